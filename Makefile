@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# --inexact leaves uv itself, and the development tools once installed, in place.
+SYNC := $(BIN)/uv sync --quiet --frozen --inexact
+
+.PHONY: run test lint
+
+run: .venv/.run-ready
+	@exec $(BIN)/camelcards serve $(ARGS)
+
+test: .venv/.dev-ready
+	$(BIN)/pytest --numprocesses 3 $(ARGS)
+
+lint: .venv/.dev-ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"camelcards needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	@echo "Setting up .venv (first time only)..."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/.run-ready: pyproject.toml uv.lock | $(BIN)/uv
+	@$(SYNC) --no-dev
+	@touch $@
+
+.venv/.dev-ready: pyproject.toml uv.lock | $(BIN)/uv
+	@$(SYNC)
+	@touch $@

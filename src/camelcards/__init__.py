@@ -1,0 +1,15 @@
+"""Score Camel Cards inputs.
+
+>>> import camelcards
+>>> camelcards.score("32T3K 765\\nT55J5 684").part1
+2133
+
+What `__all__` names here and in `camelcards.client` is public. The other modules are the inside
+of the service and may change in any release.
+"""
+
+from camelcards.scoring.hands import Hand
+from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.scores import Scores, score
+
+__all__ = ["Hand", "InvalidInput", "Scores", "score"]

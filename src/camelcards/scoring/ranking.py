@@ -1,0 +1,83 @@
+"""Rank a whole deal with one table look-up and one integer sort.
+
+There are only 13^5 hands, so a table holds the *strength* of each: its type, followed by its five
+card values, as a number in base 13. In part 1 `32T3K` is one pair, so its digits are 1 1 0 8 1 11.
+Comparing two strengths is then comparing two hands.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
+from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, Rules
+
+_INDEX_BITS = 32
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A deal under one part's rules. Both arrays run from the weakest hand to the strongest."""
+
+    order: Integers
+    strengths: Integers
+    total: int
+
+    def ranks(self) -> Integers:
+        return self._in_file_order(np.arange(1, len(self.order) + 1))
+
+    def types(self) -> Integers:
+        """Each hand's place in `HAND_TYPES`."""
+        return self._in_file_order(self.strengths // POSSIBLE_HANDS)
+
+    def repeats(self) -> NDArray[np.bool_]:
+        """For each hand of `order` but the first, whether it equals the one before."""
+        return np.equal(self.strengths[1:], self.strengths[:-1])
+
+    def _in_file_order(self, values: Integers) -> Integers:
+        result = np.empty_like(values)
+        result[self.order] = values
+        return result
+
+
+def rank(deal: Deal, rules: Rules) -> Ranking:
+    # Sorting values is far faster than argsort, so each hand's index rides in the low bits.
+    # That also gives the earlier of two equal hands the lower rank.
+    indexes = np.arange(len(deal))
+    keys = strength_table(rules).take(deal.codes).astype(np.int64)
+    keys <<= _INDEX_BITS
+    keys |= indexes
+    keys.sort()
+    order = keys & (1 << _INDEX_BITS) - 1
+    keys >>= _INDEX_BITS
+    indexes += 1
+    return Ranking(order, strengths=keys, total=int(deal.bids.take(order) @ indexes))
+
+
+@cache
+def strength_table(rules: Rules) -> NDArray[np.int32]:
+    """The strength of every possible hand, by code."""
+    positions = np.indices((len(CARDS),) * HAND_SIZE, dtype=np.int8, sparse=True)
+    card_values = np.array([rules.card_value(card) for card in CARDS], np.int32)
+    strengths = _type_table(rules, positions)
+    for cards in positions:
+        strengths = strengths * len(CARDS) + card_values[cards]
+    return strengths.ravel()
+
+
+def _type_table(rules: Rules, positions: tuple[NDArray[np.int8], ...]) -> NDArray[np.int32]:
+    # Hands with as many jokers and as many matching pairs of cards share a type,
+    # so the rules are asked about just one hand of each such pattern.
+    joker = CARDS.index(rules.joker) if rules.joker else -1
+    patterns = np.zeros((len(CARDS),) * HAND_SIZE, np.uint8)
+    for cards in positions:
+        patterns += (cards == joker) * np.uint8(16)
+    for left, right in combinations(positions, 2):
+        patterns += left == right
+    found, examples = np.unique(patterns, return_index=True)
+    types = np.zeros(256, np.int32)
+    types[found] = [HAND_TYPES.index(rules.hand_type(hand.decode())) for hand in spell(examples)]
+    return types[patterns]

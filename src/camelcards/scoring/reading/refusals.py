@@ -1,0 +1,49 @@
+"""How the parser says what is wrong with a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+MAX_REPORTED_ERRORS = 20
+_MAX_QUOTED_CHARACTERS = 24
+
+
+@dataclass(frozen=True)
+class InputError:
+    """One fault. `line` counts from 1, and is None when the whole file is at fault."""
+
+    line: int | None
+    message: str
+
+    def __str__(self) -> str:
+        return self.message if self.line is None else f"Line {self.line}: {self.message}"
+
+
+class InvalidInput(ValueError):
+    """The input cannot be scored. `errors` holds the first 20 faults."""
+
+    def __init__(self, errors: Sequence[InputError]) -> None:
+        super().__init__(errors)
+        self.errors = list(errors)
+
+    def __str__(self) -> str:
+        return str(self.errors[0])
+
+    @classmethod
+    def whole_file(cls, message: str) -> Self:
+        return cls([InputError(None, message)])
+
+
+class BadLine(Exception):
+    """Raised by code that sees one line and does not know its number."""
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: short, and with control characters escaped."""
+    cut = len(text) > _MAX_QUOTED_CHARACTERS
+    return repr(text[:_MAX_QUOTED_CHARACTERS] + "..." * cut)
+
+
+def describe_lines(first_few: Sequence[int], count: int) -> str:
+    listed = ", ".join(map(str, first_few)) + ", ..." * (count > len(first_few))
+    return f"1 line (line {listed})" if count == 1 else f"{count:,} lines (lines {listed})"

@@ -1,0 +1,83 @@
+"""From a file's bytes to its numbered lines."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+from camelcards.scoring.reading.refusals import InvalidInput
+
+Line = tuple[int, str]
+
+_SAVE_AS_TEXT = "Save the hands as plain text or CSV."
+_NOT_TEXT = {
+    b"PK\x03\x04": "a workbook, a document or a zip archive",
+    b"\xd0\xcf\x11\xe0": "a workbook or a document",
+    b"\x1f\x8b": "a gzip archive",
+    b"%PDF": "a PDF document",
+    b"{\\rtf": "a rich text document",
+}
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_ENCODING_OF_MARK = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_SNIFFED = 4096
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
+_SPACES_IN_DISGUISE = "\ufeff\u200b\xa0"
+# A line of nothing but spaces, separators and empty quotes is blank.
+_CONTENT = re.compile(r'[^\s,;"]|(?<!")"(?!")')
+_FENCE = re.compile(r"\s*+(```+|~~~+)[\w-]*+\s*+")
+_WEB_PAGE = re.compile(r"\s*+<(!doctype|html|head|body|\?xml|!--|meta|pre)", re.IGNORECASE)
+
+
+def decode(data: bytes) -> str:
+    """The text of a file, with every line ending in LF."""
+    for signature, kind in _NOT_TEXT.items():
+        if data.startswith(signature):
+            raise InvalidInput.whole_file(f"This is {kind}, not a text file. {_SAVE_AS_TEXT}")
+    text = _decode_characters(data)
+    if _CONTROL_CHARACTER.search(text, 0, _SNIFFED):
+        raise InvalidInput.whole_file(f"This is a binary file, not a text file. {_SAVE_AS_TEXT}")
+    if _WEB_PAGE.match(text):
+        raise InvalidInput.whole_file(
+            "This is a saved web page (HTML), not an input. Download the input as plain text."
+        )
+    for space in _SPACES_IN_DISGUISE:
+        text = text.replace(space, " ")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decode_characters(data: bytes) -> str:
+    for mark, encoding in _ENCODING_OF_MARK.items():
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    # In UTF-16 every other byte of ASCII text is zero.
+    even_zeros, odd_zeros = data[0:_SNIFFED:2].count(0), data[1:_SNIFFED:2].count(0)
+    if abs(even_zeros - odd_zeros) > min(len(data), _SNIFFED) // 4:
+        return data.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        # What spreadsheets on Windows write. Cards and digits are ASCII, so a wrong guess
+        # cannot change a hand.
+        return data.decode("cp1252", errors="replace")
+
+
+def content_lines(text: str) -> Iterator[Line]:
+    """Each line with its number, less blank lines and one pair of Markdown code fences."""
+    number, position, fences_left = 1, 0, 2
+    # Searching, unlike splitting, costs no memory and passes over millions of blank lines at once.
+    while found := _CONTENT.search(text, position):
+        start = text.rfind("\n", 0, found.start()) + 1
+        number += text.count("\n", position, start)
+        position = text.find("\n", start)
+        if position < 0:
+            position = len(text)
+        line = text[start:position]
+        if fences_left and found[0] in "`~" and _FENCE.fullmatch(line):
+            fences_left -= 1
+        else:
+            yield number, line

@@ -1,0 +1,105 @@
+"""The general path: read a file line by line, in any form that people and spreadsheets write."""
+
+import re
+from array import array
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from camelcards.scoring.deal import Deal, encode
+from camelcards.scoring.reading.layouts import (
+    MAX_LINE_LENGTH,
+    Header,
+    could_be_a_hand,
+    split_bare_line,
+)
+from camelcards.scoring.reading.limits import MAX_HANDS
+from camelcards.scoring.reading.refusals import (
+    MAX_REPORTED_ERRORS,
+    BadLine,
+    InputError,
+    InvalidInput,
+    describe_lines,
+)
+from camelcards.scoring.reading.text import Line, content_lines, decode
+from camelcards.scoring.reading.values import HAND, read_bid, read_cards
+
+_MAX_TITLE_LINES = 20
+_ORDINARY_LINE = re.compile(rf"\s*+({HAND.pattern})[\s,;]\s*+([0-9]{{1,15}})[\s,;]*+")
+_SAVED_REPLIES = {
+    r"\blog ?in\b|\bsign in\b": (
+        "This is a website's request to log in, not an input. Log in and download the input again."
+    ),
+    r"\b404\b.*not found|^not found": (
+        "This is a saved '404 Not Found' reply, not an input. Check the address and download again."
+    ),
+    r"\b[45]\d\d\b.*(error|bad request|forbidden|unauthorized|gateway|unavailable)": (
+        "This is a saved error reply from a website, not an input. Download the input again."
+    ),
+}
+
+
+def read_tolerantly(data: bytes) -> Deal:
+    text = decode(data)
+    titles, header, rows = _find_header(content_lines(text))
+    errors = [
+        InputError(number, "This could be a hand, but it stands above the header.")
+        for number, title in titles
+        if could_be_a_hand(title)
+    ]
+    lines, cards, bids = array("q"), bytearray(), array("q")
+    for number, line in rows:
+        try:
+            hand, bid = _read_row(line, header, rows)
+        except BadLine as fault:
+            errors.append(InputError(number, str(fault)))
+        else:
+            lines.append(number)
+            cards += hand.encode()
+            bids.append(bid)
+        if len(errors) >= MAX_REPORTED_ERRORS or len(lines) > MAX_HANDS:
+            break
+
+    if not lines:
+        _refuse_saved_reply(text)
+    if errors:
+        raise InvalidInput(errors[:MAX_REPORTED_ERRORS])
+    if not lines:
+        raise InvalidInput.whole_file("There are no hands. A line looks like this: 32T3K 765")
+    return Deal(np.asarray(lines), encode(cards), np.asarray(bids), _title_warnings(titles))
+
+
+def _find_header(lines: Iterator[Line]) -> tuple[list[Line], Header | None, Iterator[Line]]:
+    """Divide a file into the lines above its header, the header, and the rows."""
+    top = list(islice(lines, _MAX_TITLE_LINES + 1))
+    headers = [
+        (index, header) for index, (_, line) in enumerate(top) if (header := Header.find(line))
+    ]
+    if not headers:
+        return [], None, chain(top, lines)
+    # The last one, because a title may well have the words "hand" and "bid" in it.
+    index, header = headers[-1]
+    return top[:index], header, chain(top[index + 1 :], lines)
+
+
+def _read_row(line: str, header: Header | None, following: Iterator[Line]) -> tuple[str, int]:
+    if header is None and (ordinary := _ORDINARY_LINE.fullmatch(line)):
+        return ordinary[1].upper(), int(ordinary[2])
+    if len(line) > MAX_LINE_LENGTH:
+        raise BadLine(f"The line is {len(line):,} characters long. Put each hand on its own line.")
+    hand, bid = header.split(line, following) if header else split_bare_line(line)
+    return read_cards(hand), read_bid(bid)
+
+
+def _refuse_saved_reply(text: str) -> None:
+    for pattern, message in _SAVED_REPLIES.items():
+        if re.search(pattern, text[:1000], re.IGNORECASE):
+            raise InvalidInput.whole_file(message)
+
+
+def _title_warnings(titles: list[Line]) -> tuple[str, ...]:
+    if not titles:
+        return ()
+    lines = describe_lines([number for number, _ in titles[:5]], len(titles))
+    return (f"Skipped a title above the header: {lines}.",)

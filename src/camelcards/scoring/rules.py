@@ -1,0 +1,62 @@
+"""The rules of Camel Cards, stated once for one hand at a time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal
+
+HandType = Literal[
+    "high_card",
+    "one_pair",
+    "two_pair",
+    "three_of_a_kind",
+    "full_house",
+    "four_of_a_kind",
+    "five_of_a_kind",
+]
+
+CARDS = "23456789TJQKA"
+HAND_SIZE = 5
+
+# Weakest first. A shape is the sizes of a hand's groups of equal cards.
+TYPE_OF_SHAPE: dict[tuple[int, ...], HandType] = {
+    (1, 1, 1, 1, 1): "high_card",
+    (2, 1, 1, 1): "one_pair",
+    (2, 2, 1): "two_pair",
+    (3, 1, 1): "three_of_a_kind",
+    (3, 2): "full_house",
+    (4, 1): "four_of_a_kind",
+    (5,): "five_of_a_kind",
+}
+HAND_TYPES = tuple(TYPE_OF_SHAPE.values())
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Hands compare by type, then card by card as dealt."""
+
+    cards_weakest_first: str
+    joker: str | None = None
+
+    def played_as(self, cards: str) -> str:
+        """The hand with its jokers turned into the commonest other card, which is always best."""
+        if self.joker is None or self.joker not in cards:
+            return cards
+        others = cards.replace(self.joker, "") or self.cards_weakest_first[-1]
+        best = max(others, key=lambda card: (others.count(card), self.card_value(card)))
+        return cards.replace(self.joker, best)
+
+    def hand_type(self, cards: str) -> HandType:
+        return TYPE_OF_SHAPE[shape(self.played_as(cards))]
+
+    def card_value(self, card: str) -> int:
+        return self.cards_weakest_first.index(card)
+
+
+PARTS = {
+    1: Rules(cards_weakest_first=CARDS),
+    2: Rules(cards_weakest_first="J23456789TQKA", joker="J"),
+}
+
+
+def shape(cards: str) -> tuple[int, ...]:
+    return tuple(sorted(Counter(cards).values(), reverse=True))

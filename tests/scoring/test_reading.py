@@ -1,0 +1,194 @@
+import gzip
+import pickle
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from camelcards import InvalidInput, score
+from camelcards.scoring.reading.clean import read_clean
+from camelcards.scoring.reading.tolerant import read_tolerantly
+from tests.support.samples import BAD_CASES, EXAMPLE, GOOD_CASES, INPUTS
+
+WORDS_FOR_CAUSE = {
+    "empty.txt": "no hands",
+    "typo-in-first-line.txt": "'X' in 'K9X92' is not a card",
+    "ten.txt": "write ten as T",
+    "cut-short.txt": "bid is missing",
+    "swapped.txt": "hand first",
+    "thousands.txt": "two ways",
+    "negative.txt": "negative",
+    "too-large.txt": "2^53 - 1",
+    "saved-log-in-reply.txt": "log in",
+    "saved-404.txt": "404 Not Found",
+    "saved-page.txt": "web page",
+}
+
+
+def refusal(content):
+    with pytest.raises(InvalidInput) as caught:
+        score(content)
+    return caught.value.errors
+
+
+def example_as(row, above=""):
+    return above + "".join(row.format(*line.split()) + "\n" for line in EXAMPLE.splitlines())
+
+
+@pytest.mark.parametrize("case", GOOD_CASES, ids=lambda case: case["file"])
+def test_a_good_file_gives_its_totals(case):
+    scores = score((INPUTS / case["file"]).read_bytes())
+    assert (scores.part1, scores.part2) == (case["part1"], case["part2"])
+    assert bool(scores.warnings) == case.get("warns", False)
+
+
+@pytest.mark.parametrize("case", BAD_CASES, ids=lambda case: case["file"])
+def test_a_bad_file_is_refused_with_its_line_and_cause(case):
+    first = refusal((INPUTS / case["file"]).read_bytes())[0]
+    assert first.line == case["refused_at_line"]
+    assert WORDS_FOR_CAUSE[case["file"]] in first.message
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_encodings_and_line_ends_change_neither_totals_nor_line_numbers(encoding, mark, newline):
+    scores = score((mark + "\n" + EXAMPLE).replace("\n", newline).encode(encoding))
+    assert (scores.part1, [hand.line for hand in scores.hands]) == (6440, [2, 3, 4, 5, 6])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        example_as("{},{}"),
+        example_as("{} ; {} ;;"),
+        example_as("\t{}\t{}\t\t"),
+        example_as('"{}","{}",""'),
+        example_as('"{}" "{}"'),
+        example_as('"{}","{},0"'),
+        example_as("{};{},00"),
+        example_as("{} {}.0"),
+        example_as("{} {}00E-02"),
+        example_as("{} 000000000000000000{}"),
+        example_as("{}\xa0{}").encode("cp1252"),
+        example_as("{} {}", "HAND BID\n"),
+        example_as("{},{}", "hand bid\n"),
+        example_as("{} {}", "hand,bid\n"),
+        example_as("{1} {0}", "Bid  Cards\n"),
+        example_as("7,{},{}", ",hand,bid\n"),
+        example_as('{1},"a, ""b""\nc",{0}', '"Bid","Note","Hand"\n'),
+        example_as('{},{},5" tall', "hand,bid,note\n"),
+        example_as("{}\t\t{}", "hand\tmy note\tbid\n"),
+        example_as("{},{}", "~~~csv\nhand,bid\n") + "~~~",
+    ],
+)
+def test_an_untidy_form_reads_like_the_clean_file(content):
+    scores = score(content)
+    assert (scores.part1, scores.part2, scores.warnings) == (6440, 5905, [])
+
+
+@pytest.mark.parametrize(
+    "title", ["Day 7", "AoC 2023", "Data", "Round 7", "sep=,", "2023 day 7", "Each hand and bid"]
+)
+def test_a_title_above_a_header_is_skipped_with_a_warning(title):
+    scores = score(example_as("{},{}", f"{title}\n\nhand,bid\n"))
+    assert (scores.part1, scores.hands[0].line) == (6440, 4)
+    assert scores.warnings == ["Skipped a title above the header: 1 line (line 1)."]
+
+
+@pytest.mark.parametrize(
+    "line", ["K9K92 7", "K9X92 7", "K9K9 7", "K9K92", "K9 K92 7", "7 K9X92", "XXXXX 7", "k9x92,x"]
+)
+def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
+    assert [error.line for error in refusal(example_as("{},{}", f"{line}\nhand,bid\n"))] == [1]
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "words"),
+    [
+        ("My hands\nK9K92 7", 1, "not a card"),
+        ("K9K9 7", 1, "too few cards"),
+        ("K9K922 7", 1, "too many cards"),
+        ("2345 23456", 1, "too few cards"),
+        ("K9K92 7.5", 1, "fractional"),
+        ("K9K92 seven", 1, "not a number"),
+        ("K9K92 \N{ARABIC-INDIC DIGIT SEVEN}", 1, "not a number"),
+        ("K9K92 NaN", 1, "not a number"),
+        ("K9K92 12.000", 1, "two ways"),
+        ("K9K92,1,684", 1, "two ways"),
+        ("K9K92 1 684", 1, "two ways"),
+        ('K9K92,"1,684"', 1, "two ways"),
+        ("hand,bid\nK9K92,1,684", 2, "two ways"),
+        ("hand bid\nK9K92 1,684", 2, "two ways"),
+        ("K9K92,7,0", 1, "extra fields"),
+        ("K9K92 7 8J8Q4 30", 1, "extra fields"),
+        ("K9K92 1e999", 1, "too large"),
+        ("K9K92 " + "9" * 5000, 1, "too large"),
+        ('hand,bid,note\nK9K92,7,"open\n8J8Q4,30,x', 2, "never closed"),
+        ("hand,bid\n,7", 2, "hand is missing"),
+        ("K9K92 7\n\ud800 1", 2, "not a card"),
+        ("hand,bid\n", None, "no hands"),
+        (b"PK\x03\x04rest", None, "workbook"),
+        (gzip.compress(EXAMPLE.encode(), mtime=0), None, "archive"),
+        (bytes(range(256)), None, "binary"),
+    ],
+    ids=lambda value: ascii(value)[:30],
+)
+def test_a_fault_is_named_with_its_line(content, line, words):
+    [error] = refusal(content)
+    assert error.line == line
+    assert words in error.message
+
+
+def test_the_first_twenty_faults_are_reported():
+    assert [error.line for error in refusal("K9K92 7\nbad\n" * 50)] == list(range(2, 42, 2))
+
+
+def test_a_message_never_carries_a_control_character():
+    assert refusal("K9\x1b[2J 7")[0].message.isprintable()
+
+
+def test_the_limits_are_exact():
+    assert len(score("22222 0\n" * 1_000_000).hands) == 1_000_000
+    assert "1,000,000 hands" in refusal("22222 0\n" * 1_000_001)[0].message
+    assert score(f"22222 {2**53 - 1}").part1 == 2**53 - 1
+    assert "too large" in refusal(f"22222 {2**53 - 1}\n" * 2000)[0].message
+    assert score("22222 1".ljust(16 * 2**20, "\n")).part1 == 1
+    assert "16 MiB" in refusal("22222 1".ljust(16 * 2**20 + 1, "\n"))[0].message
+
+
+def test_a_refusal_survives_the_trip_from_another_process():
+    error = InvalidInput(refusal("K9K92"))
+    assert pickle.loads(pickle.dumps(error)).errors == error.errors
+
+
+clean_files = st.lists(
+    st.from_regex(rb"[2-9TJQKA]{5} [0-9]{1,8}\r?\n", fullmatch=True), min_size=1, max_size=6
+).map(b"".join)
+
+
+@st.composite
+def damaged_files(draw):
+    data = draw(clean_files)
+    at = draw(st.integers(0, len(data)))
+    patch = draw(st.binary(max_size=2) | st.sampled_from([b" ", b"\n", b"\r", b"0", b"k", b","]))
+    return data[:at] + patch + data[at + draw(st.integers(0, 2)) :]
+
+
+@given(clean_files)
+def test_a_clean_file_takes_the_fast_path(data):
+    assert read_clean(data) is not None
+
+
+@settings(max_examples=1000)
+@given(clean_files | damaged_files() | st.binary())
+def test_the_fast_and_the_tolerant_parser_agree_on_any_bytes(data):
+    fast = read_clean(data)
+    try:
+        tolerant = read_tolerantly(data)
+    except InvalidInput:
+        assert fast is None
+        return
+    if fast is not None:
+        for column in ("lines", "codes", "bids", "warnings"):
+            assert list(getattr(fast, column)) == list(getattr(tolerant, column))
