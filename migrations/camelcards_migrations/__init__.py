@@ -1,0 +1,54 @@
+"""The schema's history, and the functions that bring a database up to date with it."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from camelcards.storage.database import Database
+
+
+class WrongSchema(Exception):
+    """The database cannot be used as it is. The message says what to do."""
+
+
+def alembic_config(database: Database) -> Config:
+    config = Config(attributes={"database": database})
+    config.set_main_option("script_location", "camelcards_migrations:.")
+    return config
+
+
+def migrate(database: Database) -> None:
+    if _is_behind(database):
+        try:
+            command.upgrade(alembic_config(database), "head")
+        except DBAPIError as error:
+            raise WrongSchema(f"Could not migrate {database.location}: {error.orig}") from error
+
+
+def prepare(database: Database) -> None:
+    """Make a SQLite file ready for use. A shared database is for its operator to migrate."""
+    if database.is_sqlite:
+        migrate(database)
+    elif _is_behind(database):
+        raise WrongSchema(f"The schema of {database.location} is behind. Run: camelcards migrate")
+
+
+def _is_behind(database: Database) -> bool:
+    scripts = ScriptDirectory.from_config(alembic_config(database))
+    try:
+        with database.reading() as connection:
+            revision = _revision(connection)
+    except DBAPIError as error:
+        raise WrongSchema(f"Could not read {database.location}: {error.orig}") from error
+    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise WrongSchema(
+            f"{database.location} was written by a newer camelcards, or by another program."
+        )
+    return revision != scripts.get_current_head()
+
+
+def _revision(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()

@@ -16,6 +16,7 @@ HandType = Literal[
 
 CARDS = "23456789TJQKA"
 HAND_SIZE = 5
+EXAMPLE = "32T3K 765\nT55J5 684\nKK677 28\nKTJJT 220\nQQQJA 483\n"
 
 # Weakest first. A shape is the sizes of a hand's groups of equal cards.
 TYPE_OF_SHAPE: dict[tuple[int, ...], HandType] = {

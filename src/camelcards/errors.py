@@ -1,0 +1,61 @@
+"""Why the service turns a request down. The API gives each class its HTTP status."""
+
+
+class Refusal(Exception):
+    """`code` is stable, for programs. The message is for people."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Unauthorized(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "unauthorized",
+            "Send an API key as 'Authorization: Bearer KEY'. In a browser, it is the password.",
+        )
+
+
+class Forbidden(Refusal):
+    """The request came from a place that may not use the service."""
+
+
+class NotFound(Refusal):
+    def __init__(self, message: str) -> None:
+        super().__init__("not_found", message)
+
+
+class Conflict(Refusal):
+    """The request is sound, but not in the present state of things."""
+
+
+class BadRequest(Refusal):
+    def __init__(self, message: str, code: str = "invalid_request") -> None:
+        super().__init__(code, message)
+
+
+class TooLarge(Refusal):
+    def __init__(self, message: str) -> None:
+        super().__init__("too_large", message)
+
+
+class BacklogFull(Refusal):
+    def __init__(self, max_backlog: int) -> None:
+        super().__init__(
+            "backlog_full",
+            f"This would leave more than {max_backlog:,} jobs unfinished. Try again shortly.",
+        )
+        self.max_backlog = max_backlog
+
+
+class Unavailable(Refusal):
+    """The fault is the service's, and the same request may work later."""
+
+
+class DatabaseAway(Unavailable):
+    """The message is safe for any caller. `reason` is for the operator."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("database_unavailable", "The database is away. Try again shortly.")
+        self.reason = reason

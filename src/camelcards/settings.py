@@ -1,0 +1,105 @@
+"""The service's settings, read from `CAMELCARDS_*` environment variables."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
+
+PREFIX = "CAMELCARDS_"
+
+
+class BadSetting(Exception):
+    """The message names each variable at fault, and never its value, which may be a secret."""
+
+
+def _split_commas(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    items = [item.strip() for item in value.split(",") if item.strip()]
+    if not items:
+        raise ValueError("is set, but lists nothing")
+    return items
+
+
+def _lower_case(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+AnyCase = BeforeValidator(_lower_case)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    database_url: str = Field("sqlite:///camelcards.db", repr=False)
+    broker_url: str | None = Field(None, repr=False)
+    api_keys: CommaSeparated = Field((), repr=False)
+    allowed_hosts: CommaSeparated = ()
+    lease_seconds: float = Field(30, ge=0.1, le=86_400)
+    max_backlog: int = Field(100_000, ge=1)
+    retention_days: float | None = Field(None, gt=0, le=36_500)
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            faults = [
+                f"{PREFIX}{str(fault['loc'][0]).upper()}: "
+                + fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+                for fault in error.errors()
+            ]
+            raise BadSetting("\n".join(faults)) from None
+
+    @field_validator("database_url")
+    @classmethod
+    def _name_a_supported_database(cls, value: str) -> str:
+        expected = "should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+        try:
+            url = make_url(value)
+        except (ArgumentError, ValueError):
+            raise ValueError(expected) from None
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            return url.set(drivername="postgresql+psycopg").render_as_string(hide_password=False)
+        is_file = not url.host and url.database not in (None, "", ":memory:")
+        if url.drivername not in ("sqlite", "sqlite+pysqlite") or not is_file:
+            raise ValueError(expected)
+        return value
+
+    @field_validator("broker_url")
+    @classmethod
+    def _name_a_redis_server(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        try:
+            url = urlsplit(value)
+            is_redis = url.scheme in ("redis", "rediss") and url.hostname and url.port != 0
+        except ValueError:
+            is_redis = False
+        if not is_redis or not re.fullmatch("/?[0-9]*", url.path):
+            raise ValueError("should be redis://HOST:PORT/NUMBER, or rediss://... for TLS")
+        return value
+
+    @field_validator("api_keys")
+    @classmethod
+    def _fit_in_a_header(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(re.fullmatch("[!-~]+", key) for key in keys):
+            raise ValueError("a key should be printable ASCII with no spaces")
+        return keys
+
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _be_bare_host_names(cls, hosts: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(
+            re.fullmatch(r"[\w.-]+|\[[\da-fA-F:]+\]|[\da-fA-F]*::[\da-fA-F:]*", host)
+            for host in hosts
+        ):
+            raise ValueError("should list host names with no scheme, port or wildcard")
+        return tuple(host.lower().strip("[]") for host in hosts)

@@ -1,0 +1,1 @@
+"""The engine, the tables, and all that differs between SQLite and PostgreSQL."""

@@ -1,0 +1,119 @@
+"""The schema as the code sees it. Migrations create it, and a test holds the two together.
+
+A `key` is internal and joins tables. An `id` is public and cannot be guessed.
+"""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    SmallInteger,
+    String,
+    Table,
+    Uuid,
+)
+
+from camelcards.storage.columns import Key, UtcTime
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "ck": "ck_%(table_name)s_%(constraint_name)s",
+    }
+)
+
+batches = Table(
+    "batches",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("id", Uuid, nullable=False, unique=True),
+    Column("created_at", UtcTime, nullable=False),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("id", Uuid, nullable=False, unique=True),
+    Column("batch_key", Key, ForeignKey(batches.c.key)),
+    Column("name", String(255)),
+    Column("input_size", Integer, nullable=False),
+    Column("status", String(16), nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("attempts_left", Integer, nullable=False),
+    # The latest message sent for the job.
+    Column("message_id", Uuid, nullable=False),
+    Column("published_at", UtcTime, nullable=False),
+    # The worker that holds the job, and until when.
+    Column("lease_token", Uuid),
+    Column("lease_expires_at", UtcTime),
+    Column("created_at", UtcTime, nullable=False),
+    Column("started_at", UtcTime),
+    Column("finished_at", UtcTime, index=True),
+    Column("hand_count", Integer),
+    Column("part1", BigInteger),
+    Column("part2", BigInteger),
+    Column("warnings", JSON(none_as_null=True)),
+    Column("error", JSON(none_as_null=True)),
+    Index(None, "status", "key"),
+    Index(None, "batch_key", "key"),
+    CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed')", "status"),
+    CheckConstraint("(status = 'running') = (lease_token IS NOT NULL)", "lease"),
+    CheckConstraint("(status IN ('succeeded', 'failed')) = (finished_at IS NOT NULL)", "finish"),
+    CheckConstraint(
+        "(status = 'succeeded') = (part1 IS NOT NULL AND part2 IS NOT NULL)", "answers"
+    ),
+    CheckConstraint("(status = 'failed') = (error IS NOT NULL)", "error"),
+)
+
+inputs = Table(
+    "inputs",
+    metadata,
+    Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+# No foreign key: checking one on every row halves the service's speed, so `delete_jobs` does its
+# work. No unique key: the uncommitted rows of a frozen worker would block its successor's for as
+# long as it stayed frozen. The lease token is what keeps a job's rows from being written twice.
+hands = Table(
+    "hands",
+    metadata,
+    Column("job_key", BigInteger, nullable=False),
+    Column("line", Integer, nullable=False),
+    Column("cards", String(5), nullable=False),
+    Column("bid", BigInteger, nullable=False),
+    Column("part1_type", SmallInteger, nullable=False),
+    Column("part1_rank", Integer, nullable=False),
+    Column("part2_type", SmallInteger, nullable=False),
+    Column("part2_rank", Integer, nullable=False),
+    Index(None, "job_key", "line"),
+)
+
+idempotency_keys = Table(
+    "idempotency_keys",
+    metadata,
+    Column("key_hash", String(64), primary_key=True),
+    Column("request_hash", String(64), nullable=False),
+    Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), index=True),
+    Column("batch_key", Key, ForeignKey(batches.c.key, ondelete="CASCADE"), index=True),
+)
+
+# Running totals for the metrics. Processes add to different shards, so they seldom queue for a row.
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("shard", SmallInteger, primary_key=True),
+    Column("value", Double, nullable=False),
+)
