@@ -1,0 +1,81 @@
+"""Read the stored hands of a job that has succeeded."""
+
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, literal, select
+
+from camelcards.errors import NotFound
+from camelcards.jobs.lookup import succeeded_job
+from camelcards.resources.jobs import HandOrder
+from camelcards.resources.paging import Page, next_cursor, read_cursor
+from camelcards.scoring.hands import Hand, HandColumns, build_hand
+from camelcards.storage.columns import AnyRow
+from camelcards.storage.database import Database
+from camelcards.storage.tables import hands
+
+_SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
+_STORED_COLUMNS = [hands.c[name] for name in HandColumns._fields]
+# Ranks have no index, which would double the cost of writing. A step in rank order therefore reads
+# all of a job's rows, and a fixed number of steps keeps an export's time linear.
+_EXPORT_STEPS = 10
+_MIN_EXPORT_STEP = 10_000
+
+
+def list_hands(
+    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+) -> Page[Hand]:
+    job = succeeded_job(connection, job_id)
+    after = read_cursor(cursor)[0] if cursor else None
+    rows = _hands_after(connection, job, order, after, limit + 1)
+    return Page[Hand](
+        items=list(starmap(build_hand, rows[:limit])),
+        next_cursor=next_cursor(rows, limit, lambda row: [_position(row, order)]),
+    )
+
+
+def export_hands(database: Database, job_id: UUID, order: HandOrder) -> Iterator[Hand]:
+    """Every hand. No connection is held between steps, however slowly the caller reads."""
+    with database.reading() as connection:
+        job = succeeded_job(connection, job_id)
+    step = max(job.hand_count // _EXPORT_STEPS, _MIN_EXPORT_STEP)
+
+    def in_steps() -> Iterator[Hand]:
+        after = None
+        for _ in range(0, job.hand_count, step):
+            with database.reading() as connection:
+                rows = _hands_after(connection, job, order, after, step)
+                # Afterwards, since SQLite may have given a deleted job's key to another.
+                succeeded_job(connection, job_id)
+            if not rows:
+                raise NotFound("The job's hands are gone.")
+            after = _position(rows[-1], order)
+            yield from starmap(build_hand, rows)
+
+    return in_steps()
+
+
+def _position(row: AnyRow, order: HandOrder) -> int:
+    return int(getattr(row, _SORT_COLUMNS[order.lstrip("-")].name))
+
+
+def _hands_after(
+    connection: Connection, job: AnyRow, order: HandOrder, after: int | None, limit: int
+) -> Sequence[AnyRow]:
+    column, descending = _SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
+    query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
+    if column is not hands.c.line:
+        # Ranks have no gaps, so only the rows that are wanted need sorting.
+        if after is None:
+            after = job.hand_count + 1 if descending else 0
+        query = query.where(column.between(_big(after - limit), _big(after + limit)))
+    if after is not None:
+        query = query.where(column < _big(after) if descending else column > _big(after))
+    query = query.order_by(column.desc() if descending else column).limit(limit)
+    return connection.execute(query).all()
+
+
+def _big(number: int) -> ColumnElement[int]:
+    """A cursor is the caller's to forge, and may not fit the column's 32 bits."""
+    return literal(number, BigInteger)

@@ -1,0 +1,68 @@
+"""The sweeper: a thread that runs recovery and retention.
+
+It is not a Celery beat task, because it has most to do when the broker is not working.
+"""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+
+from camelcards.errors import DatabaseAway
+from camelcards.jobs.broker import BATCHES_QUEUE, SINGLES_QUEUE
+from camelcards.jobs.deleting import delete_old_empty_batches, delete_some_old_jobs
+from camelcards.jobs.recovering import recover_expired_leases, recover_lost_messages
+from camelcards.jobs.service import Service
+from camelcards.storage.columns import now
+
+log = logging.getLogger(__name__)
+
+_SWEEPS_IN_A_LEASE = 5
+_LONGEST_INTERVAL_SECONDS = 2
+_PAUSE_BETWEEN_DELETIONS_SECONDS = 0.05
+
+
+class Sweeper(threading.Thread):
+    def __init__(self, service: Service) -> None:
+        super().__init__(name="sweeper", daemon=True)
+        self._service = service
+        self._lease_seconds = service.settings.lease_seconds
+        self._interval = min(self._lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
+        self._stopping = threading.Event()
+        self._leases_trusted_from = 0.0
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._sweep()
+            except DatabaseAway as outage:
+                log.warning("The database is away: %s", outage.reason)
+                # No worker could renew its lease meanwhile. Give the living ones time to.
+                self._leases_trusted_from = time.monotonic() + self._lease_seconds
+            except Exception:
+                log.exception("A sweep failed")
+            self._stopping.wait(self._interval)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(_LONGEST_INTERVAL_SECONDS)
+
+    def _sweep(self) -> None:
+        if time.monotonic() >= self._leases_trusted_from:
+            recover_expired_leases(self._service)
+        for queue in (SINGLES_QUEUE, BATCHES_QUEUE):
+            recover_lost_messages(self._service, queue)
+        if days := self._service.settings.retention_days:
+            self._apply_retention(timedelta(days=days))
+
+    def _apply_retention(self, age: timedelta) -> None:
+        """Delete for one interval at most, so that recovery is never put off for long."""
+        cutoff, deadline = now() - age, time.monotonic() + self._interval
+        while time.monotonic() < deadline:
+            with self._service.database.writing() as connection:
+                if not (deleted := delete_some_old_jobs(connection, cutoff)):
+                    delete_old_empty_batches(connection, cutoff)
+                    return
+            log.info("Retention deleted %d jobs", deleted)
+            if self._stopping.wait(_PAUSE_BETWEEN_DELETIONS_SECONDS):
+                return

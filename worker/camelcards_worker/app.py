@@ -1,0 +1,48 @@
+"""The Celery application that workers run, embedded or not."""
+
+from uuid import UUID
+
+from celery import Celery
+from kombu import Queue
+
+from camelcards.jobs.broker import BATCHES_QUEUE, SCORE_TASK, SINGLES_QUEUE, create_celery
+from camelcards.jobs.running import OUTAGE_PATIENCE_SECONDS, run_jobs
+from camelcards.jobs.service import Service
+
+_REDIS_OPTIONS = {
+    # Redis has no acknowledgements, and kombu's imitation of them can leave a busy worker deaf
+    # for good after Redis restarts. Leases do that work here.
+    "ack_emulation": False,
+    "socket_timeout": 5,
+    "socket_connect_timeout": 2,
+    "socket_keepalive": True,
+}
+_MEMORY_OPTIONS = {"polling_interval": 0.01}
+
+
+def create_worker_app(service: Service) -> Celery:
+    app = create_celery(
+        service.settings,
+        task_queues=[Queue(name, routing_key=name) for name in (SINGLES_QUEUE, BATCHES_QUEUE)],
+        # Hold no message beyond those being worked on, so that an idle worker can have it.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        # A job that hangs keeps renewing its lease, so something else has to end it.
+        task_time_limit=OUTAGE_PATIENCE_SECONDS + 300,
+        broker_transport_options=_REDIS_OPTIONS if service.settings.broker_url else _MEMORY_OPTIONS,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        # A job does not need the broker once it has begun.
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        # Workers have nothing to tell each other, and that chatter breaks when Redis restarts.
+        worker_enable_remote_control=False,
+    )
+
+    @app.task(name=SCORE_TASK, shared=False)
+    def score_jobs(job_ids: list[str]) -> None:
+        run_jobs(service, [UUID(job_id) for job_id in job_ids])
+
+    return app
+
+
+WITHOUT_CHATTER = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}

@@ -1,0 +1,45 @@
+"""A worker in a thread of the API's process, on Celery's in-memory broker."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
+
+from camelcards.jobs.broker import SINGLES_QUEUE, Message
+from camelcards.jobs.service import Service
+from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
+
+_GRACE_SECONDS = 20
+
+
+@contextmanager
+def embedded_worker(service: Service) -> Iterator[None]:
+    """On leaving, the job in hand is finished. The rest stay queued in the database."""
+    ready, leaving = threading.Event(), threading.Event()
+    # Not `app.Worker`, which takes over the signals and standard output.
+    app: Any = create_worker_app(service)
+    worker = app.WorkController(
+        pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **WITHOUT_CHATTER
+    )
+
+    def work() -> None:
+        app.set_current()
+        worker.start()
+        if not leaving.is_set():
+            # Celery has logged why. A server that went on would accept jobs and never score them.
+            os._exit(1)
+
+    thread = threading.Thread(target=work, name="worker", daemon=True)
+    thread.start()
+    ready.wait(_GRACE_SECONDS)
+    try:
+        yield
+    finally:
+        leaving.set()
+        worker.consumer.blueprint.state = CLOSE
+        # An idle worker looks at its state only every two seconds, or after a message.
+        service.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
+        thread.join(_GRACE_SECONDS)
