@@ -1,0 +1,39 @@
+"""Put the application together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+
+from camelcards_api import openapi, problems
+from camelcards_api.access import Doorkeeper
+from camelcards_api.backend import Backend
+from camelcards_api.middleware import Guard
+from camelcards_api.routes import batches, jobs, operations
+
+
+def create_app(backend: Backend, allow_anonymous: bool) -> FastAPI:
+    settings = backend.service.settings
+    app = FastAPI(
+        title="camelcards",
+        summary="Score Camel Cards inputs, explain wrong answers and keep leaderboards.",
+        version=version("camelcards"),
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.backend = backend
+    for routes in (jobs, batches, operations):
+        app.include_router(routes.router)
+    for kind in (*problems.EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, _answer_error)
+    app.add_middleware(Guard, Doorkeeper(settings, allow_anonymous), _answer_error)
+    openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))
+    return app
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    response = problems.problem_response(problems.describe(error))
+    if isinstance(error, HTTPException):
+        response.headers.update(error.headers or {})
+    return response

@@ -1,0 +1,56 @@
+"""The service's statistics in Prometheus's format."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from prometheus_client import Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+
+from camelcards.jobs.statistics import Histogram, Statistics
+
+
+def render_metrics(statistics: Statistics) -> bytes:
+    return generate_latest(_Snapshot(statistics))
+
+
+@dataclass
+class _Snapshot(Collector):
+    statistics: Statistics
+
+    def collect(self) -> Iterator[Metric]:
+        figures = self.statistics
+        jobs = GaugeMetricFamily("camelcards_jobs", "Stored jobs by status.", labels=["status"])
+        for status, count in figures.jobs_by_status.items():
+            jobs.add_metric([status], count)
+        yield jobs
+        yield GaugeMetricFamily(
+            "camelcards_oldest_queued_job_age_seconds",
+            "How long ago the oldest queued job was accepted; 0 if there is none.",
+            figures.oldest_queued_seconds,
+        )
+        yield _histogram(
+            "camelcards_job_waiting_seconds",
+            "From accepting a job to the claim that finished it.",
+            figures.waiting,
+        )
+        yield _histogram(
+            "camelcards_job_scoring_seconds",
+            "From claiming a job to having written its hands.",
+            figures.scoring,
+        )
+        yield CounterMetricFamily(
+            "camelcards_job_retries", "Jobs queued again after losing a worker.", figures.retries
+        )
+        yield CounterMetricFamily(
+            "camelcards_jobs_republished",
+            "Jobs sent again after losing a message.",
+            figures.republished,
+        )
+
+
+def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
+    to_text: Callable[[float], str] = floatToGoString
+    buckets = [(to_text(bound), count) for bound, count in histogram.counts_up_to.items()]
+    return HistogramMetricFamily(name, meaning, buckets, histogram.total_seconds)

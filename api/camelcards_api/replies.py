@@ -1,0 +1,36 @@
+"""Replies that several routes share."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from camelcards.resources.jobs import Batch, Job
+
+
+class CsvResponse(StreamingResponse):
+    media_type = "text/csv"
+
+
+def csv_download(chunks: Iterable[str], filename: str, *, has_names: bool) -> CsvResponse:
+    # Without a byte order mark, Excel garbles every name that is not ASCII.
+    return CsvResponse(
+        chain(["\ufeff"], chunks) if has_names else chunks,
+        headers={"Content-Disposition": f'attachment; filename="{filename}"'},
+    )
+
+
+def mark_accepted(response: Response, work: Job | Batch) -> None:
+    response.status_code = 201 if work.finished else 202
+    collection = "jobs" if isinstance(work, Job) else "batches"
+    response.headers["Location"] = f"/v1/{collection}/{work.id}"
+
+
+def documented_acceptance(model: type[Job | Batch]) -> dict[int | str, dict[str, Any]]:
+    location = {"Location": {"schema": {"type": "string"}, "description": "Where to follow it."}}
+    return {
+        201: {"model": model, "description": "Finished within `wait`", "headers": location},
+        202: {"description": "Accepted: it will reach a final state", "headers": location},
+    }

@@ -1,0 +1,103 @@
+"""Read a body as bytes, JSON or a form, and stop the moment that it passes its limit."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from fastapi import Request
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from camelcards.errors import BadRequest, TooLarge
+from camelcards_api.problems import name_faults
+
+Model = TypeVar("Model", bound=BaseModel)
+
+SMALL_BODY_BYTES = 64 * 1024
+_MAX_FORM_FIELDS = 10
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def too_large(what: str, limit: int) -> TooLarge:
+    size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+    return TooLarge(f"{what} is larger than {size}.")
+
+
+async def _stream(request: Request, limit: int, wrapping: int) -> AsyncGenerator[bytes, None]:
+    if int(request.headers.get("content-length", 0)) > limit + wrapping:
+        raise too_large("The request", limit)
+    received = 0
+    async for chunk in request.stream():
+        received += len(chunk)
+        if received > limit + wrapping:
+            raise too_large("The request", limit)
+        yield chunk
+
+
+async def read_bytes(request: Request, limit: int, wrapping: int = 0) -> bytes:
+    return b"".join([chunk async for chunk in _stream(request, limit, wrapping)])
+
+
+async def read_json(
+    request: Request, model: type[Model], limit: int = SMALL_BODY_BYTES, max_values: int = 10_000
+) -> Model:
+    """`limit` is for the content. A quarter more is allowed for escapes such as `\\n`."""
+    body = await read_bytes(request, limit, wrapping=limit // 4)
+    if len(body) <= SMALL_BODY_BYTES:
+        return _parse_json(body, model, max_values)
+    return await to_thread.run_sync(_parse_json, body, model, max_values)
+
+
+def _parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
+    if _has_more_values_than(max_values, body):
+        raise BadRequest(f"The JSON has more than {max_values:,} values.")
+    try:
+        return model.model_validate_json(body, strict=True)
+    except ValidationError as error:
+        raise BadRequest(name_faults(error.errors(include_input=False))) from None
+
+
+def _has_more_values_than(limit: int, body: bytes) -> bool:
+    """Parsed, a two-byte value takes dozens of bytes, so values are counted before parsing."""
+    if body.count(b",") <= limit:
+        return False
+    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * limit)
+    between_strings = pieces[::2]
+    return len(pieces) > 4 * limit or sum(piece.count(b",") for piece in between_strings) > limit
+
+
+@asynccontextmanager
+async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterator[FormData]:
+    """`limit` is for the content. Each part is allowed 2 KiB more for its headers."""
+    if media_type(request) != "multipart/form-data":
+        raise BadRequest("The form should be sent as multipart/form-data.")
+    stream = _stream(request, limit, wrapping=(max_files + _MAX_FORM_FIELDS) * 2048)
+    parser = MultiPartParser(
+        request.headers,
+        stream,
+        max_files=max_files,
+        max_fields=_MAX_FORM_FIELDS,
+        max_part_size=2 * limit,
+    )
+    try:
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise BadRequest(error.message) from None
+    try:
+        yield form
+    finally:
+        await form.close()
+
+
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    """For the OpenAPI document, which FastAPI cannot fill in for a body that it does not read."""
+    return {"schema": model.model_json_schema(ref_template="#/components/schemas/{model}")}
+
+
+def documented_body(content: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": content}}

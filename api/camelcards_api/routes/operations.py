@@ -1,0 +1,50 @@
+from typing import Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from camelcards.jobs.broker import SINGLES_QUEUE
+from camelcards.jobs.lookup import list_jobs
+from camelcards.jobs.statistics import read_statistics
+from camelcards_api.backend import TheBackend
+from camelcards_api.metrics import render_metrics
+from camelcards_api.openapi import problems
+
+router = APIRouter(tags=["Operations"], responses=problems())
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+class Readiness(Health):
+    database: Literal["ok"] = "ok"
+    broker: Literal["ok", "unavailable", "embedded"]
+
+
+class MetricsResponse(Response):
+    media_type = CONTENT_TYPE_PLAIN_0_0_4
+
+
+@router.get("/healthz")
+async def get_health() -> Health:
+    """The process lives."""
+    return Health()
+
+
+@router.get("/readyz")
+async def get_readiness(backend: TheBackend) -> Readiness:
+    """The service can take jobs. That needs the database, but not the broker."""
+    await backend.read(list_jobs, None, 1, None)
+    if backend.service.settings.broker_url is None:
+        return Readiness(broker="embedded")
+    waiting = await to_thread.run_sync(backend.service.broker.waiting_messages, SINGLES_QUEUE)
+    return Readiness(broker="unavailable" if waiting is None else "ok")
+
+
+@router.get("/metrics", response_class=MetricsResponse)
+async def get_metrics(backend: TheBackend) -> MetricsResponse:
+    """Prometheus metrics for the whole service."""
+    return MetricsResponse(render_metrics(await backend.read(read_statistics)))

@@ -1,0 +1,55 @@
+"""Run the application under uvicorn."""
+
+import signal
+import socket
+import sys
+from collections.abc import Callable
+
+import uvicorn
+
+from camelcards.jobs.service import Service
+from camelcards_api.app import create_app
+from camelcards_api.backend import Backend
+
+_GRACE_SECONDS = 10
+# While one thread parses a large input, another waits this long for the GIL at every step.
+# At Python's default of 5 ms, that adds up to seconds for a request.
+_GIL_TURN_SECONDS = 0.0005
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    return socket.create_server((host, port), family=family, backlog=2048)
+
+
+def run_server(
+    service: Service, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], None]
+) -> None:
+    """Serve until SIGTERM or Ctrl-C, and answer the requests in hand."""
+    backend = Backend(service)
+
+    class Server(uvicorn.Server):
+        async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            await super().startup(sockets)
+            on_ready()
+
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            backend.stop_waiting()
+            await super().shutdown(sockets)
+
+    server = Server(
+        uvicorn.Config(
+            create_app(backend, allow_anonymous),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+    )
+    sys.setswitchinterval(_GIL_TURN_SECONDS)
+    # uvicorn raises the signal again once it has stopped, which would end the process before
+    # the embedded worker has finished its job.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    server.run([listener])
