@@ -1,0 +1,1 @@
+"""The `camelcards` command: it parses arguments, calls, and prints."""

@@ -1,0 +1,64 @@
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from camelcards.spreadsheet import hands_csv
+from camelcards_cli.hands import print_hands, print_json_with_hands
+from camelcards_cli.terminal import (
+    WRONG_CALL,
+    CsvFlag,
+    JsonFlag,
+    chosen_format,
+    fail,
+    print_csv,
+    print_json,
+)
+
+
+def show(
+    work_id: Annotated[UUID, typer.Argument(metavar="ID", help="A job's or a batch's id.")],
+    hands: Annotated[bool, typer.Option("--hands", help="Print a job's hands too.")] = False,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Print a stored job or batch.
+
+    \b
+    Examples:
+      camelcards show 6f1c2f0e-3b7a-4c55-9d0e-8a1b2c3d4e5f
+      camelcards show 6f1c2f0e-3b7a-4c55-9d0e-8a1b2c3d4e5f --hands --csv > hands.csv
+    """
+    from camelcards.client import Batch
+    from camelcards_cli.jobs import print_jobs, report_faults
+    from camelcards_cli.remote import connected, find_work
+
+    output = chosen_format(as_json, as_csv)
+    with connected() as client:
+        work = find_work(client, work_id)
+        document = work.model_dump(mode="json")
+        if isinstance(work, Batch):
+            if hands:
+                fail("This is a batch. --hands needs the id of one of its jobs.", WRONG_CALL)
+            jobs = list(client.batch_jobs(work.id))
+            document["jobs"] = [job.model_dump(mode="json") for job in jobs]
+        else:
+            jobs = [work]
+            if hands and not work.finished:
+                fail(f"The job has no hands yet: it is {work.status}.")
+            hands = hands and work.answers is not None
+
+        match output, hands:
+            case "json", True:
+                print_json_with_hands(document, client.hands(work.id))
+            case "json", False:
+                print_json(document)
+            case "csv", True:
+                print_csv(hands_csv(client.hands(work.id)))
+            case "text", True:
+                print_hands(client.hands(work.id))
+                print()
+                print_jobs(jobs, output)
+            case _:
+                print_jobs(jobs, output)
+    report_faults(jobs)

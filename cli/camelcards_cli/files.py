@@ -1,0 +1,49 @@
+"""Read the files that the user names."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from camelcards import InvalidInput
+from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards_cli.terminal import FAILURE, fail, note
+
+STANDARD_INPUT = Path("-")
+
+InputFile = Annotated[
+    Path, typer.Argument(metavar="FILE", help="The input file, or - for standard input.")
+]
+
+
+def read_limited(path: Path) -> bytes:
+    """The file, or just enough of it to show that it is too large."""
+    if path == STANDARD_INPUT:
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    with path.open("rb") as file:
+        # Asking for the limit outright would allocate that much for every small file.
+        start = file.read(64 * 1024)
+        return start + file.read(MAX_BYTES + 1 - len(start)) if file.peek(1) else start
+
+
+def read_or_fail(path: Path) -> bytes:
+    try:
+        return read_limited(path)
+    except OSError as error:
+        fail(f"{path}: {error.strerror}.")
+
+
+@contextmanager
+def reporting_faults_in(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as refusal:
+        note(*(f"{display_name(path)}: {error}" for error in refusal.errors))
+        raise typer.Exit(FAILURE) from None
+
+
+def display_name(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)

@@ -1,0 +1,35 @@
+"""Print jobs."""
+
+from collections.abc import Sequence
+
+import typer
+
+from camelcards.resources.jobs import Job
+from camelcards.spreadsheet import JOB_FIELDS, records_csv
+from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table
+
+
+def print_jobs(jobs: Sequence[Job], output: Format) -> None:
+    if output == "json":
+        print_json([job.model_dump(mode="json") for job in jobs])
+    elif output == "csv":
+        print_csv(records_csv(jobs, JOB_FIELDS))
+    else:
+        print_table(("Name", "Status", "Hands", "Part 1", "Part 2", "Job"), map(_row, jobs))
+
+
+def _row(job: Job) -> tuple[object, ...]:
+    answers = (job.answers.part1, job.answers.part2) if job.answers else (None, None)
+    return (job.name, job.status, job.hand_count, *answers, job.id)
+
+
+def report_faults(jobs: Sequence[Job]) -> None:
+    """Name each warning and failure, and exit with a failure if a job has failed."""
+    for job in jobs:
+        label = job.name or job.id
+        note(*(f"{label}: warning: {warning}" for warning in job.warnings))
+        if job.error:
+            faults = [str(fault) for fault in job.error.errors] or [job.error.detail]
+            note(*(f"{label}: {fault}" for fault in faults))
+    if any(job.error for job in jobs):
+        raise typer.Exit(FAILURE)

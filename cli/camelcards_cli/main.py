@@ -1,0 +1,47 @@
+"""The list of commands."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from camelcards_cli.commands import score, service, show, submit
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in (
+    score.score,
+    submit.submit,
+    show.show,
+    service.serve,
+    service.worker,
+    service.migrate,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"camelcards {version('camelcards')}")
+        raise typer.Exit
+
+
+@app.callback()
+def camelcards(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Score Camel Cards inputs, here or on a service.
+
+    \b
+    Examples:
+      camelcards score input.txt
+      camelcards serve
+      camelcards submit inputs/ --csv > answers.csv
+    """

@@ -1,0 +1,36 @@
+"""The commands' connection to a service."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from uuid import UUID
+
+from camelcards.client import Batch, Client, ClientError, Job, ServiceError
+from camelcards_cli.terminal import fail
+
+
+@contextmanager
+def connected() -> Iterator[Client]:
+    """A client whose errors end the command with a message."""
+    try:
+        with Client() as client:
+            yield client
+    except ClientError as error:
+        fail(explain(error))
+
+
+def explain(error: ClientError) -> str:
+    if isinstance(error, ServiceError) and error.status == 401:
+        return "The service wants a valid API key. Put one in CAMELCARDS_API_KEY."
+    if isinstance(error, ServiceError) and error.errors:
+        return "\n".join(map(str, error.errors))
+    return str(error)
+
+
+def find_work(client: Client, work_id: UUID) -> Job | Batch:
+    for get in (client.job, client.batch):
+        try:
+            return get(work_id)
+        except ServiceError as error:
+            if error.code != "not_found":
+                raise
+    raise ClientError(f"There is no job or batch {work_id}.")

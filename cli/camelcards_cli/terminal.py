@@ -1,0 +1,71 @@
+"""Print results to standard output, and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal, NoReturn
+
+import typer
+from rich.cells import cell_len
+
+FAILURE = 1
+WRONG_CALL = 2
+INTERRUPTED = 130
+
+Format = Literal["text", "json", "csv"]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+
+
+def chosen_format(as_json: bool, as_csv: bool) -> Format:
+    if as_json and as_csv:
+        fail("Choose one of --json and --csv.", WRONG_CALL)
+    return "json" if as_json else "csv" if as_csv else "text"
+
+
+def printable(text: object) -> str:
+    """Users' text, with whatever could steer a terminal spelled out."""
+    return "".join(
+        character if character.isprintable() else ascii(character)[1:-1] for character in str(text)
+    )
+
+
+def note(*lines: object) -> None:
+    for line in lines:
+        print(printable(line), file=sys.stderr)
+
+
+def fail(message: str, status: int = FAILURE) -> NoReturn:
+    note(*message.split("\n"))
+    raise typer.Exit(status)
+
+
+def print_json(document: object) -> None:
+    json.dump(document, sys.stdout, indent=2)
+    print()
+
+
+def print_csv(chunks: Iterable[str]) -> None:
+    # As bytes, so that neither the locale nor Windows changes them.
+    sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Plain aligned columns, never wrapped or cut, so that they can be piped. Numbers go right."""
+    rows = list(rows)
+    cells = [
+        ["" if value is None else printable(value) for value in row] for row in [headings, *rows]
+    ]
+    columns = range(len(headings))
+    widths = [max(_width(row[column]) for row in cells) for column in columns]
+    numeric = [any(isinstance(row[column], int) for row in rows) for column in columns]
+    for row in cells:
+        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
+        padded = zip(row, gaps, numeric, strict=True)
+        print(
+            "  ".join(gap + cell if right else cell + gap for cell, gap, right in padded).rstrip()
+        )
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)

@@ -1,0 +1,145 @@
+"""A typed client for the HTTP API.
+
+    with Client() as client:
+        job = client.submit(Path("input.txt").read_bytes(), wait=30)
+        print(job.answers)
+
+A request is repeated while the service is busy or briefly away, if repeating it is safe.
+"""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+from uuid import UUID, uuid4
+
+from camelcards._transport import ClientError, ServiceError, Transport, Unreachable
+from camelcards.resources.jobs import MAX_WAIT_SECONDS, Batch, HandOrder, Job, Status
+from camelcards.resources.paging import MAX_LIMIT, Page
+from camelcards.scoring.hands import Hand
+from camelcards.scoring.reading import as_bytes
+
+__all__ = ["Batch", "Client", "ClientError", "Job", "ServiceError", "Unreachable"]
+
+_DEFAULT_URL = "http://127.0.0.1:8000"
+
+_Item = TypeVar("_Item")
+_Work = TypeVar("_Work", Job, Batch)
+
+
+class Client:
+    """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`.
+
+    `retry_seconds` is how long one request is repeated before its error is raised. Every `wait`
+    is in seconds, and may be longer than the API's limit of 60, or `math.inf`.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 120
+    ) -> None:
+        self._transport = Transport(
+            url or os.environ.get("CAMELCARDS_URL") or _DEFAULT_URL,
+            api_key or os.environ.get("CAMELCARDS_API_KEY"),
+            retry_seconds,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def submit(
+        self,
+        content: str | bytes,
+        *,
+        name: str | None = None,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Queue one input. A bad one raises `ServiceError` with the code `invalid_input`."""
+        return self._submit("/v1/jobs", content, {"name": name}, wait, idempotency_key)
+
+    def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
+        return self._wait_for(Job, _path("jobs", job_id), wait)
+
+    def jobs(self, *, status: Status | None = None) -> Iterator[Job]:
+        """Newest first."""
+        return self._items(Page[Job], "/v1/jobs", status=status)
+
+    def input(self, job_id: UUID | str) -> bytes:
+        return self._transport.send("GET", _path("jobs", job_id, "input")).content
+
+    def hands(self, job_id: UUID | str, *, order: HandOrder = "line") -> Iterator[Hand]:
+        return self._items(Page[Hand], _path("jobs", job_id, "hands"), order=order)
+
+    def retry(self, job_id: UUID | str) -> Job:
+        """Queue again a job that ran out of attempts."""
+        return self._transport.fetch(Job, "POST", _path("jobs", job_id, "retry"))
+
+    def delete(self, job_id: UUID | str) -> None:
+        self._transport.send("DELETE", _path("jobs", job_id))
+
+    def submit_batch(
+        self,
+        inputs: Iterable[tuple[str, str | bytes]],
+        *,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Batch:
+        """Queue up to 1,000 inputs, 64 MiB in all, given as pairs of a name and its content."""
+        batch = self._transport.fetch(
+            Batch,
+            "POST",
+            "/v1/batches",
+            idempotency_key=idempotency_key or str(uuid4()),
+            files=[("files", (name or "input", as_bytes(content))) for name, content in inputs],
+        )
+        return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
+
+    def batch(self, batch_id: UUID | str, *, wait: float = 0) -> Batch:
+        return self._wait_for(Batch, _path("batches", batch_id), wait)
+
+    def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
+        """In the order sent."""
+        return self._items(Page[Job], _path("batches", batch_id, "jobs"))
+
+    def _submit(
+        self, path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None
+    ) -> Job:
+        deadline = time.monotonic() + wait
+        job = self._transport.fetch(
+            Job,
+            "POST",
+            path,
+            idempotency_key=key or str(uuid4()),
+            params={**params, "wait": min(wait, MAX_WAIT_SECONDS)},
+            content=as_bytes(content),
+        )
+        wait_left = deadline - time.monotonic()
+        return self.job(job.id, wait=wait_left) if wait_left > 0 and not job.finished else job
+
+    def _wait_for(self, model: type[_Work], path: str, wait: float) -> _Work:
+        deadline = time.monotonic() + wait
+        while True:
+            step = min(max(deadline - time.monotonic(), 0), MAX_WAIT_SECONDS)
+            work = self._transport.fetch(model, "GET", path, params={"wait": round(step, 3)})
+            if work.finished or time.monotonic() >= deadline:
+                return work
+
+    def _items(self, page_type: type[Page[_Item]], path: str, **params: Any) -> Iterator[_Item]:
+        params["limit"] = MAX_LIMIT
+        while True:
+            page = self._transport.fetch(page_type, "GET", path, params=params)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            params["cursor"] = page.next_cursor
+
+
+def _path(*segments: object) -> str:
+    return "/v1/" + "/".join(quote(str(segment), safe="") for segment in segments)
