@@ -1,4 +1,88 @@
+from contextlib import ExitStack
+
+import pytest
 from hypothesis import settings
+
+import camelcards_migrations
+from camelcards.jobs.service import Service
+from camelcards.settings import Settings
+from tests.support.servers import MissingProgram, Postgres, Redis
+from tests.support.stack import Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if call.excinfo and call.excinfo.errisinstance(MissingProgram):
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), 0, str(call.excinfo.value))
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"No skips are allowed: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres("fsync=off", "max_connections=200") as server:
+        yield server
+
+
+@pytest.fixture
+def redis():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def service(database_url):
+    """The service's functions in this process, on each database, with no worker."""
+    service = Service(Settings(database_url=database_url, broker_url=None))
+    camelcards_migrations.migrate(service.database)
+    yield service
+    service.database.close()
+
+
+@pytest.fixture
+def new_stack(tmp_path):
+    """Makes a stack of the test's own, with nothing started."""
+    with ExitStack() as stacks:
+        yield lambda *args, **settings: stacks.enter_context(Stack(tmp_path, *args, **settings))
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    """A shared service on SQLite, with the worker in the API's process."""
+    with Stack(tmp_path_factory.mktemp("embedded")) as stack:
+        yield stack.start_all()
+
+
+@pytest.fixture(scope="session")
+def distributed(tmp_path_factory, postgres):
+    """A shared service on PostgreSQL and Redis, with a separate worker."""
+    folder = tmp_path_factory.mktemp("distributed")
+    with Redis() as redis, Stack(folder, postgres.new_database(), broker_url=redis.url) as stack:
+        yield stack.start_all()
+
+
+@pytest.fixture(params=["embedded", "distributed"])
+def stack(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def http(stack):
+    return stack.http

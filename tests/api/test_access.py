@@ -1,0 +1,98 @@
+import re
+from uuid import uuid4
+
+import httpx
+import pytest
+
+from tests.support.replies import problem
+from tests.support.samples import EXAMPLE
+from tests.support.stack import Stack, run_command
+
+OPEN = ["/healthz", "/readyz", "/openapi.json", "/docs"]
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory):
+    settings = {"api_keys": "first-secret, second-secret", "log_level": "debug"}
+    with Stack(tmp_path_factory.mktemp("keyed"), **settings) as stack:
+        yield stack.start_all()
+
+
+@pytest.fixture
+def stranger(keyed):
+    with httpx.Client(base_url=keyed.url) as client:
+        yield client
+
+
+def test_every_route_is_closed_unless_it_is_listed_as_open(stranger):
+    documented = stranger.get("/openapi.json").json()["paths"]
+    routes = [(method, path) for path in documented for method in documented[path]]
+    routes += [("get", page) for page in ("/", "/jobs/{id}", "/boards/{slug}", "/no-such-page")]
+    for method, path in routes:
+        response = stranger.request(method, re.sub(r"\{\w+\}", str(uuid4()), path))
+        assert response.status_code == (200 if path in OPEN else 401), (method, path)
+    assert all(stranger.get(path).status_code == 200 for path in OPEN)
+
+
+def test_any_key_works_as_a_bearer_token_or_a_password_and_none_is_logged(keyed, stranger):
+    assert stranger.get("/v1/jobs", headers={"Authorization": "bearer second-secret"}).is_success
+    assert stranger.get("/v1/jobs", auth=("anyone", "first-secret")).is_success
+    for wrong in ("Bearer first-secre", "Bearer", "Basic !", "first-secret", b"Bearer \xff"):
+        response = stranger.get("/v1/jobs", headers={"Authorization": wrong})
+        problem(response, 401, "unauthorized")
+        assert "Basic" in response.headers["www-authenticate"]
+    assert "GET /v1/jobs" in keyed.api.log
+    assert "secre" not in keyed.api.log
+
+
+def test_each_api_key_has_its_own_idempotency_keys(stranger):
+    ids = {
+        stranger.post(
+            "/v1/jobs", content=EXAMPLE, auth=("", key), headers={"Idempotency-Key": "1"}
+        ).json()["id"]
+        for key in ("first-secret", "second-secret")
+    }
+    assert len(ids) == 2
+
+
+def test_serving_the_network_needs_keys_or_consent(tmp_path):
+    done = run_command("serve", "--host", "0.0.0.0", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "CAMELCARDS_API_KEYS" in done.stderr
+    assert "--allow-anonymous" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://elsewhere.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_another_site_cannot_submit_even_with_a_remembered_password(embedded, keyed, headers):
+    for stack in (embedded, keyed):
+        response = stack.http.post("/v1/jobs", content=EXAMPLE, headers=headers)
+        problem(response, 403, "cross_site_request")
+        assert "access-control-allow-origin" not in response.headers
+
+
+@pytest.mark.parametrize(
+    ("arguments", "allowed_hosts", "answered"),
+    [
+        ([], None, ["localhost:8000", "[::1]:8000"]),
+        ([], "Cards.Example", ["cards.example"]),
+        (["--allow-anonymous"], None, ["localhost:8000", "[::1]:8000", "cards.example"]),
+        (["--allow-anonymous"], "localhost", ["localhost:8000"]),
+    ],
+)
+def test_a_keyless_service_answers_only_to_its_own_names(
+    new_stack, arguments, allowed_hosts, answered
+):
+    stack = new_stack(allowed_hosts=allowed_hosts)
+    stack.start_api(*arguments)
+    for host in ("localhost:8000", "[::1]:8000", "cards.example"):
+        response = stack.http.get("/v1/jobs", headers={"Host": host})
+        assert response.status_code == (200 if host in answered else 403), host

@@ -1,0 +1,55 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, INPUTS
+from tests.support.stack import run_command
+
+
+def test_score_prints_both_answers():
+    done = run_command("score", "-", stdin=EXAMPLE.encode("utf-16"))
+    assert (done.returncode, done.stdout) == (0, "Part 1: 6440\nPart 2: 5905\n")
+
+
+def test_its_json_has_the_fields_of_a_job(embedded):
+    job = embedded.http.post("/v1/jobs?wait=60", content=EXAMPLE)
+    done = run_command("score", "-", "--json", "--hands", stdin=EXAMPLE.encode())
+    assert json.loads(done.stdout) == {
+        "answers": EXAMPLE_ANSWERS,
+        "hand_count": 5,
+        "warnings": [],
+        "hands": embedded.http.get(f"{job.headers['location']}/hands").json()["items"],
+    }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([INPUTS / "ten.txt"], 1, "ten.txt: Line 3"),
+        ([INPUTS / "missing.txt"], 1, "No such file"),
+        ([INPUTS], 1, "Is a directory"),
+        ([], 2, "FILE"),
+    ],
+)
+def test_a_fault_goes_to_standard_error_with_its_status(arguments, status, message):
+    done = run_command("score", *arguments)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert message in done.stderr
+
+
+def test_a_file_cannot_steer_the_terminal():
+    done = run_command("score", "-", stdin=b"32T3K 765\n\x1b[2JAA 5\n")
+    assert done.returncode == 1
+    assert "\x1b" not in done.stderr
+
+
+def test_score_loads_no_web_queue_or_database_package():
+    program = (
+        "import sys; from camelcards_cli.main import app;"
+        "app(['score', sys.argv[1]], standalone_mode=False); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", program, INPUTS / "clean.txt"]).split()
+    assert b"numpy" in loaded
+    assert not {b"celery", b"fastapi", b"httpx", b"psycopg", b"sqlalchemy"} & set(loaded)

@@ -1,0 +1,90 @@
+import json
+import re
+import signal
+from uuid import uuid4
+
+import pytest
+
+from tests.support import naive
+from tests.support.processes import eventually, free_port
+from tests.support.replies import csv_rows
+from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, random_input
+from tests.support.stack import run_command
+
+
+def write_inputs(folder, count):
+    inputs = {f"inputs/{n // 100}/{n:04}.txt": random_input(n, hands=3) for n in range(count)}
+    for name, content in inputs.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content, encoding="utf-16")
+    return inputs
+
+
+def test_a_folder_larger_than_a_batch_gives_a_row_a_file(stack, tmp_path):
+    inputs = write_inputs(tmp_path, 1100)
+    (tmp_path / "inputs" / ".DS_Store").write_bytes(b"\0")
+    done = stack.run("submit", "inputs", "--json", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    answers = {job["name"]: job["answers"] for job in json.loads(done.stdout)}
+    assert answers == {name: naive.totals(content) for name, content in inputs.items()}
+
+
+def test_a_bad_file_is_named_and_spoils_no_other(embedded, tmp_path):
+    files = {"bad.txt": EXAMPLE + "AAAA 1", "empty.txt": "", "good\x1b[2J.txt": EXAMPLE}
+    for name, content in files.items():
+        (tmp_path / name).write_text(content)
+    done = embedded.run("submit", *files, "missing.txt", "--csv", cwd=tmp_path)
+    assert done.returncode == 1
+    rows = [(row["status"], row["answers_part1"]) for row in csv_rows(done.stdout)]
+    assert rows == [("failed", ""), ("failed", ""), ("succeeded", "6440")]
+    assert "bad.txt: Line 6" in done.stderr
+    assert "missing.txt: No such file" in done.stderr
+    assert "\x1b" not in done.stdout + done.stderr
+
+
+def test_a_small_backlog_is_waited_for(new_stack, tmp_path):
+    stack = new_stack(max_backlog=10).start_all()
+    write_inputs(tmp_path, 20)
+    done = stack.run("submit", "inputs")
+    assert (done.returncode, done.stdout.count("succeeded"), stack.count("jobs")) == (0, 20, 20)
+
+
+def test_after_ctrl_c_the_user_has_the_ids_to_come_back_to(new_stack, redis, tmp_path):
+    stack = new_stack(broker_url=redis.url, log_level="debug")
+    stack.start_api()
+    write_inputs(tmp_path, 3)
+    submitting = stack.start("submit", "inputs", url=stack.url)
+    eventually(lambda: "GET /v1/batches" in stack.api.log)
+    assert submitting.stop(signal.SIGINT) == 130
+    [batch_id] = re.findall(r"camelcards show (\S+)", submitting.log)
+    assert stack.run("show", batch_id).stdout.count("queued") == 3
+
+
+def test_show_prints_a_job_and_its_hands(embedded):
+    job = embedded.client.submit(EXAMPLE, wait=60)
+    assert json.loads(embedded.run("show", job.id, "--json").stdout)["answers"] == EXAMPLE_ANSWERS
+    assert "KTTTT" in embedded.run("show", job.id, "--hands").stdout
+    exported = embedded.http.get(f"/v1/jobs/{job.id}/hands.csv").text
+    assert embedded.run("show", job.id, "--hands", "--csv").stdout == exported
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["show", uuid4()], 1, "no job or batch"),
+        (["show", "nonsense"], 2, "UUID"),
+        (["submit", "-", "--json", "--csv"], 2, "Choose one"),
+    ],
+    ids=["unknown", "malformed", "two_formats"],
+)
+def test_a_wrong_request_is_explained(embedded, arguments, status, message):
+    done = embedded.run(*arguments)
+    assert done.returncode == status
+    assert message in done.stderr
+
+
+def test_a_service_that_is_not_there_is_named():
+    url = f"http://127.0.0.1:{free_port()}"
+    done = run_command("submit", "-", stdin=EXAMPLE.encode(), url=url)
+    assert done.returncode == 1
+    assert url in done.stderr

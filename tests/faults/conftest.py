@@ -1,0 +1,22 @@
+import pytest
+
+from tests.support.stack import FRAGILE_COMMAND
+
+LEASE_SECONDS = 2
+
+
+@pytest.fixture
+def fragile(new_stack, postgres, redis):
+    """The API on PostgreSQL and Redis, with a short lease and no worker yet."""
+    stack = new_stack(
+        postgres.new_database(), FRAGILE_COMMAND, broker_url=redis.url, lease_seconds=LEASE_SECONDS
+    )
+    stack.start_api()
+    return stack
+
+
+@pytest.fixture
+def hold(tmp_path):
+    """Until this file is removed, slow jobs stay running."""
+    (tmp_path / "hold").touch()
+    return tmp_path / "hold"

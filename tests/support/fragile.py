@@ -1,0 +1,47 @@
+"""The `camelcards` command, made to fail at an exact moment.
+
+Files in the current folder steer it, so the product needs no switches for tests:
+
+- While `hold` exists, a job with the hand `22222` waits after its claim, before it is scored.
+- While `poison` exists, a job with the hand `33333` kills the process that scores it.
+- While `die-before-publish` exists, the process is killed when it has a message to send.
+"""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+SLOW_HAND = "22222 1\n"
+POISON_HAND = "33333 1\n"
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def main():
+    from camelcards.jobs import running
+    from camelcards.jobs.broker import Broker
+    from camelcards_cli.main import app
+
+    read_deal, publish = running.read_deal, Broker.publish
+
+    def fragile_read_deal(content):
+        if POISON_HAND.encode() in content and Path("poison").exists():
+            die()
+        while SLOW_HAND.encode() in content and Path("hold").exists():
+            time.sleep(0.02)
+        return read_deal(content)
+
+    def fragile_publish(broker, messages):
+        if messages and Path("die-before-publish").exists():
+            die()
+        publish(broker, messages)
+
+    running.read_deal, Broker.publish = fragile_read_deal, fragile_publish
+    app()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Child processes that a test can kill, freeze and read the output of."""
+
+import signal
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def eventually(condition, seconds=60):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s: {condition}"
+        time.sleep(0.02)
+    return value
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Process:
+    def __init__(self, command, log_path, **options):
+        self._log_path = log_path
+        with log_path.open("wb") as log:
+            self._popen = subprocess.Popen(
+                [str(word) for word in command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+                **options,
+            )
+        self._process = psutil.Process(self._popen.pid)
+
+    @property
+    def log(self):
+        return self._log_path.read_text(errors="replace")
+
+    @property
+    def is_running(self):
+        return self._popen.poll() is None
+
+    def children(self):
+        return self._process.children(recursive=True) if self.is_running else []
+
+    def family(self):
+        return [self._process, *self.children()] if self.is_running else []
+
+    def wait_until(self, condition):
+        def holds():
+            was_running = self.is_running
+            value = condition()
+            assert value or was_running, f"The process ended:\n{self.log}"
+            return value
+
+        return eventually(holds)
+
+    def wait_for_log(self, text):
+        self.wait_until(lambda: text in self.log)
+
+    def signal_family(self, number):
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    def freeze(self):
+        self.signal_family(signal.SIGSTOP)
+
+    def resume(self):
+        self.signal_family(signal.SIGCONT)
+
+    def kill(self):
+        # Frozen first, so that a parent cannot replace a child between the two kills.
+        self.freeze()
+        self.signal_family(signal.SIGKILL)
+        self._popen.wait()
+
+    def stop(self, number=signal.SIGTERM):
+        """Ask the process to end, and return its exit status."""
+        self._popen.send_signal(number)
+        return self.wait()
+
+    def wait(self):
+        return self._popen.wait(60)

@@ -1,0 +1,105 @@
+"""Throwaway PostgreSQL and Redis servers on free loopback ports."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from uuid import uuid4
+
+import psycopg
+import redis
+
+from tests.support.processes import Process, free_port
+
+
+class MissingProgram(Exception):
+    pass
+
+
+def find_program(*names, debian_package):
+    # Debian keeps PostgreSQL's server programs off the PATH.
+    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join(folders)):
+            return found
+    raise MissingProgram(f"needs {names[0]} (on Debian: apt-get install {debian_package})")
+
+
+class Server:
+    def __init__(self):
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="camelcards-"))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.process.resume()
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Postgres(Server):
+    def __init__(self, *settings):
+        self._programs = Path(find_program("initdb", debian_package="postgresql")).resolve().parent
+        super().__init__()
+        self._settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", *settings]
+        self._options = {"cwd": self.folder}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            self._options["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
+        subprocess.run(
+            [self._programs / "initdb", "data", "-Upostgres", "-Atrust", "-EUTF8", "--no-sync"],
+            check=True,
+            stdout=subprocess.DEVNULL,
+            env={**os.environ, "LC_ALL": "C"},
+            **self._options,
+        )
+
+    def url(self, database):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
+
+    def start(self):
+        command = [self._programs / "postgres", "-D", "data", "-p", self.port]
+        command += [f"--{setting}" for setting in self._settings]
+        self.process = Process(command, self.folder / "log", **self._options)
+        self.process.wait_for_log("ready to accept connections")
+
+    def stop(self):
+        self.process.stop(signal.SIGINT)
+
+    def crash(self):
+        self.process.stop(signal.SIGQUIT)
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def new_database(self):
+        name = f"test_{uuid4().hex}"
+        self.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(Server):
+    """It saves nothing, so it always restarts empty."""
+
+    def __init__(self):
+        self._program = find_program("redis-server", debian_package="redis-server")
+        super().__init__()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis("127.0.0.1", self.port)
+
+    def start(self):
+        command = [self._program, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        self.process = Process(command, self.folder / "log", cwd=self.folder)
+        self.process.wait_for_log("Ready to accept connections")
+
+    def stop(self):
+        self.process.kill()
+
+    def message_count(self):
+        return sum(self.client.llen(key) for key in self.client.scan_iter(_type="list"))

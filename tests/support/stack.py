@@ -1,0 +1,129 @@
+"""The service as users run it: real processes, set up by their environment."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+from sqlalchemy import text
+
+import camelcards_migrations
+from camelcards.client import Client
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
+from tests.support import naive
+from tests.support.processes import Process
+from tests.support.samples import ROOT
+
+COMMAND = [Path(sys.executable).with_name("camelcards")]
+# The same command, with inputs that make it die or hang. See that file.
+FRAGILE_COMMAND = [sys.executable, ROOT / "tests" / "support" / "fragile.py"]
+
+
+def environment(**settings):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CAMELCARDS_")}
+    given = [(name, value) for name, value in settings.items() if value is not None]
+    return inherited | {f"CAMELCARDS_{k.upper()}": str(v) for k, v in given}
+
+
+def run_command(*arguments, stdin=b"", cwd=None, **settings):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        cwd=cwd,
+        env=environment(**settings),
+        timeout=120,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+class Stack:
+    """A migrated database, and any API and workers started on it. SQLite unless told otherwise."""
+
+    def __init__(self, folder, database_url=None, command=COMMAND, **settings):
+        self.folder = folder
+        self.settings = {"database_url": database_url or f"sqlite:///{folder}/test.db", **settings}
+        self.database = Database(Settings(database_url=self.settings["database_url"]))
+        camelcards_migrations.migrate(self.database)
+        self._command = command
+        self._processes = []
+        self._port = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+        self.database.close()
+
+    def start(self, *arguments, **settings):
+        process = Process(
+            [*self._command, *arguments],
+            self.folder / f"{arguments[0]}-{len(self._processes)}.log",
+            cwd=self.folder,
+            env=environment(**self.settings | settings),
+        )
+        self._processes.append(process)
+        return process
+
+    def start_api(self, *arguments):
+        """A restarted API has the same address as the one before."""
+        self.api = self.start("serve", "--port", self._port, *arguments)
+        self.api.wait_for_log("camelcards is running")
+        self._port = re.search(r"http://127.0.0.1:(\d+)", self.api.log)[1]
+        self.url = f"http://127.0.0.1:{self._port}"
+        key = self.settings.get("api_keys", "").split(",")[0]
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90)
+        self.client = Client(self.url, key)
+        return self.api
+
+    def start_worker(self, concurrency=2):
+        worker = self.start("worker", "--concurrency", concurrency)
+        worker.wait_for_log("The worker is ready")
+        return worker
+
+    def start_all(self):
+        self.start_api()
+        if self.settings.get("broker_url"):
+            self.worker = self.start_worker()
+        return self
+
+    def run(self, *arguments, **options):
+        """Run the command as a client of this service."""
+        return run_command(*arguments, **{"url": self.url, "cwd": self.folder, **options})
+
+    def sql(self, statement, **parameters):
+        with self.database.reading() as connection:
+            result = connection.execute(text(statement), parameters)
+            rows = result.all() if result.returns_rows else None
+            connection.commit()
+        return rows
+
+    def count(self, table_and_condition):
+        return self.sql(f"SELECT count(*) FROM {table_and_condition}")[0][0]
+
+    def submit_all(self, inputs):
+        """Returns the inputs by job id, as `assert_all_scored` takes them."""
+        return {self.client.submit(content).id: content for content in inputs}
+
+    def submit_as_batch(self, inputs):
+        batch = self.client.submit_batch(("input", content) for content in inputs)
+        jobs = self.client.batch_jobs(batch.id)
+        return {job.id: content for job, content in zip(jobs, inputs, strict=True)}
+
+    def assert_all_scored(self, inputs_by_job_id):
+        """Each job has the right answers, and the database has its rows once and no others."""
+        for job_id, content in inputs_by_job_id.items():
+            job = self.client.job(job_id, wait=90)
+            assert job.status == "succeeded", job
+            assert job.answers.model_dump() == naive.totals(content)
+        lines = sum(len(content.splitlines()) for content in inputs_by_job_id.values())
+        assert self.count("hands") == lines
+        assert self.count("(SELECT DISTINCT job_key, line FROM hands) AS each_once") == lines
