@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # --inexact leaves uv itself, and the development tools once installed, in place.
-SYNC := $(BIN)/uv sync --quiet --frozen --inexact
+SYNC := $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode
 
 .PHONY: run test lint
 
