@@ -9,7 +9,7 @@ from camelcards_api import openapi, problems
 from camelcards_api.access import Doorkeeper
 from camelcards_api.backend import Backend
 from camelcards_api.middleware import Guard
-from camelcards_api.routes import batches, jobs, operations
+from camelcards_api.routes import batches, checks, jobs, operations
 
 
 def create_app(backend: Backend, allow_anonymous: bool) -> FastAPI:
@@ -23,7 +23,7 @@ def create_app(backend: Backend, allow_anonymous: bool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for routes in (jobs, batches, operations):
+    for routes in (jobs, batches, checks, operations):
         app.include_router(routes.router)
     for kind in (*problems.EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, _answer_error)

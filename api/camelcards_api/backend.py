@@ -31,6 +31,7 @@ class Backend:
         # computations get just one: more would only fight over the GIL.
         self._writers = CapacityLimiter(8)
         self._large_inputs = CapacityLimiter(1)
+        self._checks = CapacityLimiter(1)
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -54,6 +55,9 @@ class Backend:
         """Run something that queues jobs, and so owns its transaction."""
         threads = self._large_inputs if bytes_to_parse > _LARGE_INPUT_BYTES else self._writers
         return await to_thread.run_sync(action, self.service, limiter=threads)
+
+    async def compute(self, check: Callable[[Service], T]) -> T:
+        return await to_thread.run_sync(check, self.service, limiter=self._checks)
 
     async def job(self, job_id: UUID, wait: float = 0) -> Job:
         job = await self.read(lookup.get_job, job_id)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.commands import score, service, show, submit
+from camelcards_cli.commands import check, generate, score, service, show, submit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -16,6 +16,8 @@ app = typer.Typer(
 )
 for command in (
     score.score,
+    check.check,
+    generate.generate,
     submit.submit,
     show.show,
     service.serve,
@@ -42,6 +44,7 @@ def camelcards(
     \b
     Examples:
       camelcards score input.txt
+      camelcards check input.txt --part 2 --answer 250964151
       camelcards serve
       camelcards submit inputs/ --csv > answers.csv
     """

@@ -1,4 +1,4 @@
-"""Score Camel Cards inputs.
+"""Score Camel Cards inputs, and explain wrong answers.
 
 >>> import camelcards
 >>> camelcards.score("32T3K 765\\nT55J5 684").part1
@@ -8,8 +8,11 @@ What `__all__` names here and in `camelcards.client` is public. The other module
 of the service and may change in any release.
 """
 
+from camelcards.scoring.checking import check
+from camelcards.scoring.checking.findings import Check
+from camelcards.scoring.generating import generate
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading.refusals import InvalidInput
 from camelcards.scoring.scores import Scores, score
 
-__all__ = ["Hand", "InvalidInput", "Scores", "score"]
+__all__ = ["Check", "Hand", "InvalidInput", "Scores", "check", "generate", "score"]

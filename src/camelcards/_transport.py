@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 
 import httpx
 import tenacity
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from camelcards.resources.jobs import MAX_WAIT_SECONDS
 from camelcards.resources.problems import Problem
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model")
 
 _TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 30, connect=5)
 # A service that has never answered is more likely not running than restarting.
@@ -67,7 +67,7 @@ class Transport:
     def fetch(self, model: type[Model], method: str, path: str, **options: Any) -> Model:
         response = self.send(method, path, **options)
         try:
-            return model.model_validate_json(response.content)
+            return TypeAdapter(model).validate_json(response.content)
         except ValidationError:
             raise Unreachable(f"What answers at {self._address} is not camelcards.") from None
 

@@ -9,7 +9,7 @@ A request is repeated while the service is busy or briefly away, if repeating it
 
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 from uuid import UUID, uuid4
@@ -17,6 +17,7 @@ from uuid import UUID, uuid4
 from camelcards._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.resources.jobs import MAX_WAIT_SECONDS, Batch, HandOrder, Job, Status
 from camelcards.resources.paging import MAX_LIMIT, Page
+from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
 
@@ -83,6 +84,18 @@ class Client:
 
     def delete(self, job_id: UUID | str) -> None:
         self._transport.send("DELETE", _path("jobs", job_id))
+
+    def check(
+        self,
+        job_id: UUID | str,
+        *,
+        part: int,
+        answer: int | None = None,
+        ranking: Sequence[str] | None = None,
+    ) -> Check:
+        """As `camelcards.check`, on a stored job's input."""
+        sent = {"part": part, "answer": answer, "ranking": ranking}
+        return self._transport.fetch(Check, "POST", _path("jobs", job_id, "checks"), json=sent)
 
     def submit_batch(
         self,

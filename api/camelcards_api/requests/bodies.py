@@ -101,3 +101,7 @@ def json_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 def documented_body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
+
+
+def json_body(model: type[BaseModel]) -> dict[str, Any]:
+    return documented_body({"application/json": json_schema(model)})

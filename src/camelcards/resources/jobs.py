@@ -1,7 +1,7 @@
 """Jobs and batches."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,6 +14,9 @@ MAX_WAIT_SECONDS = 60
 
 Status = Literal["queued", "running", "succeeded", "failed"]
 HandOrder = Literal["line", "-line", "part1", "-part1", "part2", "-part2"]
+Part = Annotated[int, Field(ge=1, le=2)]
+# A wrong answer may have overflowed, to a negative number even.
+Answer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 

@@ -1,6 +1,5 @@
 """The rules of Camel Cards, stated once for one hand at a time."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,6 +48,12 @@ class Rules:
     def hand_type(self, cards: str) -> HandType:
         return TYPE_OF_SHAPE[shape(self.played_as(cards))]
 
+    def pattern(self, cards: str) -> str:
+        """All that decides the type: `KJ7K7` is `aabbJ` in part 2, and `aabbc` in part 1."""
+        others = cards.replace(self.joker, "") if self.joker else cards
+        groups = (letter * size for letter, size in zip("abcde", shape(others), strict=False))
+        return "".join(groups).ljust(HAND_SIZE, "J")
+
     def card_value(self, card: str) -> int:
         return self.cards_weakest_first.index(card)
 
@@ -58,6 +63,12 @@ PARTS = {
     2: Rules(cards_weakest_first="J23456789TQKA", joker="J"),
 }
 
+PLAIN_PATTERNS = ("abcde", "aabcd", "aabbc", "aaabc", "aaabb", "aaaab", "aaaaa")
+JOKER_PATTERNS = (
+    *("abcdJ", "aabcJ", "aabbJ", "aaabJ", "aaaaJ"),
+    *("abcJJ", "aabJJ", "aaaJJ", "abJJJ", "aaJJJ", "aJJJJ", "JJJJJ"),
+)
+
 
 def shape(cards: str) -> tuple[int, ...]:
-    return tuple(sorted(Counter(cards).values(), reverse=True))
+    return tuple(sorted(map(cards.count, set(cards)), reverse=True))

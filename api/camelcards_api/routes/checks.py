@@ -1,0 +1,44 @@
+from typing import Annotated, Self
+from uuid import UUID
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from camelcards import Check
+from camelcards.jobs.checks import check_job
+from camelcards.resources.jobs import Answer, Part
+from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS
+from camelcards_api.backend import TheBackend
+from camelcards_api.openapi import problems
+from camelcards_api.requests import bodies
+
+router = APIRouter(prefix="/v1/jobs", tags=["Checks"])
+
+
+class NewCheck(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"part": 2, "answer": 6440}]}
+    )
+
+    part: Part
+    answer: Answer | None = None
+    ranking: Annotated[list[str], Field(fail_fast=True)] | None = Field(
+        None, description="Your program's hands, weakest first."
+    )
+
+    @model_validator(mode="after")
+    def _have_something_to_check(self) -> Self:
+        if self.answer is None and self.ranking is None:
+            raise ValueError("Send an answer, a ranking, or both.")
+        return self
+
+
+@router.post(
+    "/{job_id}/checks", responses=problems(404, 409, 413), openapi_extra=bodies.json_body(NewCheck)
+)
+async def check_answer(backend: TheBackend, request: Request, job_id: UUID) -> Check:
+    """Say whether an answer is right, and if not, why. The right answer is never given away."""
+    sent = await bodies.read_json(request, NewCheck, MAX_BYTES, max_values=MAX_HANDS + 10)
+    return await backend.compute(
+        lambda service: check_job(service, job_id, sent.part, sent.answer, sent.ranking)
+    )

@@ -1,0 +1,23 @@
+"""Check an answer against a job's stored input."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from camelcards.errors import Conflict
+from camelcards.jobs.lookup import get_input
+from camelcards.jobs.service import Service
+from camelcards.scoring.checking import check
+from camelcards.scoring.checking.findings import Check
+from camelcards.scoring.reading.refusals import InvalidInput
+
+
+def check_job(
+    service: Service, job_id: UUID, part: int, answer: int | None, ranking: Sequence[str] | None
+) -> Check:
+    """This needs no worker, and holds no connection while it computes."""
+    with service.database.reading() as connection:
+        content = get_input(connection, job_id)
+    try:
+        return check(content, part=part, answer=answer, ranking=ranking)
+    except InvalidInput as refusal:
+        raise Conflict("job_not_succeeded", f"The job's input is invalid. {refusal}") from None

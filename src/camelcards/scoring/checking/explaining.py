@@ -1,0 +1,103 @@
+"""Look for mistakes that give exactly the user's total, and claim no more than that shows."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from camelcards.scoring.checking.citing import cite, first_pair_out_of_order, why_it_wins
+from camelcards.scoring.checking.findings import CitedHand, Confidence, Explanation
+from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
+from camelcards.scoring.checking.simulating import Mistake, Simulator
+from camelcards.scoring.deal import Deal
+from camelcards.scoring.rules import PARTS, Rules
+
+MAX_EXPLAINED_HANDS = 5000
+
+_MOST_EXPLANATIONS = 3
+_MOST_ALTERNATIVES_SPELLED_OUT = 3
+# A match is only "possible" if more than this share of the numbers as near to the right one match.
+_LARGEST_CHANCE_OF_COINCIDENCE = 0.05
+
+
+def explain(deal: Deal, part: int, answer: int) -> list[Explanation]:
+    """`answer` is known to be wrong. The catalogue's commonest mistakes come first."""
+    if len(deal) > MAX_EXPLAINED_HANDS:
+        return []
+    simulator = Simulator(deal, PARTS[part])
+    writer = _Writer(deal, PARTS[part], simulator)
+    totals = {mistake: simulator.total([mistake]) for mistake in catalogue(part)}
+    right = simulator.total([])
+
+    if singles := [mistake for mistake, total in totals.items() if total == answer]:
+        groups = _grouped_by_effect(simulator, ([mistake] for mistake in singles))
+        distance = abs(answer - right)
+        as_near = {total for total in totals.values() if 0 < abs(total - right) <= distance}
+        is_telling = (
+            len(groups) == 1
+            and len(singles) <= _MOST_ALTERNATIVES_SPELLED_OUT
+            and len(as_near) / (2 * distance) <= _LARGEST_CHANCE_OF_COINCIDENCE
+        )
+        confidence: Confidence = "likely" if is_telling else "possible"
+        return [writer.any_of([each for [each] in group], confidence) for group in groups]
+
+    def fits(first: Mistake, second: Mistake) -> bool:
+        estimate = totals[first] + totals[second] - right
+        is_near = abs(answer - estimate) <= simulator.largest_interplay(first, second)
+        return is_near and simulator.total((first, second)) == answer
+
+    pairs = (pair for pair in pairs_worth_trying(part) if fits(*pair))
+    return [writer.both(group[0]) for group in _grouped_by_effect(simulator, pairs)]
+
+
+def _grouped_by_effect(
+    simulator: Simulator, candidates: Iterable[Sequence[Mistake]]
+) -> list[list[Sequence[Mistake]]]:
+    """No total can tell apart two mistakes that put this input's hands in the same order."""
+    groups = defaultdict(list)
+    for mistakes in candidates:
+        groups[simulator.order(mistakes).tobytes()].append(mistakes)
+    return list(groups.values())[:_MOST_EXPLANATIONS]
+
+
+class _Writer:
+    def __init__(self, deal: Deal, rules: Rules, simulator: Simulator) -> None:
+        self._deal, self._rules, self._simulator = deal, rules, simulator
+
+    def any_of(self, mistakes: list[Mistake], confidence: Confidence) -> Explanation:
+        hands, evidence = self._evidence(mistakes[:1])
+        first, *others = (mistake.advice for mistake in mistakes)
+        if not others:
+            message = f"{first} {evidence}"
+        elif len(mistakes) <= _MOST_ALTERNATIVES_SPELLED_OUT:
+            message = f"{first} {evidence} This would give the same total: {' Or: '.join(others)}"
+        else:
+            message = (
+                f"Your total fits a ranking with this rule broken: {evidence} On this input"
+                f" {len(mistakes)} mistakes do that, and only a longer one could tell them apart."
+                f" One of them: {first}"
+            )
+        return Explanation([mistake.id for mistake in mistakes], False, confidence, message, hands)
+
+    def both(self, pair: Sequence[Mistake]) -> Explanation:
+        cited, message = [], "Two mistakes together give this total."
+        for label, mistake in zip(("First", "Second"), pair, strict=True):
+            shows_alone = self._simulator.total([mistake]) != self._simulator.total([])
+            hands, evidence = self._evidence([mistake] if shows_alone else pair)
+            cited += hands
+            message += f" {label}: {mistake.advice} {evidence}"
+        hands = list(dict.fromkeys(cited))
+        return Explanation([mistake.id for mistake in pair], True, "possible", message, hands)
+
+    def _evidence(self, mistakes: Sequence[Mistake]) -> tuple[list[CitedHand], str]:
+        order, right_order = self._simulator.order(mistakes), self._simulator.order([])
+        if pair := first_pair_out_of_order(self._deal, self._rules, order):
+            return pair, why_it_wins(self._rules, *pair)
+        if len(order) < len(right_order):
+            hand = cite(self._deal, np.setdiff1d(right_order, order)[0])
+            return [hand], f"Check that {hand} is paid."
+        if moved := np.flatnonzero(order != right_order).tolist():
+            hand = cite(self._deal, right_order[moved[0]])
+            return [hand], f"{hand} is repeated, and the earlier line takes the lower rank."
+        hand = cite(self._deal, right_order[0])
+        return [hand], f"The weakest hand, {hand}, has rank 1 and wins its bid once."

@@ -1,0 +1,48 @@
+"""What a check finds. The API's reply has the same fields."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Direction = Literal["too_low", "too_high"]
+Confidence = Literal["likely", "possible"]
+
+
+@dataclass(frozen=True)
+class CitedHand:
+    """A hand, and its line in the input: null for a hand that the input does not have."""
+
+    line: int | None
+    cards: str
+
+    def __str__(self) -> str:
+        return self.cards if self.line is None else f"{self.cards} (line {self.line})"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Mistakes that give exactly the user's total: any one of them, or if `together`, both."""
+
+    mistakes: list[str]
+    together: bool
+    confidence: Confidence
+    message: str
+    hands: list[CitedHand]
+
+
+@dataclass(frozen=True)
+class Misordering:
+    """The first fault in the user's ranking."""
+
+    hands: list[CitedHand]
+    message: str
+
+
+@dataclass(frozen=True)
+class Check:
+    """`correct` is about the answer, or about the ranking if no answer was given."""
+
+    correct: bool
+    direction: Direction | None
+    explanations: list[Explanation]
+    misordered: Misordering | None
+    message: str

@@ -1,0 +1,44 @@
+"""The catalogue of mistakes. Each is general: none is fitted to one person's total."""
+
+from functools import cache
+from itertools import combinations
+
+from camelcards.scoring.checking.mistakes import jokers, sums, ties, types
+from camelcards.scoring.checking.simulating import LEFT_OUT, Mistake
+
+_COMMONEST = {
+    1: ("full_house_as_three_of_a_kind", "ties_in_ascii_order", "ties_as_poker", "ranks_reversed"),
+    2: (
+        "joker_ties_as_jack",
+        "joker_picked_as_commonest_unless_tied",
+        "aabbJ_as_three_of_a_kind",
+        "full_house_as_three_of_a_kind",
+    ),
+}
+
+
+@cache
+def catalogue(part: int) -> tuple[Mistake, ...]:
+    everything = (
+        *jokers.mistakes(part),
+        *types.mistakes(),
+        *ties.mistakes(part),
+        *sums.MISTAKES,
+    )
+    return tuple(sorted(everything, key=lambda mistake: mistake.id not in _COMMONEST[part]))
+
+
+@cache
+def pairs_worth_trying(part: int) -> tuple[tuple[Mistake, Mistake], ...]:
+    """Few enough that a match by chance stays rare, which rules out most pairs and all triples."""
+    return tuple(
+        (first, second)
+        for first, second in combinations(catalogue(part), 2)
+        if first.id in _COMMONEST[part] or _retype_two_joker_patterns(first, second)
+    )
+
+
+def _retype_two_joker_patterns(first: Mistake, second: Mistake) -> bool:
+    retyped = [each.pattern_level for each in (first, second) if each.pattern_level]
+    patterns = {each for each, level in retyped if "J" in each and level != LEFT_OUT}
+    return len(patterns) == 2

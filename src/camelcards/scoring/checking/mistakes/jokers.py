@@ -1,0 +1,176 @@
+"""Mistakes in what jokers make of a hand."""
+
+from collections.abc import Callable, Iterator
+
+from camelcards.scoring.checking.citing import type_in_words
+from camelcards.scoring.checking.mistakes.types import WRONG_FATES, type_of_groups
+from camelcards.scoring.checking.simulating import LEVEL_OF_TYPE, Mistake, Typing
+from camelcards.scoring.rules import (
+    CARDS,
+    HAND_TYPES,
+    JOKER_PATTERNS,
+    PARTS,
+    PLAIN_PATTERNS,
+    TYPE_OF_SHAPE,
+    HandType,
+    shape,
+)
+
+_REST_IN_WORDS = {
+    (2, 2): "two pair",
+    (3, 1): "three of a kind and another card",
+    (2, 1, 1): "a pair and two other cards",
+    (2, 1): "a pair and another card",
+    (1,): "one other card",
+}
+_NUMBERS = ("no", "one", "two", "three", "four", "five")
+_JOIN_THE_COMMONEST = "All jokers should join the commonest of the other cards."
+
+
+def _others(cards: str) -> str:
+    return cards.replace("J", "")
+
+
+def _jokers_copy(choose: Callable[[str], str], most: int = -1) -> Typing:
+    def typing(cards: str) -> HandType:
+        copied = choose(cards) if _others(cards) else "J"
+        return TYPE_OF_SHAPE[shape(cards.replace("J", copied, most))]
+
+    return typing
+
+
+def _commonest(cards: str) -> str:
+    return max(cards, key=cards.count)
+
+
+def _counted_twice(cards: str) -> HandType:
+    largest, *rest = shape(cards)
+    return type_of_groups(largest + cards.count("J"), *rest)
+
+
+def _added_to_every_group(cards: str) -> HandType:
+    return type_of_groups(*(size + cards.count("J") for size in shape(_others(cards)) or [0]))
+
+
+def _stepped_up(base: Typing) -> Typing:
+    return lambda cards: HAND_TYPES[min(HAND_TYPES.index(base(cards)) + cards.count("J"), 6)]
+
+
+def _without_jokers(cards: str) -> HandType:
+    return type_of_groups(*shape(_others(cards)))
+
+
+def _rule(name: str, advice: str, typing: Typing) -> Mistake:
+    return Mistake(name, advice, joker_typing=typing)
+
+
+_J_IS_PICKED = (
+    "When J itself is {}, your jokers copy J, which changes nothing."
+    " Leave J out when you look for the commonest card."
+)
+_WRONG_RULES = (
+    _rule(
+        "joker_picked_as_commonest_unless_tied",
+        _J_IS_PICKED.format("the commonest card"),
+        _jokers_copy(lambda cards: _commonest(_others(cards) + "J" * cards.count("J"))),
+    ),
+    _rule(
+        "joker_picked_as_commonest_if_first",
+        _J_IS_PICKED.format("the first of the commonest cards"),
+        _jokers_copy(_commonest),
+    ),
+    _rule(
+        "joker_picked_as_commonest_if_last",
+        _J_IS_PICKED.format("the last of the commonest cards"),
+        _jokers_copy(lambda cards: _commonest(cards[::-1])),
+    ),
+    _rule(
+        "joker_picked_as_commonest_even_if_tied",
+        _J_IS_PICKED.format("as common as any other card"),
+        _jokers_copy(lambda cards: _commonest("J" * cards.count("J") + _others(cards))),
+    ),
+    _rule(
+        "jokers_counted_twice",
+        "Your jokers are added to the largest group while they also count as a group of their"
+        " own. Take them out of the hand before you count the other cards.",
+        _counted_twice,
+    ),
+    _rule(
+        "jokers_added_to_every_group",
+        f"Your jokers are added to every group of cards at once. {_JOIN_THE_COMMONEST}",
+        _added_to_every_group,
+    ),
+    _rule(
+        "joker_copies_highest_card",
+        f"Your jokers copy the highest card in the hand. {_JOIN_THE_COMMONEST}",
+        _jokers_copy(lambda cards: max(_others(cards), key=CARDS.index)),
+    ),
+    _rule(
+        "joker_copies_first_card",
+        f"Your jokers copy the first card that is not a joker. {_JOIN_THE_COMMONEST}",
+        _jokers_copy(lambda cards: _others(cards)[0]),
+    ),
+    _rule(
+        "joker_copies_rarest_card",
+        f"Your jokers copy the rarest of the other cards. {_JOIN_THE_COMMONEST}",
+        _jokers_copy(lambda cards: min(_others(cards), key=cards.count)),
+    ),
+    _rule(
+        "only_one_joker_played",
+        f"Only one joker in a hand is replaced, and the rest stay J. {_JOIN_THE_COMMONEST}",
+        _jokers_copy(lambda cards: _commonest(_others(cards)), most=1),
+    ),
+    _rule(
+        "joker_raises_type_one_step",
+        "Each joker raises the other cards' type by one step, but a joker can skip a step: it"
+        " turns one pair into three of a kind.",
+        _stepped_up(_without_jokers),
+    ),
+    _rule(
+        "jokers_dropped",
+        f"Your jokers are taken out of the hand and never put back. {_JOIN_THE_COMMONEST}",
+        _without_jokers,
+    ),
+    _rule(
+        "jokers_not_wild",
+        f"J is weakest in your ties, but never stands in for another card. {_JOIN_THE_COMMONEST}",
+        PARTS[1].hand_type,
+    ),
+)
+
+
+def mistakes(part: int) -> Iterator[Mistake]:
+    other = PARTS[3 - part]
+    yield Mistake(
+        "other_parts_total",
+        f"This is the total under the rules of part {3 - part}. J is a joker in part 2 only.",
+        joker_typing=other.hand_type,
+        card_values=tuple(map(other.card_value, CARDS)),
+    )
+    if part == 1:
+        advice = "J stands in for other cards, but in part 1 it is an ordinary jack."
+        yield _rule("jokers_wild_in_part_1", advice, other.hand_type)
+        return
+    yield from _WRONG_RULES
+    for pattern in (*JOKER_PATTERNS, *PLAIN_PATTERNS):
+        yield from _retypings(pattern)
+
+
+def _retypings(pattern: str) -> Iterator[Mistake]:
+    right = PARTS[2].hand_type(pattern.translate(str.maketrans("abcde", "23456")))
+    for level, (name, fate) in WRONG_FATES.items():
+        if level != LEVEL_OF_TYPE[right]:
+            advice = f"Your program {fate.format(_in_words(pattern))}."
+            advice += f" That is {type_in_words(right)}."
+            yield Mistake(f"{pattern}_{name}", advice, pattern_level=(pattern, level))
+
+
+def _in_words(pattern: str) -> str:
+    count, rest = pattern.count("J"), shape(_others(pattern))
+    jokers = f"{_NUMBERS[count]} joker{'s' * (count != 1)}"
+    if not rest:
+        return jokers
+    if count == 0:
+        return f"{type_in_words(TYPE_OF_SHAPE[rest])} with {jokers}"
+    alike = f"{_NUMBERS[5 - count]} {'equal' if len(rest) == 1 else 'different'} cards"
+    return f"{_REST_IN_WORDS.get(rest, alike)} with {jokers}"

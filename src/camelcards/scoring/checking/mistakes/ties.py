@@ -1,0 +1,157 @@
+"""Mistakes in ordering two hands of one type."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from camelcards.scoring.checking.simulating import Mistake, TieBreak, as_number
+from camelcards.scoring.deal import Integers
+from camelcards.scoring.rules import CARDS, PARTS
+
+_AS_DEALT = "Compare the cards one by one as dealt, from the left."
+_JOKER_IS_WEAKEST = "In part 2 a J is always the weakest card in a tie, below 2."
+
+
+def _values(weakest_first: str, **replaced: int) -> tuple[int, ...]:
+    return tuple(replaced.get(card, weakest_first.index(card)) for card in CARDS)
+
+
+def _high_to_low(values: Integers) -> Integers:
+    return as_number(np.sort(values)[:, ::-1])
+
+
+def _as_poker(values: Integers) -> Integers:
+    group_sizes = (values[:, :, None] == values[:, None, :]).sum(axis=2)
+    return as_number(np.sort(group_sizes * 16 + values)[:, ::-1] % 16)
+
+
+def _first_cards(count: int, values: Integers) -> Integers:
+    return as_number(values[:, :count])
+
+
+def _joined_as_number(values: Integers) -> Integers:
+    joined = np.zeros(len(values), np.int64)
+    for column in values.T:
+        joined = joined * np.where(column < 10, 10, 100) + column
+    return joined
+
+
+def _joined_as_text(values: Integers) -> Integers:
+    # Text compares as numbers do once they are padded on the right to one length.
+    padding: Integers = 10 ** (values < 10).sum(axis=1)
+    return _joined_as_number(values) * padding
+
+
+def _method(name: str, fault: str, tie_break: TieBreak) -> Mistake:
+    return Mistake(f"ties_{name}", f"{fault} {_AS_DEALT}", tie_break=tie_break)
+
+
+_METHODS = (
+    _method("as_poker", "Your ties go as in poker, largest group first.", _as_poker),
+    _method("by_sorted_cards", "Your cards are sorted high to low before ties.", _high_to_low),
+    _method(
+        "by_cards_sorted_upwards",
+        "Your cards are sorted low to high before ties.",
+        lambda values: as_number(np.sort(values)),
+    ),
+    _method("by_highest_card", "Your ties go by the highest card.", lambda v: v.max(axis=1)),
+    _method("by_sum_of_cards", "Your ties go by the sum of the cards.", lambda v: v.sum(axis=1)),
+    _method("from_the_right", "Your ties start at the last card.", lambda v: as_number(v[:, ::-1])),
+    _method("reversed", "Within a type, your weaker hand wins.", lambda v: -as_number(v)),
+    _method("not_broken", "Hands of one type stay in the file's order.", partial(_first_cards, 0)),
+    *(
+        _method(f"stop_after_card_{n}", f"Your ties stop after card {n}.", partial(_first_cards, n))
+        for n in range(1, 5)
+    ),
+)
+_JOKER_VALUES = (
+    Mistake(
+        "joker_ties_as_jack",
+        f"Your J still ranks as a jack in ties, between T and Q. {_JOKER_IS_WEAKEST}",
+        card_values=_values(CARDS),
+    ),
+    Mistake(
+        "joker_ties_as_played_card",
+        f"In ties, your J takes the value of the card that it stands for. {_JOKER_IS_WEAKEST}",
+        tied_cards=PARTS[2].played_as,
+    ),
+    Mistake(
+        "joker_ties_as_first_commonest_card",
+        f"In ties, your J takes the value of the first commonest card. {_JOKER_IS_WEAKEST}",
+        tied_cards=lambda cards: cards.replace(
+            "J", max(cards.replace("J", "") or "J", key=cards.count)
+        ),
+    ),
+    Mistake(
+        "joker_ties_highest",
+        f"Your J is the strongest card in ties. {_JOKER_IS_WEAKEST}",
+        card_values=_values("23456789TQKAJ"),
+    ),
+)
+
+
+def mistakes(part: int) -> Iterator[Mistake]:
+    if part == 2:
+        yield from _JOKER_VALUES
+    yield from _METHODS
+    yield from _wrong_card_orders(PARTS[part].cards_weakest_first)
+    yield from _packed_values(part)
+
+
+def _wrong_card_orders(right: str) -> Iterator[Mistake]:
+    def wrong_order(name: str, fault: str, values: tuple[int, ...]) -> Mistake:
+        advice = f"{fault} From weakest to strongest, the cards are {' '.join(right)}."
+        return Mistake(name, advice, card_values=values)
+
+    in_ascii = "".join(sorted(right))
+    fault = "Your cards are compared as text, which gives A J K Q T."
+    yield wrong_order("ties_in_ascii_order", fault, _values(in_ascii))
+    if right.startswith("J"):
+        yield wrong_order("ties_in_ascii_order_but_J", fault, _values("J23456789AKQT"))
+    digits_last = right.replace("23456789", "") + "23456789"
+    fault = "Your digits beat your letters, as when a character's code is taken for its value."
+    yield wrong_order("digits_above_letters", fault, _values(digits_last))
+    all_alike = _values(right, **dict.fromkeys("23456789", right.index("2")))
+    yield wrong_order("digits_all_equal", "Your 2 to 9 all have the same value.", all_alike)
+    backwards = right.replace("23456789", "98765432")
+    yield wrong_order("digits_reversed", "Your 2 to 9 run backwards.", _values(backwards))
+    fault = "Your T is as strong as an A, as when T is renamed to A before A is renamed."
+    yield wrong_order("T_ties_as_A", fault, _values(right, T=right.index("A")))
+    for low, high in pairwise(right):
+        swapped = _values(right.replace(low + high, high + low))
+        yield wrong_order(f"{low}_above_{high}", f"Your {low} beats your {high}.", swapped)
+        equal = _values(right, **{low: right.index(high)})
+        yield wrong_order(f"{low}_equals_{high}", f"Your {low} and {high} are equal.", equal)
+    for card in right[2:]:
+        fault = f"Your {card} is the weakest card, as when it is missing from a list of values."
+        yield wrong_order(f"{card}_ties_lowest", fault, _values(card + right.replace(card, "")))
+
+
+def _packed_values(part: int) -> Iterator[Mistake]:
+    """A hand made into one number, in which a high card spills over into its neighbour's place."""
+    face_values = {"": tuple(PARTS[part].card_value(card) + 3 - part for card in CARDS)}
+    if part == 2:
+        # Programs that keep Q, K and A at 12, 13 and 14.
+        for joker in (0, 1):
+            face_values[f"_with_joker_{joker}"] = _values(f"..{CARDS}", J=joker)
+    remedy = "Compare the five values as a list, or pack them in base 15 or more."
+    for suffix, values in face_values.items():
+        for base in (10, 11, 12, 13, 14):
+            if base <= max(values) - min(values):
+                yield Mistake(
+                    f"cards_packed_in_base_{base}{suffix}",
+                    f"Your cards are packed into one number in base {base}, so a high card"
+                    f" outweighs the one before it. {remedy}",
+                    card_values=values,
+                    tie_break=partial(as_number, base=base),
+                )
+        for form, join in (("text", _joined_as_text), ("number", _joined_as_number)):
+            yield Mistake(
+                f"values_joined_as_{form}{suffix}",
+                f"Your card values are joined and compared as {'a ' * (form == 'number')}{form},"
+                f" though some have one digit and some two. {remedy}",
+                card_values=values,
+                tie_break=join,
+            )

@@ -1,0 +1,39 @@
+import json
+
+import pytest
+
+from tests.support.buggy import Solver
+from tests.support.samples import EXAMPLE
+from tests.support.stack import run_command
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "said"),
+    [
+        (["--answer", 5905], 0, "right answer"),
+        (["--answer", -1], 1, "--ranking FILE"),
+        ([], 2, "Give --answer"),
+        (["--ranking", "-"], 2, "standard input"),
+    ],
+)
+def test_the_exit_status_gives_the_verdict(arguments, status, said):
+    done = run_command("check", "-", "--part", 2, *arguments, stdin=EXAMPLE.encode())
+    assert done.returncode == status
+    assert said in done.stdout + done.stderr
+
+
+def test_a_generated_input_shows_a_bug_that_the_example_hides(tmp_path):
+    solver, text = (
+        Solver(2, "aabbJ_as_three_of_a_kind"),
+        run_command("generate", "--seed", 1).stdout,
+    )
+    assert solver.total(EXAMPLE) == 5905
+    (tmp_path / "input.txt").write_text(text)
+    done = run_command(
+        *("check", tmp_path / "input.txt", "--part", 2, "--json"),
+        *("--answer", solver.total(text), "--ranking", "-"),
+        stdin=str(solver.ranking(text)).encode(),
+    )
+    result = json.loads(done.stdout)
+    assert result["explanations"][0]["mistakes"] == ["aabbJ_as_three_of_a_kind"]
+    assert "is a full house" in result["misordered"]["message"]

@@ -1,0 +1,205 @@
+"""Small solvers that really have each bug, written apart from the catalogue that describes them."""
+
+import re
+from collections import Counter
+from itertools import groupby
+
+from tests.support import naive
+
+TYPES = list(naive.TYPES.values())
+ORDERS = {1: "23456789TJQKA", 2: "J23456789TQKA"}
+FATES = {f"as_{name}": level for level, name in enumerate(TYPES)}
+FATES |= {"below_all": -1, "above_all": 7, "left_out": None}
+
+
+def counts(cards):
+    return sorted(Counter(cards).values(), reverse=True)
+
+
+def level(groups):
+    first, second, *_ = [*groups, 0, 0]
+    if first > 3:
+        return 6 if first > 4 else 5
+    return {3: 3, 2: 1}.get(first, 0) + (first > 1 and second > 1)
+
+
+def substituted(cards, key=None):
+    key = key or (lambda card: (cards.count(card), ORDERS[1].index(card)))
+    return cards.replace("J", max(cards.replace("J", "") or "A", key=key))
+
+
+def copying(card, cards, most=5):
+    return level(counts(cards.replace("J", card, most)))
+
+
+def rest(cards):
+    return cards.replace("J", "")
+
+
+def most_common(cards):
+    return Counter(cards).most_common(1)[0][0]
+
+
+def counted_twice(cards):
+    groups = counts(cards)
+    groups[0] += cards.count("J")
+    return level(groups)
+
+
+JOKER_BUGS = {
+    "joker_picked_as_commonest_unless_tied": lambda c: copying(
+        max(c, key=lambda card: (c.count(card), card != "J")), c
+    ),
+    "joker_picked_as_commonest_even_if_tied": lambda c: copying(
+        max(c, key=lambda card: (c.count(card), card == "J")), c
+    ),
+    "joker_picked_as_commonest_if_first": lambda c: copying(most_common(c), c),
+    "joker_picked_as_commonest_if_last": lambda c: copying(sorted(c, key=c.count)[-1], c),
+    "jokers_counted_twice": counted_twice,
+    "jokers_added_to_every_group": lambda c: level(
+        [size + c.count("J") for size in counts(rest(c)) or [0]]
+    ),
+    "joker_copies_highest_card": lambda c: level(counts(substituted(c, ORDERS[1].index))),
+    "joker_copies_first_card": lambda c: copying((rest(c) + "A")[0], c),
+    "joker_copies_rarest_card": lambda c: level(counts(substituted(c, lambda x: -c.count(x)))),
+    "only_one_joker_played": lambda c: copying(most_common(rest(c) or "J"), c, 1),
+    "joker_raises_type_one_step": lambda c: min(level(counts(rest(c))) + c.count("J"), 6),
+    "jokers_dropped": lambda c: level(counts(rest(c))),
+    "jokers_not_wild": lambda c: level(counts(c)),
+    "jokers_wild_in_part_1": lambda c: level(counts(substituted(c))),
+}
+
+
+def misses_full_house(when):
+    def typing(cards):
+        if counts(cards) != [3, 2]:
+            return level(counts(cards))
+        (three, _), (pair, _) = Counter(cards).most_common()
+        order = ORDERS[1] if when.startswith("is") else cards
+        return (
+            3
+            if (order.index(pair) < order.index(three)) == when.endswith(("lower", "first"))
+            else 4
+        )
+
+    return typing
+
+
+TYPE_BUGS = {
+    "type_from_largest_group": lambda c: counts(c)[0],
+    "type_from_distinct_cards": lambda c: -len(set(c)),
+    "only_neighbours_match": lambda c: level(sorted(len(list(g)) for _, g in groupby(c))[::-1]),
+    "last_card_not_counted": lambda c: level(counts(c[:4])),
+    "first_card_not_counted": lambda c: level(counts(c[1:])),
+    "last_group_not_counted": lambda c: level(
+        sorted([len(list(group)) for _, group in groupby(sorted(c))][:-1], reverse=True)
+    ),
+    "types_reversed": lambda c: -level(counts(c)),
+    "types_ignored": lambda c: 0,
+    **{
+        f"full_house_missed_when_pair_{when}": misses_full_house(when)
+        for when in ("is_lower", "is_higher", "comes_first", "comes_second")
+    },
+}
+TIE_BUGS = {
+    "ties_as_poker": lambda v: sorted(v, key=lambda x: (v.count(x), x), reverse=True),
+    "ties_by_sorted_cards": lambda v: sorted(v, reverse=True),
+    "ties_by_cards_sorted_upwards": sorted,
+    "ties_by_highest_card": max,
+    "ties_by_sum_of_cards": sum,
+    "ties_from_the_right": lambda v: v[::-1],
+    "ties_reversed": lambda v: [-x for x in v],
+    "ties_not_broken": lambda v: 0,
+    **{f"ties_stop_after_card_{n}": lambda v, n=n: v[:n] for n in range(1, 5)},
+}
+VALUE_BUGS = {
+    "joker_ties_as_jack": lambda card, order: ORDERS[1].index(card),
+    "joker_ties_highest": lambda card, order: 99 if card == "J" else order.index(card),
+    "ties_in_ascii_order": lambda card, order: ord(card),
+    "ties_in_ascii_order_but_J": lambda card, order: ord(card.replace("J", "1")),
+    "digits_above_letters": lambda card, order: ord(card) if card.isdigit() else order.index(card),
+    "digits_all_equal": lambda card, order: order.index("5" if card.isdigit() else card),
+    "digits_reversed": lambda card, order: order.index(
+        str(11 - int(card)) if card.isdigit() else card
+    ),
+    "T_ties_as_A": lambda card, order: order.index(card.replace("T", "A")),
+}
+
+
+class Solver:
+    """Right, but for the bugs that it is given. An unknown bug is an error."""
+
+    def __init__(self, part, *bugs):
+        self.part, self.bugs, self.used = part, bugs, set()
+
+    def has(self, pattern):
+        for bug in self.bugs:
+            if found := re.fullmatch(pattern, bug):
+                self.used.add(bug)
+                return found
+        return None
+
+    def one_of(self, table):
+        found = [bug for bug in self.bugs if bug in table]
+        self.used.update(found)
+        return table[found[0]] if found else None
+
+    def level(self, cards, part):
+        played = substituted(cards) if part == 2 else cards
+        result = level(counts(played))
+        if bug := self.one_of(TYPE_BUGS):
+            result = bug(played)
+        if bug := self.one_of(JOKER_BUGS):
+            result = bug(cards)
+        if found := self.has(f"({'|'.join(TYPES)})_and_(.*)_swapped"):
+            one, other = map(TYPES.index, found.groups())
+            result = {one: other, other: one}.get(result, result)
+        groups = zip("abcde", counts(rest(cards)), strict=False)
+        pattern = "".join(letter * size for letter, size in groups) + "J" * cards.count("J")
+        for bug in self.bugs:
+            if found := re.fullmatch(f"(.*?)_({'|'.join(FATES)})", bug):
+                self.used.add(bug)
+                if found[1] in (pattern, TYPES[level(counts(played))]):
+                    result = FATES[found[2]]
+        return result
+
+    def tie_key(self, cards, part):
+        order = ORDERS[part]
+        if self.has("joker_ties_as_played_card"):
+            cards = substituted(cards)
+        if self.has("joker_ties_as_first_commonest_card"):
+            cards = cards.replace("J", most_common(rest(cards) or "J"))
+        if found := self.has("(.)_above_(.)"):
+            order = order.replace(found[1] + found[2], found[2] + found[1])
+        if found := self.has("(.)_equals_(.)"):
+            cards = cards.replace(found[1], found[2])
+        if found := self.has("(.)_ties_lowest"):
+            order = order.replace(found[1], "")
+        values = [order.find(card) + (2 if part == 1 else 1) for card in cards]
+        if bug := self.one_of(VALUE_BUGS):
+            values = [bug(card, order) for card in cards]
+        if found := self.has(".*_with_joker_(.)"):
+            values = [int(found[1]) if card == "J" else ORDERS[1].index(card) + 2 for card in cards]
+        if found := self.has(r"cards_packed_in_base_(\d+).*"):
+            return sum(value * int(found[1]) ** (4 - n) for n, value in enumerate(values))
+        if found := self.has("values_joined_as_(text|number).*"):
+            joined = "".join(map(str, values))
+            return joined if found[1] == "text" else int(joined)
+        return (self.one_of(TIE_BUGS) or list)(values)
+
+    def ranking(self, text):
+        part = 3 - self.part if self.has("other_parts_total") else self.part
+        lines = text.splitlines()[bool(self.has("first_line_lost")) :]
+        hands = [line.split() for line in (lines[:-1] if self.has("last_line_lost") else lines)]
+        hands = [hand for hand in hands if self.level(hand[0], part) is not None]
+        if not self.has("hands_not_sorted"):
+            hands.sort(key=lambda hand: (self.level(hand[0], part), self.tie_key(hand[0], part)))
+        return hands[::-1] if self.has("ranks_reversed") else hands
+
+    def total(self, text):
+        hands = self.ranking(text)[bool(self.has("weakest_hand_not_paid")) :]
+        if self.has("strongest_hand_not_paid"):
+            hands.pop()
+        first = 0 if self.has("ranks_from_zero") else 2 if self.has("ranks_from_two") else 1
+        assert self.used == set(self.bugs), f"No solver has the bug {set(self.bugs) - self.used}"
+        return sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, first))
