@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 
+from camelcards.boards.lookup import is_public
 from camelcards.errors import Forbidden, Unauthorized
-from camelcards.settings import Settings
+from camelcards.resources.names import SLUG
+from camelcards_api.backend import Backend
 
 OPEN_PATHS = re.compile(r"/healthz|/readyz|/openapi\.json|/docs|/static/[\w.-]+")
-
+_OPEN_IF_PUBLIC = re.compile(rf"/boards/({SLUG})|/v1/boards/({SLUG})/standings(?:\.csv)?")
 _SAFE_METHODS = ("GET", "HEAD")
 
 
@@ -25,7 +27,9 @@ def is_loopback(host: str) -> bool:
 
 
 class Doorkeeper:
-    def __init__(self, settings: Settings, allow_anonymous: bool) -> None:
+    def __init__(self, backend: Backend, allow_anonymous: bool) -> None:
+        settings = backend.service.settings
+        self._backend = backend
         self._key_hashes = [_hash(key.encode()) for key in settings.api_keys]
         self._allowed_hosts = settings.allowed_hosts
         self._allow_anonymous = allow_anonymous
@@ -39,9 +43,14 @@ class Doorkeeper:
             return "anonymous"
         if caller := self._identify(request.headers.get("authorization", "")):
             return caller
-        if request.method in _SAFE_METHODS and OPEN_PATHS.fullmatch(request.scope["path"]):
+        if request.method in _SAFE_METHODS and await self._is_open(request.scope["path"]):
             return None
         raise Unauthorized
+
+    async def _is_open(self, path: str) -> bool:
+        if board := _OPEN_IF_PUBLIC.fullmatch(path):
+            return await self._backend.read(is_public, board[1] or board[2])
+        return bool(OPEN_PATHS.fullmatch(path))
 
     def _check_host(self, header: str) -> None:
         # Another site can point its own name at this machine. The browser then lets its scripts

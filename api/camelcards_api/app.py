@@ -9,7 +9,7 @@ from camelcards_api import openapi, problems
 from camelcards_api.access import Doorkeeper
 from camelcards_api.backend import Backend
 from camelcards_api.middleware import Guard
-from camelcards_api.routes import batches, checks, jobs, operations
+from camelcards_api.routes import batches, boards, checks, entries, jobs, operations, standings
 
 
 def create_app(backend: Backend, allow_anonymous: bool) -> FastAPI:
@@ -23,11 +23,11 @@ def create_app(backend: Backend, allow_anonymous: bool) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.backend = backend
-    for routes in (jobs, batches, checks, operations):
+    for routes in (jobs, batches, checks, boards, entries, standings, operations):
         app.include_router(routes.router)
     for kind in (*problems.EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Guard, Doorkeeper(settings, allow_anonymous), _answer_error)
+    app.add_middleware(Guard, Doorkeeper(backend, allow_anonymous), _answer_error)
     openapi.complete(app.openapi(), needs_key=bool(settings.api_keys))
     return app
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.commands import check, generate, score, service, show, submit
+from camelcards_cli.commands import board, check, generate, score, service, show, submit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,6 +25,7 @@ for command in (
     service.migrate,
 ):
     app.command()(command)
+app.add_typer(board.board)
 
 
 def _print_version(wanted: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal, NoReturn
 
@@ -40,6 +41,10 @@ def fail(message: str, status: int = FAILURE) -> NoReturn:
     raise typer.Exit(status)
 
 
+def print_paragraphs(*paragraphs: object) -> None:
+    print("\n\n".join(textwrap.fill(printable(paragraph), 88) for paragraph in paragraphs))
+
+
 def print_json(document: object) -> None:
     json.dump(document, sys.stdout, indent=2)
     print()
@@ -58,7 +63,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     ]
     columns = range(len(headings))
     widths = [max(_width(row[column]) for row in cells) for column in columns]
-    numeric = [any(isinstance(row[column], int) for row in rows) for column in columns]
+    numeric = [any(isinstance(row[column], int | float) for row in rows) for column in columns]
     for row in cells:
         gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
         padded = zip(row, gaps, numeric, strict=True)

@@ -10,23 +10,48 @@ A request is repeated while the service is busy or briefly away, if repeating it
 import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self, TypeVar
+from datetime import datetime
+from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 from uuid import UUID, uuid4
 
+from pydantic_core import to_jsonable_python
+
 from camelcards._transport import ClientError, ServiceError, Transport, Unreachable
+from camelcards.resources.boards import Board, Keep, Kind, RaceRow, Standings, Verdict, WinningsRow
 from camelcards.resources.jobs import MAX_WAIT_SECONDS, Batch, HandOrder, Job, Status
 from camelcards.resources.paging import MAX_LIMIT, Page
 from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
 
-__all__ = ["Batch", "Client", "ClientError", "Job", "ServiceError", "Unreachable"]
+__all__ = [
+    "Batch",
+    "Board",
+    "Client",
+    "ClientError",
+    "Job",
+    "RaceRow",
+    "ServiceError",
+    "Unreachable",
+    "Verdict",
+    "WinningsRow",
+]
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 _Item = TypeVar("_Item")
 _Work = TypeVar("_Work", Job, Batch)
+
+
+class _BoardSettings(TypedDict, total=False):
+    title: str | None
+    public: bool | None
+    opens_at: datetime | None
+    closes_at: datetime | None
+    max_wrong: int | None
+    penalty_seconds: int | None
+    hints: bool | None
 
 
 class Client:
@@ -120,6 +145,71 @@ class Client:
     def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
         """In the order sent."""
         return self._items(Page[Job], _path("batches", batch_id, "jobs"))
+
+    def create_board(
+        self,
+        slug: str,
+        *,
+        kind: Kind,
+        keep: Keep | None = None,
+        **settings: Unpack[_BoardSettings],
+    ) -> Board:
+        sent = to_jsonable_python({"slug": slug, "kind": kind, "keep": keep, **settings})
+        return self._transport.fetch(Board, "POST", "/v1/boards", json=sent)
+
+    def boards(self) -> Iterator[Board]:
+        """Newest first."""
+        return self._items(Page[Board], "/v1/boards")
+
+    def board(self, slug: str) -> Board:
+        return self._transport.fetch(Board, "GET", _path("boards", slug))
+
+    def update_board(self, slug: str, **changes: Unpack[_BoardSettings]) -> Board:
+        """Change the settings that are given. None puts one back to its default."""
+        sent = to_jsonable_python(changes)
+        return self._transport.fetch(Board, "PATCH", _path("boards", slug), json=sent)
+
+    def delete_board(self, slug: str) -> None:
+        self._transport.send("DELETE", _path("boards", slug))
+
+    def enter(
+        self,
+        slug: str,
+        player: str,
+        content: str | bytes,
+        *,
+        name: str | None = None,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """As `submit`, and the job counts for a player on a winnings board."""
+        path, params = _path("boards", slug, "entries"), {"player": player, "name": name}
+        return self._submit(path, content, params, wait, idempotency_key)
+
+    def race_input(self, slug: str, player: str) -> str:
+        """The player's own input. The first call enters them in the race."""
+        path = _path("boards", slug, "inputs")
+        return self._transport.send("POST", path, params={"player": player}).text
+
+    def claim(self, slug: str, player: str, *, part: int, answer: int) -> Verdict:
+        """If the reply is lost, the claim is not sent again: a wrong one would count twice."""
+        sent = {"player": player, "part": part, "answer": answer}
+        return self._transport.fetch(Verdict, "POST", _path("boards", slug, "claims"), json=sent)
+
+    def standings(self, slug: str, *, part: int = 1) -> Iterator[WinningsRow | RaceRow]:
+        """Best first. `part` chooses the total that a winnings board ranks by."""
+        return self._items(Standings, _path("boards", slug, "standings"), part=part)
+
+    def standings_around(
+        self, slug: str, player: str, *, part: int = 1, limit: int = 11
+    ) -> list[WinningsRow | RaceRow]:
+        path = _path("boards", slug, "standings")
+        params = {"part": part, "around": player, "limit": limit}
+        return self._transport.fetch(Standings, "GET", path, params=params).items
+
+    def remove_player(self, slug: str, player: str) -> None:
+        path = _path("boards", slug, "standings")
+        self._transport.send("DELETE", path, params={"player": player})
 
     def _submit(
         self, path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None

@@ -5,12 +5,17 @@ from datetime import timedelta
 
 from sqlalchemy import func, select, update
 
+from camelcards.boards.managing import delete_job
 from camelcards.jobs import deleting, lookup, running
 from camelcards.jobs.queueing import Submission
 from camelcards.jobs.submitting import submit_batch, submit_job
 from camelcards.storage.columns import now
 from camelcards.storage.tables import batches, hands, inputs, jobs
 from tests.support.samples import EXAMPLE, random_input
+
+
+def run(service, job_ids):
+    running.run_jobs(service, job_ids, on_finish=lambda *_: None)
 
 
 def count(service, table):
@@ -21,7 +26,7 @@ def count(service, table):
 def test_of_many_workers_with_one_message_only_one_scores_the_job(service):
     job = submit_job(service, Submission(EXAMPLE.encode()))
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda _: running.run_jobs(service, [job.id]), range(8)))
+        list(pool.map(lambda _: run(service, [job.id]), range(8)))
     with service.database.reading() as connection:
         assert lookup.get_job(connection, job.id).attempts == 1
     assert count(service, hands) == 5
@@ -33,13 +38,13 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(service, mo
 
     def replace_the_job_meanwhile(content):
         with service.database.writing() as connection:
-            deleting.delete_job(connection, deleted.id)
+            delete_job(connection, deleted.id)
         successors.append(submit_job(service, Submission(b"AAAAA 1")))
         running.claim(service, [successors[0].id])
         return read_deal(content)
 
     monkeypatch.setattr(running, "read_deal", replace_the_job_meanwhile)
-    running.run_jobs(service, [deleted.id])
+    run(service, [deleted.id])
     with service.database.reading() as connection:
         assert lookup.get_job(connection, successors[0].id).status == "running"
     assert count(service, hands) == 0
@@ -50,7 +55,7 @@ def test_retention_deletes_old_finished_jobs_in_small_steps(service):
     batch = submit_batch(service, sent)
     with service.database.reading() as connection:
         _unfinished, recent, *old = lookup.list_batch_jobs(connection, batch.id, 200, None).items
-    running.run_jobs(service, [job.id for job in (recent, *old)])
+    run(service, [job.id for job in (recent, *old)])
     cutoff = now() - timedelta(days=1)
     with service.database.writing() as connection:
         long_ago = now() - timedelta(days=2)

@@ -5,6 +5,7 @@ from uuid import UUID
 from celery import Celery
 from kombu import Queue
 
+from camelcards.boards.winnings import count_finished_entries
 from camelcards.jobs.broker import BATCHES_QUEUE, SCORE_TASK, SINGLES_QUEUE, create_celery
 from camelcards.jobs.running import OUTAGE_PATIENCE_SECONDS, run_jobs
 from camelcards.jobs.service import Service
@@ -40,7 +41,7 @@ def create_worker_app(service: Service) -> Celery:
 
     @app.task(name=SCORE_TASK, shared=False)
     def score_jobs(job_ids: list[str]) -> None:
-        run_jobs(service, [UUID(job_id) for job_id in job_ids])
+        run_jobs(service, [UUID(job_id) for job_id in job_ids], on_finish=count_finished_entries)
 
     return app
 

@@ -8,7 +8,7 @@ from fastapi import Depends, Header, Query, Request
 from camelcards.errors import BadRequest
 from camelcards.jobs.idempotency import IdempotencyKey
 from camelcards.resources.jobs import MAX_WAIT_SECONDS, HandOrder
-from camelcards.resources.names import Name
+from camelcards.resources.names import Name, Player
 from camelcards.resources.paging import MAX_LIMIT
 
 Wait = Annotated[
@@ -22,6 +22,9 @@ Wait = Annotated[
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="The most items on a page.")]
 Cursor = Annotated[str | None, Query(description="The `next_cursor` of the previous page.")]
 JobName = Annotated[Name | None, Query(description="A label of your own, such as the file's name.")]
+PlayerName = Annotated[Player, Query(description="1 to 100 characters of your own choosing.")]
+Around = Annotated[Player | None, Query(description="Put this player in the middle of the page.")]
+RankedPart = Annotated[int, Query(ge=1, le=2, description="Winnings: the total to rank by.")]
 Order = Annotated[
     HandOrder, Query(description="`part1` is weakest first, `-part1` strongest first.")
 ]

@@ -3,7 +3,8 @@ from uuid import UUID
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
-from camelcards.jobs import deleting, lookup, results, submitting
+from camelcards.boards import managing
+from camelcards.jobs import lookup, results, submitting
 from camelcards.resources.jobs import Job, Status
 from camelcards.resources.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.hands import Hand
@@ -65,7 +66,7 @@ async def get_job(backend: TheBackend, job_id: UUID, wait: Wait = 0) -> Job:
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
 async def delete_job(backend: TheBackend, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
-    await backend.write(deleting.delete_job, job_id)
+    await backend.write(managing.delete_job, job_id)
 
 
 @router.get("/{job_id}/input", response_class=InputResponse, responses=problems(404))

@@ -1,4 +1,3 @@
-import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,14 @@ import typer
 import camelcards
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
-from camelcards_cli.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, print_json, printable
+from camelcards_cli.terminal import (
+    FAILURE,
+    WRONG_CALL,
+    JsonFlag,
+    fail,
+    print_json,
+    print_paragraphs,
+)
 
 
 def check(
@@ -43,12 +49,11 @@ def check(
     if as_json:
         print_json(asdict(result))
     else:
-        paragraphs = [result.message]
-        paragraphs += [f"{each.confidence.title()}: {each.message}" for each in result.explanations]
+        paragraphs = [result.message, *result.explanations]
         if result.misordered:
             paragraphs.append(result.misordered.message)
         elif not (result.correct or result.explanations or ranking):
             paragraphs.append("Print them to a file, weakest first, and add --ranking FILE.")
-        print("\n\n".join(textwrap.fill(printable(paragraph), 88) for paragraph in paragraphs))
+        print_paragraphs(*paragraphs)
     if not result.correct:
         raise typer.Exit(FAILURE)

@@ -1,21 +1,15 @@
-"""Delete jobs: one on request, or old ones in small steps."""
+"""Delete jobs, and find the old ones that retention may take."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import accumulate
-from uuid import UUID
 
 from sqlalchemy import Connection, delete, exists, select
 
-from camelcards.jobs.lookup import lock_job
-from camelcards.storage.tables import batches, hands, jobs
+from camelcards.storage.tables import batches, entries, hands, jobs
 
 _JOBS_IN_A_STEP = 100
 _HANDS_IN_A_STEP = 50_000
-
-
-def delete_job(connection: Connection, job_id: UUID) -> None:
-    delete_jobs(connection, [lock_job(connection, job_id).key])
 
 
 def delete_jobs(connection: Connection, job_keys: Sequence[int]) -> None:
@@ -29,6 +23,7 @@ def delete_some_old_jobs(connection: Connection, finished_before: datetime) -> i
     old = connection.execute(
         select(jobs.c.key, jobs.c.hand_count)
         .where(jobs.c.finished_at < finished_before)
+        .where(~exists().where(entries.c.job_key == jobs.c.key))
         .order_by(jobs.c.finished_at)
         .limit(_JOBS_IN_A_STEP)
         .with_for_update(skip_locked=True)

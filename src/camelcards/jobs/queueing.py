@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -35,11 +36,14 @@ class Submission:
 
 
 def queue_new_jobs(
-    transaction: Transaction, submissions: Sequence[Submission], batch_key: int | None = None
+    transaction: Transaction,
+    submissions: Sequence[Submission],
+    batch_key: int | None = None,
+    created_at: datetime | None = None,
 ) -> Sequence[AnyRow]:
     """Store the inputs with a job each, and return the jobs' rows in the same order."""
     _require_room(transaction, len(submissions))
-    created_at = now()
+    published_at = now()
     values: list[dict[str, Any]] = [
         {
             "id": uuid4(),
@@ -50,8 +54,8 @@ def queue_new_jobs(
             "status": "queued",
             "attempts": 0,
             "attempts_left": MAX_ATTEMPTS,
-            "created_at": created_at,
-            "published_at": created_at,
+            "created_at": created_at or published_at,
+            "published_at": published_at,
         }
         for submission in submissions
     ]

@@ -1,7 +1,7 @@
 """What a worker does with a message: claim, score, and commit the results once."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -24,6 +24,9 @@ from camelcards.storage.tables import jobs
 log = logging.getLogger(__name__)
 
 OUTAGE_PATIENCE_SECONDS = 600
+
+# Called with the jobs' keys, inside the transaction that finishes them.
+OnFinish = Callable[[Connection, Collection[int]], None]
 
 # Giving up would cost a healthy job an attempt, so a worker waits an outage out.
 _through_outages = tenacity.retry(
@@ -64,13 +67,13 @@ class _LeaseLost(Exception):
         self.keys_still_held = keys_still_held
 
 
-def run_jobs(service: Service, job_ids: Sequence[UUID]) -> None:
+def run_jobs(service: Service, job_ids: Sequence[UUID], on_finish: OnFinish) -> None:
     lease = _through_outages(claim)(service, job_ids)
     if not lease.jobs:
         return
     with kept_alive(service, lease):
         outcomes = {key: _score(content) for key, content in lease.inputs_by_job_key.items()}
-        committed = _commit(service, lease, outcomes)
+        committed = _commit(service, lease, outcomes, on_finish)
     for job in lease.jobs:
         result = committed[job.key].status if job.key in committed else "is no longer this worker's"
         log.info(result, extra={"job_id": job.id})
@@ -89,13 +92,14 @@ def _score(content: bytes) -> _Outcome:
 
 @_through_outages
 def _commit(
-    service: Service, lease: Lease, outcomes: Mapping[int, _Outcome]
+    service: Service, lease: Lease, outcomes: Mapping[int, _Outcome], on_finish: OnFinish
 ) -> Mapping[int, _Outcome]:
     """Store the outcomes of the jobs that the lease still covers, and return those."""
     while outcomes:
         try:
             with service.database.writing() as connection:
                 _store(connection, lease, outcomes)
+                on_finish(connection, outcomes.keys())
             break
         except _LeaseLost as loss:
             outcomes = {key: outcomes[key] for key in loss.keys_still_held}

@@ -14,7 +14,7 @@ from camelcards.jobs.queueing import MAX_ATTEMPTS, Submission, queue_again, queu
 from camelcards.jobs.service import Service
 from camelcards.resources.jobs import Batch, Job
 from camelcards.scoring.reading import read_deal
-from camelcards.storage.columns import now
+from camelcards.storage.columns import AnyRow, now
 from camelcards.storage.tables import batches, jobs
 
 log = logging.getLogger(__name__)
@@ -33,6 +33,10 @@ def submit_job(service: Service, submission: Submission, key: IdempotencyKey | N
             return job_by_key(transaction.connection, job_key)
         [row] = queue_new_jobs(transaction, [submission])
         request.remember(transaction.connection, job_key=row.key)
+    return log_accepted(row)
+
+
+def log_accepted(row: AnyRow) -> Job:
     log.info("accepted", extra={"job_id": row.id})
     return job_from_row(row, batch_id=None)
 

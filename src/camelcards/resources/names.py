@@ -1,11 +1,14 @@
 """What users may call things."""
 
 import re
+import unicodedata
 from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
 
 MAX_NAME_LENGTH = 255
+SLUG = "[a-z0-9-]{1,64}"
+_MAX_PLAYER_LENGTH = 100
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -20,3 +23,14 @@ def without_control_characters(text: str) -> str:
 Name = Annotated[
     str, StringConstraints(max_length=MAX_NAME_LENGTH), AfterValidator(without_control_characters)
 ]
+
+
+def _as_one_player(name: str) -> str:
+    name = unicodedata.normalize("NFC", without_control_characters(name)).strip()
+    if not 1 <= len(name) <= _MAX_PLAYER_LENGTH:
+        raise ValueError(f"should have 1 to {_MAX_PLAYER_LENGTH} characters")
+    return name
+
+
+Player = Annotated[str, AfterValidator(_as_one_player)]
+Slug = Annotated[str, StringConstraints(pattern=f"^{SLUG}$")]

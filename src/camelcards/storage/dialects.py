@@ -17,6 +17,14 @@ def take_turn(connection: Connection, subject: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(subject.encode()))))
 
 
+def read_one_snapshot(connection: Connection) -> None:
+    """Make the queries that follow on a fresh connection all see the same moment."""
+    on_postgresql = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+    connection.exec_driver_sql(
+        on_postgresql if connection.dialect.name == "postgresql" else "BEGIN"
+    )
+
+
 def add_to_tallies(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
     connection.execute(_tally_upsert(connection.dialect.name), rows)
 

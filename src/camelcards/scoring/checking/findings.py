@@ -28,6 +28,9 @@ class Explanation:
     message: str
     hands: list[CitedHand]
 
+    def __str__(self) -> str:
+        return f"{self.confidence.title()}: {self.message}"
+
 
 @dataclass(frozen=True)
 class Misordering:

@@ -1,0 +1,39 @@
+from fastapi import APIRouter
+
+from camelcards.boards import managing, standings
+from camelcards.resources.boards import Standings
+from camelcards.resources.names import Slug
+from camelcards.resources.paging import DEFAULT_LIMIT
+from camelcards.spreadsheet import records_csv
+from camelcards_api.backend import TheBackend
+from camelcards_api.openapi import problems
+from camelcards_api.replies import CsvResponse, csv_download
+from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
+
+router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
+
+
+@router.get("/standings")
+async def get_standings(
+    backend: TheBackend,
+    slug: Slug,
+    part: RankedPart = 1,
+    around: Around = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Standings:
+    """Players, best first. Equal results share a rank. A public board needs no key."""
+    return await backend.read(standings.get_standings, slug, part, limit, cursor, around)
+
+
+@router.get("/standings.csv", response_class=CsvResponse)
+async def export_standings(backend: TheBackend, slug: Slug, part: RankedPart = 1) -> CsvResponse:
+    """Every player, for a spreadsheet. A public board needs no key."""
+    fields, rows = await backend.read(standings.export_standings, slug, part)
+    return csv_download(records_csv(rows, fields), f"{slug}.csv", has_names=True)
+
+
+@router.delete("/standings", status_code=204)
+async def remove_player(backend: TheBackend, slug: Slug, player: PlayerName) -> None:
+    """Take a player off the board, with all their entries and claims."""
+    await backend.write(managing.remove_player, slug, player)

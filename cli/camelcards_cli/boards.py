@@ -1,0 +1,24 @@
+"""Print boards."""
+
+from collections.abc import Iterable
+
+from camelcards.client import Board
+from camelcards_cli.terminal import print_json, print_table
+
+
+def print_board(board: Board, as_json: bool) -> None:
+    if as_json:
+        print_json(board.model_dump(mode="json"))
+    else:
+        print_boards([board])
+
+
+def print_boards(boards: Iterable[Board]) -> None:
+    headings = ("Slug", "Kind", "Players", "Access", "Opens", "Closes", "Title")
+    print_table(headings, map(_row, boards))
+
+
+def _row(board: Board) -> tuple[object, ...]:
+    window = (time and f"{time:%F %R} UTC" for time in (board.opens_at, board.closes_at))
+    access = "public" if board.public else "private"
+    return (board.slug, board.kind, board.player_count, access, *window, board.title)

@@ -1,0 +1,33 @@
+import json
+
+from tests.support.replies import csv_rows
+from tests.support.samples import EXAMPLE
+
+
+def test_a_winnings_board_from_creation_to_deletion(embedded):
+    def board(*arguments, **options):
+        done = embedded.run("board", *arguments, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    board("create", "from-cli", "--kind", "winnings", "--keep", "latest")
+    changed = board(
+        "update", "from-cli", "--public", "--closes-at", "2999-01-01T01:00+01", "--json"
+    )
+    assert (
+        json.loads(changed).items() >= {"public": True, "closes_at": "2999-01-01T00:00:00Z"}.items()
+    )
+    assert "6440" in board("enter", "from-cli", "-", "--player", "駱駝", stdin=EXAMPLE.encode())
+    [row] = csv_rows(board("show", "from-cli", "--part", 2, "--around", "駱駝", "--csv"))
+    assert (row["rank"], row["player"], row["score"]) == ("1", "駱駝", "5905")
+    board("remove", "from-cli", "--player", "駱駝")
+    assert board("show", "from-cli").split()[:3] == ["Rank", "Player", "Score"]
+    assert "from-cli" in board("list")
+    board("delete", "from-cli")
+    assert embedded.run("board", "show", "from-cli").returncode == 1
+
+
+def test_a_time_needs_a_zone(embedded):
+    done = embedded.run("board", "create", "a", "--kind", "race", "--opens-at", "2030-01-01T09:00")
+    assert done.returncode == 2
+    assert "zone" in done.stderr
