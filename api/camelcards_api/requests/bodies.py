@@ -94,6 +94,11 @@ async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterat
         await form.close()
 
 
+def text_field(form: FormData, name: str) -> str:
+    value = form.get(name)
+    return value if isinstance(value, str) else ""
+
+
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:
     """For the OpenAPI document, which FastAPI cannot fill in for a body that it does not read."""
     return {"schema": model.model_json_schema(ref_template="#/components/schemas/{model}")}

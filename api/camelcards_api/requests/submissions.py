@@ -67,8 +67,7 @@ async def read_submission(request: Request, name: str | None) -> Submission:
         case "multipart/form-data":
             async with bodies.read_form(request, MAX_BYTES, max_files=1) as form:
                 [sent] = _require_some(await files_in(form))
-                if isinstance(field := form.get("name"), str):
-                    name = name or _valid_name(field)
+                name = name or _valid_name(bodies.text_field(form, "name"))
         case _:
             sent = Submission(await bodies.read_bytes(request, MAX_BYTES))
     if len(sent.content) > MAX_BYTES:

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, literal, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal, select
 
 from camelcards.errors import NotFound
 from camelcards.jobs.lookup import succeeded_job
 from camelcards.resources.jobs import HandOrder
 from camelcards.resources.paging import Page, next_cursor, read_cursor
 from camelcards.scoring.hands import Hand, HandColumns, build_hand
+from camelcards.scoring.rules import HAND_TYPES, HandType
 from camelcards.storage.columns import AnyRow
 from camelcards.storage.database import Database
 from camelcards.storage.tables import hands
@@ -33,6 +34,31 @@ def list_hands(
         items=list(starmap(build_hand, rows[:limit])),
         next_cursor=next_cursor(rows, limit, lambda row: [_position(row, order)]),
     )
+
+
+def previous_cursor(
+    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+) -> str | None:
+    """The cursor of the page before this one. The first page has none."""
+    if not cursor:
+        return None
+    backwards = order.lstrip("-") if order.startswith("-") else f"-{order}"
+    job = succeeded_job(connection, job_id)
+    rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit)
+    return str(_position(rows[-1], order)) if len(rows) == limit else None
+
+
+def count_types(connection: Connection, job_id: UUID) -> dict[HandType, list[int]]:
+    """How many hands have each type, in part 1 and in part 2."""
+    types = (hands.c.part1_type, hands.c.part2_type)
+    of_job = hands.c.job_key == succeeded_job(connection, job_id).key
+    counts = {hand_type: [0, 0] for hand_type in HAND_TYPES}
+    for first, second, count in connection.execute(
+        select(*types, func.count()).where(of_job).group_by(*types)
+    ):
+        counts[HAND_TYPES[first]][0] += count
+        counts[HAND_TYPES[second]][1] += count
+    return counts
 
 
 def export_hands(database: Database, job_id: UUID, order: HandOrder) -> Iterator[Hand]:
@@ -61,7 +87,7 @@ def _position(row: AnyRow, order: HandOrder) -> int:
 
 
 def _hands_after(
-    connection: Connection, job: AnyRow, order: HandOrder, after: int | None, limit: int
+    connection: Connection, job: AnyRow, order: str, after: int | None, limit: int
 ) -> Sequence[AnyRow]:
     column, descending = _SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
     query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)

@@ -161,7 +161,7 @@ def _retypings(pattern: str) -> Iterator[Mistake]:
     for level, (name, fate) in WRONG_FATES.items():
         if level != LEVEL_OF_TYPE[right]:
             advice = f"Your program {fate.format(_in_words(pattern))}."
-            advice += f" That is {type_in_words(right)}."
+            advice += f" It should be {type_in_words(right)}."
             yield Mistake(f"{pattern}_{name}", advice, pattern_level=(pattern, level))
 
 
