@@ -3,7 +3,7 @@ BIN := .venv/bin
 # --inexact leaves uv itself, and the development tools once installed, in place.
 SYNC := $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode
 
-.PHONY: run test lint
+.PHONY: run test lint bench chaos
 
 run: .venv/.run-ready
 	@exec $(BIN)/camelcards serve $(ARGS)
@@ -15,7 +15,13 @@ lint: .venv/.dev-ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+
+bench: .venv/.dev-ready
+	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: .venv/.dev-ready
+	$(BIN)/python -m benchmarks.chaos $(ARGS)
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

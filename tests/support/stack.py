@@ -95,6 +95,9 @@ class Stack:
             self.worker = self.start_worker()
         return self
 
+    def processes(self):
+        return [member for process in self._processes for member in process.family()]
+
     def run(self, *arguments, **options):
         """Run the command as a client of this service."""
         return run_command(*arguments, **{"url": self.url, "cwd": self.folder, **options})

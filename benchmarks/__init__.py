@@ -1,0 +1,1 @@
+"""Measurements of speed and of loss. docs/performance.md has the method and the figures."""

@@ -1,0 +1,38 @@
+"""make bench [ARGS="library throughput --peer COMMAND"]"""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import checking, large_inputs, library, reading, throughput
+from tests.support.servers import MissingProgram
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
+parser.add_argument("sections", nargs="*", help="library checking throughput reading large")
+parser.add_argument(
+    "--peer",
+    metavar="COMMAND",
+    help="Another solver. Given files, it prints for each: part1 part2 seconds",
+)
+parser.add_argument(
+    "--wrong-answers",
+    type=Path,
+    metavar="FILE",
+    help='Totals to explain: a JSON list of {"file", "part", "wrong"}',
+)
+options = parser.parse_args()
+
+sections = {
+    "library": lambda: library.measure(options.peer),
+    "checking": lambda: checking.measure(options.wrong_answers),
+    "throughput": throughput.measure,
+    "reading": reading.measure,
+    "large": large_inputs.measure,
+}
+if unknown := set(options.sections) - sections.keys():
+    parser.error(f"there is no section {unknown.pop()}")
+for name in options.sections or sections:
+    print(f"\n{name}")
+    try:
+        sections[name]()
+    except MissingProgram as missing:
+        parser.exit(1, f"This {missing}\n")
