@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import checking, large_inputs, library, reading, throughput
+from benchmarks import checking, cpu_shares, large_inputs, library, reading, throughput
 from tests.support.servers import MissingProgram
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
-parser.add_argument("sections", nargs="*", help="library checking throughput reading large")
+parser.add_argument("sections", nargs="*", help="library checking throughput cpu reading large")
 parser.add_argument(
     "--peer",
     metavar="COMMAND",
@@ -25,6 +25,7 @@ sections = {
     "library": lambda: library.measure(options.peer),
     "checking": lambda: checking.measure(options.wrong_answers),
     "throughput": throughput.measure,
+    "cpu": cpu_shares.measure,
     "reading": reading.measure,
     "large": large_inputs.measure,
 }

@@ -48,12 +48,12 @@ def measure() -> None:
         report("Embedded, in batches", f"{_in_batches(stack):.1f} jobs/s")
     for mode, new_stack in MODES.items():
         with new_stack() as stack:
-            _latency(mode, _warmed_up(stack))
+            _latency(mode, warmed_up(stack))
     with distributed() as stack:
         _overtaking(stack)
 
 
-def _warmed_up(stack: Stack) -> Stack:
+def warmed_up(stack: Stack) -> Stack:
     stack.start_all()
     for job in [stack.client.submit(text) for text in inputs.realistic(_WARM_UP)]:
         stack.client.job(job.id, wait=60)
@@ -73,7 +73,7 @@ def score_in_batches(stack: Stack, texts: list[str]) -> None:
         assert stack.client.batch(batch_id, wait=600).finished
 
 
-def _score_one_by_one(stack: Stack, port: int, jobs_table: str, texts: list[str]) -> None:
+def score_one_by_one(stack: Stack, port: int, jobs_table: str, texts: list[str]) -> None:
     # The standard library's client, because the senders share the cores with the service.
     def send(share: list[str]) -> None:
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
@@ -97,14 +97,14 @@ def _verify(stack: Stack, texts: list[str], prefix: str = "") -> None:
 
 def _in_batches(stack: Stack) -> float:
     texts = inputs.realistic(2000)
-    taken = seconds(score_in_batches, _warmed_up(stack), texts)
+    taken = seconds(score_in_batches, warmed_up(stack), texts)
     _verify(stack, texts)
     return len(texts) / taken
 
 
 def _one_by_one(stack: Stack) -> float:
     texts = inputs.realistic(600)
-    taken = seconds(_score_one_by_one, _warmed_up(stack), stack.http.base_url.port, "jobs", texts)
+    taken = seconds(score_one_by_one, warmed_up(stack), stack.http.base_url.port, "jobs", texts)
     _verify(stack, texts)
     return len(texts) / taken
 
@@ -125,8 +125,8 @@ def _textbook(stack: Stack) -> float:
     try:
         processes.append(Process(worker, stack.folder / "worker", **options))
         processes[0].wait_for_log("Uvicorn running")
-        _score_one_by_one(stack, port, "textbook_jobs", texts[:_WARM_UP])
-        taken = seconds(_score_one_by_one, stack, port, "textbook_jobs", texts[_WARM_UP:])
+        score_one_by_one(stack, port, "textbook_jobs", texts[:_WARM_UP])
+        taken = seconds(score_one_by_one, stack, port, "textbook_jobs", texts[_WARM_UP:])
     finally:
         for process in processes:
             process.kill()

@@ -3,20 +3,20 @@
 from camelcards.scoring.deal import Deal
 from camelcards.scoring.reading.clean import read_clean
 from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS, MAX_TOTAL
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.reading.refusals import unusable_file
 from camelcards.scoring.reading.tolerant import read_tolerantly
 
 
 def read_deal(content: str | bytes) -> Deal:
     data = as_bytes(content)
     if len(data) > MAX_BYTES:
-        raise InvalidInput.whole_file(f"The input is larger than {MAX_BYTES >> 20} MiB.")
+        raise unusable_file(f"The input is larger than {MAX_BYTES >> 20} MiB.")
     deal = read_clean(data) or read_tolerantly(data)
     if len(deal) > MAX_HANDS:
-        raise InvalidInput.whole_file(f"The input has more than {MAX_HANDS:,} hands.")
+        raise unusable_file(f"The input has more than {MAX_HANDS:,} hands.")
     # A float sum cannot overflow, and is exact up to the limit.
     if len(deal) * int(deal.bids.sum(dtype=float)) > MAX_TOTAL:
-        raise InvalidInput.whole_file(
+        raise unusable_file(
             "The bids are too large: the number of hands times the sum of the bids must be at"
             " most 2^53 - 1, so that every total is exact."
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 MAX_REPORTED_ERRORS = 20
 _MAX_QUOTED_CHARACTERS = 24
@@ -29,9 +28,9 @@ class InvalidInput(ValueError):
     def __str__(self) -> str:
         return str(self.errors[0])
 
-    @classmethod
-    def whole_file(cls, message: str) -> Self:
-        return cls([InputError(None, message)])
+
+def unusable_file(message: str) -> InvalidInput:
+    return InvalidInput([InputError(None, message)])
 
 
 class BadLine(Exception):

@@ -4,7 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.reading.refusals import unusable_file
 
 Line = tuple[int, str]
 
@@ -37,12 +37,12 @@ def decode(data: bytes) -> str:
     """The text of a file, with every line ending in LF."""
     for signature, kind in _NOT_TEXT.items():
         if data.startswith(signature):
-            raise InvalidInput.whole_file(f"This is {kind}, not a text file. {_SAVE_AS_TEXT}")
+            raise unusable_file(f"This is {kind}, not a text file. {_SAVE_AS_TEXT}")
     text = _decode_characters(data)
     if _CONTROL_CHARACTER.search(text, 0, _SNIFFED):
-        raise InvalidInput.whole_file(f"This is a binary file, not a text file. {_SAVE_AS_TEXT}")
+        raise unusable_file(f"This is a binary file, not a text file. {_SAVE_AS_TEXT}")
     if _WEB_PAGE.match(text):
-        raise InvalidInput.whole_file(
+        raise unusable_file(
             "This is a saved web page (HTML), not an input. Download the input as plain text."
         )
     for space in _SPACES_IN_DISGUISE:

@@ -21,6 +21,7 @@ from camelcards.scoring.reading.refusals import (
     InputError,
     InvalidInput,
     describe_lines,
+    unusable_file,
 )
 from camelcards.scoring.reading.text import Line, content_lines, decode
 from camelcards.scoring.reading.values import HAND, read_bid, read_cards
@@ -66,7 +67,7 @@ def read_tolerantly(data: bytes) -> Deal:
     if errors:
         raise InvalidInput(errors[:MAX_REPORTED_ERRORS])
     if not lines:
-        raise InvalidInput.whole_file("There are no hands. A line looks like this: 32T3K 765")
+        raise unusable_file("There are no hands. A line looks like this: 32T3K 765")
     return Deal(np.asarray(lines), encode(cards), np.asarray(bids), _title_warnings(titles))
 
 
@@ -95,7 +96,7 @@ def _read_row(line: str, header: Header | None, following: Iterator[Line]) -> tu
 def _refuse_saved_reply(text: str) -> None:
     for pattern, message in _SAVED_REPLIES.items():
         if re.search(pattern, text[:1000], re.IGNORECASE):
-            raise InvalidInput.whole_file(message)
+            raise unusable_file(message)
 
 
 def _title_warnings(titles: list[Line]) -> tuple[str, ...]:

@@ -1,0 +1,88 @@
+"""Keep a small database of each kind as this release writes it, with the replies that it gives.
+
+For each release that adds a migration:  .venv/bin/python -m tests.released.databases
+"""
+
+import hashlib
+import json
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import inspect
+
+import camelcards
+from camelcards.jobs.queueing import Submission
+from camelcards.jobs.service import Service
+from camelcards.jobs.submitting import submit_job
+from camelcards.settings import Settings
+from tests.support.samples import EXAMPLE
+from tests.support.servers import Postgres, find_program
+from tests.support.stack import Stack
+
+IDEMPOTENCY_KEY = "sent-before-the-upgrade"
+
+
+def reply_to(http, path):
+    response = http.get(path).raise_for_status()
+    if response.headers["content-type"] == "application/json":
+        return response.json()
+    return hashlib.sha256(response.content).hexdigest()
+
+
+def _use_every_table(client):
+    job = client.submit(EXAMPLE, name="example.txt", wait=60, idempotency_key=IDEMPOTENCY_KEY)
+    inputs = [("repeats", "AAAAA 1\nAAAAA 2".encode("utf-16")), ("bad", "10JQK 5")]
+    batch = client.submit_batch(inputs, wait=60)
+    client.create_board("winnings", kind="winnings", keep="latest", title="Gewinne", public=True)
+    for player, content in [("青", "AAAAA 900"), ("青", "JJJJ2 7\n22334 5"), ("red", EXAMPLE)]:
+        client.enter("winnings", player, content, wait=60)
+    client.create_board("race", kind="race", hints=True, penalty_seconds=30)
+    right = camelcards.score(client.race_input("race", "blue")).part1
+    for part, answer in [(1, 1), (1, right), (2, 1)]:
+        client.claim("race", "blue", part=part, answer=answer)
+
+    paths = ["/v1/boards", f"/v1/batches/{batch.id}", f"/v1/batches/{batch.id}/jobs"]
+    for slug in ("winnings", "race"):
+        paths += [f"/v1/boards/{slug}/standings?part={part}" for part in (1, 2)]
+    for each in client.jobs():
+        paths += [f"/v1/jobs/{each.id}", f"/v1/jobs/{each.id}/input"]
+        paths += [f"/v1/jobs/{each.id}/hands?order=-part2&limit=2"] if each.answers else []
+    return job, paths
+
+
+def _record(stack, file):
+    stack.start_api()
+    job, paths = _use_every_table(stack.client)
+    replies = {path: reply_to(stack.http, path) for path in paths}
+    stack.api.stop()
+    service = Service(Settings(database_url=stack.settings["database_url"], broker_url=None))
+    queued = submit_job(service, Submission(EXAMPLE.encode()))
+    service.database.close()
+    tables = inspect(stack.database.engine).get_table_names()
+    record = {
+        "job_with_key": str(job.id),
+        "queued_job": str(queued.id),
+        "row_counts": {table: stack.count(table) for table in sorted(tables)},
+        "replies": replies,
+    }
+    file.write_text(json.dumps(record, indent=1) + "\n")
+
+
+def main():
+    release = Path(__file__).with_name(version("camelcards"))
+    release.mkdir()
+    with TemporaryDirectory() as folder, Postgres() as postgres:
+        with Stack(Path(folder)) as stack:
+            _record(stack, release / "sqlite.json")
+            stack.sql("VACUUM INTO :file", file=str(release / "sqlite.db"))
+        with Stack(Path(folder), url := postgres.new_database()) as stack:
+            _record(stack, release / "postgresql.json")
+        pg_dump = find_program("pg_dump", debian_package="postgresql")
+        dump = [pg_dump, "--format=custom", "--no-owner", "--file", release / "postgresql.dump"]
+        subprocess.run([*dump, url], check=True)
+
+
+if __name__ == "__main__":
+    main()

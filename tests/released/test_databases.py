@@ -1,0 +1,52 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from sqlalchemy import make_url
+
+from tests.released.databases import IDEMPOTENCY_KEY, reply_to
+from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
+from tests.support.servers import find_program
+
+RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/sqlite.db"))
+
+
+def restore(release, database_url):
+    """Returns what was recorded with the database."""
+    url = make_url(database_url)
+    if url.drivername == "sqlite":
+        shutil.copy(release / "sqlite.db", url.database)
+    else:
+        program = find_program("pg_restore", debian_package="postgresql")
+        subprocess.run([program, "--dbname", database_url, release / "postgresql.dump"], check=True)
+    return json.loads((release / f"{url.drivername}.json").read_text())
+
+
+def without_new_fields(now, then):
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {name: without_new_fields(now[name], then[name]) for name in now.keys() & then}
+    if isinstance(now, list) and isinstance(then, list) and len(now) == len(then):
+        return list(map(without_new_fields, now, then))
+    return now
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
+    record = restore(release, database_url)
+    stack = new_stack(database_url, lease_seconds=2)
+    assert {table: stack.count(table) for table in record["row_counts"]} == record["row_counts"]
+
+    stack.start_api()
+    for path, then in record["replies"].items():
+        assert without_new_fields(reply_to(stack.http, path), then) == then, path
+
+    client = stack.client
+    assert client.job(record["queued_job"], wait=60).answers.model_dump() == EXAMPLE_ANSWERS
+    repeated = client.submit(EXAMPLE, name="example.txt", idempotency_key=IDEMPOTENCY_KEY)
+    assert str(repeated.id) == record["job_with_key"]
+    verdict = client.claim("race", "blue", part=2, answer=2)
+    assert (verdict.stars, verdict.wrong_left) == (1, 8)
+    client.enter("winnings", "青", "AAAAA 7000", wait=60)
+    assert [row.score for row in client.standings("winnings")] == [7000, 6440]
