@@ -17,7 +17,7 @@ parser.add_argument(
     "--wrong-answers",
     type=Path,
     metavar="FILE",
-    help='Totals to explain: a JSON list of {"file", "part", "wrong"}',
+    help='Totals to explain: a JSON list of {"file", "part", "wrong"}, beside inputs/',
 )
 options = parser.parse_args()
 

@@ -48,7 +48,7 @@ def _chance_of_a_match(text: str, part: int) -> float:
 def _explain_all(listing: Path) -> None:
     cases, found = json.loads(listing.read_text()), Counter()
     for case in cases:
-        content = (listing.parent / case["file"]).read_bytes()
+        content = (listing.parent / "inputs" / case["file"]).read_bytes()
         result = camelcards.check(content, part=case["part"], answer=case["wrong"])
         found.update(explanation.confidence for explanation in result.explanations[:1])
     report(

@@ -1,7 +1,6 @@
 """Replies that several routes share."""
 
 from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 from fastapi import Response
@@ -14,10 +13,9 @@ class CsvResponse(StreamingResponse):
     media_type = "text/csv"
 
 
-def csv_download(chunks: Iterable[str], filename: str, *, has_names: bool) -> CsvResponse:
-    # Without a byte order mark, Excel garbles every name that is not ASCII.
+def csv_download(chunks: Iterable[str], filename: str) -> CsvResponse:
     return CsvResponse(
-        chain(["\ufeff"], chunks) if has_names else chunks,
+        chunks,
         headers={"Content-Disposition": f'attachment; filename="{filename}"'},
     )
 

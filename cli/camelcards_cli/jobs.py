@@ -3,10 +3,26 @@
 from collections.abc import Sequence
 
 import typer
+from pydantic import Field
 
-from camelcards.resources.jobs import Job
+from camelcards.resources.jobs import Job, Status
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table
+
+
+class UnreadFile(Job):
+    """The row of a file that never became a job."""
+
+    id: None = None  # type: ignore[assignment]
+    created_at: None = None  # type: ignore[assignment]
+    status: Status = "failed"
+    attempts: int = 0
+    warnings: list[str] = Field(default_factory=list)
+    batch_id: None = None
+    started_at: None = None
+    finished_at: None = None
+    hand_count: None = None
+    answers: None = None
 
 
 def print_jobs(jobs: Sequence[Job], output: Format) -> None:

@@ -1,6 +1,6 @@
 """The commands' connection to a service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
@@ -34,3 +34,7 @@ def find_work(client: Client, work_id: UUID) -> Job | Batch:
             if error.code != "not_found":
                 raise
     raise ClientError(f"There is no job or batch {work_id}.")
+
+
+def jobs_of(client: Client, work: Job | Batch) -> Iterable[Job]:
+    return client.batch_jobs(work.id) if isinstance(work, Batch) else [work]

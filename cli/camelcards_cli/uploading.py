@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from camelcards.client import Batch, Client, Job, ServiceError
+from camelcards.client import Batch, Client, ClientError, Job, ServiceError
+from camelcards.resources.jobs import JobError
 from camelcards.resources.names import MAX_NAME_LENGTH
 from camelcards_cli.files import display_name, read_limited
-from camelcards_cli.terminal import printable
+from camelcards_cli.jobs import UnreadFile
+from camelcards_cli.terminal import note, printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
@@ -30,6 +33,8 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
             continue
         for folder, subfolders, names in os.walk(path, onerror=_raise):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            links = (Path(folder, name) for name in subfolders if Path(folder, name).is_symlink())
+            note(*(f"{link}: Skipped, since it is a link to a folder." for link in links))
             files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
             # A pipe or a device would never end. A broken link is kept, to be reported.
             yield from (file for file in files if file.is_file() or not file.exists())
@@ -41,13 +46,13 @@ def _raise(error: OSError) -> None:
 
 @dataclass
 class Upload:
-    """`batch_ids` is up to date at every moment, for a user who interrupts."""
+    """After an interruption too, `batch_ids` has all that the service accepted."""
 
     client: Client
     files: Sequence[Path]
     batch_ids: list[UUID] = field(default_factory=list)
     sent_count: int = 0
-    unreadable: list[str] = field(default_factory=list)
+    unread_by_position: dict[int, UnreadFile] = field(default_factory=dict)
 
     def run(self, wait: bool) -> list[Job]:
         console = Console(stderr=True)
@@ -68,16 +73,19 @@ class Upload:
                     if batch.finished:
                         break
                 jobs += self.client.batch_jobs(batch_id)
+        for position, unread in self.unread_by_position.items():
+            jobs.insert(position, unread)
         return jobs
 
     def _in_batches(self) -> Iterator[list[NamedInput]]:
         inputs: list[NamedInput] = []
         size = 0
-        for path in self.files:
+        for position, path in enumerate(self.files):
             try:
                 content = read_limited(path)
             except OSError as error:
-                self.unreadable.append(f"{path}: {error.strerror}.")
+                fault = JobError(code="unreadable_file", detail=f"{error.strerror}.", errors=[])
+                self.unread_by_position[position] = UnreadFile(name=job_name(path), error=fault)
                 continue
             inputs.append((job_name(path), content))
             size += len(content)
@@ -88,9 +96,14 @@ class Upload:
             yield inputs
 
     def _send(self, inputs: list[NamedInput]) -> None:
+        key = str(uuid4())
         try:
-            self.batch_ids.append(self.client.submit_batch(inputs).id)
-            self.sent_count += len(inputs)
+            batch = self.client.submit_batch(inputs, idempotency_key=key)
+        except KeyboardInterrupt:
+            # The service may have the batch already. Sending it again is the way to learn its id.
+            with suppress(ClientError), Client(retry_seconds=0) as impatient:
+                self._record(impatient.submit_batch(inputs, idempotency_key=key))
+            raise
         except ServiceError as error:
             if error.max_backlog is None or len(inputs) <= error.max_backlog:
                 raise
@@ -98,6 +111,12 @@ class Upload:
             step = max(error.max_backlog // 2, 1)
             for start in range(0, len(inputs), step):
                 self._send(inputs[start : start + step])
+        else:
+            self._record(batch)
+
+    def _record(self, batch: Batch) -> None:
+        self.batch_ids.append(batch.id)
+        self.sent_count += batch.job_count
 
 
 def job_name(path: Path) -> str:

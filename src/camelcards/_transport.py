@@ -1,5 +1,6 @@
 """How the client sends a request, when it sends it again, and what it raises."""
 
+import logging
 import random
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -10,6 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from camelcards.resources.jobs import MAX_WAIT_SECONDS
 from camelcards.resources.problems import Problem
+
+log = logging.getLogger("camelcards.client")
 
 Model = TypeVar("Model")
 
@@ -96,6 +99,7 @@ class Transport:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(may_repeat),
             wait=_pause,
+            before_sleep=self._say_why_once,
             stop=self._is_out_of_patience,
             reraise=True,
         )
@@ -130,6 +134,10 @@ class Transport:
             )
         retry_after = response.headers.get("Retry-After", "")
         raise ServiceError(problem, int(retry_after) if retry_after.isdecimal() else None)
+
+    def _say_why_once(self, state: tenacity.RetryCallState) -> None:
+        if state.attempt_number == 1 and self._has_answered:
+            log.warning("The service is busy or away. Trying for up to %g s.", self._retry_seconds)
 
     def _is_out_of_patience(self, state: tenacity.RetryCallState) -> bool:
         patience = self._retry_seconds

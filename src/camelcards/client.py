@@ -9,7 +9,7 @@ A request is repeated while the service is busy or briefly away, if repeating it
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
@@ -116,9 +116,9 @@ class Client:
         *,
         part: int,
         answer: int | None = None,
-        ranking: Sequence[str] | None = None,
+        ranking: list[str] | None = None,
     ) -> Check:
-        """As `camelcards.check`, on a stored job's input."""
+        """As `camelcards.check`, on a stored job's input. `ranking` lists hands, weakest first."""
         sent = {"part": part, "answer": answer, "ranking": ranking}
         return self._transport.fetch(Check, "POST", _path("jobs", job_id, "checks"), json=sent)
 
@@ -130,12 +130,12 @@ class Client:
         idempotency_key: str | None = None,
     ) -> Batch:
         """Queue up to 1,000 inputs, 64 MiB in all, given as pairs of a name and its content."""
+        files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
+        if not files:
+            raise ClientError("A batch needs at least one input.")
+        key = idempotency_key or str(uuid4())
         batch = self._transport.fetch(
-            Batch,
-            "POST",
-            "/v1/batches",
-            idempotency_key=idempotency_key or str(uuid4()),
-            files=[("files", (name or "input", as_bytes(content))) for name, content in inputs],
+            Batch, "POST", "/v1/batches", idempotency_key=key, files=files
         )
         return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
 

@@ -28,7 +28,10 @@ def hands_csv(hands: Iterable[Hand]) -> Iterator[str]:
 
 
 def records_csv(records: Iterable[object], fields: Sequence[str]) -> Iterator[str]:
-    return _chunks(fields, ([_cell(record, field) for field in fields] for record in records))
+    rows = ([_cell(record, field) for field in fields] for record in records)
+    text = "".join(_chunks(fields, rows))
+    # Without a byte order mark, Excel garbles every name that is not ASCII.
+    yield text if text.isascii() else "\ufeff" + text
 
 
 def _cell(value: object, field: str) -> object:

@@ -33,10 +33,10 @@ def test_a_bad_file_is_named_and_spoils_no_other(embedded, tmp_path):
     files = {"bad.txt": EXAMPLE + "AAAA 1", "empty.txt": "", "good\x1b[2J.txt": EXAMPLE}
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-    done = embedded.run("submit", *files, "missing.txt", "--csv", cwd=tmp_path)
+    done = embedded.run("submit", "missing.txt", *files, "--csv", cwd=tmp_path)
     assert done.returncode == 1
     rows = [(row["status"], row["answers_part1"]) for row in csv_rows(done.stdout)]
-    assert rows == [("failed", ""), ("failed", ""), ("succeeded", "6440")]
+    assert rows == [("failed", ""), ("failed", ""), ("failed", ""), ("succeeded", "6440")]
     assert "bad.txt: Line 6" in done.stderr
     assert "missing.txt: No such file" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
@@ -58,6 +58,27 @@ def test_after_ctrl_c_the_user_has_the_ids_to_come_back_to(new_stack, redis, tmp
     assert submitting.stop(signal.SIGINT) == 130
     [batch_id] = re.findall(r"camelcards show (\S+)", submitting.log)
     assert stack.run("show", batch_id).stdout.count("queued") == 3
+
+
+def test_ctrl_c_during_a_request_still_gives_that_batchs_id(new_stack, postgres, tmp_path):
+    stack = new_stack(postgres.new_database()).start_all()
+    write_inputs(tmp_path, 3)
+    with stack.database.writing() as connection:
+        connection.exec_driver_sql("LOCK TABLE inputs")
+        submitting = stack.start("submit", "inputs", url=stack.url)
+        eventually(lambda: stack.count("pg_locks WHERE relation = 'inputs'::regclass") > 1)
+        submitting.signal_family(signal.SIGINT)
+    assert submitting.wait() == 130
+    [batch_id] = re.findall(r"camelcards show (\S+)", submitting.log)
+    assert (stack.client.batch(batch_id).job_count, stack.count("jobs")) == (3, 3)
+
+
+def test_show_joins_several_jobs_and_batches(embedded):
+    job = embedded.client.submit(EXAMPLE, name="alone")
+    batch = embedded.client.submit_batch([('qu"ote', EXAMPLE), ("é", EXAMPLE)])
+    shown = embedded.run("show", batch.id, job.id, "--csv").stdout
+    assert shown.startswith("\ufeff")
+    assert [row["name"] for row in csv_rows(shown)] == ['qu"ote', "é", "alone"]
 
 
 def test_show_prints_a_job_and_its_hands(embedded):

@@ -99,6 +99,12 @@ def test_mistakes_that_collide_on_a_short_input_are_grouped():
     assert (also.confidence, also.together) == ("possible", False)
 
 
+def test_mistakes_that_pay_alike_are_one_explanation():
+    [explanation] = check_solver(1, "ranks_from_zero").explanations
+    assert explanation.mistakes == ["ranks_from_zero", "weakest_hand_not_paid"]
+    assert explanation.confidence == "likely"
+
+
 def test_past_the_size_limit_there_is_still_a_verdict():
     text = generate(MAX_EXPLAINED_HANDS + 1, seed=1)
     result = check_solver(1, "ranks_from_zero", text=text)

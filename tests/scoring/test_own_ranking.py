@@ -1,8 +1,9 @@
 import json
+import pprint
 
 import pytest
 
-from camelcards import check, generate
+from camelcards import check, generate, score
 from tests.support.buggy import Solver
 from tests.support.samples import EXAMPLE
 
@@ -29,6 +30,36 @@ def fault(ranking, text=EXAMPLE):
 def test_a_ranking_is_read_as_programs_print_it(ranking):
     result = check(EXAMPLE, part=2, ranking=ranking)
     assert (result.correct, result.misordered) == (True, None)
+
+
+LONG_INPUT = generate(seed=7)
+RANKED = sorted(score(LONG_INPUT).hands, key=lambda hand: hand.part2.rank)
+CARDS = [hand.cards for hand in RANKED]
+PRINTOUTS = {
+    "list_and_total": f"{CARDS}\nPart 2: 254394879",
+    "wrapped_list": pprint.pformat(CARDS, compact=True),
+    "bare_list": " ".join(f"{{{hand.cards} {hand.bid}}}" for hand in RANKED),
+    "time_taken": "\n".join([*CARDS, "Elapsed: 0.23456 s"]),
+    "winnings_first": "\n".join(f"{h.part2.winnings} {h.cards}" for h in RANKED),
+    "json_winnings": json.dumps([[h.cards, h.part2.winnings] for h in RANKED], indent=2),
+    "played_as_first": "\n".join(f"{h.part2.played_as} (was {h.cards})" for h in RANKED),
+    "played_as_in_tuples": str([(h.cards, h.part2.played_as) for h in RANKED]),
+    "lists_of_cards": "\n".join(str(list(cards)) for cards in CARDS),
+    "colours": "\n".join(f"\x1b[32m{cards}\x1b[0m" for cards in CARDS),
+}
+
+
+@pytest.mark.parametrize("form", PRINTOUTS)
+def test_nothing_else_in_a_long_printout_is_taken_for_a_hand(form):
+    assert check(LONG_INPUT, part=2, ranking=PRINTOUTS[form]).misordered is None
+
+
+def test_renamed_cards_bring_advice_on_printing():
+    assert "as the input has them" in fault("\n".join(CARDS).replace("J", "*"), LONG_INPUT)[1]
+
+
+def test_an_extra_hand_of_digits_is_not_taken_for_a_number():
+    assert fault("\n".join(["23456 7", *IN_ORDER]))[0] == [(None, "23456")]
 
 
 def test_a_right_order_with_a_wrong_total_points_at_the_sum():

@@ -64,6 +64,7 @@ JOKER_BUGS = {
     "joker_copies_rarest_card": lambda c: level(counts(substituted(c, lambda x: -c.count(x)))),
     "only_one_joker_played": lambda c: copying(most_common(rest(c) or "J"), c, 1),
     "joker_raises_type_one_step": lambda c: min(level(counts(rest(c))) + c.count("J"), 6),
+    "joker_raises_part_1_type_one_step": lambda c: min(level(counts(c)) + c.count("J"), 6),
     "jokers_dropped": lambda c: level(counts(rest(c))),
     "jokers_not_wild": lambda c: level(counts(c)),
     "jokers_wild_in_part_1": lambda c: level(counts(substituted(c))),
@@ -201,5 +202,7 @@ class Solver:
         if self.has("strongest_hand_not_paid"):
             hands.pop()
         first = 0 if self.has("ranks_from_zero") else 2 if self.has("ranks_from_two") else 1
+        if self.has("weakest_bid_not_added"):
+            hands[0][1] = 0
         assert self.used == set(self.bugs), f"No solver has the bug {set(self.bugs) - self.used}"
         return sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, first))

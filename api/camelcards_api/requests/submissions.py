@@ -89,8 +89,9 @@ async def read_batch(request: Request) -> Sequence[Submission]:
 
 async def files_in(form: FormData) -> list[Submission]:
     # A browser sends a file field that was left alone as a part with no name and no content.
+    # It writes a quotation mark in a file's name as %22.
     return [
-        Submission(await part.read(), _valid_name(part.filename or ""))
+        Submission(await part.read(), _valid_name((part.filename or "").replace("%22", '"')))
         for _, part in form.multi_items()
         if isinstance(part, UploadFile) and (part.filename or part.size)
     ]

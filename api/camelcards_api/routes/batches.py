@@ -50,4 +50,4 @@ async def list_batch_jobs(
 async def export_batch_jobs(backend: TheBackend, batch_id: UUID) -> CsvResponse:
     """The same, a row for each job."""
     jobs = await backend.read(lookup.list_batch_jobs, batch_id, MAX_BATCH_INPUTS, None)
-    return csv_download(records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv", has_names=True)
+    return csv_download(records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv")

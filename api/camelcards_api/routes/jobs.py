@@ -94,7 +94,7 @@ async def list_hands(
 async def export_hands(backend: TheBackend, job_id: UUID, order: Order = "line") -> CsvResponse:
     """Every hand, streamed."""
     hands = await to_thread.run_sync(results.export_hands, backend.service.database, job_id, order)
-    return csv_download(hands_csv(hands), f"hands-{job_id}.csv", has_names=False)
+    return csv_download(hands_csv(hands), f"hands-{job_id}.csv")
 
 
 @router.post(

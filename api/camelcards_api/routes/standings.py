@@ -30,7 +30,7 @@ async def get_standings(
 async def export_standings(backend: TheBackend, slug: Slug, part: RankedPart = 1) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
     fields, rows = await backend.read(standings.export_standings, slug, part)
-    return csv_download(records_csv(rows, fields), f"{slug}.csv", has_names=True)
+    return csv_download(records_csv(rows, fields), f"{slug}.csv")
 
 
 @router.delete("/standings", status_code=204)

@@ -17,12 +17,12 @@ from camelcards_cli.terminal import (
 
 
 def show(
-    work_id: Annotated[UUID, typer.Argument(metavar="ID", help="A job's or a batch's id.")],
+    ids: Annotated[list[UUID], typer.Argument(metavar="ID...", help="Ids of jobs or batches.")],
     hands: Annotated[bool, typer.Option("--hands", help="Print a job's hands too.")] = False,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
-    """Print a stored job or batch.
+    """Print a stored job or batch. Several are printed as one list of jobs, as by submit.
 
     \b
     Examples:
@@ -31,19 +31,18 @@ def show(
     """
     from camelcards.client import Batch
     from camelcards_cli.jobs import print_jobs, report_faults
-    from camelcards_cli.remote import connected, find_work
+    from camelcards_cli.remote import connected, find_work, jobs_of
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
-        work = find_work(client, work_id)
+        work, *more = (find_work(client, each) for each in ids)
+        if hands and (more or isinstance(work, Batch)):
+            fail("--hands needs the id of one job.", WRONG_CALL)
+        jobs = [job for each in (work, *more) for job in jobs_of(client, each)]
         document = work.model_dump(mode="json")
         if isinstance(work, Batch):
-            if hands:
-                fail("This is a batch. --hands needs the id of one of its jobs.", WRONG_CALL)
-            jobs = list(client.batch_jobs(work.id))
             document["jobs"] = [job.model_dump(mode="json") for job in jobs]
         else:
-            jobs = [work]
             if hands and not work.finished:
                 fail(f"The job has no hands yet: it is {work.status}.")
             hands = hands and work.answers is not None
@@ -51,7 +50,7 @@ def show(
         match output, hands:
             case "json", True:
                 print_json_with_hands(document, client.hands(work.id))
-            case "json", False:
+            case "json", False if not more:
                 print_json(document)
             case "csv", True:
                 print_csv(hands_csv(client.hands(work.id)))

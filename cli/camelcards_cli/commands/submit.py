@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from camelcards_cli.terminal import (
-    FAILURE,
     INTERRUPTED,
     CsvFlag,
     JsonFlag,
@@ -57,10 +56,7 @@ def submit(
             if upload.batch_ids and (jobs is None or no_wait):
                 note(
                     f"The service has {upload.sent_count:,} of {len(files):,} files. For results:",
-                    *(f"  camelcards show {batch_id}" for batch_id in upload.batch_ids),
+                    f"  camelcards show {' '.join(map(str, upload.batch_ids))}",
                 )
     print_jobs(jobs, output)
-    note(*upload.unreadable)
     report_faults(jobs)
-    if upload.unreadable:
-        raise typer.Exit(FAILURE)

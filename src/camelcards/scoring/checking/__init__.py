@@ -43,7 +43,8 @@ def check(
 
     right = rank(deal, PARTS[part]).total
     if answer == right:
-        return Check(True, None, [], misordered, "That is the right answer.")
+        verdict = "That is the right answer." + " But the ranking has a fault." * bool(misordered)
+        return Check(True, None, [], misordered, verdict)
     direction: Direction = "too_low" if answer < right else "too_high"
     explanations = explain(deal, part, answer)
     next_step = _next_step(len(deal), explanations, ranking is not None, misordered)

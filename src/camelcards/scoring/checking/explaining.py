@@ -53,10 +53,10 @@ def explain(deal: Deal, part: int, answer: int) -> list[Explanation]:
 def _grouped_by_effect(
     simulator: Simulator, candidates: Iterable[Sequence[Mistake]]
 ) -> list[list[Sequence[Mistake]]]:
-    """No total can tell apart two mistakes that put this input's hands in the same order."""
+    """No total can tell apart two mistakes that give this input's hands the same ranks."""
     groups = defaultdict(list)
     for mistakes in candidates:
-        groups[simulator.order(mistakes).tobytes()].append(mistakes)
+        groups[simulator.ranks(mistakes).tobytes()].append(mistakes)
     return list(groups.values())[:_MOST_EXPLANATIONS]
 
 
@@ -73,9 +73,8 @@ class _Writer:
             message = f"{first} {evidence} This would give the same total: {' Or: '.join(others)}"
         else:
             message = (
-                f"Your total fits a ranking with this rule broken: {evidence} On this input"
-                f" {len(mistakes)} mistakes do that, and only a longer one could tell them apart."
-                f" One of them: {first}"
+                f"{first} {evidence} But {len(others)} other mistakes give the same total on this"
+                " input, and only a longer one could tell them apart."
             )
         return Explanation([mistake.id for mistake in mistakes], False, confidence, message, hands)
 

@@ -1,38 +1,36 @@
 """Find the first fault in the order that a user's program sorted the hands into."""
 
-import re
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
 from camelcards.scoring.checking.citing import cite, first_pair_out_of_order, why_it_wins
 from camelcards.scoring.checking.findings import CitedHand, Misordering
+from camelcards.scoring.checking.printouts import hand_in, hands_in
 from camelcards.scoring.deal import Deal, Integers, spell
-from camelcards.scoring.reading import as_bytes
 from camelcards.scoring.reading.refusals import InvalidInput, quoted
-from camelcards.scoring.reading.text import content_lines, decode
-from camelcards.scoring.reading.values import HAND
 from camelcards.scoring.rules import PARTS
 
-_HAND_AMONG_OTHER_TEXT = re.compile(rf"(?<![^\W_]){HAND.pattern}(?![^\W_])")
 _MOST_HANDS_NAMED = 5
+_PRINT_THEM_PLAINLY = "Print the hands one to a line, with their cards as the input has them."
 
 
 def first_fault(deal: Deal, part: int, ranking: Sequence[str] | str | bytes) -> Misordering | None:
     unclaimed = defaultdict(list)
-    for index, cards in reversed(list(enumerate(spell(deal.codes).tolist()))):
-        unclaimed[cards.decode()].append(index)
-    try:
-        entries = _entries(ranking, unclaimed) if isinstance(ranking, str | bytes) else ranking
-    except InvalidInput as refusal:
-        return Misordering([], f"The ranking cannot be read. {refusal}")
-    if not entries:
-        return Misordering([], "The ranking has no hands. List them one to a line, like 32T3K.")
+    for index, dealt in zip(reversed(range(len(deal))), spell(deal.codes)[::-1], strict=True):
+        unclaimed[dealt.decode()].append(index)
+    if isinstance(ranking, str | bytes):
+        try:
+            ranking = hands_in(ranking, Counter({k: len(v) for k, v in unclaimed.items()}))
+        except InvalidInput as refusal:
+            return Misordering([], f"The ranking cannot be read. {refusal}")
+    if not ranking:
+        return Misordering([], f"The ranking has no hands. {_PRINT_THEM_PLAINLY}")
 
     order, extra = [], []
-    for entry in entries:
-        cards = entry if entry in unclaimed else _hand_in(entry, unclaimed) or quoted(entry)
+    for entry in ranking:
+        cards = entry if entry in unclaimed else hand_in(entry, unclaimed) or quoted(entry)
         if unclaimed.get(cards):
             order.append(unclaimed[cards].pop())
         else:
@@ -46,25 +44,12 @@ def first_fault(deal: Deal, part: int, ranking: Sequence[str] | str | bytes) -> 
     if extra:
         hands = [CitedHand(None, cards) for cards in extra[:_MOST_HANDS_NAMED]]
         faults.append(_listed("Not in the input, or listed too often", hands, len(extra)))
+    if len(missing) > _MOST_HANDS_NAMED:
+        faults.append(Misordering([], _PRINT_THEM_PLAINLY))
     if found := [fault for fault in faults if fault]:
         cited = [hand for fault in found for hand in fault.hands]
         return Misordering(cited, " ".join(fault.message for fault in found))
     return None
-
-
-def _entries(content: str | bytes, known: Container[str]) -> list[str]:
-    """The hands in whatever a program printed: one to a line, or a whole list on one line."""
-    lines = [line for _, line in content_lines(decode(as_bytes(content))) if HAND.search(line)]
-    if len(lines) == 1:
-        words = map(str.upper, _HAND_AMONG_OTHER_TEXT.findall(lines[0]))
-        return [word for word in words if word in known or not word.isdigit()]
-    return [hand for line in lines if (hand := _hand_in(line, known))]
-
-
-def _hand_in(text: str, known: Container[str]) -> str | None:
-    # A number printed beside the hand, such as its winnings, may look like one too.
-    words = [word.upper() for word in _HAND_AMONG_OTHER_TEXT.findall(text)]
-    return max(words, key=lambda word: (not word.isdigit(), word in known), default=None)
 
 
 def _order_fault(deal: Deal, part: int, order: Integers) -> Misordering | None:

@@ -65,9 +65,18 @@ class Simulator:
         self._by_ties = cache(self._sort_by_ties)
 
     def total(self, mistakes: Sequence[Mistake]) -> int:
-        bids = self._deal.bids.take(self.order(mistakes))
+        order, ranks = self._payment(mistakes)
+        return int(self._deal.bids.take(order).dot(ranks))
+
+    def ranks(self, mistakes: Sequence[Mistake]) -> Integers:
+        """What each hand's bid is multiplied by, in the order of the file."""
+        order, ranks = self._payment(mistakes)
+        return np.bincount(order, ranks, len(self._deal)).astype(np.int64)
+
+    def _payment(self, mistakes: Sequence[Mistake]) -> tuple[Integers, Integers]:
+        order = self.order(mistakes)
         first = 1 + sum(mistake.first_rank - 1 for mistake in mistakes)
-        return int(bids.dot(self._ranks[first : first + len(bids)]))
+        return order, self._ranks[first : first + len(order)]
 
     def largest_interplay(self, first: Mistake, second: Mistake) -> float:
         """How far the effect of two mistakes together can be from the sum of their effects."""

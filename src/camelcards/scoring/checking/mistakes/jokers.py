@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from camelcards.scoring.checking.citing import type_in_words
 from camelcards.scoring.checking.mistakes.types import WRONG_FATES, type_of_groups
-from camelcards.scoring.checking.simulating import LEVEL_OF_TYPE, Mistake, Typing
+from camelcards.scoring.checking.simulating import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
 from camelcards.scoring.rules import (
     CARDS,
     HAND_TYPES,
@@ -127,6 +127,12 @@ _WRONG_RULES = (
         _stepped_up(_without_jokers),
     ),
     _rule(
+        "joker_raises_part_1_type_one_step",
+        "Each joker raises the hand's type from part 1 by one step, but a joker can skip a step,"
+        f" and jokers are no group of their own. {_JOIN_THE_COMMONEST}",
+        _stepped_up(PARTS[1].hand_type),
+    ),
+    _rule(
         "jokers_dropped",
         f"Your jokers are taken out of the hand and never put back. {_JOIN_THE_COMMONEST}",
         _without_jokers,
@@ -161,7 +167,8 @@ def _retypings(pattern: str) -> Iterator[Mistake]:
     for level, (name, fate) in WRONG_FATES.items():
         if level != LEVEL_OF_TYPE[right]:
             advice = f"Your program {fate.format(_in_words(pattern))}."
-            advice += f" It should be {type_in_words(right)}."
+            advice += f" Such a hand is {type_in_words(right)}"
+            advice += ", and in ties each J is the weakest card." if level == ABOVE_ALL else "."
             yield Mistake(f"{pattern}_{name}", advice, pattern_level=(pattern, level))
 
 

@@ -45,4 +45,10 @@ MISTAKES = (
         "The loop that adds up the winnings starts one hand late.",
         paid=lambda order: order[1:],
     ),
+    Mistake(
+        "weakest_bid_not_added",
+        "Your ranks are right, but the sum starts at the second hand.",
+        paid=lambda order: order[1:],
+        first_rank=2,
+    ),
 )

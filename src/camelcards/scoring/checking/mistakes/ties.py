@@ -106,7 +106,7 @@ def _wrong_card_orders(right: str) -> Iterator[Mistake]:
         return Mistake(name, advice, card_values=values)
 
     in_ascii = "".join(sorted(right))
-    fault = "Your cards are compared as text, which gives A J K Q T."
+    fault = "Your cards are compared as text, so the letters rank in alphabetical order."
     yield wrong_order("ties_in_ascii_order", fault, _values(in_ascii))
     if right.startswith("J"):
         yield wrong_order("ties_in_ascii_order_but_J", fault, _values("J23456789AKQT"))
