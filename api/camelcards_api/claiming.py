@@ -1,6 +1,7 @@
 """See a race claim through: it may have to wait for a worker, and may earn a hint."""
 
 from contextlib import suppress
+from datetime import timedelta
 
 from camelcards.boards.races import judge_claim
 from camelcards.errors import Conflict, Unavailable
@@ -11,11 +12,13 @@ from camelcards.storage.columns import now
 from camelcards_api.backend import Backend
 
 _WAIT_SECONDS = 30
+_SECONDS_TO_WAKE = 5
 
 
 async def settle_claim(backend: Backend, slug: str, claim: Claim) -> Verdict:
     received_at = now()
-    ruling = await backend.write(judge_claim, slug, claim, received_at)
+    awaited_until = received_at + timedelta(seconds=_WAIT_SECONDS + _SECONDS_TO_WAKE)
+    ruling = await backend.write(judge_claim, slug, claim, received_at, awaited_until)
     job_id = ruling.job_id
     if ruling.verdict is None:
         # A generated input is valid, so a failure was ours. Another claim may have retried it.

@@ -1,8 +1,10 @@
 """Random histories, on each database, against standings worked out by brute force."""
 
+from contextlib import nullcontext
 from datetime import timedelta
 from uuid import uuid4
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -138,3 +140,43 @@ def test_a_race_ranks_by_stars_then_time_with_penalties(service, sent, final_pen
         assert row.seconds == (max(won.values()) + penalties if won else None)
     results = [(-row.stars, row.seconds or 0) for row in rows]
     assert [row.rank for row in rows] == ranks(results) == sorted(ranks(results))
+
+
+@histories
+@given(sent=st.lists(st.tuples(st.booleans(), st.booleans()), max_size=6), data=st.data())
+def test_claims_that_waited_count_in_the_order_received(service, sent, data):
+    slug = str(uuid4())
+    board = NewBoard(slug=slug, kind="race", opens_at=OPENING, max_wrong=2, penalty_seconds=100)
+    write(service, managing.create_board, board)
+    answer = score(races.issue_input(service, slug, "a", OPENING)).part1
+    waiting, wrong, star = [], 0, None
+    first_right = next((n for n, (right, _) in enumerate(sent) if right), None)
+    for second, (_, gave_up) in enumerate(sent):
+        claim = Claim(player="a", part=1, answer=answer if second == first_right else second)
+        arguments = (slug, claim, OPENING + timedelta(seconds=second))
+        write(service, races.judge_claim, *arguments, now() + timedelta(hours=1))
+        if gave_up:
+            write(service, races.judge_claim, *arguments)
+            continue
+        waiting.append((arguments, wrong == 2))
+        if wrong < 2 and star is None:
+            star = second + 100 * wrong if second == first_right else None
+            wrong += second != first_right
+    [job] = write(service, list_jobs, "queued", 100, None).items
+    run_jobs(service, [job.id], winnings.count_finished_entries)
+
+    for arguments, is_past_the_cap in data.draw(st.permutations(waiting)):
+        with pytest.raises(Conflict) if is_past_the_cap else nullcontext():
+            write(service, races.judge_claim, *arguments)
+    [row] = page(service, slug, 1, 10).items
+    assert (row.seconds, row.wrong) == (star, wrong)
+
+
+def test_a_right_claim_that_we_turned_away_outlasts_later_wrong_ones(service):
+    write(service, managing.create_board, NewBoard(slug="r", kind="race", max_wrong=1))
+    answer = score(races.issue_input(service, "r", "a", now())).part1
+    right, wrong = (Claim(player="a", part=1, answer=each) for each in (answer, 0))
+    job_id = write(service, races.judge_claim, "r", right, now()).job_id
+    run_jobs(service, [job_id], winnings.count_finished_entries)
+    assert write(service, races.judge_claim, "r", wrong, now()).verdict.wrong_left == 0
+    assert write(service, races.judge_claim, "r", right, now()).verdict.stars == 1

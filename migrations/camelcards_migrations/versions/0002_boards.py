@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("answer", sa.BigInteger, nullable=False),
         sa.Column("received_at", TIME, nullable=False),
         sa.Column("correct", sa.Boolean),
+        sa.Column("awaited_until", TIME),
     )
     op.create_table(
         "standings",

@@ -23,7 +23,7 @@ from camelcards.jobs.service import Service
 from camelcards.jobs.submitting import log_accepted, validated
 from camelcards.resources.boards import Claim, Verdict
 from camelcards.scoring.generating import generate
-from camelcards.storage.columns import AnyRow
+from camelcards.storage.columns import AnyRow, now
 from camelcards.storage.tables import claims, entries, jobs, standings
 
 _JUDGED = select(claims).where(claims.c.correct.is_not(None))
@@ -57,7 +57,14 @@ def issue_input(service: Service, slug: str, player: str, received_at: datetime)
     return submission.content
 
 
-def judge_claim(connection: Connection, slug: str, claim: Claim, received_at: datetime) -> Ruling:
+def judge_claim(
+    connection: Connection,
+    slug: str,
+    claim: Claim,
+    received_at: datetime,
+    awaited_until: datetime | None = None,
+) -> Ruling:
+    """`awaited_until` says that if there is no verdict yet, the caller will ask again by then."""
     board = lookup.lock_board(connection, slug)
     lookup.require_kind(board, "race")
     job = _job_of(connection, board, claim.player)
@@ -70,16 +77,18 @@ def judge_claim(connection: Connection, slug: str, claim: Claim, received_at: da
     received_at = min([received_at, *connection.scalars(held)])
     lookup.require_open(board, received_at)
     if job.status != "succeeded":
-        connection.execute(insert(claims).values(**this, received_at=received_at))
+        waiting = insert(claims).values(**this, awaited_until=awaited_until)
+        connection.execute(waiting.values(received_at=received_at))
         return Ruling(job.id, job.status == "failed", None)
 
     correct = claim.answer == getattr(job, f"part{claim.part}")
     judged = _judged_claims(connection, job)
     star, wrong = _progress(judged, claim.part)
-    if wrong >= board.max_wrong and star is None:
+    had_star, wrong_before = _state_before(connection, board, job, claim.part, received_at)
+    too_many = wrong >= board.max_wrong and not correct
+    if not had_star and (wrong_before >= board.max_wrong or (too_many and star is None)):
         raise Conflict("no_claims_left", f"The player has no claims left in part {claim.part}.")
-    # Claims can be judged out of order, so one may still predate the star.
-    if (star is None or received_at < star) and (correct or wrong < board.max_wrong):
+    if not had_star and not too_many:
         connection.execute(insert(claims).values(**this, received_at=received_at, correct=correct))
         judged = _judged_claims(connection, job)
         replace_standing(connection, board, claim.player, [_result(board, job, judged)])
@@ -116,6 +125,29 @@ def _job_of(connection: Connection, board: AnyRow, player: str) -> AnyRow | None
 
 def _judged_claims(connection: Connection, job: AnyRow) -> Sequence[AnyRow]:
     return connection.execute(_JUDGED.where(claims.c.job_key == job.key)).all()
+
+
+def _state_before(
+    connection: Connection, board: AnyRow, job: AnyRow, part: int, received_at: datetime
+) -> tuple[bool, int]:
+    """Whether the part had its star by then, and its wrong claims.
+
+    Claims that waited for a worker wake in any order, so those yet to be judged count too.
+    """
+    earlier = (
+        select(claims)
+        .filter_by(job_key=job.key, part=part)
+        .where(claims.c.received_at <= received_at)
+        .where(claims.c.correct.is_not(None) | (claims.c.awaited_until > now()))
+    )
+    wrong = 0
+    for claim in connection.execute(earlier.order_by(claims.c.received_at, claims.c.key)).all():
+        if claim.correct is None and wrong >= board.max_wrong:
+            continue
+        if claim.answer == getattr(job, f"part{part}"):
+            return True, wrong
+        wrong += 1
+    return False, wrong
 
 
 def _progress(judged: Sequence[AnyRow], part: int) -> tuple[datetime | None, int]:

@@ -165,6 +165,8 @@ claims = Table(
     Column("received_at", UtcTime, nullable=False),
     # Null while the player's input has not been scored.
     Column("correct", Boolean),
+    # Set while a request is waiting for that. Once it gives up, the row only keeps its time.
+    Column("awaited_until", UtcTime),
 )
 
 # Worked out from entries and claims. A winnings board has a table for each part; a race has part 0.
