@@ -4,7 +4,6 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
 
 from benchmarks import inputs
@@ -34,7 +33,7 @@ def measure() -> None:
                 )
             _grow(f"{mode}, CSV export by rank", 1_000_000, lambda hands: _export(stack, hands))
             _read_meanwhile(mode, stack)
-            compare("peak megabytes of any one process", _peak_megabytes(stack), at_most=500)
+            compare("peak megabytes of any one process", stack.peak_megabytes(), at_most=500)
 
 
 def _grow(name: str, most: int, timed: Callable[[int], float]) -> None:
@@ -73,8 +72,3 @@ def _read_meanwhile(mode: str, stack: Stack) -> None:
             time.sleep(0.02)
     figure = f"median {median(times):.0f} ms, longest {max(times):.0f} ms"
     report(f"{mode}, reading a job during the slowest", figure)
-
-
-def _peak_megabytes(stack: Stack) -> float:
-    statuses = (Path(f"/proc/{process.pid}/status").read_text() for process in stack.processes())
-    return max(int(re.search(r"VmHWM:\s*(\d+)", status)[1]) for status in statuses) * 1024 / 1e6

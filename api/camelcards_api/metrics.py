@@ -27,7 +27,7 @@ class _Snapshot(Collector):
         yield jobs
         yield GaugeMetricFamily(
             "camelcards_oldest_queued_job_age_seconds",
-            "How long ago the oldest queued job was accepted; 0 if there is none.",
+            "How long ago the oldest queued job was accepted or queued again; 0 if there is none.",
             figures.oldest_queued_seconds,
         )
         yield _histogram(

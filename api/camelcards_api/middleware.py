@@ -46,4 +46,7 @@ class Guard:
             request.state.caller = await self._doorkeeper.admit(request)
         except Refusal as refusal:
             respond = await self._on_refusal(request, refusal)
+        if scope["method"] == "HEAD":
+            # A copy, so that the server still knows to leave the body out.
+            scope = {**scope, "method": "GET"}
         await respond(scope, receive, send_with_headers)

@@ -14,11 +14,17 @@ def print_board(board: Board, as_json: bool) -> None:
 
 
 def print_boards(boards: Iterable[Board]) -> None:
-    headings = ("Slug", "Kind", "Players", "Access", "Opens", "Closes", "Title")
+    headings = ("Slug", "Kind", "Players", "Access", "Opens", "Closes", "Rules", "Title")
     print_table(headings, map(_row, boards))
 
 
 def _row(board: Board) -> tuple[object, ...]:
     window = (time and f"{time:%F %R} UTC" for time in (board.opens_at, board.closes_at))
     access = "public" if board.public else "private"
-    return (board.slug, board.kind, board.player_count, access, *window, board.title)
+    return (board.slug, board.kind, board.player_count, access, *window, _rules(board), board.title)
+
+
+def _rules(board: Board) -> str:
+    if board.keep:
+        return f"keep {board.keep}"
+    return f"{board.max_wrong} wrong at {board.penalty_seconds} s" + ", hints" * bool(board.hints)

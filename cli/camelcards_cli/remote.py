@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
-from camelcards_cli.terminal import fail
+from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail
 
 
 @contextmanager
@@ -15,10 +15,11 @@ def connected() -> Iterator[Client]:
         with Client() as client:
             yield client
     except ClientError as error:
-        fail(explain(error))
+        is_wrong_call = isinstance(error, ServiceError) and error.code == "invalid_request"
+        fail(_explain(error), WRONG_CALL if is_wrong_call else FAILURE)
 
 
-def explain(error: ClientError) -> str:
+def _explain(error: ClientError) -> str:
     if isinstance(error, ServiceError) and error.status == 401:
         return "The service wants a valid API key. Put one in CAMELCARDS_API_KEY."
     if isinstance(error, ServiceError) and error.errors:

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from camelcards.resources.jobs import MAX_WAIT_SECONDS
 from camelcards.resources.problems import Problem
+from camelcards.scoring.reading.refusals import InputError
 
 log = logging.getLogger("camelcards.client")
 
@@ -34,6 +35,13 @@ class Unreachable(ClientError):
 
 class ServiceError(ClientError):
     """The service refused. `status`, `code` and `errors` come from its problem document."""
+
+    status: int
+    code: str
+    detail: str
+    errors: list[InputError]
+    max_backlog: int | None
+    retry_after: float | None
 
     def __init__(self, problem: Problem, retry_after: float | None = None) -> None:
         super().__init__(problem, retry_after)
@@ -140,10 +148,12 @@ class Transport:
             log.warning("The service is busy or away. Trying for up to %g s.", self._retry_seconds)
 
     def _is_out_of_patience(self, state: tenacity.RetryCallState) -> bool:
-        patience = self._retry_seconds
-        if not self._has_answered:
-            patience = min(patience, _FIRST_CONTACT_SECONDS)
-        return (state.idle_for or 0) + state.upcoming_sleep > patience
+        if (
+            not self._has_answered
+            and state.idle_for + state.upcoming_sleep > _FIRST_CONTACT_SECONDS
+        ):
+            return True
+        return (state.seconds_since_start or 0) + state.upcoming_sleep > self._retry_seconds
 
 
 def _pause(state: tenacity.RetryCallState) -> float:

@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -10,6 +10,7 @@ from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 PREFIX = "CAMELCARDS_"
+_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 
 
 class BadSetting(Exception):
@@ -64,6 +65,7 @@ class Settings(BaseSettings):
         expected = "should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
         try:
             url = make_url(value)
+            float(str(url.query.get("timeout", 0)))
         except (ArgumentError, ValueError):
             raise ValueError(expected) from None
         if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
@@ -85,6 +87,9 @@ class Settings(BaseSettings):
             is_redis = False
         if not is_redis or not re.fullmatch("/?[0-9]*", url.path):
             raise ValueError("should be redis://HOST:PORT/NUMBER, or rediss://... for TLS")
+        options = parse_qs(url.query, keep_blank_values=True).keys()
+        if options and (url.scheme != "rediss" or not options <= set(_TLS_OPTIONS)):
+            raise ValueError(f"should have no options but, with rediss, {', '.join(_TLS_OPTIONS)}")
         return value
 
     @field_validator("api_keys")

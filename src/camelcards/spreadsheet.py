@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
@@ -18,7 +19,8 @@ _HAND_FIELDS = (
     *("line", "cards", "bid", "part1.type", "part1.rank", "part1.winnings"),
     *("part2.type", "part2.rank", "part2.winnings", "part2.played_as"),
 )
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+# In much of Europe a spreadsheet splits cells at semicolons, so one may begin there too.
+_START_OF_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
 _ROWS_IN_A_CHUNK = 2000
 
 
@@ -41,9 +43,7 @@ def _cell(value: object, field: str) -> object:
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, list):
         value = " | ".join(map(str, value))
-    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
-        return "'" + value
-    return value
+    return _START_OF_FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def _chunks(fields: Sequence[str], rows: Iterator[Iterable[object]]) -> Iterator[str]:

@@ -1,4 +1,5 @@
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -48,6 +49,7 @@ HOSTILE_INPUTS = {
 }
 HOSTILE_JSON = {
     "deep": lambda: b"[" * MIB,
+    "many nested": lambda: b"[" + b",".join([b'{"a":' * 190 + b"1" + b"}" * 190] * 9000) + b"]",
     "wide": lambda: b'{"input": [' + b"0," * (7 * MIB) + b"0]}",
     "lone surrogate": lambda: b'{"input": "32T3K 765", "name": "\\ud800"}',
     "huge number": lambda: b'{"input": ' + b"9" * 100_000 + b"}",
@@ -75,6 +77,23 @@ def test_hostile_json_is_an_invalid_request(embedded, path, case):
 def test_a_broken_form_is_an_invalid_request(embedded, body):
     response = embedded.http.post("/v1/jobs", content=body, headers={"Content-Type": FORM})
     problem(response, 422, "invalid_request")
+
+
+def test_a_form_cut_short_is_not_a_smaller_batch(embedded):
+    body = FILE_PART + b"32T3K 765\r\n" + FILE_PART + b"32T3K 7"
+    response = embedded.http.post("/v1/batches", content=body, headers={"Content-Type": FORM})
+    assert "cut short" in problem(response, 422, "invalid_request")["detail"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_refusing_hostile_bodies_takes_little_memory(new_stack):
+    stack = new_stack().start_all()
+    before = stack.peak_megabytes()
+    for kind, cases in (("text/plain", HOSTILE_INPUTS), ("application/json", HOSTILE_JSON)):
+        for body in cases.values():
+            response = stack.http.post("/v1/jobs", content=body(), headers={"Content-Type": kind})
+            assert response.status_code == 422
+    assert stack.peak_megabytes() - before < 200
 
 
 def test_nul_in_a_batch_fails_its_job_on_either_database(stack):

@@ -23,6 +23,12 @@ def test_readiness_reports_the_broker(embedded, distributed):
     assert distributed.http.get("/readyz").json()["broker"] == "ok"
 
 
+@pytest.mark.parametrize("path", ["/healthz", "/readyz", "/"])
+def test_a_monitor_may_use_head(embedded, path):
+    response = embedded.http.head(path)
+    assert (response.status_code, response.content) == (200, b"")
+
+
 def test_metrics_count_the_work_of_every_process(new_stack, database_url, redis):
     stack = new_stack(database_url, broker_url=redis.url)
     stack.start_api()
@@ -73,6 +79,8 @@ def test_a_stray_celery_variable_redirects_nothing(new_stack, redis, monkeypatch
     [
         ("database_url", "mysql://user:hunter2@localhost/cards"),
         ("broker_url", "amqp://user:hunter2@localhost"),
+        ("database_url", "sqlite:///cards.db?timeout=soon"),
+        ("broker_url", "redis://127.0.0.1:1/0?socket_timeout=5"),
         ("api_keys", "hunter2 with a space"),
         ("api_keys", ","),
         ("allowed_hosts", "https://cards.example"),

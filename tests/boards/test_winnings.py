@@ -68,11 +68,11 @@ def test_outside_its_window_a_board_takes_nothing(embedded, slug):
 
 def test_names_are_one_player_in_any_unicode_form_and_stay_text_in_csv(stack, slug):
     stack.client.create_board(slug, kind="winnings")
-    for bid, player in enumerate(["Zo\u00eb", " Zoe\u0308\u00a0", "=1+1", "駱駝"]):
+    for bid, player in enumerate(["Zo\u00eb", "\u200b Zoe\u0308\u00a0", "=1+1;@A1", "駱駝"]):
         stack.client.enter(slug, player, f"AAAAA {bid}", wait=60)
     exported = stack.http.get(f"/v1/boards/{slug}/standings.csv")
     assert exported.content.startswith(b"\xef\xbb\xbfrank,player,score,job_id,submitted_at\r\n")
-    assert [row["player"] for row in csv_rows(exported.text)] == ["駱駝", "'=1+1", "Zoë"]
+    assert [row["player"] for row in csv_rows(exported.text)] == ["駱駝", "'=1+1;'@A1", "Zoë"]
 
 
 def test_retention_leaves_a_boards_jobs_until_the_board_is_gone(new_stack, database_url, slug):

@@ -17,6 +17,8 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
     assert (
         json.loads(changed).items() >= {"public": True, "closes_at": "2999-01-01T00:00:00Z"}.items()
     )
+    reopened = json.loads(board("update", "from-cli", "--closes-at", "none", "--json"))
+    assert (reopened["public"], reopened["closes_at"]) == (True, None)
     assert "6440" in board("enter", "from-cli", "-", "--player", "駱駝", stdin=EXAMPLE.encode())
     [row] = csv_rows(board("show", "from-cli", "--part", 2, "--around", "駱駝", "--csv"))
     assert (row["rank"], row["player"], row["score"]) == ("1", "駱駝", "5905")
@@ -31,3 +33,8 @@ def test_a_time_needs_a_zone(embedded):
     done = embedded.run("board", "create", "a", "--kind", "race", "--opens-at", "2030-01-01T09:00")
     assert done.returncode == 2
     assert "zone" in done.stderr
+
+
+def test_what_the_service_finds_malformed_is_a_wrong_call(embedded):
+    done = embedded.run("board", "create", "Class 7", "--kind", "race")
+    assert (done.returncode, done.stderr) == (2, "slug: should be 1 to 64 of a-z, 0-9 and -\n")

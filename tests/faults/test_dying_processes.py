@@ -73,12 +73,13 @@ def test_a_job_that_kills_its_workers_fails_alone_and_can_be_retried(fragile):
     assert attempts(fragile, [poison]) == [failed.attempts + 1]
 
 
-def test_on_sigterm_a_worker_finishes_its_job_and_leaves_the_rest(fragile, hold):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+def test_a_stopped_worker_finishes_its_job_and_leaves_the_rest(fragile, hold, stop):
     worker = fragile.start_worker(concurrency=1)
     slow = start_slow_jobs(fragile, 1)
     waiting = fragile.submit_all(healthy_inputs(5))
     with ThreadPoolExecutor() as pool:
-        stopping = pool.submit(worker.stop)
+        stopping = pool.submit(worker.stop, stop)
         worker.wait_for_log("is stopping")
         hold.unlink()
         assert stopping.result() == 0

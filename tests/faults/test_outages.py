@@ -72,3 +72,20 @@ def test_a_postgresql_outage_gives_503_and_fails_no_job(new_stack, redis, hold, 
         stack.assert_all_scored(jobs | stack.submit_all(healthy_inputs(5)))
         assert set(attempts(stack, jobs)) == {1}
         assert stack.worker.is_running
+
+
+def test_a_database_that_refuses_writes_gives_503_and_its_reason_in_the_log(new_stack):
+    def set_read_only(value):
+        postgres.execute(f"ALTER SYSTEM SET default_transaction_read_only = {value}")
+        postgres.stop()
+        postgres.start()
+
+    with Postgres() as postgres:
+        stack = new_stack(postgres.new_database()).start_all()
+        set_read_only("on")
+        problem(stack.http.post("/v1/jobs", content=EXAMPLE), 503, "database_unavailable")
+        problem(stack.http.get("/readyz"), 503, "database_unavailable")
+        stack.api.wait_for_log("read-only transaction")
+        set_read_only("off")
+        eventually(lambda: stack.http.get("/readyz").is_success)
+        stack.assert_all_scored(stack.submit_all(healthy_inputs(2)))

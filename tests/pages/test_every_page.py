@@ -64,7 +64,7 @@ def test_a_form_on_another_site_is_refused(visit, embedded):
     page.goto(elsewhere)
     before = embedded.count("jobs")
     page.get_by_role("button").click()
-    expect(page.get_by_role("heading", name="Forbidden")).to_be_visible()
+    expect(page.get_by_role("heading", name="Not allowed")).to_be_visible()
     assert embedded.count("jobs") == before
 
 

@@ -3,7 +3,6 @@
 After adding to it on purpose:  .venv/bin/python -m tests.released.surface
 """
 
-import dataclasses
 import inspect
 import typing
 from pathlib import Path
@@ -80,11 +79,7 @@ def _described(name, thing):
 
 
 def _fields(kind):
-    if issubclass(kind, BaseModel):
-        return kind.model_fields
-    return (
-        [each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-    )
+    return kind.model_fields if issubclass(kind, BaseModel) else inspect.get_annotations(kind)
 
 
 def _parameters(name, function):

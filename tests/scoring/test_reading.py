@@ -88,7 +88,17 @@ def test_an_untidy_form_reads_like_the_clean_file(content):
 
 
 @pytest.mark.parametrize(
-    "title", ["Day 7", "AoC 2023", "Data", "Round 7", "sep=,", "2023 day 7", "Each hand and bid"]
+    "title",
+    [
+        "Day 7",
+        "AoC 2023",
+        "Data",
+        "Round 7",
+        "sep=,",
+        "2023-12-07",
+        "2023 day 7",
+        "Each hand and bid",
+    ],
 )
 def test_a_title_above_a_header_is_skipped_with_a_warning(title):
     scores = score(example_as("{},{}", f"{title}\n\nhand,bid\n"))
@@ -97,7 +107,23 @@ def test_a_title_above_a_header_is_skipped_with_a_warning(title):
 
 
 @pytest.mark.parametrize(
-    "line", ["K9K92 7", "K9X92 7", "K9K9 7", "K9K92", "K9 K92 7", "7 K9X92", "XXXXX 7", "k9x92,x"]
+    "line",
+    [
+        "K9K92 7",
+        "K9X92 7",
+        "K9K9 7",
+        "K9K92",
+        "K9 K92 7",
+        "7 K9X92",
+        "XXXXX 7",
+        "k9x92,x",
+        "K9K927",
+        "AAAAA1000",
+        "K9K92:7",
+        "K9K92-7",
+        "1010JQK 5",
+        "Ktjj 220",
+    ],
 )
 def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
     assert [error.line for error in refusal(example_as("{},{}", f"{line}\nhand,bid\n"))] == [1]
@@ -120,6 +146,7 @@ def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
         ('K9K92,"1,684"', 1, "two ways"),
         ("hand,bid\nK9K92,1,684", 2, "two ways"),
         ("hand bid\nK9K92 1,684", 2, "two ways"),
+        ('hand,bid,note\nK9K92,7,"\n8J8Q4,30,"\n', 2, "the hand on line 3"),
         ("K9K92,7,0", 1, "extra fields"),
         ("K9K92 7 8J8Q4 30", 1, "extra fields"),
         ("K9K92 1e999", 1, "too large"),

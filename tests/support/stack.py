@@ -95,8 +95,11 @@ class Stack:
             self.worker = self.start_worker()
         return self
 
-    def processes(self):
-        return [member for process in self._processes for member in process.family()]
+    def peak_megabytes(self):
+        """Of the largest process."""
+        members = (member for process in self._processes for member in process.family())
+        statuses = (Path(f"/proc/{member.pid}/status").read_text() for member in members)
+        return max(int(re.search(r"VmHWM:\s*(\d+)", each)[1]) for each in statuses) * 1024 / 1e6
 
     def run(self, *arguments, **options):
         """Run the command as a client of this service."""

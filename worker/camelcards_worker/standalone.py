@@ -18,6 +18,7 @@ _ALIVE_INTERVAL_SECONDS = 5
 
 def run_worker(service: Service, concurrency: int | None, alive_file: Path | None) -> int:
     """Work until SIGTERM or Ctrl-C, finish the jobs in hand, and return the exit status."""
+    was_told_to_stop = False
 
     def start_child(**_: object) -> None:
         service.database.forget_inherited_connections()
@@ -33,6 +34,8 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
             sender.timer.call_repeatedly(_ALIVE_INTERVAL_SECONDS, alive_file.touch)
 
     def say_goodbye(**_: object) -> None:
+        nonlocal was_told_to_stop
+        was_told_to_stop = True
         log.info("The worker is stopping, once the jobs in hand are finished")
 
     signals.worker_shutting_down.connect(say_goodbye, weak=False)
@@ -51,4 +54,4 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
         **WITHOUT_CHATTER,
     )
     worker.start()
-    return int(worker.exitcode or 0)
+    return 0 if was_told_to_stop else int(worker.exitcode or 0)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import TypeAdapter, ValidationError
 
 from camelcards.boards.lookup import get_board
-from camelcards.boards.standings import get_standings
+from camelcards.boards.standings import get_standings, players_like
 from camelcards.errors import NotFound
 from camelcards.resources.names import Player, Slug
 from camelcards.storage.columns import now
@@ -16,21 +16,31 @@ router = APIRouter()
 
 _ROWS_ON_A_PAGE = 50
 _ROWS_AROUND_A_PLAYER = 7
+_MOST_SUGGESTIONS = 5
 _PLAYER: TypeAdapter[str] = TypeAdapter(Player)
 
 
 @router.get("/boards/{slug}")
 async def board_page(
-    backend: TheBackend, slug: Slug, part: RankedPart = 1, around: str = "", cursor: Cursor = None
+    backend: TheBackend,
+    slug: Slug,
+    part: RankedPart = 1,
+    around: str = "",
+    cursor: Cursor = None,
+    live: bool = True,
 ) -> Response:
     board = await backend.read(get_board, slug)
     standings = found = None
-    with suppress(ValidationError, NotFound):
+    similar: list[str] = []
+    with suppress(ValidationError):
         player = _PLAYER.validate_python(around)
-        standings = await backend.read(
-            get_standings, slug, part, _ROWS_AROUND_A_PLAYER, None, player
-        )
-        found = player
+        try:
+            standings = await backend.read(
+                get_standings, slug, part, _ROWS_AROUND_A_PLAYER, None, player
+            )
+            found = player
+        except NotFound:
+            similar = await backend.read(players_like, slug, player, _MOST_SUGGESTIONS)
     return await render(
         "board.html",
         board=board,
@@ -39,6 +49,8 @@ async def board_page(
         part=part,
         sought=around.strip(),
         found=found,
+        similar=similar,
+        live=live,
         cursor=cursor,
         now=now(),
     )

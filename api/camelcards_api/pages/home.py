@@ -46,9 +46,9 @@ async def submit_form(backend: TheBackend, request: Request) -> Response:
         return go_to(await _submit(backend, sent, to_check=intent == "check"))
     except InvalidInput as refusal:
         text, faults = await to_thread.run_sync(_faulty_lines, sent[0].content, refusal)
-        if files and (pasted or len(text) > _LARGEST_FILE_TO_EDIT):
-            text = pasted
-        return await _home(backend, 422, text=text, faults=faults, name=sent[0].name)
+        in_box = not files or (not pasted and len(text) <= _LARGEST_FILE_TO_EDIT)
+        text = text if in_box else pasted
+        return await _home(backend, 422, text=text, faults=faults, in_box=in_box, name=sent[0].name)
     except (BacklogFull, DatabaseAway) as refusal:
         problem = problems.describe(refusal)
         response = await _home(backend, problem.status, text=pasted, notice=problem.detail)

@@ -7,10 +7,19 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from camelcards.resources.problems import Problem
 from camelcards_api.problems import headers_for
 
+_PLAIN_HEADINGS = {
+    401: "This needs a key",
+    403: "Not allowed",
+    404: "Not found",
+    **dict.fromkeys((405, 409, 422), "That cannot be done"),
+    413: "Too large",
+    **dict.fromkeys((429, 503), "Try again shortly"),
+}
+
 
 def _clock(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{second:02}"
+    minutes, tenths = divmod(int(seconds * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
 _TEMPLATES = Environment(
@@ -35,7 +44,8 @@ async def render(template: str, status: int = 200, **context: object) -> HTMLRes
 
 
 async def error_page(problem: Problem) -> HTMLResponse:
-    response = await render("error.html", problem.status, problem=problem)
+    heading = _PLAIN_HEADINGS.get(problem.status, "Something went wrong")
+    response = await render("error.html", problem.status, problem=problem, heading=heading)
     response.headers.update(headers_for(problem))
     return response
 

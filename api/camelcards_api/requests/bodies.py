@@ -17,6 +17,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 SMALL_BODY_BYTES = 64 * 1024
 _MAX_FORM_FIELDS = 10
+_MAX_CONTAINERS = 5000
 
 
 def media_type(request: Request) -> str:
@@ -54,21 +55,31 @@ async def read_json(
 
 
 def _parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
-    if _has_more_values_than(max_values, body):
+    # Parsed, a two-byte value takes dozens of bytes and an object hundreds, so count them first.
+    if _has_more_than(max_values, b",", body):
         raise BadRequest(f"The JSON has more than {max_values:,} values.")
+    if any(_has_more_than(_MAX_CONTAINERS, mark, body) for mark in (b"[", b"{")):
+        raise BadRequest(f"The JSON has more than {_MAX_CONTAINERS:,} arrays or objects.")
     try:
         return model.model_validate_json(body, strict=True)
     except ValidationError as error:
         raise BadRequest(name_faults(error.errors(include_input=False))) from None
 
 
-def _has_more_values_than(limit: int, body: bytes) -> bool:
-    """Parsed, a two-byte value takes dozens of bytes, so values are counted before parsing."""
-    if body.count(b",") <= limit:
+def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:
+    """Marks inside strings do not count."""
+    if body.count(mark) <= limit:
         return False
     pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * limit)
     between_strings = pieces[::2]
-    return len(pieces) > 4 * limit or sum(piece.count(b",") for piece in between_strings) > limit
+    return len(pieces) > 4 * limit or sum(piece.count(mark) for piece in between_strings) > limit
+
+
+class _FormParser(MultiPartParser):
+    is_complete = False
+
+    def on_end(self) -> None:
+        self.is_complete = True
 
 
 @asynccontextmanager
@@ -77,7 +88,7 @@ async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterat
     if media_type(request) != "multipart/form-data":
         raise BadRequest("The form should be sent as multipart/form-data.")
     stream = _stream(request, limit, wrapping=(max_files + _MAX_FORM_FIELDS) * 2048)
-    parser = MultiPartParser(
+    parser = _FormParser(
         request.headers,
         stream,
         max_files=max_files,
@@ -89,6 +100,8 @@ async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterat
     except MultiPartException as error:
         raise BadRequest(error.message) from None
     try:
+        if not parser.is_complete:
+            raise BadRequest("The form is cut short: it has no closing boundary.")
         yield form
     finally:
         await form.close()

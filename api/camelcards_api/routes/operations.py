@@ -6,7 +6,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
 from camelcards.jobs.broker import SINGLES_QUEUE
-from camelcards.jobs.lookup import list_jobs
+from camelcards.jobs.readiness import require_database
 from camelcards.jobs.statistics import read_statistics
 from camelcards_api.backend import TheBackend
 from camelcards_api.metrics import render_metrics
@@ -37,7 +37,7 @@ async def get_health() -> Health:
 @router.get("/readyz")
 async def get_readiness(backend: TheBackend) -> Readiness:
     """The service can take jobs. That needs the database, but not the broker."""
-    await backend.read(list_jobs, None, 1, None)
+    await to_thread.run_sync(require_database, backend.service)
     if backend.service.settings.broker_url is None:
         return Readiness(broker="embedded")
     waiting = await to_thread.run_sync(backend.service.broker.waiting_messages, SINGLES_QUEUE)

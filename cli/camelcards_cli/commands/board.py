@@ -33,7 +33,9 @@ board = typer.Typer(
 )
 
 
-def _time_with_zone(text: str) -> datetime:
+def _time_with_zone(text: str) -> datetime | None:
+    if text == "none":
+        return None
     try:
         if (time := datetime.fromisoformat(text)).tzinfo:
             return time
@@ -51,7 +53,9 @@ Public = Annotated[
 ]
 Time = Annotated[
     datetime | None,
-    typer.Option(parser=_time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00."),
+    typer.Option(
+        parser=_time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00, or none."
+    ),
 ]
 MaxWrong = Annotated[int | None, typer.Option(min=1, help="Race: wrong claims allowed a part.")]
 Penalty = Annotated[int | None, typer.Option(min=0, help="Race: the cost of a wrong claim.")]
@@ -117,8 +121,12 @@ def update(
     from camelcards_cli.boards import print_board
     from camelcards_cli.remote import connected
 
-    given = {name: value for name, value in context.params.items() if value is not None}
-    del given["as_json"]
+    given = {
+        name: value
+        for name, value in context.params.items()
+        if name != "as_json"
+        and getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
+    }
     with connected() as client:
         print_board(client.update_board(**given), as_json)
 

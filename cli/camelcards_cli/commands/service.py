@@ -50,6 +50,8 @@ def worker(
             "A worker needs CAMELCARDS_BROKER_URL. Without one, `camelcards serve` runs its own.",
             WRONG_CALL,
         )
+    if alive_file and not alive_file.parent.is_dir():
+        fail(f"--alive-file: there is no folder {alive_file.parent}.", WRONG_CALL)
     raise typer.Exit(run_worker(ready_service(settings), concurrency, alive_file))
 
 

@@ -87,6 +87,14 @@ def get_standings(
     )
 
 
+def players_like(connection: Connection, slug: str, text: str, limit: int) -> list[str]:
+    names = select(standings.c.player).where(
+        standings.c.board_key == find_board(connection, slug).key,
+        standings.c.player.icontains(text, autoescape=True),
+    )
+    return list(connection.scalars(names.distinct().order_by(standings.c.player).limit(limit)))
+
+
 def export_standings(
     connection: Connection, slug: str, part: int
 ) -> tuple[Sequence[str], Iterator[WinningsRow | RaceRow]]:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import ssl
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -45,6 +46,9 @@ def create_celery(settings: Settings, **configuration: Any) -> Celery:
     app.config_from_object(
         {"task_ignore_result": True, "task_default_queue": SINGLES_QUEUE, **configuration}
     )
+    if str(settings.broker_url).startswith("rediss:"):
+        # Left to itself, kombu accepts any certificate.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
 
 

@@ -1,9 +1,8 @@
 """A worker's right to finish a job. It lapses unless the worker keeps renewing it."""
 
-import logging
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
@@ -14,8 +13,6 @@ from camelcards.errors import DatabaseAway
 from camelcards.jobs.service import Service
 from camelcards.storage.columns import AnyRow, now
 from camelcards.storage.tables import inputs, jobs
-
-log = logging.getLogger(__name__)
 
 _RENEWALS_IN_A_LEASE = 5
 
@@ -72,10 +69,8 @@ def kept_alive(service: Service, lease: Lease) -> Iterator[None]:
 
     def renew_until_done() -> None:
         while not done.wait(service.settings.lease_seconds / _RENEWALS_IN_A_LEASE):
-            try:
+            with suppress(DatabaseAway):
                 _renew(service, lease)
-            except DatabaseAway as outage:
-                log.warning("Could not renew a lease: %s", outage.reason)
 
     threading.Thread(target=renew_until_done, name="lease", daemon=True).start()
     try:

@@ -9,7 +9,7 @@ from itertools import accumulate
 from math import inf
 from typing import get_args
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from camelcards.resources.jobs import Status
 from camelcards.storage.columns import now
@@ -56,7 +56,8 @@ def tally(connection: Connection, amounts: Mapping[str, float]) -> None:
 def read_statistics(connection: Connection) -> Statistics:
     by_status = select(jobs.c.status, func.count()).group_by(jobs.c.status)
     counts = Counter(dict(connection.execute(by_status).all()))
-    oldest = connection.scalar(select(func.min(jobs.c.created_at)).where(jobs.c.status == "queued"))
+    queued_since = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
+    oldest = connection.scalar(select(func.min(queued_since)).where(jobs.c.status == "queued"))
     sums = select(tallies.c.name, func.sum(tallies.c.value)).group_by(tallies.c.name)
     totals = defaultdict(float, dict(connection.execute(sums).all()))
 

@@ -35,8 +35,7 @@ class Sweeper(threading.Thread):
         while not self._stopping.is_set():
             try:
                 self._sweep()
-            except DatabaseAway as outage:
-                log.warning("The database is away: %s", outage.reason)
+            except DatabaseAway:
                 # No worker could renew its lease meanwhile. Give the living ones time to.
                 self._leases_trusted_from = time.monotonic() + self._lease_seconds
             except Exception:

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, StringConstraints
 MAX_NAME_LENGTH = 255
 SLUG = "[a-z0-9-]{1,64}"
 _MAX_PLAYER_LENGTH = 100
+# With those of no width, which come along when a name is copied.
+_SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,7 +28,7 @@ Name = Annotated[
 
 
 def _as_one_player(name: str) -> str:
-    name = unicodedata.normalize("NFC", without_control_characters(name)).strip()
+    name = unicodedata.normalize("NFC", without_control_characters(name)).strip(_SPACES)
     if not 1 <= len(name) <= _MAX_PLAYER_LENGTH:
         raise ValueError(f"should have 1 to {_MAX_PLAYER_LENGTH} characters")
     return name

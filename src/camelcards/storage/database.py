@@ -1,7 +1,9 @@
 """Connections and transactions."""
 
+import logging
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,7 +16,10 @@ from camelcards.errors import DatabaseAway
 from camelcards.settings import Settings
 from camelcards.storage.dialects import take_turn
 
+log = logging.getLogger(__name__)
+
 _POOL_SIZE = 16
+_SECONDS_BETWEEN_WARNINGS = 5
 _PATIENCE_SECONDS = 10
 _SQLITE_BUSY_SECONDS = 30
 _MIN_IDLE_TRANSACTION_SECONDS = 5
@@ -43,6 +48,8 @@ class Database:
             pool_pre_ping=not self.is_sqlite,
             hide_parameters=True,
         )
+        self.last_write_failed = False
+        self._quiet_until = 0.0
         self._idle_seconds = max(settings.lease_seconds, _MIN_IDLE_TRANSACTION_SECONDS)
         # SQLite's own wait for its write lock is a sleep and a retry, which is slow and unfair.
         self._writers_turn = threading.Lock() if self.is_sqlite else nullcontext()
@@ -65,19 +72,31 @@ class Database:
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
             if not _is_outage(error):
                 raise
-            raise DatabaseAway(" ".join(str(getattr(error, "orig", error)).split())) from error
+            cause = getattr(error, "orig", error)
+            if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+                # After a failover, a new connection may reach the new primary.
+                self.engine.dispose()
+            reason = " ".join(str(cause).split())
+            if time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                log.warning("The database is away: %s", reason)
+            raise DatabaseAway(reason) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction, committed unless the block raises."""
-        with self._writers_turn, self.reading() as connection:
-            if self.is_sqlite:
-                # By default SQLite locks at the first write, after the reads that led to it.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.begin()
-            yield connection
-            connection.commit()
+        try:
+            with self._writers_turn, self.reading() as connection:
+                if self.is_sqlite:
+                    # By default SQLite locks at the first write, after the reads that led to it.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                else:
+                    connection.begin()
+                yield connection
+                connection.commit()
+        except DatabaseAway:
+            self.last_write_failed = True
+            raise
 
     @contextmanager
     def changing_schema(self) -> Iterator[Connection]:
@@ -124,4 +143,6 @@ def _is_outage(error: Exception) -> bool:
         psycopg.OperationalError,
         psycopg.errors.IdleInTransactionSessionTimeout,
     )
-    return isinstance(error, outages) or getattr(error, "connection_invalidated", False)
+    is_read_only = isinstance(getattr(error, "orig", error), psycopg.errors.ReadOnlySqlTransaction)
+    was_cut_off = getattr(error, "connection_invalidated", False)
+    return isinstance(error, outages) or is_read_only or was_cut_off

@@ -19,6 +19,7 @@ _BID_HEADINGS = {"bid", "bids"}
 _PADDING = " \t\"'\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
 _WORD = re.compile(r"""[^\s,;"']+""")
 _FIRST_AND_REST = re.compile(r'[\s,;]*+("[^"]*+"|[^\s,;]*+)\s*+([,;]?)(.*)', re.DOTALL)
+_CARDS_RUN_INTO_BID = re.compile(rf"\W*+[{CARD_LETTERS}]{{4,6}}[\W_]*+[0-9T]++\W*+")
 _SPACED_FIELD = re.compile(r'"[^"]*"|\S+')
 
 
@@ -87,7 +88,7 @@ class Header:
 
     def split(self, line: str, following: Iterator[Line]) -> tuple[str, str]:
         """The hand and the bid of a row. A quoted note may run on into the following lines."""
-        fields = _split(line, self.delimiter, following)
+        fields = _split(line, self.delimiter, self._unless_hands(following))
         if len(fields) == 1 or (self.column_count == 2 and self.delimiter is None):
             # The header was typed above rows that use another separator.
             fields = _split(line, next((mark for mark in ";," if _separates(mark, line)), None))
@@ -98,6 +99,16 @@ class Header:
             )
         fields += [""] * (self.column_count - len(fields))
         return fields[self.hand_column], fields[self.bid_column]
+
+    def _unless_hands(self, following: Iterator[Line]) -> Iterator[Line]:
+        """Two ditto marks are valid CSV for one long note, which would swallow a row."""
+        for number, line in following:
+            fields = line.split(self.delimiter)
+            if len(fields) >= self.column_count and HAND.fullmatch(
+                _unquote(fields[self.hand_column])
+            ):
+                raise BadLine(f"A quotation mark is never closed before the hand on line {number}.")
+            yield number, line
 
 
 def _separates(mark: str, line: str) -> bool:
@@ -126,6 +137,8 @@ def _split(line: str, delimiter: str | None, following: Iterable[Line] = ()) -> 
 def could_be_a_hand(line: str) -> bool:
     """Whether a line above a header may be a hand, perhaps mistyped, rather than a title."""
     words = _WORD.findall(line[:MAX_LINE_LENGTH])
+    if _CARDS_RUN_INTO_BID.fullmatch(line[:MAX_LINE_LENGTH].replace("10", "T")):
+        return True
     if any(HAND.fullmatch(word) for word in words):
         return True
     if len(words) < 2:

@@ -21,6 +21,8 @@ class InputError:
 class InvalidInput(ValueError):
     """The input cannot be scored. `errors` holds the first 20 faults."""
 
+    errors: list[InputError]
+
     def __init__(self, errors: Sequence[InputError]) -> None:
         super().__init__(errors)
         self.errors = list(errors)

@@ -25,6 +25,7 @@ _ENCODING_OF_MARK = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _SNIFFED = 4096
+_SEARCHED_AT_ONCE = 64 * 1024
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
 _SPACES_IN_DISGUISE = "\ufeff\u200b\xa0"
 # A line of nothing but spaces, separators and empty quotes is blank.
@@ -70,7 +71,7 @@ def content_lines(text: str) -> Iterator[Line]:
     """Each line with its number, less blank lines and one pair of Markdown code fences."""
     number, position, fences_left = 1, 0, 2
     # Searching, unlike splitting, costs no memory and passes over millions of blank lines at once.
-    while found := _CONTENT.search(text, position):
+    while found := _next_content(text, position):
         start = text.rfind("\n", 0, found.start()) + 1
         number += text.count("\n", position, start)
         position = text.find("\n", start)
@@ -81,3 +82,14 @@ def content_lines(text: str) -> Iterator[Line]:
             fences_left -= 1
         else:
             yield number, line
+
+
+def _next_content(text: str, start: int) -> re.Match[str] | None:
+    """In steps, because a search holds the GIL, and would stall a server's other requests."""
+    while start < len(text):
+        end = start + _SEARCHED_AT_ONCE
+        # One character more, to see whether a quotation mark at the end is doubled.
+        if (found := _CONTENT.search(text, start, end + 1)) and found.start() < end:
+            return found
+        start = end
+    return None
