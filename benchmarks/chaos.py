@@ -1,6 +1,7 @@
 """make chaos: score many jobs while everything breaks, then count the lost, doubled and wrong."""
 
 import argparse
+import logging
 import random
 import sys
 import time
@@ -137,9 +138,10 @@ def run(stack: Stack, saboteur: Saboteur, job_count: int, rng: random.Random) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="make chaos ARGS=")
-    parser.add_argument("--jobs", type=int, default=10_000)
+    parser.add_argument("--jobs", type=int, default=30_000)
     parser.add_argument("--seed", type=int, default=7)
     options = parser.parse_args()
+    logging.getLogger("camelcards").setLevel(logging.ERROR)
     rng = random.Random(options.seed)
     with Postgres() as postgres, Redis() as redis, TemporaryDirectory() as folder:
         settings = {"broker_url": redis.url, "lease_seconds": _LEASE_SECONDS}
