@@ -26,8 +26,6 @@ from camelcards.scoring.generating import generate
 from camelcards.storage.columns import AnyRow, now
 from camelcards.storage.tables import claims, entries, jobs, standings
 
-_JUDGED = select(claims).where(claims.c.correct.is_not(None))
-
 
 @dataclass(frozen=True)
 class Ruling:
@@ -81,16 +79,20 @@ def judge_claim(
         connection.execute(waiting.values(received_at=received_at))
         return Ruling(job.id, job.status == "failed", None)
 
-    correct = claim.answer == getattr(job, f"part{claim.part}")
-    judged = _judged_claims(connection, job)
+    right_answer = getattr(job, f"part{claim.part}")
+    correct = claim.answer == right_answer
+    theirs = select(claims).filter_by(job_key=job.key).order_by(claims.c.received_at, claims.c.key)
+    others = connection.execute(theirs).all()
+    judged = [each for each in others if each.correct is not None]
+    earlier = [c for c in others if c.part == claim.part and c.received_at <= received_at]
     star, wrong = _progress(judged, claim.part)
-    had_star, wrong_before = _state_before(connection, board, job, claim.part, received_at)
+    had_star, wrong_before = _replay(earlier, right_answer, board.max_wrong)
     too_many = wrong >= board.max_wrong and not correct
     if not had_star and (wrong_before >= board.max_wrong or (too_many and star is None)):
         raise Conflict("no_claims_left", f"The player has no claims left in part {claim.part}.")
     if not had_star and not too_many:
-        connection.execute(insert(claims).values(**this, received_at=received_at, correct=correct))
-        judged = _judged_claims(connection, job)
+        counted = insert(claims).values(**this, received_at=received_at, correct=correct)
+        judged.append(connection.execute(counted.returning(claims)).one())
         replace_standing(connection, board, claim.player, [_result(board, job, judged)])
     verdict = Verdict(
         correct=correct,
@@ -105,7 +107,8 @@ def retime_all(connection: Connection, locked_board: AnyRow) -> None:
     """After a change to the opening time or the penalty."""
     on_board = entries.c.board_key == locked_board.key
     judged = defaultdict(list)
-    for claim in connection.execute(_JUDGED.join(entries).where(on_board)):
+    all_judged = select(claims).join(entries).where(on_board, claims.c.correct.is_not(None))
+    for claim in connection.execute(all_judged):
         judged[claim.job_key].append(claim)
     racers = connection.execute(select(jobs.c.key, jobs.c.created_at).join(entries).where(on_board))
     changes = [
@@ -123,28 +126,19 @@ def _job_of(connection: Connection, board: AnyRow, player: str) -> AnyRow | None
     return connection.execute(theirs).first()
 
 
-def _judged_claims(connection: Connection, job: AnyRow) -> Sequence[AnyRow]:
-    return connection.execute(_JUDGED.where(claims.c.job_key == job.key)).all()
-
-
-def _state_before(
-    connection: Connection, board: AnyRow, job: AnyRow, part: int, received_at: datetime
+def _replay(
+    claims_in_order: Sequence[AnyRow], right_answer: int, max_wrong: int
 ) -> tuple[bool, int]:
-    """Whether the part had its star by then, and its wrong claims.
+    """Whether these claims to one part win its star, and how many wrong ones come first.
 
     Claims that waited for a worker wake in any order, so those yet to be judged count too.
     """
-    earlier = (
-        select(claims)
-        .filter_by(job_key=job.key, part=part)
-        .where(claims.c.received_at <= received_at)
-        .where(claims.c.correct.is_not(None) | (claims.c.awaited_until > now()))
-    )
     wrong = 0
-    for claim in connection.execute(earlier.order_by(claims.c.received_at, claims.c.key)).all():
-        if claim.correct is None and wrong >= board.max_wrong:
+    for claim in claims_in_order:
+        is_awaited = claim.awaited_until is not None and claim.awaited_until > now()
+        if claim.correct is None and not (is_awaited and wrong < max_wrong):
             continue
-        if claim.answer == getattr(job, f"part{part}"):
+        if claim.answer == right_answer:
             return True, wrong
         wrong += 1
     return False, wrong
