@@ -70,12 +70,12 @@ class Database:
             with self.engine.connect() as connection:
                 yield connection
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
-            if not _is_outage(error):
-                raise
             cause = getattr(error, "orig", error)
             if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
                 # After a failover, a new connection may reach the new primary.
                 self.engine.dispose()
+            elif not _is_outage(error):
+                raise
             reason = " ".join(str(cause).split())
             if time.monotonic() >= self._quiet_until:
                 self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
@@ -143,6 +143,4 @@ def _is_outage(error: Exception) -> bool:
         psycopg.OperationalError,
         psycopg.errors.IdleInTransactionSessionTimeout,
     )
-    is_read_only = isinstance(getattr(error, "orig", error), psycopg.errors.ReadOnlySqlTransaction)
-    was_cut_off = getattr(error, "connection_invalidated", False)
-    return isinstance(error, outages) or is_read_only or was_cut_off
+    return isinstance(error, outages) or getattr(error, "connection_invalidated", False)
