@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from camelcards import errors
-from camelcards.resources.names import SLUG
 from camelcards.resources.problems import Problem
 from camelcards.scoring.reading.refusals import InvalidInput
 
@@ -25,7 +24,6 @@ EXPECTED_ERRORS = (
 
 _RETRY_AFTER_SECONDS = 2
 _MOST_FAULTS_NAMED = 5
-_SLUG_IN_WORDS = "should be 1 to 64 of a-z, 0-9 and -"
 _STATUS_OF_REFUSAL: dict[type[errors.Refusal], int] = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
@@ -72,7 +70,6 @@ def name_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     for fault in list(faults)[:_MOST_FAULTS_NAMED]:
         field = ".".join(map(str, fault["loc"]))[:80]
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        message = message.replace(f"String should match pattern '^{SLUG}$'", _SLUG_IN_WORDS)
         named.append(f"{field}: {message}" if field else message)
     return "; ".join(named)
 

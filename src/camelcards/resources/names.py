@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import Annotated
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, StringConstraints, WithJsonSchema
 
 MAX_NAME_LENGTH = 255
 SLUG = "[a-z0-9-]{1,64}"
@@ -34,5 +34,13 @@ def _as_one_player(name: str) -> str:
     return name
 
 
+def _as_slug(text: str) -> str:
+    if not re.fullmatch(SLUG, text):
+        raise ValueError("should be 1 to 64 of a-z, 0-9 and -")
+    return text
+
+
 Player = Annotated[str, AfterValidator(_as_one_player)]
-Slug = Annotated[str, StringConstraints(pattern=f"^{SLUG}$")]
+Slug = Annotated[
+    str, AfterValidator(_as_slug), WithJsonSchema({"type": "string", "pattern": f"^{SLUG}$"})
+]
