@@ -39,18 +39,16 @@ def show(
         if hands and (more or isinstance(work, Batch)):
             fail("--hands needs the id of one job.", WRONG_CALL)
         jobs = [job for each in (work, *more) for job in jobs_of(client, each)]
-        document = work.model_dump(mode="json")
-        if isinstance(work, Batch):
-            document["jobs"] = [job.model_dump(mode="json") for job in jobs]
-        else:
-            if hands and not work.finished:
-                fail(f"The job has no hands yet: it is {work.status}.")
-            hands = hands and work.answers is not None
+        if hands and not work.finished:
+            fail(f"The job has no hands yet: it is {jobs[0].status}.")
 
-        match output, hands:
+        match output, hands and jobs[0].answers is not None:
             case "json", True:
-                print_json_with_hands(document, client.hands(work.id))
+                print_json_with_hands(work.model_dump(mode="json"), client.hands(work.id))
             case "json", False if not more:
+                document = work.model_dump(mode="json")
+                if isinstance(work, Batch):
+                    document["jobs"] = [job.model_dump(mode="json") for job in jobs]
                 print_json(document)
             case "csv", True:
                 print_csv(hands_csv(client.hands(work.id)))
