@@ -59,3 +59,11 @@ class DatabaseAway(Unavailable):
     def __init__(self, reason: str) -> None:
         super().__init__("database_unavailable", "The database is away. Try again shortly.")
         self.reason = reason
+
+
+class DiskFull(DatabaseAway):
+    """A write did not fit. A smaller one may, and so may this one after a deletion."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.args = ("The database has no room left. Delete some jobs, or try again later.",)
