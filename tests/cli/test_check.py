@@ -12,6 +12,8 @@ from tests.support.stack import run_command
     [
         (["--answer", 5905], 0, "right answer"),
         (["--answer", -1], 1, "--ranking FILE"),
+        (["--answer", "Part 2: 5,905.0"], 0, "right answer"),
+        (["--answer", "5.9E3"], 2, "looks rounded"),
         ([], 2, "Give --answer"),
         (["--ranking", "-"], 2, "standard input"),
     ],

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from camelcards.spreadsheet import records_csv
+from camelcards_cli.answers import answer_option
 from camelcards_cli.files import InputFile, read_or_fail
 from camelcards_cli.terminal import (
     FAILURE,
@@ -209,7 +210,7 @@ def claim(
     slug: Slug,
     player: Player,
     part: Part,
-    answer: Annotated[int, typer.Option(help="The player's total.")],
+    answer: Annotated[int, answer_option("The player's total.")],
     as_json: JsonFlag = False,
 ) -> None:
     """Race: claim a player's answer to one part."""

@@ -6,6 +6,7 @@ import typer
 
 import camelcards
 from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards_cli.answers import answer_option
 from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
 from camelcards_cli.terminal import (
     FAILURE,
@@ -20,7 +21,7 @@ from camelcards_cli.terminal import (
 def check(
     file: InputFile,
     part: Annotated[int, typer.Option(min=1, max=2, help="Which part of the puzzle.")],
-    answer: Annotated[int | None, typer.Option(help="The total that your program gives.")] = None,
+    answer: Annotated[int | None, answer_option("The total that your program gives.")] = None,
     ranking: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Your program's sorted hands, weakest first."),

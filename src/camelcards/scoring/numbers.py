@@ -1,0 +1,97 @@
+"""Read a total as a person types it, or pastes it from what a program printed."""
+
+import re
+import unicodedata
+from decimal import Decimal
+
+from camelcards.scoring.reading.refusals import quoted
+
+# What the API and the database hold.
+_TOO_LARGE = 2**63
+_MAX_CHARACTERS = 200
+
+TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+# Digits that are no part of the total: "Part 2", "Answer 2:", "int64(", "u64" and R's "[1]".
+_LABEL = re.compile(
+    r"(?:part|day)[ _#-]*\d{1,2}(?!\d)|(?<![\d.,])\b[a-z]*[ #]*0?[12] *[:=)](?=.*\d)"
+    r"|[a-z]+(?:32|64)\(|(?<=\d)_?[iu](?:32|64|128)\b|^\[1\](?= +\d)",
+    re.IGNORECASE,
+)
+NUMERAL = re.compile(r"(?P<digits>\d+(?:[.,_' ]\d+)*)(?:\.?[eE](?P<exponent>[-+]?\d{1,3}))?")
+_BEFORE = re.compile(r"\D*?(?P<minus>(?<!\w)-)?(?<![.,])")
+_AFTER = re.compile(r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])\W*", re.IGNORECASE)
+# Threes, India's twos and East Asia's fours. Two fours alone could as well be two numbers.
+_GROUPED = re.compile(r"\d+(?:[_']\d+)*|\d{1,3}[., ]\d{3}|\d{1,4}([., ])\d{2,4}(?:\1\d{2,4})+")
+_PLAIN_MARKS = str.maketrans(
+    "\u2019\u02bc\u2212\uff0c\uff0e\uff1a\u066c\u066b",
+    "''-,.:,.",
+)
+_IN_DIGITS = "Type the total in digits alone."
+
+
+class InvalidNumber(ValueError):
+    """The text is not one whole number for certain. The message says why, for people."""
+
+
+def read_number(text: str) -> int:
+    """The one whole number that the text means. Raises `InvalidNumber` rather than guess."""
+    if len(text) > _MAX_CHARACTERS:
+        raise InvalidNumber(f"That is too long to be a number. {_IN_DIGITS}")
+    visible = _visible(text)
+    bare, shown = _LABEL.sub(":", visible), quoted(visible)
+    numerals = list(NUMERAL.finditer(bare))
+    if len(numerals) > 1:
+        raise InvalidNumber(f"{shown} holds more than one number. {_IN_DIGITS}")
+    if not (
+        numerals
+        and (before := _BEFORE.fullmatch(bare, 0, numerals[0].start()))
+        and _AFTER.fullmatch(bare, numerals[0].end())
+    ):
+        raise InvalidNumber(f"{shown} is not a whole number. {_IN_DIGITS}")
+
+    digits, exponent = numerals[0].groups()
+    values = {_scaled(digits, exponent, shown)} if exponent else _readings(digits, shown)
+    whole = sorted(int(value) for value in values if value == int(value))
+    if not whole:
+        raise InvalidNumber(f"{shown} is not a whole number, and every total is.")
+    if len(whole) > 1:
+        raise InvalidNumber(
+            f"{shown} can be read two ways, as {whole[0]} or as {whole[1]}. {_IN_DIGITS}"
+        )
+    if whole[0] >= _TOO_LARGE:
+        raise InvalidNumber(f"{shown} is too large to be a total, which is below 2^63.")
+    return -whole[0] if before["minus"] else whole[0]
+
+
+def _visible(text: str) -> str:
+    text = TERMINAL_CODE.sub("", text).translate(_PLAIN_MARKS)
+    # A line break stays, so that the numbers on two lines are never joined into one.
+    lines = "".join(each for each in text if unicodedata.category(each) != "Cf").splitlines()
+    return "; ".join(" ".join(line.split()) for line in lines if line.strip())
+
+
+def _readings(digits: str, shown: str) -> set[Decimal]:
+    """The last point or comma may group digits, or begin a fraction."""
+    values = set()
+    if _GROUPED.fullmatch(digits) and not re.match(r"0[.,]", digits):
+        values.add(Decimal(re.sub(r"\D", "", digits)))
+    if split := re.fullmatch(r"(.+)([.,])(\d+)", digits):
+        whole, mark, fraction = split.groups()
+        if mark not in whole and _GROUPED.fullmatch(whole):
+            values.add(Decimal(re.sub(r"\D", "", whole) + "." + fraction))
+    if not values:
+        raise InvalidNumber(
+            f"{shown} can be read two ways, as one number or as several. {_IN_DIGITS}"
+        )
+    return values
+
+
+def _scaled(digits: str, exponent: str, shown: str) -> Decimal:
+    if not re.fullmatch(r"\d+([.,]\d+)?", digits):
+        raise InvalidNumber(f"{shown} is not a whole number. {_IN_DIGITS}")
+    if int(exponent) > len(digits.replace(",", ".").partition(".")[2]):
+        raise InvalidNumber(
+            f"{shown} looks rounded: its last digits are missing. Have your program add up and"
+            " print the total as an integer."
+        )
+    return Decimal(f"{digits.replace(',', '.')}e{exponent}")
