@@ -1,9 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
 
 import camelcards
-from camelcards.client import ServiceError
+from camelcards.client import Client, ServiceError
+from tests.support.nginx import Nginx
 from tests.support.samples import EXAMPLE, random_input
 from tests.support.stack import FRAGILE_COMMAND
 
@@ -33,3 +36,32 @@ def test_a_request_whose_reply_was_lost_is_repeated_and_makes_one_batch(new_stac
         stack.start_api()
         assert sending.result().counts.succeeded == 1
     assert stack.count("jobs") == 1
+
+
+def test_a_windows_path_keeps_its_folders_in_a_batch(embedded):
+    names = [r"C:\inputs\ann\day7.txt", r"\\server\share\day7.txt", r"ann\day7.txt"]
+    batch = embedded.client.submit_batch((name, EXAMPLE) for name in names)
+    stored = [job.name for job in embedded.client.batch_jobs(batch.id)]
+    assert stored == ["C:/inputs/ann/day7.txt", "//server/share/day7.txt", r"ann\day7.txt"]
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("3600", 3600),
+        ("{in_an_hour}", pytest.approx(3600, abs=60)),
+        ("Sun Nov  6 08:49:37 1994", 0),
+        ("Sun, 06 Nov 99999 08:49:37 GMT", None),
+        ("soon", None),
+    ],
+)
+def test_retry_after_is_seconds_or_a_date(header, seconds):
+    in_an_hour = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    busy = f"add_header Retry-After '{header.format(in_an_hour=in_an_hour)}' always; return 503;"
+    with (
+        Nginx(busy) as nginx,
+        Client(nginx.url, retry_seconds=0) as client,
+        pytest.raises(ServiceError) as refusal,
+    ):
+        client.submit(EXAMPLE)
+    assert refusal.value.retry_after == seconds

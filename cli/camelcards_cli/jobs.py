@@ -10,7 +10,7 @@ from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table
 
 
-class UnreadFile(Job):
+class UnsentFile(Job):
     """The row of a file that never became a job."""
 
     id: None = None  # type: ignore[assignment]

@@ -1,5 +1,6 @@
 """Print results to standard output, and everything else to standard error."""
 
+import io
 import json
 import sys
 import textwrap
@@ -16,6 +17,10 @@ INTERRUPTED = 130
 Format = Literal["text", "json", "csv"]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+
+# A character that the terminal's code page lacks is spelled out, as on standard error.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def chosen_format(as_json: bool, as_csv: bool) -> Format:

@@ -10,19 +10,33 @@ from uuid import UUID, uuid4
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from camelcards._transport import UploadCutOff
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.resources.jobs import JobError
 from camelcards.resources.names import MAX_NAME_LENGTH
 from camelcards_cli.files import display_name, read_limited
-from camelcards_cli.jobs import UnreadFile
+from camelcards_cli.jobs import UnsentFile
 from camelcards_cli.terminal import note, printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
 _BYTES_IN_A_BATCH = 8 * 1024 * 1024
 _PROGRESS_SECONDS = 0.5
+_TOO_LARGE = (
+    "The file seems too large for a proxy in front of the service."
+    " In nginx, the limit is client_max_body_size."
+)
 
-NamedInput = tuple[str, bytes]
+
+@dataclass(frozen=True)
+class _Input:
+    position: int
+    name: str
+    content: bytes
+
+    @property
+    def size(self) -> int:
+        return len(self.name) + len(self.content)
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[Path]:
@@ -52,7 +66,10 @@ class Upload:
     files: Sequence[Path]
     batch_ids: list[UUID] = field(default_factory=list)
     sent_count: int = 0
-    unread_by_position: dict[int, UnreadFile] = field(default_factory=dict)
+    unsent_by_position: dict[int, UnsentFile] = field(default_factory=dict)
+    # Both shrink when a batch proves too large for the service, or for a proxy in front of it.
+    max_files: int = _FILES_IN_A_BATCH
+    max_bytes: int = _BYTES_IN_A_BATCH
 
     def run(self, wait: bool) -> list[Job]:
         console = Console(stderr=True)
@@ -61,8 +78,8 @@ class Upload:
             *columns, console=console, transient=True, disable=not console.is_terminal
         ) as bar:
             sending = bar.add_task("Sending", total=len(self.files))
-            for inputs in self._in_batches():
-                self._send(inputs)
+            for inputs in self._in_batches(self._read_files()):
+                self._send(inputs, uuid4())
                 bar.advance(sending, len(inputs))
             scoring = bar.add_task("Scoring", total=self.sent_count, visible=wait)
             jobs: list[Job] = []
@@ -73,50 +90,64 @@ class Upload:
                     if batch.finished:
                         break
                 jobs += self.client.batch_jobs(batch_id)
-        for position, unread in self.unread_by_position.items():
-            jobs.insert(position, unread)
+        for position, unsent in sorted(self.unsent_by_position.items()):
+            jobs.insert(position, unsent)
         return jobs
 
-    def _in_batches(self) -> Iterator[list[NamedInput]]:
-        inputs: list[NamedInput] = []
-        size = 0
+    def _read_files(self) -> Iterator[_Input]:
         for position, path in enumerate(self.files):
             try:
-                content = read_limited(path)
+                yield _Input(position, job_name(path), read_limited(path))
             except OSError as error:
-                fault = JobError(code="unreadable_file", detail=f"{error.strerror}.", errors=[])
-                self.unread_by_position[position] = UnreadFile(name=job_name(path), error=fault)
-                continue
-            inputs.append((job_name(path), content))
-            size += len(content)
-            if len(inputs) == _FILES_IN_A_BATCH or size >= _BYTES_IN_A_BATCH:
-                yield inputs
-                inputs, size = [], 0
-        if inputs:
-            yield inputs
+                self._give_up(position, "unreadable_file", f"{error.strerror}.")
 
-    def _send(self, inputs: list[NamedInput]) -> None:
-        key = str(uuid4())
+    def _in_batches(self, inputs: Iterable[_Input]) -> Iterator[list[_Input]]:
+        batch: list[_Input] = []
+        size = 0
+        for each in inputs:
+            if batch and (len(batch) >= self.max_files or size + each.size > self.max_bytes):
+                yield batch
+                batch, size = [], 0
+            batch.append(each)
+            size += each.size
+        if batch:
+            yield batch
+
+    def _send(self, inputs: list[_Input], key: UUID) -> None:
         try:
-            batch = self.client.submit_batch(inputs, idempotency_key=key)
+            self._submit(self.client, inputs, key)
+            return
         except KeyboardInterrupt:
             # The service may have the batch already. Sending it again is the way to learn its id.
             with suppress(ClientError), Client(retry_seconds=0) as impatient:
-                self._record(impatient.submit_batch(inputs, idempotency_key=key))
+                self._submit(impatient, inputs, key)
             raise
-        except ServiceError as error:
-            if error.max_backlog is None or len(inputs) <= error.max_backlog:
+        except (ServiceError, UploadCutOff) as error:
+            if isinstance(error, UploadCutOff) or error.status == 413:
+                if len(inputs) == 1:
+                    self._give_up(inputs[0].position, "too_large", f"{error} {_TOO_LARGE}")
+                    return
+                self.max_bytes = min(self.max_bytes, sum(each.size for each in inputs) // 2)
+            elif error.max_backlog is not None and len(inputs) > error.max_backlog:
+                # The batch could never fit. Halves of the backlog keep the workers fed meanwhile.
+                self.max_files = max(error.max_backlog // 2, 1)
+            else:
                 raise
-            # The batch could never fit. Halves of the backlog keep the workers fed meanwhile.
-            step = max(error.max_backlog // 2, 1)
-            for start in range(0, len(inputs), step):
-                self._send(inputs[start : start + step])
-        else:
-            self._record(batch)
+        # The first part keeps the key: had the whole arrived after all, it is refused, not doubled.
+        for part in self._in_batches(inputs):
+            self._send(part, key)
+            key = uuid4()
 
-    def _record(self, batch: Batch) -> None:
+    def _submit(self, client: Client, inputs: list[_Input], key: UUID) -> None:
+        named = ((each.name, each.content) for each in inputs)
+        batch = client.submit_batch(named, idempotency_key=str(key))
         self.batch_ids.append(batch.id)
         self.sent_count += batch.job_count
+
+    def _give_up(self, position: int, code: str, detail: str) -> None:
+        error = JobError(code=code, detail=detail, errors=[])
+        name = job_name(self.files[position])
+        self.unsent_by_position[position] = UnsentFile(name=name, error=error)
 
 
 def job_name(path: Path) -> str:

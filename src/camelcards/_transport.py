@@ -2,10 +2,16 @@
 
 import logging
 import random
+import time
 from collections.abc import Mapping
+from contextlib import suppress
+from email.utils import mktime_tz, parsedate_tz
+from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
+import socksio
 import tenacity
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,6 +28,8 @@ _TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 30, connect=5)
 _FIRST_CONTACT_SECONDS = 3
 _NOT_CARRIED_OUT = (429, 503)
 _PERHAPS_CARRIED_OUT = (502, 504)
+_CUT_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
+_MAX_CUT_OFF_UPLOADS = 3
 _BACK_OFF = tenacity.wait_random_exponential(0.2, max=3)
 
 
@@ -31,6 +39,10 @@ class ClientError(Exception):
 
 class Unreachable(ClientError):
     """No camelcards service answered."""
+
+
+class UploadCutOff(Unreachable):
+    """The service is up, but something on the way keeps hanging up on this one batch."""
 
 
 class ServiceError(ClientError):
@@ -61,14 +73,21 @@ class Transport:
         if api_key and not (api_key.isascii() and api_key.isprintable()):
             raise ClientError("The API key (CAMELCARDS_API_KEY) should be printable ASCII.")
         headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+        base_url = _web_address(url)
+        proxy = _proxy_for(base_url)
         try:
-            self._http = httpx.Client(base_url=url, headers=headers, timeout=_TIMEOUT)
-            is_web_address = self._http.base_url.scheme in ("http", "https")
-        except httpx.InvalidURL:
-            is_web_address = False
-        if not is_web_address:
-            raise ClientError("The service's address (CAMELCARDS_URL) should be http://HOST:PORT.")
-        self._address = self._http.base_url.copy_with(userinfo=b"")
+            # Plain HTTP needs no certificates, so a wrong setting for them should not stop it.
+            route = httpx.HTTPTransport(proxy=proxy, verify=base_url.scheme == "https")
+        except OSError as error:
+            raise ClientError(f"Cannot load the certificates in SSL_CERT_FILE: {error}") from None
+        self._http = httpx.Client(
+            base_url=base_url, headers=headers, timeout=_TIMEOUT, transport=route
+        )
+        self._address = str(base_url.copy_with(userinfo=b""))
+        self._advice = "Is it running? CAMELCARDS_URL says where to look."
+        if proxy:
+            self._address += f" through the proxy {proxy.url}"
+            self._advice = f"Check {_proxy_settings(base_url)}, or add {base_url.host} to NO_PROXY."
         self._retry_seconds = retry_seconds
         self._has_answered = False
 
@@ -92,9 +111,17 @@ class Transport:
         **body: Any,
     ) -> httpx.Response:
         harmless_twice = method == "GET" or idempotency_key is not None
-        job_count = len(body.get("files", ()))
+        if job_count := len(body.get("files", ())):
+            body["files"] = [
+                (field, (_keeping_folders(name), data)) for field, (name, data) in body["files"]
+            ]
+        cut_off_count = 0
 
         def may_repeat(error: BaseException) -> bool:
+            nonlocal cut_off_count
+            if job_count and isinstance(error, _CUT_OFF) and self._is_up():
+                cut_off_count += 1
+                return cut_off_count < _MAX_CUT_OFF_UPLOADS
             if isinstance(error, ServiceError):
                 if error.max_backlog is not None and job_count > error.max_backlog:
                     return False
@@ -120,11 +147,21 @@ class Transport:
                 params={name: value for name, value in (params or {}).items() if value is not None},
                 **body,
             )
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, socksio.SOCKSError) as error:
+            if cut_off_count == _MAX_CUT_OFF_UPLOADS:
+                raise UploadCutOff(f"{self._address} keeps hanging up on the upload.") from error
+            advice = self._advice
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                advice = "Its certificate is not trusted. SSL_CERT_FILE names the ones that are."
             raise Unreachable(
-                f"Cannot reach the service at {self._address}: {error}."
-                " Is it running? CAMELCARDS_URL says where to look."
+                f"Cannot reach the service at {self._address}: {str(error).rstrip('.')}. {advice}"
             ) from error
+
+    def _is_up(self) -> bool:
+        try:
+            return self._http.get("/healthz", timeout=_TIMEOUT.connect).is_success
+        except httpx.HTTPError:
+            return False
 
     def _send_once(self, method: str, path: str, **options: Any) -> httpx.Response:
         response = self._http.request(method, path, **options)
@@ -140,8 +177,7 @@ class Transport:
                 code="http_error",
                 detail=f"{self._address} answered {response.status_code} {response.reason_phrase}.",
             )
-        retry_after = response.headers.get("Retry-After", "")
-        raise ServiceError(problem, int(retry_after) if retry_after.isdecimal() else None)
+        raise ServiceError(problem, _retry_after(response.headers))
 
     def _say_why_once(self, state: tenacity.RetryCallState) -> None:
         if state.attempt_number == 1 and self._has_answered:
@@ -154,6 +190,54 @@ class Transport:
         ):
             return True
         return (state.seconds_since_start or 0) + state.upcoming_sleep > self._retry_seconds
+
+
+def _web_address(text: str) -> httpx.URL:
+    with suppress(httpx.InvalidURL):
+        if (url := httpx.URL(text)).scheme in ("http", "https"):
+            return url
+    raise ClientError("The service's address (CAMELCARDS_URL) should be http://HOST:PORT.")
+
+
+def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
+    """httpx would choose by itself, but ignores an IPv4 range in NO_PROXY and fails on IPv6's."""
+    proxies, netloc = getproxies(), url.netloc.decode()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(netloc):
+        return None
+    for exempt in proxies.get("no", "").replace(",", " ").split():
+        if exempt.removeprefix(f"{url.scheme}://") in ("*", url.host, netloc):
+            return None
+        with suppress(ValueError):
+            if ip_address(url.host) in ip_network(exempt, strict=False):
+                return None
+    try:
+        return httpx.Proxy(proxy if "://" in proxy else f"http://{proxy}")
+    except (ValueError, httpx.InvalidURL):
+        raise ClientError(
+            f"The proxy ({_proxy_settings(url)}) should be http://HOST:PORT or socks5://HOST:PORT."
+        ) from None
+
+
+def _proxy_settings(url: httpx.URL) -> str:
+    return f"{url.scheme.upper()}_PROXY or ALL_PROXY"
+
+
+def _keeping_folders(name: str) -> str:
+    """A form's parser drops the folders of an absolute Windows path, unless they end in slashes."""
+    return name.replace("\\", "/") if name[1:3] == ":\\" or name.startswith("\\\\") else name
+
+
+def _retry_after(headers: httpx.Headers) -> float | None:
+    value = headers.get("Retry-After", "")
+    if value.isdecimal():
+        return int(value)
+    with suppress(ValueError, OverflowError):
+        if then := parsedate_tz(value):
+            # By the sender's own clock, which may differ from ours.
+            sent = parsedate_tz(headers.get("Date", ""))
+            return max(mktime_tz(then) - (mktime_tz(sent) if sent else time.time()), 0)
+    return None
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
