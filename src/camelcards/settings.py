@@ -2,15 +2,23 @@
 
 import re
 from typing import Annotated, Literal, Self
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from sqlalchemy import make_url
+from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 PREFIX = "CAMELCARDS_"
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
+_ADDRESS = re.compile(
+    r"""
+    (?: ( [^:/]* (?: :[^@]*[^/?]* )? ) @ )?   # The login, up to the last @ before the hosts.
+    ( [^/?@]* )                               # The hosts.
+    ( [^?@]* (?: \?[^@=]* (?: =.* )? )? )     # The rest. Only an option's value may hold an @.
+    """,
+    re.VERBOSE,
+)
 
 
 class BadSetting(Exception):
@@ -28,6 +36,29 @@ def _split_commas(value: object) -> object:
 
 def _lower_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
+
+
+def _escape_login(login: str) -> str:
+    """Libraries cut a URL at a bare `@` or `;`, and then log the password's rest as the host."""
+    return quote(login, safe=":%")
+
+
+def _read_postgresql_url(address: str) -> URL:
+    """Read what follows `postgresql://`. Unlike SQLAlchemy, this takes a list of hosts."""
+    parts = _ADDRESS.fullmatch(address)
+    if not parts:
+        raise ArgumentError
+    login, hosts, rest = parts.groups("")
+    start = "postgresql+psycopg://" + (login and f"{_escape_login(login)}@")
+    if "," not in hosts:
+        return make_url(start + hosts + rest)
+    servers = [make_url(start + host) for host in hosts.split(",")]
+    return make_url(start + rest).update_query_dict(
+        {
+            "host": ",".join(server.host or "" for server in servers),
+            "port": ",".join(str(server.port or 5432) for server in servers),
+        }
+    )
 
 
 CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
@@ -62,14 +93,18 @@ class Settings(BaseSettings):
     @field_validator("database_url")
     @classmethod
     def _name_a_supported_database(cls, value: str) -> str:
-        expected = "should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE"
+        expected = (
+            "should be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE,"
+            " with %40 for an @ in the password"
+        )
+        scheme, _, address = value.partition("://")
         try:
+            if value != scheme and scheme in ("postgres", "postgresql", "postgresql+psycopg"):
+                return _read_postgresql_url(address).render_as_string(hide_password=False)
             url = make_url(value)
             float(str(url.query.get("timeout", 0)))
         except (ArgumentError, ValueError):
             raise ValueError(expected) from None
-        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-            return url.set(drivername="postgresql+psycopg").render_as_string(hide_password=False)
         is_file = not url.host and url.database not in (None, "", ":memory:")
         if url.drivername not in ("sqlite", "sqlite+pysqlite") or not is_file:
             raise ValueError(expected)
@@ -85,12 +120,13 @@ class Settings(BaseSettings):
             is_redis = url.scheme in ("redis", "rediss") and url.hostname and url.port != 0
         except ValueError:
             is_redis = False
-        if not is_redis or not re.fullmatch("/?[0-9]*", url.path):
+        if not is_redis or url.fragment or not re.fullmatch("/?[0-9]*", url.path):
             raise ValueError("should be redis://HOST:PORT/NUMBER, or rediss://... for TLS")
         options = parse_qs(url.query, keep_blank_values=True).keys()
         if options and (url.scheme != "rediss" or not options <= set(_TLS_OPTIONS)):
             raise ValueError(f"should have no options but, with rediss, {', '.join(_TLS_OPTIONS)}")
-        return value
+        login = url.netloc.rpartition("@")[0]
+        return value.replace(f"//{login}@", f"//{_escape_login(login)}@", 1)
 
     @field_validator("api_keys")
     @classmethod
