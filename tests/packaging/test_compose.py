@@ -1,15 +1,18 @@
 """No Docker engine is needed: the file's commands and settings run as plain processes."""
 
+import json
 import re
 import subprocess
-import sys
 
 import httpx
 import pytest
 import yaml
 
-from tests.support.processes import eventually, free_port
-from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, ROOT
+from tests.support import naive
+from tests.support.nginx import Nginx
+from tests.support.processes import free_port
+from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, ROOT, random_input
+from tests.support.stack import environment
 
 SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 
@@ -20,9 +23,11 @@ def test_only_the_api_is_published_and_on_loopback():
 
 
 @pytest.mark.parametrize("key", ["", "a-secret"], ids=["keyless", "with_a_key"])
-def test_the_services_run_together_and_pass_their_health_checks(new_stack, postgres, redis, key):
+def test_the_services_run_together_and_pass_their_health_checks(
+    installed, new_stack, postgres, redis, key
+):
     database_url, port = postgres.new_database(), str(free_port())
-    stack = new_stack()
+    stack = new_stack(command=[installed / "camelcards"])
 
     def localise(text):
         text = text.replace("${CAMELCARDS_API_KEYS:-}", key)
@@ -45,17 +50,28 @@ def test_the_services_run_together_and_pass_their_health_checks(new_stack, postg
 
     def is_healthy(name):
         kind, *words = map(localise, SERVICES[name]["healthcheck"]["test"])
-        words = [sys.executable if word == "python" else word for word in words]
+        words = [installed / word if word == "python" else word for word in words]
         check = subprocess.run(words, shell=kind == "CMD-SHELL", cwd=stack.folder)
         return check.returncode == 0
 
     assert start("migrate").wait() == 0
     for name in ("api", "worker"):
         assert not is_healthy(name)
-        start(name)
-        eventually(lambda name=name: is_healthy(name))
+        start(name).wait_until(lambda name=name: is_healthy(name))
 
     url = f"http://127.0.0.1:{port}/v1/jobs?wait=60"
     assert httpx.post(url, content=EXAMPLE, auth=("", key)).json()["answers"] == EXAMPLE_ANSWERS
     stranger = httpx.post(url, content=EXAMPLE, headers={"Host": "elsewhere.example"})
     assert stranger.status_code == (401 if key else 403)
+
+    inputs = [random_input(seed, hands=1000) for seed in range(120)]
+    (stack.folder / "inputs").mkdir()
+    for number, content in enumerate(inputs):
+        (stack.folder / "inputs" / f"{number:03}.txt").write_text(content)
+    with Nginx(f"location /cards/ {{ proxy_pass http://127.0.0.1:{port}/; }}") as nginx:
+        rows = subprocess.check_output(
+            [installed / "camelcards", "submit", stack.folder / "inputs", "--json"],
+            env=environment(url=f"{nginx.url}/cards", api_key=key),
+            timeout=120,
+        )
+    assert [row["answers"] for row in json.loads(rows)] == list(map(naive.totals, inputs))
