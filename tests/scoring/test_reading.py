@@ -60,6 +60,23 @@ def test_encodings_and_line_ends_change_neither_totals_nor_line_numbers(encoding
 @pytest.mark.parametrize(
     "content",
     [
+        "K459Q\xa010".encode("cp1252"),
+        "“K459Q” “10”".encode("cp1252"),
+        "K459Q 10\u200b\r\n\xa0".encode(),
+        "K459Q 10".encode("utf-32"),
+        "Łódź ťŤ\nhand;bid\nK459Q;10".encode("cp1250"),
+        "hand,bid,note\nK459Q,10,".encode("utf-8-sig") + "é".encode("cp1252"),
+        "hand,bid,note\nK459Q,10,cut short".encode("utf-16")[:-1],
+    ],
+    ids=ascii,
+)
+def test_a_short_or_damaged_file_is_still_decoded(content):
+    assert score(content).part1 == 10
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
         example_as("{},{}"),
         example_as("{} ; {} ;;"),
         example_as("\t{}\t{}\t\t"),
@@ -157,6 +174,8 @@ def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
         ("hand,bid\n", None, "no hands"),
         (b"PK\x03\x04rest", None, "workbook"),
         (gzip.compress(EXAMPLE.encode(), mtime=0), None, "archive"),
+        (b"%PDF-1.4\nhand,bid\nK9K92,7", None, "document"),
+        (b"{\\rtf1\\ansi\nK9K92 7}", None, "plain text"),
         (bytes(range(256)), None, "binary"),
     ],
     ids=lambda value: ascii(value)[:30],

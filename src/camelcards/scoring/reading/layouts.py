@@ -119,8 +119,6 @@ def _separates(mark: str, line: str) -> bool:
 def _split(line: str, delimiter: str | None, following: Iterable[Line] = ()) -> list[str]:
     if delimiter is None:
         fields = _SPACED_FIELD.findall(line)
-    elif '"' not in line:
-        fields = line.split(delimiter)
     else:
         # Strict about a quote left open, or it would swallow the hands below it.
         is_open = line.count('"') % 2 == 1

@@ -8,14 +8,6 @@ from camelcards.scoring.reading.refusals import unusable_file
 
 Line = tuple[int, str]
 
-_SAVE_AS_TEXT = "Save the hands as plain text or CSV."
-_NOT_TEXT = {
-    b"PK\x03\x04": "a workbook, a document or a zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook or a document",
-    b"\x1f\x8b": "a gzip archive",
-    b"%PDF": "a PDF document",
-    b"{\\rtf": "a rich text document",
-}
 # UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
 _ENCODING_OF_MARK = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -26,7 +18,8 @@ _ENCODING_OF_MARK = {
 }
 _SNIFFED = 4096
 _SEARCHED_AT_ONCE = 64 * 1024
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0e-\x19]")
+# A control character, or the start of the two kinds of document that may have none.
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]|^%PDF|^\{\\rtf")
 _SPACES_IN_DISGUISE = "\ufeff\u200b\xa0"
 # A line of nothing but spaces, separators and empty quotes is blank.
 _CONTENT = re.compile(r'[^\s,;"]|(?<!")"(?!")')
@@ -36,12 +29,12 @@ _WEB_PAGE = re.compile(r"\s*+<(!doctype|html|head|body|\?xml|!--|meta|pre)", re.
 
 def decode(data: bytes) -> str:
     """The text of a file, with every line ending in LF."""
-    for signature, kind in _NOT_TEXT.items():
-        if data.startswith(signature):
-            raise unusable_file(f"This is {kind}, not a text file. {_SAVE_AS_TEXT}")
     text = _decode_characters(data)
-    if _CONTROL_CHARACTER.search(text, 0, _SNIFFED):
-        raise unusable_file(f"This is a binary file, not a text file. {_SAVE_AS_TEXT}")
+    if _NOT_TEXT.search(text, 0, _SNIFFED):
+        raise unusable_file(
+            "This is a workbook, a document, an archive or another binary file."
+            " Save the hands as plain text or CSV."
+        )
     if _WEB_PAGE.match(text):
         raise unusable_file(
             "This is a saved web page (HTML), not an input. Download the input as plain text."
@@ -52,6 +45,7 @@ def decode(data: bytes) -> str:
 
 
 def _decode_characters(data: bytes) -> str:
+    """Hands are no language, so a statistical detector misreads some. See docs/inputs.md."""
     for mark, encoding in _ENCODING_OF_MARK.items():
         if data.startswith(mark):
             return data.decode(encoding, errors="replace")
