@@ -10,6 +10,7 @@ import typer
 
 from camelcards import InvalidInput
 from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards.scoring.reading.refusals import list_faults
 from camelcards_cli.terminal import FAILURE, fail, note
 
 STANDARD_INPUT = Path("-")
@@ -41,7 +42,8 @@ def reporting_faults_in(path: Path) -> Iterator[None]:
     try:
         yield
     except InvalidInput as refusal:
-        note(*(f"{display_name(path)}: {error}" for error in refusal.errors))
+        faults = list_faults(str(refusal), refusal.errors)
+        note(*(f"{display_name(path)}: {fault}" for fault in faults))
         raise typer.Exit(FAILURE) from None
 
 

@@ -6,6 +6,7 @@ import typer
 from pydantic import Field
 
 from camelcards.resources.jobs import Job, Status
+from camelcards.scoring.reading.refusals import list_faults
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table
 
@@ -45,7 +46,7 @@ def report_faults(jobs: Sequence[Job]) -> None:
         label = job.name or job.id
         note(*(f"{label}: warning: {warning}" for warning in job.warnings))
         if job.error:
-            faults = [str(fault) for fault in job.error.errors] or [job.error.detail]
+            faults = list_faults(job.error.detail, job.error.errors)
             note(*(f"{label}: {fault}" for fault in faults))
     if any(job.error for job in jobs):
         raise typer.Exit(FAILURE)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
+from camelcards.scoring.reading.refusals import list_faults
 from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail
 
 
@@ -23,7 +24,7 @@ def _explain(error: ClientError) -> str:
     if isinstance(error, ServiceError) and error.status == 401:
         return "The service wants a valid API key. Put one in CAMELCARDS_API_KEY."
     if isinstance(error, ServiceError) and error.errors:
-        return "\n".join(map(str, error.errors))
+        return "\n".join(list_faults(error.detail, error.errors))
     return str(error)
 
 

@@ -42,6 +42,14 @@ def test_a_bad_file_is_named_and_spoils_no_other(embedded, tmp_path):
     assert "\x1b" not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("command", ["score", "submit"])
+@pytest.mark.parametrize("count", [20, 21])
+def test_a_list_of_faults_says_when_it_is_cut_short(embedded, command, count):
+    lines = embedded.run(command, "-", stdin=b"bad\n" * count).stderr.splitlines()
+    assert lines[19].startswith("standard input: Line 20")
+    assert lines[20:] == ["standard input: There are more faults than these 20."] * (count - 20)
+
+
 def test_a_small_backlog_is_waited_for(new_stack, tmp_path):
     stack = new_stack(max_backlog=10).start_all()
     write_inputs(tmp_path, 20)

@@ -190,6 +190,35 @@ def test_the_first_twenty_faults_are_reported():
     assert [error.line for error in refusal("K9K92 7\nbad\n" * 50)] == list(range(2, 42, 2))
 
 
+@pytest.mark.parametrize(
+    ("count", "ending"),
+    [
+        (1, ""),
+        (2, " (and 1 more fault)"),
+        (20, " (and 19 more faults)"),
+        (21, " (and more than 19 other faults)"),
+        (500, " (and more than 19 other faults)"),
+    ],
+)
+def test_a_refusal_says_how_many_more_faults_there_are(count, ending):
+    with pytest.raises(InvalidInput) as caught:
+        score("K9K92 7\nbad\n" * count)
+    for each in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert (str(each), len(each.errors)) == (f"{each.errors[0]}{ending}", min(count, 20))
+
+
+@pytest.mark.parametrize("header", ["", "hand,bid\n"])
+@pytest.mark.parametrize("line_end", [" ", ",", "; ", "\t", "", " | ", "\\n"])
+def test_several_hands_on_one_line_are_told_to_take_a_line_each(header, line_end):
+    [error] = refusal(header + EXAMPLE.replace("\n", line_end))
+    assert "each hand on its own line" in error.message
+    assert "header" not in error.message
+
+
+def test_a_column_of_numbers_is_not_taken_for_another_hand():
+    assert "add a header" in refusal("K9K92 7 23456")[0].message
+
+
 def test_a_message_never_carries_a_control_character():
     assert refusal("K9\x1b[2J 7")[0].message.isprintable()
 

@@ -20,6 +20,7 @@ _PADDING = " \t\"'\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}"
 _WORD = re.compile(r"""[^\s,;"']+""")
 _FIRST_AND_REST = re.compile(r'[\s,;]*+("[^"]*+"|[^\s,;]*+)\s*+([,;]?)(.*)', re.DOTALL)
 _CARDS_RUN_INTO_BID = re.compile(rf"\W*+[{CARD_LETTERS}]{{4,6}}[\W_]*+[0-9T]++\W*+")
+_HAND_AND_BID = re.compile(rf"""{HAND.pattern}[\s,;"']++[0-9]++""")
 _SPACED_FIELD = re.compile(r'"[^"]*"|\S+')
 
 
@@ -39,11 +40,17 @@ def split_bare_line(line: str) -> tuple[str, str]:
         )
     one_number = GROUPED_DIGITS.fullmatch(rest) or (delimiter != "," and NUMBER.fullmatch(rest))
     if HAND.fullmatch(hand) and not one_number and len(_WORD.findall(rest)) > 1:
+        _refuse_several_hands(line)
         raise BadLine(
             f"There are extra fields in {quoted(rest)}. Keep just the hand and the bid,"
             " or add a header that names the columns."
         )
     return hand, rest
+
+
+def _refuse_several_hands(line: str) -> None:
+    if len(_HAND_AND_BID.findall(line)) > 1:
+        raise BadLine("There are more hands in the extra fields. Put each hand on its own line.")
 
 
 def _split_in_two(line: str) -> tuple[str, str, str]:
@@ -93,6 +100,7 @@ class Header:
             # The header was typed above rows that use another separator.
             fields = _split(line, next((mark for mark in ";," if _separates(mark, line)), None))
         if any(fields[self.column_count :]):
+            _refuse_several_hands(line)
             raise BadLine(
                 "There are more fields than the header names. If the bid has a thousands"
                 " separator, it can be read two ways: write it in digits alone."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 MAX_REPORTED_ERRORS = 20
+_TOO_MANY = f" (and more than {MAX_REPORTED_ERRORS - 1} other faults)"
 _MAX_QUOTED_CHARACTERS = 24
 
 
@@ -19,16 +20,29 @@ class InputError:
 
 
 class InvalidInput(ValueError):
-    """The input cannot be scored. `errors` holds the first 20 faults."""
+    """The input cannot be scored. `errors` holds the first 20 faults.
+
+    As text, it is the first fault and a count of the others.
+    """
 
     errors: list[InputError]
 
     def __init__(self, errors: Sequence[InputError]) -> None:
         super().__init__(errors)
-        self.errors = list(errors)
+        self.errors = list(errors[:MAX_REPORTED_ERRORS])
+        self._count = len(errors)
 
     def __str__(self) -> str:
-        return str(self.errors[0])
+        first, others = self.errors[0], self._count - 1
+        if self._count > MAX_REPORTED_ERRORS:
+            return f"{first}{_TOO_MANY}"
+        return f"{first} (and {others} more fault{'s' * (others > 1)})" if others else str(first)
+
+
+def list_faults(detail: str, errors: Sequence[InputError]) -> list[str]:
+    """A line for each fault of a refusal, a problem or a failed job, and one if there are more."""
+    more = [f"There are more faults than these {len(errors)}."] * detail.endswith(_TOO_MANY)
+    return [*map(str, errors), *more] or [detail]
 
 
 def unusable_file(message: str) -> InvalidInput:

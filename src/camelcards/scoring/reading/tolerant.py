@@ -59,13 +59,13 @@ def read_tolerantly(data: bytes) -> Deal:
             lines.append(number)
             cards += hand.encode()
             bids.append(bid)
-        if len(errors) >= MAX_REPORTED_ERRORS or len(lines) > MAX_HANDS:
+        if len(errors) > MAX_REPORTED_ERRORS or len(lines) > MAX_HANDS:
             break
 
     if not lines:
         _refuse_saved_reply(text)
     if errors:
-        raise InvalidInput(errors[:MAX_REPORTED_ERRORS])
+        raise InvalidInput(errors)
     if not lines:
         raise unusable_file("There are no hands. A line looks like this: 32T3K 765")
     return Deal(np.asarray(lines), encode(cards), np.asarray(bids), _title_warnings(titles))
