@@ -61,7 +61,10 @@ def print_csv(chunks: Iterable[str]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain aligned columns, never wrapped or cut, so that they can be piped. Numbers go right."""
+    """Plain aligned columns, never wrapped or cut, so that they can be piped. Numbers go right.
+
+    Rich's table would take seconds for a few thousand rows.
+    """
     rows = list(rows)
     cells = [
         ["" if value is None else printable(value) for value in row] for row in [headings, *rows]
