@@ -131,10 +131,15 @@ class Transport:
             never_sent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
             return never_sent or (harmless_twice and isinstance(error, httpx.TransportError))
 
+        def say_why_once(state: tenacity.RetryCallState) -> None:
+            if state.attempt_number == 1 and self._has_answered and not cut_off_count:
+                seconds = self._retry_seconds
+                log.warning("The service is busy or away. Trying for up to %g s.", seconds)
+
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(may_repeat),
             wait=_pause,
-            before_sleep=self._say_why_once,
+            before_sleep=say_why_once,
             stop=self._is_out_of_patience,
             reraise=True,
         )
@@ -178,10 +183,6 @@ class Transport:
                 detail=f"{self._address} answered {response.status_code} {response.reason_phrase}.",
             )
         raise ServiceError(problem, _retry_after(response.headers))
-
-    def _say_why_once(self, state: tenacity.RetryCallState) -> None:
-        if state.attempt_number == 1 and self._has_answered:
-            log.warning("The service is busy or away. Trying for up to %g s.", self._retry_seconds)
 
     def _is_out_of_patience(self, state: tenacity.RetryCallState) -> bool:
         if (

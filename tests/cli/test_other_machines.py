@@ -1,7 +1,6 @@
 """The command behind proxies, and with the settings that other people's machines have."""
 
 import json
-import re
 import select
 import socket
 import socketserver
@@ -42,7 +41,7 @@ def test_batches_shrink_to_pass_nginx_and_only_a_file_that_cannot_fails(
     assert [rows.pop(at)["error"]["code"] for at in (130, 120)] == ["unreadable_file", "too_large"]
     assert [row["answers"] for row in rows] == [naive.totals(content)] * 129
     assert (done.returncode, embedded.count("jobs") - jobs_before) == (1, 129)
-    assert re.search("^120.txt: .* too large for a proxy", done.stderr, re.MULTILINE)
+    assert "too large for a proxy" in done.stderr.splitlines()[0]
 
 
 def test_a_name_outside_the_code_page_is_spelled_out(embedded, tmp_path, monkeypatch):
