@@ -1,30 +1,43 @@
 """A worker process with a pool of children, on Redis."""
 
 import logging
+import time
 from pathlib import Path
 from typing import Any
 
 from billiard.process import current_process
-from celery import signals
+from billiard.reduction import ForkingPickler
+from celery import Celery, signals
+from celery.worker.consumer import Consumer
+from redis import ResponseError
 
 from camelcards.jobs.service import Service
 from camelcards.jobs.sweeping import Sweeper
+from camelcards.logs import configure_logging
+from camelcards.settings import Settings
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
 
 log = logging.getLogger("camelcards.worker")
 
 _ALIVE_INTERVAL_SECONDS = 5
+_REFUSED_PAUSE_SECONDS = 1
+# A spawned child imports everything again, which on a busy machine outlasts Celery's 4 seconds.
+_CHILD_START_SECONDS = 60
+
+
+class _PatientConsumer(Consumer):
+    """When Redis refuses a command, Celery would try again at once, and not say what Redis said."""
+
+    def on_connection_error_after_connected(self, exc: Exception) -> None:
+        super().on_connection_error_after_connected(exc)
+        if isinstance(exc, ResponseError):
+            log.warning("The broker refuses this worker: %s", exc)
+            time.sleep(_REFUSED_PAUSE_SECONDS)
 
 
 def run_worker(service: Service, concurrency: int | None, alive_file: Path | None) -> int:
     """Work until SIGTERM or Ctrl-C, finish the jobs in hand, and return the exit status."""
     was_told_to_stop = False
-
-    def start_child(**_: object) -> None:
-        service.database.forget_inherited_connections()
-        # In a child, because the parent must be able to fork again, and threads make that unsafe.
-        if getattr(current_process(), "index", 0) == 0:
-            Sweeper(service).start()
 
     def announce(sender: Any, **_: object) -> None:
         log.info("The worker is ready, with %d processes", sender.controller.concurrency)
@@ -39,15 +52,15 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
         log.info("The worker is stopping, once the jobs in hand are finished")
 
     signals.worker_shutting_down.connect(say_goodbye, weak=False)
-    signals.worker_process_init.connect(start_child, weak=False)
     signals.worker_ready.connect(announce, weak=False)
-    # Having any receiver for this signal keeps Celery from configuring logging its own way.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
 
     service.database.close()
-    app: Any = create_worker_app(service)
+    app: Any = _create_app(service)
+    # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
+    ForkingPickler.register(type(app), lambda _: (_create_app_afresh, (service.settings,)))  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
+        consumer_cls=_PatientConsumer,
         concurrency=concurrency,
         quiet=True,
         redirect_stdouts=False,
@@ -55,3 +68,28 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
     )
     worker.start()
     return 0 if was_told_to_stop else int(worker.exitcode or 0)
+
+
+def _create_app(service: Service) -> Celery:
+    def start_child(**_: object) -> None:
+        service.database.forget_inherited_connections()
+        # In a child, because the parent must be able to fork again, and threads make that unsafe.
+        if getattr(current_process(), "index", 0) == 0:
+            Sweeper(service).start()
+
+    signals.worker_process_init.connect(start_child, weak=False)
+    # Having any receiver for this signal keeps Celery from configuring logging its own way.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+
+    app = create_worker_app(service)
+    app.conf.update(
+        # Redis answers with an error while it is a replica, or full. That passes too.
+        broker_channel_error_retry=True,
+        worker_proc_alive_timeout=_CHILD_START_SECONDS,
+    )
+    return app
+
+
+def _create_app_afresh(settings: Settings) -> Celery:
+    configure_logging(settings)
+    return _create_app(Service(settings))
