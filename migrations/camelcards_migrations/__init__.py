@@ -37,6 +37,8 @@ def prepare(database: Database) -> None:
 
 
 def _is_behind(database: Database) -> bool:
+    if flaw := database.flaw():
+        raise WrongSchema(f"Cannot use {database.location}: {flaw}")
     scripts = ScriptDirectory.from_config(alembic_config(database))
     try:
         with database.reading() as connection:

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on free loopback ports."""
+"""Throwaway PostgreSQL, PgBouncer and Redis servers on free loopback ports."""
 
 import os
 import shutil
@@ -19,8 +19,9 @@ class MissingProgram(Exception):
 
 
 def find_program(*names, debian_package):
-    # Debian keeps PostgreSQL's server programs off the PATH.
-    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    # Debian keeps servers off a user's PATH.
+    folders = [os.environ["PATH"], "/usr/sbin"]
+    folders += map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))
     for name in names:
         if found := shutil.which(name, path=os.pathsep.join(folders)):
             return found
@@ -78,10 +79,37 @@ class Postgres(Server):
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
             connection.execute(statement)
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid4().hex}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+
+class PgBouncer(Server):
+    """In transaction mode, handing out its sessions in turn."""
+
+    def __init__(self, postgres):
+        self._program = find_program("pgbouncer", debian_package="pgbouncer")
+        super().__init__()
+        self._postgres = postgres
+        self.folder.chmod(0o755)
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port} user=postgres\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\nserver_round_robin = 1\n"
+        )
+
+    def start(self):
+        options = {"user": "nobody"} if os.geteuid() == 0 else {}  # It refuses root too.
+        command = [self._program, "pgbouncer.ini"]
+        self.process = Process(command, self.folder / "log", cwd=self.folder, **options)
+        self.process.wait_for_log("process up")
+
+    def stop(self):
+        self.process.kill()
+
+    def new_database(self):
+        return self._postgres.new_database().replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 class Redis(Server):

@@ -1,101 +1,67 @@
-"""Connections and transactions."""
+"""Connections and transactions, on either database."""
 
 import logging
-import sqlite3
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from typing import Any
+from contextlib import contextmanager
 
-import psycopg
-from sqlalchemy import Connection, create_engine, event, exc, make_url
+from sqlalchemy import Connection, make_url
 
 from camelcards.errors import DatabaseAway
 from camelcards.settings import Settings
 from camelcards.storage.dialects import take_turn
+from camelcards.storage.postgresql import Postgresql
+from camelcards.storage.sqlite import Sqlite
 
 log = logging.getLogger(__name__)
 
-_POOL_SIZE = 16
 _SECONDS_BETWEEN_WARNINGS = 5
-_PATIENCE_SECONDS = 10
-_SQLITE_BUSY_SECONDS = 30
-_MIN_IDLE_TRANSACTION_SECONDS = 5
-# A server that vanishes without closing its connections is noticed in about ten seconds.
-_POSTGRESQL_TIMEOUTS = {
-    "connect_timeout": 3,
-    "keepalives_idle": 5,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 10_000,
+_ENGINE_OPTIONS = {
+    "pool_size": 16,
+    "max_overflow": 0,
+    "pool_use_lifo": True,
+    "hide_parameters": True,
 }
 
 
 class Database:
+    """Every use raises DatabaseAway for an outage, and never for a mistake in a statement."""
+
     def __init__(self, settings: Settings) -> None:
         url = make_url(settings.database_url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        defaults = {"timeout": _SQLITE_BUSY_SECONDS} if self.is_sqlite else _POSTGRESQL_TIMEOUTS
-        self.engine = create_engine(
-            url,
-            connect_args={name: value for name, value in defaults.items() if name not in url.query},
-            pool_size=_POOL_SIZE,
-            max_overflow=0,
-            pool_timeout=_PATIENCE_SECONDS,
-            pool_use_lifo=True,
-            pool_pre_ping=not self.is_sqlite,
-            hide_parameters=True,
+        self._backend = (
+            Sqlite(url, **_ENGINE_OPTIONS)
+            if self.is_sqlite
+            else Postgresql(url, settings.lease_seconds, **_ENGINE_OPTIONS)
         )
+        self.engine = self._backend.engine
+        self.location = self._backend.location  # It has no password.
         self.last_write_failed = False
         self._quiet_until = 0.0
-        self._idle_seconds = max(settings.lease_seconds, _MIN_IDLE_TRANSACTION_SECONDS)
-        # SQLite's own wait for its write lock is a sleep and a retry, which is slow and unfair.
-        self._writers_turn = threading.Lock() if self.is_sqlite else nullcontext()
-        set_up = self._set_up_sqlite if self.is_sqlite else self._set_up_postgresql
-        event.listen(self.engine, "connect", set_up)
-
-    @property
-    def location(self) -> str:
-        """Where the data is, with no password."""
-        url = self.engine.url
-        if self.is_sqlite:
-            return str(Path(str(url.database)).resolve())
-        return url.set(drivername="postgresql", query={}).render_as_string()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         try:
-            with self.engine.connect() as connection:
+            with self._backend.reading() as connection:
                 yield connection
-        except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
-            cause = getattr(error, "orig", error)
-            if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
-                # After a failover, a new connection may reach the new primary.
-                self.engine.dispose()
-            elif not _is_outage(error):
-                raise
-            reason = " ".join(str(cause).split())
-            if time.monotonic() >= self._quiet_until:
-                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
-                log.warning("The database is away: %s", reason)
-            raise DatabaseAway(reason) from error
+        except DatabaseAway as outage:
+            self._report(outage)
+            raise
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """A transaction, committed unless the block raises."""
+    def writing(self, *, freeing: bool = False) -> Iterator[Connection]:
+        """A transaction, committed unless the block raises. DiskFull if it does not fit.
+
+        One that deletes, or gives up on a job, is `freeing`: it may use the room that SQLite's
+        disk keeps in reserve.
+        """
         try:
-            with self._writers_turn, self.reading() as connection:
-                if self.is_sqlite:
-                    # By default SQLite locks at the first write, after the reads that led to it.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
-                else:
-                    connection.begin()
+            with self._backend.writing(freeing) as connection:
                 yield connection
-                connection.commit()
-        except DatabaseAway:
+        except DatabaseAway as outage:
             self.last_write_failed = True
+            self._report(outage)
             raise
 
     @contextmanager
@@ -114,33 +80,19 @@ class Database:
             finally:
                 connection.invalidate()
 
+    def flaw(self) -> str | None:
+        """Why the service cannot work on this database at all, if it cannot."""
+        return self._backend.flaw()
+
     def forget_inherited_connections(self) -> None:
         """Call after a fork: two processes on one socket read each other's answers."""
         self.engine.dispose(close=False)
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._backend.close()
 
-    def _set_up_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = None
-        connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")
-
-    def _set_up_postgresql(self, connection: psycopg.Connection[Any], _: object) -> None:
-        # A process that freezes in mid-transaction must not keep its row locks for ever.
-        connection.execute(
-            "SELECT set_config('idle_in_transaction_session_timeout', %s, false)",
-            [f"{self._idle_seconds:.0f}s"],
-        )
-        connection.commit()
-
-
-def _is_outage(error: Exception) -> bool:
-    outages = (
-        exc.OperationalError,
-        exc.InterfaceError,
-        exc.TimeoutError,
-        psycopg.OperationalError,
-        psycopg.errors.IdleInTransactionSessionTimeout,
-    )
-    return isinstance(error, outages) or getattr(error, "connection_invalidated", False)
+    def _report(self, outage: DatabaseAway) -> None:
+        outage.reason = " ".join(outage.reason.split())
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            log.warning("The database is away: %s", outage.reason)

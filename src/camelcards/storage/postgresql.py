@@ -1,0 +1,161 @@
+"""Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import psycopg
+from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
+from sqlalchemy.pool import ConnectionPoolEntry
+
+from camelcards.errors import DatabaseAway, DiskFull
+from camelcards.storage.watchdog import DriverConnection, Watchdog
+
+_PATIENCE_SECONDS = 10
+# How often a caller that waits for a connection looks up to see whether the server hangs.
+_GLANCE_SECONDS = 0.5
+_MIN_IDLE_TRANSACTION_SECONDS = 5
+# A server that vanishes without closing its connections is noticed in about ten seconds.
+_DEFAULTS = {
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
+# SQLSTATEs that say nothing against the statement: the connection, a transaction that lost to
+# another, resources, the operator, the system, a read-only server, and two time limits.
+_OUTAGES = ("08", "40", "53", "57", "58", "25006", "25P03", "55P03")
+# A process that freezes in mid-transaction must not keep its row locks for ever.
+_LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s)"
+
+
+class _Pool(QueuePool):
+    """Forgets a broken connection, whose empty place would be handed out before a good one."""
+
+    def _do_return_conn(self, record: ConnectionPoolEntry) -> None:
+        if record.dbapi_connection is None:
+            self._dec_overflow()
+        else:
+            super()._do_return_conn(record)
+
+
+class Postgresql:
+    def __init__(self, url: URL, lease_seconds: float, **engine_options: Any) -> None:
+        self.engine = create_engine(
+            url,
+            poolclass=_Pool,
+            pool_timeout=_GLANCE_SECONDS,
+            # Whatever the server's default. It is said in BEGIN, and so costs no round trip.
+            isolation_level="READ COMMITTED",
+            **engine_options,
+        )
+        where = {key: url.query[key] for key in ("host", "port") if key in url.query}
+        self.location = url.set(drivername="postgresql", query=where).render_as_string()
+        self._idle_limit = f"{max(lease_seconds, _MIN_IDLE_TRANSACTION_SECONDS):.0f}s"
+
+        given = self.engine.dialect.create_connect_args(url)[1]
+        self._parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+        if "," in given.get("host", ""):
+            self._parameters.setdefault("target_session_attrs", "read-write")
+        self._watchdog = Watchdog({k: v for k, v in self._parameters.items() if k != "context"})
+        event.listen(self.engine, "do_connect", self._open)
+        event.listen(self.engine, "connect", self._set_up)
+        event.listen(self.engine, "checkout", _refuse_if_closed)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        watchdog, use, connection = self._watchdog, object(), None
+        watchdog.uses[use] = began = time.monotonic()
+        try:
+            with self._connect(began + _PATIENCE_SECONDS) as connection:
+                yield connection
+            watchdog.answered_at = time.monotonic()
+        except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
+            cause = getattr(error, "orig", error)
+            state = getattr(cause, "sqlstate", None) or ""
+            is_cut_off = connection is None or getattr(error, "connection_invalidated", False)
+            if not (is_cut_off or state.startswith(_OUTAGES)):
+                raise
+            if isinstance(cause, psycopg.errors.DiskFull):
+                raise DiskFull(str(cause)) from error
+            if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
+                # After a failover, a new connection may reach the new primary.
+                self.engine.dispose()
+            raise _no_answer() if watchdog.is_hung else DatabaseAway(str(cause)) from error
+        finally:
+            del watchdog.uses[use]
+
+    @contextmanager
+    def writing(self, freeing: bool) -> Iterator[Connection]:
+        with self.reading() as connection:
+            connection.begin()
+            if connection.info["is_pooled"]:
+                connection.exec_driver_sql(_LIMIT_IDLING, (self._idle_limit, True))
+            yield connection
+            connection.commit()
+
+    def flaw(self) -> str | None:
+        with self.reading() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+        if encoding == "UTF8":
+            return None
+        return (
+            f"its encoding is {encoding}, and names need UTF8."
+            " Make one with: createdb --encoding=UTF8 --locale=C --template=template0"
+        )
+
+    def close(self) -> None:
+        self._watchdog.stop()
+        self.engine.dispose()
+
+    def _connect(self, deadline: float) -> Connection:
+        while not self._watchdog.is_hung:
+            try:
+                return self.engine.connect()
+            except exc.TimeoutError:
+                if time.monotonic() > deadline:
+                    raise DatabaseAway("Every connection stayed busy.") from None
+            except exc.OperationalError:
+                # A server at max_connections still serves the connections that we have.
+                if not self._wait_for_an_open_connection(deadline):
+                    raise
+        raise _no_answer()
+
+    def _wait_for_an_open_connection(self, deadline: float) -> bool:
+        while time.monotonic() < deadline and self._watchdog.open_connections():
+            if cast("QueuePool", self.engine.pool).checkedin() or self._watchdog.is_hung:
+                return True
+            time.sleep(0.005)
+        return False
+
+    def _open(self, *_: object) -> DriverConnection:
+        if self._watchdog.is_hung:
+            raise _no_answer()
+        return self._watchdog.connect(self._parameters)
+
+    def _set_up(self, connection: DriverConnection, entry: ConnectionPoolEntry) -> None:
+        # The driver reads times in no other style. PgBouncer keeps this one for each client.
+        row = connection.execute("SELECT pg_backend_pid(), set_config('DateStyle', 'ISO', false)")
+        # A pooler makes up the process id that it announces. Behind one, each transaction may
+        # get another session, so nothing else can be left in a session.
+        entry.info["is_pooled"] = next(row)[0] != connection.info.backend_pid
+        if entry.info["is_pooled"]:
+            connection.prepare_threshold = None
+        else:
+            connection.execute(_LIMIT_IDLING, (self._idle_limit, False))
+        connection.commit()
+
+
+def _refuse_if_closed(connection: DriverConnection, *_: object) -> None:
+    """Do a ping's work with no round trip: a server that has left has said so on the socket."""
+    try:
+        connection.pgconn.consume_input()  # Its last words,
+        connection.pgconn.consume_input()  # and the end of the stream.
+    except psycopg.OperationalError as error:
+        raise exc.DisconnectionError from error
+
+
+def _no_answer() -> DatabaseAway:
+    return DatabaseAway("The server does not answer.")
