@@ -28,6 +28,7 @@ services:
     environment:
       <<: *settings
       CAMELCARDS_API_KEYS: ${CAMELCARDS_API_KEYS:-}
+      CAMELCARDS_PUBLIC_URL: ${CAMELCARDS_PUBLIC_URL:-}
       CAMELCARDS_ALLOWED_HOSTS: localhost,127.0.0.1,[::1]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:

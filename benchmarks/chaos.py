@@ -16,8 +16,8 @@ from uuid import UUID
 import psutil
 
 from benchmarks import plain
+from camelcards.broker import BATCHES_QUEUE, Broker, Message
 from camelcards.client import Client
-from camelcards.jobs.broker import BATCHES_QUEUE, Broker, Message
 from camelcards.settings import Settings
 from tests.support.samples import random_input
 from tests.support.servers import Postgres, Redis

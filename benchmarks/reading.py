@@ -10,7 +10,7 @@ from sqlalchemy import func, insert, select, update
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, report, seconds
 from benchmarks.throughput import score_in_batches
-from camelcards.storage.columns import now
+from camelcards.clock import now
 from camelcards.storage.tables import boards, entries, jobs, standings
 from tests.support.stack import Stack
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 import camelcards_migrations
-from camelcards.jobs.service import Service
+from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from tests.support.servers import MissingProgram, Postgres, Redis
 from tests.support.stack import Stack
@@ -48,12 +48,12 @@ def database_url(request, tmp_path):
 
 
 @pytest.fixture
-def service(database_url):
+def runtime(database_url):
     """The service's functions in this process, on each database, with no worker."""
-    service = Service(Settings(database_url=database_url, broker_url=None))
-    camelcards_migrations.migrate(service.database)
-    yield service
-    service.database.close()
+    runtime = Runtime(Settings(database_url=database_url, broker_url=None))
+    camelcards_migrations.migrate(runtime.database)
+    yield runtime
+    runtime.database.close()
 
 
 @pytest.fixture

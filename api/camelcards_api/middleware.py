@@ -1,52 +1,61 @@
-"""What happens around every request: the door is kept, and protective headers are added."""
+"""What happens around every request: it gets an id, a limit on its upload, and safe headers."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import re
+from uuid import uuid4
 
-from fastapi import Request, Response
+from fastapi import Request
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from camelcards.errors import Refusal
-from camelcards_api.access import Doorkeeper
+from camelcards.errors import Unavailable
+from camelcards.logs import current_request_id
+from camelcards_api.failures import answer_error
+from camelcards_api.requests.uploads import Uploads
 
-_HEADERS = [
-    (b"x-content-type-options", b"nosniff"),
-    (b"cross-origin-resource-policy", b"same-origin"),
-    (b"referrer-policy", b"same-origin"),
-]
-_OWN_ASSETS_ONLY = (
-    b"content-security-policy",
-    b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none';"
-    b" object-src 'none'",
-)
-# Swagger UI comes from a CDN and starts from an inline script.
-_NO_FRAMING = (b"content-security-policy", b"frame-ancestors 'none'")
+_SENSIBLE_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
+# A reply may bring its own.
+_DEFAULT_HEADERS = {
+    b"x-content-type-options": b"nosniff",
+    b"cross-origin-resource-policy": b"same-origin",
+    b"referrer-policy": b"same-origin",
+    b"content-security-policy": b"default-src 'self'; base-uri 'none'; form-action 'self';"
+    b" frame-ancestors 'none'; object-src 'none'",
+}
 
 
-class Guard:
-    def __init__(
-        self,
-        app: ASGIApp,
-        doorkeeper: Doorkeeper,
-        on_refusal: Callable[[Request, Exception], Awaitable[Response]],
-    ) -> None:
+class Envelope:
+    """It wraps the whole application, so that even the reply to a crash passes through it."""
+
+    def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._doorkeeper = doorkeeper
-        self._on_refusal = on_refusal
+        self._uploads = Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        policy = _NO_FRAMING if scope["path"] == "/docs" else _OWN_ASSETS_ONLY
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if _SENSIBLE_REQUEST_ID.fullmatch(offered) else uuid4().hex
+        current_request_id.set(request_id)
+        has_replied = False
 
         async def send_with_headers(message: Message) -> None:
+            nonlocal has_replied
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS, policy]
+                has_replied = True
+                own = {name for name, _ in message["headers"]}
+                defaults = (header for header in _DEFAULT_HEADERS.items() if header[0] not in own)
+                named = (b"x-request-id", request_id.encode())
+                message["headers"] = [*message["headers"], *defaults, named]
             await send(message)
 
-        request, respond = Request(scope), self._app
-        try:
-            request.state.caller = await self._doorkeeper.admit(request)
-        except Refusal as refusal:
-            respond = await self._on_refusal(request, refusal)
         if scope["method"] == "HEAD":
             # A copy, so that the server still knows to leave the body out.
             scope = {**scope, "method": "GET"}
-        await respond(scope, receive, send_with_headers)
+        try:
+            with self._uploads.metered(scope, receive) as metered_receive:
+                await self._app(scope, metered_receive, send_with_headers)
+        except asyncio.CancelledError:
+            # The server is stopping, and its patience with this request has run out.
+            if not has_replied:
+                stopping = Unavailable("shutting_down", "The service is stopping. Try again.")
+                reply = await answer_error(Request(scope), stopping)
+                await reply(scope, receive, send_with_headers)

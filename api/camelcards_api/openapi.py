@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from camelcards.resources.problems import Problem
-from camelcards_api.access import OPEN_PATHS
+from camelcards.schemas.problems import Problem
 from camelcards_api.problems import MEDIA_TYPE
 from camelcards_api.requests.bodies import json_schema
 
@@ -28,15 +27,12 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     }
 
 
-def complete(document: dict[str, Any], needs_key: bool) -> None:
-    components = document["components"]
-    schemas = [components["schemas"].setdefault("Problem", json_schema(Problem)["schema"])]
-    components["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
-    for path, operations in document["paths"].items():
+def complete(document: dict[str, Any]) -> None:
+    named = document["components"]["schemas"]
+    schemas = [named.setdefault("Problem", json_schema(Problem)["schema"])]
+    for operations in document["paths"].values():
         for operation in operations.values():
-            if needs_key and not OPEN_PATHS.fullmatch(path):
-                operation["security"] = [{"apiKey": []}]
             content = operation.get("requestBody", {}).get("content", {})
             schemas += [body["schema"] for body in content.values()]
     for schema in schemas:
-        components["schemas"].update(schema.pop("$defs", {}))
+        named.update(schema.pop("$defs", {}))

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from camelcards import errors
-from camelcards.resources.problems import Problem
+from camelcards.schemas.problems import Problem
 from camelcards.scoring.reading.refusals import InvalidInput
 
 MEDIA_TYPE = "application/problem+json"
@@ -18,7 +18,6 @@ EXPECTED_ERRORS = (
     errors.Refusal,
     InvalidInput,
     RequestValidationError,
-    HTTPException,
     ClientDisconnect,
 )
 
@@ -28,6 +27,7 @@ _STATUS_OF_REFUSAL: dict[type[errors.Refusal], int] = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
+    errors.Stalled: 408,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.BadRequest: 422,
@@ -78,6 +78,8 @@ def headers_for(problem: Problem) -> dict[str, str]:
     if problem.status == 401:
         # Basic comes first because a browser asks for a password only if it does.
         return {"WWW-Authenticate": 'Basic realm="camelcards", Bearer realm="camelcards"'}
+    if problem.status == 408:
+        return {"Connection": "close"}
     if problem.status in (429, 503):
         return {"Retry-After": str(_RETRY_AFTER_SECONDS)}
     return {}

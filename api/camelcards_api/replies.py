@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from camelcards.resources.jobs import Batch, Job
+from camelcards.schemas.jobs import Batch, Job
+from camelcards_api.site import site_of
 
 
 class CsvResponse(StreamingResponse):
@@ -20,10 +21,10 @@ def csv_download(chunks: Iterable[str], filename: str) -> CsvResponse:
     )
 
 
-def mark_accepted(response: Response, work: Job | Batch) -> None:
+def mark_accepted(request: Request, response: Response, work: Job | Batch) -> None:
     response.status_code = 201 if work.finished else 202
     collection = "jobs" if isinstance(work, Job) else "batches"
-    response.headers["Location"] = f"/v1/{collection}/{work.id}"
+    response.headers["Location"] = f"{site_of(request).url}/v1/{collection}/{work.id}"
 
 
 def documented_acceptance(model: type[Job | Batch]) -> dict[int | str, dict[str, Any]]:

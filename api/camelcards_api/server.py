@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import uvicorn
 
-from camelcards.jobs.service import Service
+from camelcards.runtime import Runtime
 from camelcards_api.app import create_app
-from camelcards_api.backend import Backend
+from camelcards_api.middleware import Envelope
 
 _GRACE_SECONDS = 10
 # While one thread parses a large input, another waits this long for the GIL at every step.
@@ -23,10 +23,10 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run_server(
-    service: Service, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], None]
+    runtime: Runtime, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], None]
 ) -> None:
     """Serve until SIGTERM or Ctrl-C, and answer the requests in hand."""
-    backend = Backend(service)
+    app = create_app(runtime, allow_anonymous)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -34,12 +34,12 @@ def run_server(
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            backend.stop_waiting()
+            app.state.watcher.close()
             await super().shutdown(sockets)
 
     server = Server(
         uvicorn.Config(
-            create_app(backend, allow_anonymous),
+            Envelope(app),
             lifespan="off",
             ws="none",
             log_config=None,

@@ -6,11 +6,15 @@ both databases and across processes, and there is no notification to lose.
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from uuid import UUID
 
+from anyio import to_thread
+
 from camelcards.errors import DatabaseAway
+from camelcards.jobs.queries import unfinished_work
+from camelcards.runtime import Runtime
 
 # Most jobs finish at once, so the pause is a share of how long the newest request has waited.
 _PAUSE_SHARE = 0.1
@@ -19,8 +23,8 @@ _LONGEST_PAUSE_SECONDS = 0.04
 
 
 class Watcher:
-    def __init__(self, unfinished: Callable[[Collection[UUID]], Awaitable[set[UUID]]]) -> None:
-        self._unfinished = unfinished
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._awaited: dict[asyncio.Event, UUID] = {}
         self._newest_arrival = 0.0
         self._poller: asyncio.Task[None] | None = None
@@ -53,7 +57,11 @@ class Watcher:
             if not (awaited := dict(self._awaited)):
                 return
             with suppress(DatabaseAway):
-                unfinished = await self._unfinished(set(awaited.values()))
+                unfinished = await to_thread.run_sync(self._unfinished, set(awaited.values()))
                 for finished, work_id in awaited.items():
                     if work_id not in unfinished:
                         finished.set()
+
+    def _unfinished(self, ids: Collection[UUID]) -> set[UUID]:
+        with self._runtime.database.reading() as connection:
+            return unfinished_work(connection, ids)

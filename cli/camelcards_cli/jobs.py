@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import typer
 from pydantic import Field
 
-from camelcards.resources.jobs import Job, Status
+from camelcards.schemas.jobs import Job, Status
 from camelcards.scoring.reading.refusals import list_faults
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table

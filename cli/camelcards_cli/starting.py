@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import camelcards_migrations
 from camelcards.errors import DatabaseAway
-from camelcards.jobs.service import Service
 from camelcards.logs import configure_logging
+from camelcards.runtime import Runtime
 from camelcards.settings import BadSetting, Settings
 from camelcards.storage.database import Database
 from camelcards_cli.terminal import WRONG_CALL, fail
@@ -21,11 +21,11 @@ def load_settings() -> Settings:
     return settings
 
 
-def ready_service(settings: Settings) -> Service:
-    service = Service(settings)
-    with reporting_database_faults(service.database):
-        camelcards_migrations.prepare(service.database)
-    return service
+def ready_runtime(settings: Settings) -> Runtime:
+    runtime = Runtime(settings)
+    with reporting_database_faults(runtime.database):
+        camelcards_migrations.prepare(runtime.database)
+    return runtime
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from camelcards._transport import UploadCutOff
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
-from camelcards.resources.jobs import JobError
-from camelcards.resources.names import MAX_NAME_LENGTH
+from camelcards.schemas.jobs import JobError
+from camelcards.schemas.names import MAX_NAME_LENGTH
 from camelcards_cli.files import display_name, read_limited
 from camelcards_cli.jobs import UnsentFile
 from camelcards_cli.terminal import note, printable

@@ -15,8 +15,8 @@ import socksio
 import tenacity
 from pydantic import TypeAdapter, ValidationError
 
-from camelcards.resources.jobs import MAX_WAIT_SECONDS
-from camelcards.resources.problems import Problem
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS
+from camelcards.schemas.problems import Problem
 from camelcards.scoring.reading.refusals import InputError
 
 log = logging.getLogger("camelcards.client")

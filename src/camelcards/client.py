@@ -18,9 +18,9 @@ from uuid import UUID, uuid4
 from pydantic_core import to_jsonable_python
 
 from camelcards._transport import ClientError, ServiceError, Transport, Unreachable
-from camelcards.resources.boards import Board, Keep, Kind, RaceRow, Standings, Verdict, WinningsRow
-from camelcards.resources.jobs import MAX_WAIT_SECONDS, Batch, HandOrder, Job, Status
-from camelcards.resources.paging import MAX_LIMIT, Page
+from camelcards.schemas.boards import Board, Keep, Kind, RaceRow, Standings, Verdict, WinningsRow
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS, Batch, HandOrder, Job, Status
+from camelcards.schemas.paging import MAX_LIMIT, Page
 from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
@@ -191,10 +191,12 @@ class Client:
         path = _path("boards", slug, "inputs")
         return self._transport.send("POST", path, params={"player": player}).text
 
-    def claim(self, slug: str, player: str, *, part: int, answer: int) -> Verdict:
-        """If the reply is lost, the claim is not sent again: a wrong one would count twice."""
+    def claim(
+        self, slug: str, player: str, *, part: int, answer: int, idempotency_key: str | None = None
+    ) -> Verdict:
         sent = {"player": player, "part": part, "answer": answer}
-        return self._transport.fetch(Verdict, "POST", _path("boards", slug, "claims"), json=sent)
+        path, key = _path("boards", slug, "claims"), idempotency_key or str(uuid4())
+        return self._transport.fetch(Verdict, "POST", path, idempotency_key=key, json=sent)
 
     def standings(self, slug: str, *, part: int = 1) -> Iterator[WinningsRow | RaceRow]:
         """Best first. `part` chooses the total that a winnings board ranks by."""

@@ -1,5 +1,13 @@
 """Why the service turns a request down. The API gives each class its HTTP status."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+from camelcards.scoring.reading.refusals import InvalidInput
+
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+
 
 class Refusal(Exception):
     """`code` is stable, for programs. The message is for people."""
@@ -40,6 +48,11 @@ class TooLarge(Refusal):
         super().__init__("too_large", message)
 
 
+class Stalled(Refusal):
+    def __init__(self, message: str) -> None:
+        super().__init__("upload_stalled", message)
+
+
 class BacklogFull(Refusal):
     def __init__(self, max_backlog: int) -> None:
         super().__init__(
@@ -67,3 +80,19 @@ class DiskFull(DatabaseAway):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.args = ("The database has no room left. Delete some jobs, or try again later.",)
+
+
+def outcome_of(step: Callable[[Given], Result], given: Given | Exception) -> Result | Exception:
+    """For work done in groups: a refusal is one member's result, and passes through later steps."""
+    if isinstance(given, Exception):
+        return given
+    try:
+        return step(given)
+    except (Refusal, InvalidInput) as refusal:
+        return refusal
+
+
+def unless_refused(outcome: Result | Exception) -> Result:
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome

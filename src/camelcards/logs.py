@@ -1,44 +1,39 @@
-"""One line a log record on standard error, as text or JSON. Pass `extra={"job_id": ...}`."""
+"""One line a log record on standard error, as text or JSON. `extra` may name a job or request."""
 
-import json
 import logging
+from contextvars import ContextVar
 from datetime import UTC, datetime
+
+from pythonjsonlogger.json import JsonFormatter
 
 from camelcards.settings import Settings
 
+current_request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
-def _fields(record: logging.LogRecord) -> dict[str, str]:
+
+def _add_fields(record: logging.LogRecord) -> bool:
     time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-    fields = {
-        "time": time.replace("+00:00", "Z"),
-        "level": record.levelname.lower(),
-        "logger": record.name,
-        "message": record.getMessage(),
-    }
-    if job_id := getattr(record, "job_id", None):
-        fields["job_id"] = str(job_id)
-    return fields
+    fields = vars(record)
+    fields.update(time=time.replace("+00:00", "Z"), level=record.levelname.lower())
+    fields["request_id"] = fields.get("request_id") or current_request_id.get()
+    return True
 
 
 class _TextFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        fields = _fields(record)
-        job = f"job {fields['job_id']} " if "job_id" in fields else ""
-        line = f"{fields['time']} {fields['level']:<7} {job}{fields['message']}"
-        return f"{line}\n{self.formatException(record.exc_info)}" if record.exc_info else line
-
-
-class _JsonFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        fields = _fields(record)
-        if record.exc_info:
-            fields["exception"] = self.formatException(record.exc_info)
-        return json.dumps(fields)
+    def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
+        fields = vars(record)
+        ids = (f"{of} {id} " for of in ("request", "job") if (id := fields.get(f"{of}_id")))
+        return f"{fields['time']} {fields['level']:<7} {''.join(ids)}{record.message}"
 
 
 def configure_logging(settings: Settings) -> None:
+    as_json = JsonFormatter(
+        ["time", "level", "name", "message"],
+        rename_fields={"name": "logger", "exc_info": "exception"},
+    )
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonFormatter() if settings.log_format == "json" else _TextFormatter())
+    handler.addFilter(_add_fields)
+    handler.setFormatter(as_json if settings.log_format == "json" else _TextFormatter())
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Libraries announce every request and message at the info level.
     library_level = logging.INFO if level == logging.DEBUG else max(level, logging.WARNING)

@@ -4,7 +4,7 @@ import re
 from typing import Annotated, Literal, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
@@ -70,6 +70,7 @@ class Settings(BaseSettings):
 
     database_url: str = Field("sqlite:///camelcards.db", repr=False)
     broker_url: str | None = Field(None, repr=False)
+    public_url: str | None = None
     api_keys: CommaSeparated = Field((), repr=False)
     allowed_hosts: CommaSeparated = ()
     lease_seconds: float = Field(30, ge=0.1, le=86_400)
@@ -127,6 +128,19 @@ class Settings(BaseSettings):
             raise ValueError(f"should have no options but, with rediss, {', '.join(_TLS_OPTIONS)}")
         login = url.netloc.rpartition("@")[0]
         return value.replace(f"//{login}@", f"//{_escape_login(login)}@", 1)
+
+    @field_validator("public_url")
+    @classmethod
+    def _be_written_as_a_browser_does(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        try:
+            url = HttpUrl(value)
+        except ValidationError:
+            raise ValueError("should be like https://school.example:8443/cards") from None
+        if url.username or url.password or "?" in value or "#" in value:
+            raise ValueError("should have no login, query or fragment")
+        return str(url).rstrip("/")
 
     @field_validator("api_keys")
     @classmethod

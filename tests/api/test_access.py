@@ -1,9 +1,15 @@
 import re
+from typing import get_type_hints
 from uuid import uuid4
 
 import httpx
 import pytest
+from fastapi.routing import iter_route_contexts
 
+from camelcards.runtime import Runtime
+from camelcards.settings import Settings
+from camelcards_api.app import create_app
+from camelcards_api.caller import Caller
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack, run_command
@@ -96,3 +102,11 @@ def test_a_keyless_service_answers_only_to_its_own_names(
     for host in ("localhost:8000", "[::1]:8000", "cards.example"):
         response = stack.http.get("/v1/jobs", headers={"Host": host})
         assert response.status_code == (200 if host in answered else 403), host
+
+
+def test_every_route_and_page_declares_who_may_call_it():
+    app = create_app(Runtime(Settings(database_url="sqlite:///never-opened")), False)
+    for route in iter_route_contexts(app.routes):
+        if route.path != "/static":
+            declared = get_type_hints(route.endpoint).values()
+            assert list(declared).count(Caller) == 1, route.path

@@ -84,6 +84,8 @@ def test_a_stray_celery_variable_redirects_nothing(new_stack, redis, monkeypatch
         ("api_keys", "hunter2 with a space"),
         ("api_keys", ","),
         ("allowed_hosts", "https://cards.example"),
+        ("public_url", "cards.example"),
+        ("public_url", "https://me:hunter2@cards.example"),
         ("lease_seconds", "nan"),
         ("max_backlog", "many"),
         ("retention_days", "-1"),

@@ -1,15 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
+import pytest
+
 from tests.support import naive
 from tests.support.buggy import Solver
 from tests.support.processes import eventually
 from tests.support.replies import problem
 
 
-def claim(stack, slug, answer, player="a"):
+def claim(stack, slug, answer, player="a", **options):
     sent = {"player": player, "part": 2, "answer": answer}
-    return stack.http.post(f"/v1/boards/{slug}/claims", json=sent)
+    return stack.http.post(f"/v1/boards/{slug}/claims", json=sent, **options)
 
 
 def start_race(stack, slug, **settings):
@@ -56,27 +58,62 @@ def test_a_races_job_stays_while_its_player_does(stack, slug):
     assert stack.http.delete(path).status_code == 204
 
 
-def test_our_delay_and_failure_cost_a_player_no_claim_and_no_time(new_stack, redis, slug):
-    stack = new_stack(broker_url=redis.url)
+@pytest.fixture
+def no_worker(new_stack, postgres, redis):
+    stack = new_stack(postgres.new_database(), broker_url=redis.url, log_level="debug")
     stack.start_api()
-    right = naive.totals(start_race(stack, slug))["part2"]
-    with ThreadPoolExecutor() as pool:
-        waiting = [pool.submit(claim, stack, slug, answer) for answer in (1, right)]
-        eventually(lambda: stack.count("claims") == 2)
-        closed_at = datetime.now(UTC)
-        board = stack.client.update_board(slug, closes_at=closed_at)
-        # Stopping the server cuts the claims' half-minute wait short.
-        stack.api.stop()
-        for request in waiting:
-            problem(request.result(), 503, "input_not_scored")
+    return stack
 
-    stack.sql(
+
+def test_with_no_worker_guesses_still_meet_the_penalty_and_the_cap(no_worker, slug):
+    right = naive.totals(start_race(no_worker, slug, max_wrong=2, penalty_seconds=1000))
+    assert [claim(no_worker, slug, guess).json()["wrong_left"] for guess in (1, 2)] == [1, 0]
+    problem(claim(no_worker, slug, right["part2"]), 409, "no_claims_left")
+    no_worker.client.claim(slug, "a", part=1, answer=1)
+    assert no_worker.client.claim(slug, "a", part=1, answer=right["part1"]).stars == 1
+    no_worker.start_worker()
+    no_worker.client.job(next(no_worker.client.jobs()).id, wait=60)
+    problem(claim(no_worker, slug, right["part2"]), 409, "no_claims_left")
+    [row] = no_worker.client.standings(slug)
+    assert (row.stars, row.wrong, row.seconds // 1000) == (1, 3, 1)
+
+
+def test_a_failure_of_ours_costs_a_player_no_claim(no_worker, slug):
+    right = naive.totals(start_race(no_worker, slug, max_wrong=1))["part2"]
+    no_worker.sql(
         "UPDATE jobs SET status = 'failed', finished_at = created_at, error = :error",
         error='{"code": "attempts_exhausted", "detail": "", "errors": []}',
     )
-    stack.start_all()
-    assert claim(stack, slug, right).json() == {"correct": True, "stars": 1, "wrong_left": 10}
-    assert (
-        next(stack.client.standings(slug)).seconds < (closed_at - board.created_at).total_seconds()
-    )
+    assert claim(no_worker, slug, right).json() == {"correct": True, "stars": 1, "wrong_left": 1}
+
+
+@pytest.mark.parametrize(
+    ("are_right", "statuses", "stars"),
+    [([False, False, True], [200, 200, 409], 0), ([False, True, False, False], [200] * 4, 1)],
+    ids=["the cap comes first", "the star comes first"],
+)
+def test_claims_held_up_by_a_lock_count_in_the_order_received(
+    no_worker, slug, are_right, statuses, stars
+):
+    right = naive.totals(start_race(no_worker, slug, max_wrong=2))["part2"]
+    with ThreadPoolExecutor() as pool, no_worker.database.writing() as connection:
+        connection.exec_driver_sql("SELECT * FROM boards FOR UPDATE")
+        sent = []
+        for number, is_right in enumerate(are_right, 1):
+            sent.append(pool.submit(claim, no_worker, slug, right if is_right else number))
+            eventually(lambda n=number: no_worker.api.log.count("received a claim") == n)
+    assert [each.result().status_code for each in sent] == statuses
+    assert next(no_worker.client.standings(slug)).stars == stars
+
+
+def test_a_claim_sent_again_with_its_key_is_charged_once_even_after_the_close(stack, slug):
+    start_race(stack, slug)
+    headers = {"Idempotency-Key": slug}
+    with ThreadPoolExecutor(4) as pool:
+        replies = list(pool.map(lambda _: claim(stack, slug, 1, headers=headers), range(4)))
+    stack.client.update_board(slug, closes_at=datetime.now(UTC))
+    replies.append(claim(stack, slug, 1, headers=headers))
+    assert [reply.json()["wrong_left"] for reply in replies] == [9] * 5
+    assert next(stack.client.standings(slug)).wrong == 1
+    problem(claim(stack, slug, 2, headers=headers), 422, "idempotency_key_reused")
     problem(claim(stack, slug, 2), 409, "board_closed")

@@ -13,10 +13,9 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import inspect
 
 import camelcards
-from camelcards.jobs.queueing import Submission
-from camelcards.jobs.service import Service
-from camelcards.jobs.submitting import submit_job
+from camelcards.runtime import Runtime
 from camelcards.settings import Settings
+from tests.support.direct import submit_job
 from tests.support.samples import EXAMPLE
 from tests.support.servers import Postgres, find_program
 from tests.support.stack import Stack
@@ -57,9 +56,9 @@ def _record(stack, file):
     job, paths = _use_every_table(stack.client)
     replies = {path: reply_to(stack.http, path) for path in paths}
     stack.api.stop()
-    service = Service(Settings(database_url=stack.settings["database_url"], broker_url=None))
-    queued = submit_job(service, Submission(EXAMPLE.encode()))
-    service.database.close()
+    runtime = Runtime(Settings(database_url=stack.settings["database_url"], broker_url=None))
+    queued = submit_job(runtime, EXAMPLE)
+    runtime.database.close()
     tables = inspect(stack.database.engine).get_table_names()
     record = {
         "job_with_key": str(job.id),

@@ -12,10 +12,9 @@ from pydantic import BaseModel
 
 import camelcards
 import camelcards.client
-from camelcards.jobs.service import Service
+from camelcards.runtime import Runtime
 from camelcards.settings import PREFIX, Settings
 from camelcards_api.app import create_app
-from camelcards_api.backend import Backend
 from camelcards_cli.main import app
 
 RELEASED = Path(__file__).with_suffix(".txt")
@@ -30,8 +29,8 @@ def settings():
 
 
 def openapi_document():
-    backend = Backend(Service(Settings(database_url="sqlite:///never-opened", broker_url=None)))
-    return create_app(backend, allow_anonymous=False).openapi()
+    runtime = Runtime(Settings(database_url="sqlite:///never-opened", broker_url=None))
+    return create_app(runtime, allow_anonymous=False).openapi()
 
 
 def routes():

@@ -8,15 +8,15 @@ from camelcards_migrations import alembic_config
 from tests.support.stack import run_command
 
 
-def test_the_migrations_give_the_tables_that_the_code_expects(service):
-    command.check(alembic_config(service.database))
+def test_the_migrations_give_the_tables_that_the_code_expects(runtime):
+    command.check(alembic_config(runtime.database))
     # Alembic does not compare check constraints.
-    with service.database.reading() as connection:
+    with runtime.database.reading() as connection:
         for table in metadata.tables.values():
             found = inspect(connection).get_check_constraints(table.name)
             expected = [each for each in table.constraints if isinstance(each, CheckConstraint)]
             assert {each["name"] for each in found} == {each.name for each in expected}
-            if service.database.is_sqlite:
+            if runtime.database.is_sqlite:
                 assert {each["sqltext"] for each in found} == {str(c.sqltext) for c in expected}
 
 

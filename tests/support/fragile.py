@@ -2,7 +2,7 @@
 
 Files in the current folder steer it, so the product needs no switches for tests:
 
-- While `hold` exists, a job with the hand `22222` waits after its claim, before it is scored.
+- While `hold` exists, a job with the hand `22222` waits once it is leased, before it is scored.
 - While `poison` exists, a job with the hand `33333` kills the process that scores it.
 - While `die-before-publish` exists, the process is killed when it has a message to send.
 """
@@ -21,11 +21,11 @@ def die():
 
 
 def main():
-    from camelcards.jobs import running
-    from camelcards.jobs.broker import Broker
+    from camelcards.broker import Broker
     from camelcards_cli.main import app
+    from camelcards_worker import score
 
-    read_deal, publish = running.read_deal, Broker.publish
+    read_deal, publish = score.read_deal, Broker.publish
 
     def fragile_read_deal(content):
         if POISON_HAND.encode() in content and Path("poison").exists():
@@ -39,7 +39,7 @@ def main():
             die()
         publish(broker, messages)
 
-    running.read_deal, Broker.publish = fragile_read_deal, fragile_publish
+    score.read_deal, Broker.publish = fragile_read_deal, fragile_publish
     app()
 
 

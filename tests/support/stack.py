@@ -45,14 +45,14 @@ def run_command(*arguments, stdin=b"", cwd=None, **settings):
 class Stack:
     """A migrated database, and any API and workers started on it. SQLite unless told otherwise."""
 
-    def __init__(self, folder, database_url=None, command=COMMAND, **settings):
+    def __init__(self, folder, database_url=None, command=COMMAND, port=0, **settings):
         self.folder = folder
         self.settings = {"database_url": database_url or f"sqlite:///{folder}/test.db", **settings}
         self.database = Database(Settings(database_url=self.settings["database_url"]))
         camelcards_migrations.migrate(self.database)
         self._command = command
         self._processes = []
-        self._port = 0
+        self._port = port
 
     def __enter__(self):
         return self

@@ -1,1 +1,1 @@
-"""The Celery worker: its configuration, its one task, and the two ways to run it."""
+"""The Celery worker: its configuration, its tasks and their work, and the two ways to run it."""

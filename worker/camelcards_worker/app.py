@@ -5,10 +5,10 @@ from uuid import UUID
 from celery import Celery
 from kombu import Queue
 
-from camelcards.boards.winnings import count_finished_entries
-from camelcards.jobs.broker import BATCHES_QUEUE, SCORE_TASK, SINGLES_QUEUE, create_celery
-from camelcards.jobs.running import OUTAGE_PATIENCE_SECONDS, run_jobs
-from camelcards.jobs.service import Service
+from camelcards.broker import BATCHES_QUEUE, SCORE_TASK, SINGLES_QUEUE, create_celery
+from camelcards.runtime import Runtime
+from camelcards_worker.leases import Heartbeat
+from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
 _REDIS_OPTIONS = {
     # Redis has no acknowledgements, and kombu's imitation of them can leave a busy worker deaf
@@ -21,16 +21,16 @@ _REDIS_OPTIONS = {
 _MEMORY_OPTIONS = {"polling_interval": 0.01}
 
 
-def create_worker_app(service: Service) -> Celery:
+def create_worker_app(runtime: Runtime) -> Celery:
     app = create_celery(
-        service.settings,
+        runtime.settings,
         task_queues=[Queue(name, routing_key=name) for name in (SINGLES_QUEUE, BATCHES_QUEUE)],
         # Hold no message beyond those being worked on, so that an idle worker can have it.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         # A job that hangs keeps renewing its lease, so something else has to end it.
-        task_time_limit=OUTAGE_PATIENCE_SECONDS + 300,
-        broker_transport_options=_REDIS_OPTIONS if service.settings.broker_url else _MEMORY_OPTIONS,
+        task_time_limit=LONGEST_TASK_SECONDS,
+        broker_transport_options=_REDIS_OPTIONS if runtime.settings.broker_url else _MEMORY_OPTIONS,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A job does not need the broker once it has begun.
@@ -38,10 +38,11 @@ def create_worker_app(service: Service) -> Celery:
         # Workers have nothing to tell each other, and that chatter breaks when Redis restarts.
         worker_enable_remote_control=False,
     )
+    heartbeat = Heartbeat(runtime)
 
     @app.task(name=SCORE_TASK, shared=False)
-    def score_jobs(job_ids: list[str]) -> None:
-        run_jobs(service, [UUID(job_id) for job_id in job_ids], on_finish=count_finished_entries)
+    def score(job_ids: list[str]) -> None:
+        score_jobs(runtime, heartbeat, [UUID(job_id) for job_id in job_ids])
 
     return app
 

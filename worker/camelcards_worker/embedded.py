@@ -8,19 +8,19 @@ from typing import Any
 
 from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 
-from camelcards.jobs.broker import SINGLES_QUEUE, Message
-from camelcards.jobs.service import Service
+from camelcards.broker import SINGLES_QUEUE, Message
+from camelcards.runtime import Runtime
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
 
 _GRACE_SECONDS = 20
 
 
 @contextmanager
-def embedded_worker(service: Service) -> Iterator[None]:
+def embedded_worker(runtime: Runtime) -> Iterator[None]:
     """On leaving, the job in hand is finished. The rest stay queued in the database."""
     ready, leaving = threading.Event(), threading.Event()
     # Not `app.Worker`, which takes over the signals and standard output.
-    app: Any = create_worker_app(service)
+    app: Any = create_worker_app(runtime)
     worker = app.WorkController(
         pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **WITHOUT_CHATTER
     )
@@ -41,5 +41,5 @@ def embedded_worker(service: Service) -> Iterator[None]:
         leaving.set()
         worker.consumer.blueprint.state = CLOSE
         # An idle worker looks at its state only every two seconds, or after a message.
-        service.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
+        runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
         thread.join(_GRACE_SECONDS)

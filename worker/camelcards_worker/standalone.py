@@ -11,9 +11,9 @@ from celery import Celery, signals
 from celery.worker.consumer import Consumer
 from redis import ResponseError
 
-from camelcards.jobs.service import Service
-from camelcards.jobs.sweeping import Sweeper
+from camelcards.jobs.sweep import Sweeper
 from camelcards.logs import configure_logging
+from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
 
@@ -35,7 +35,7 @@ class _PatientConsumer(Consumer):
             time.sleep(_REFUSED_PAUSE_SECONDS)
 
 
-def run_worker(service: Service, concurrency: int | None, alive_file: Path | None) -> int:
+def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | None) -> int:
     """Work until SIGTERM or Ctrl-C, finish the jobs in hand, and return the exit status."""
     was_told_to_stop = False
 
@@ -54,10 +54,10 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
     signals.worker_shutting_down.connect(say_goodbye, weak=False)
     signals.worker_ready.connect(announce, weak=False)
 
-    service.database.close()
-    app: Any = _create_app(service)
+    runtime.database.close()
+    app: Any = _create_app(runtime)
     # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
-    ForkingPickler.register(type(app), lambda _: (_create_app_afresh, (service.settings,)))  # type: ignore[attr-defined]
+    ForkingPickler.register(type(app), lambda _: (_create_app_afresh, (runtime.settings,)))  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
         consumer_cls=_PatientConsumer,
@@ -70,18 +70,18 @@ def run_worker(service: Service, concurrency: int | None, alive_file: Path | Non
     return 0 if was_told_to_stop else int(worker.exitcode or 0)
 
 
-def _create_app(service: Service) -> Celery:
+def _create_app(runtime: Runtime) -> Celery:
     def start_child(**_: object) -> None:
-        service.database.forget_inherited_connections()
+        runtime.database.forget_inherited_connections()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
-            Sweeper(service).start()
+            Sweeper(runtime).start()
 
     signals.worker_process_init.connect(start_child, weak=False)
     # Having any receiver for this signal keeps Celery from configuring logging its own way.
     signals.setup_logging.connect(lambda **_: None, weak=False)
 
-    app = create_worker_app(service)
+    app = create_worker_app(runtime)
     app.conf.update(
         # Redis answers with an error while it is a replica, or full. That passes too.
         broker_channel_error_retry=True,
@@ -92,4 +92,4 @@ def _create_app(service: Service) -> Celery:
 
 def _create_app_afresh(settings: Settings) -> Celery:
     configure_logging(settings)
-    return _create_app(Service(settings))
+    return _create_app(Runtime(settings))

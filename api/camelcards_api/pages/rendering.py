@@ -1,11 +1,14 @@
 """Turn a template into a reply."""
 
 from anyio import to_thread
+from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from camelcards.resources.problems import Problem
+from camelcards.schemas.problems import Problem
+from camelcards.scoring.reading.refusals import list_faults
 from camelcards_api.problems import headers_for
+from camelcards_api.site import site_of
 
 _PLAIN_HEADINGS = {
     401: "This needs a key",
@@ -30,6 +33,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals["list_faults"] = list_faults
 _TEMPLATES.filters |= {
     "grouped": "{:,}".format,
     "counted": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
@@ -38,18 +42,22 @@ _TEMPLATES.filters |= {
 }
 
 
-async def render(template: str, status: int = 200, **context: object) -> HTMLResponse:
+async def render(
+    request: Request, template: str, status: int = 200, **context: object
+) -> HTMLResponse:
+    """A template begins each address of ours with `root`."""
+    context["root"] = site_of(request).root
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)
     return HTMLResponse(html, status)
 
 
-async def error_page(problem: Problem) -> HTMLResponse:
+async def error_page(request: Request, problem: Problem) -> HTMLResponse:
     heading = _PLAIN_HEADINGS.get(problem.status, "Something went wrong")
-    response = await render("error.html", problem.status, problem=problem, heading=heading)
+    response = await render(request, "error.html", problem.status, problem=problem, heading=heading)
     response.headers.update(headers_for(problem))
     return response
 
 
-def go_to(path: str) -> RedirectResponse:
+def go_to(request: Request, path: str) -> RedirectResponse:
     """After a form, so that reloading the page does not send it again."""
-    return RedirectResponse(path, 303)
+    return RedirectResponse(site_of(request).root + path, 303)

@@ -3,13 +3,14 @@
 import re
 from typing import Annotated
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Header, Query
 
 from camelcards.errors import BadRequest
-from camelcards.jobs.idempotency import IdempotencyKey
-from camelcards.resources.jobs import MAX_WAIT_SECONDS, HandOrder
-from camelcards.resources.names import Name, Player
-from camelcards.resources.paging import MAX_LIMIT
+from camelcards.idempotency import fingerprint
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
+from camelcards.schemas.names import Name, Player
+from camelcards.schemas.paging import MAX_LIMIT
+from camelcards_api.caller import Caller
 
 Wait = Annotated[
     float,
@@ -28,23 +29,21 @@ RankedPart = Annotated[int, Query(ge=1, le=2, description="Winnings: the total t
 Order = Annotated[
     HandOrder, Query(description="`part1` is weakest first, `-part1` strongest first.")
 ]
+Idempotency = Annotated[
+    str | None,
+    Header(
+        alias="idempotency-key",
+        description="The same key and request give the same result, however often sent.",
+    ),
+]
 
 
-async def _idempotency_key(
-    request: Request,
-    idempotency_key: Annotated[
-        str | None,
-        Header(description="The same key and request give the same resource, however often sent."),
-    ] = None,
-) -> IdempotencyKey | None:
-    if idempotency_key is None:
+def idempotency_key(caller: Caller, header: str | None) -> str | None:
+    """Each caller has keys of its own, so that two applications cannot collide."""
+    if header is None:
         return None
-    key = idempotency_key
-    if quoted := re.fullmatch('"(.*)"', key):
-        key = re.sub(r"\\(.)", r"\1", quoted[1])
-    if not re.fullmatch("[ -~]{1,255}", key):
+    if quoted := re.fullmatch('"(.*)"', header):
+        header = re.sub(r"\\(.)", r"\1", quoted[1])
+    if not re.fullmatch("[ -~]{1,255}", header):
         raise BadRequest("Idempotency-Key: should be 1 to 255 printable ASCII characters")
-    return IdempotencyKey(request.state.caller, key)
-
-
-Idempotency = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]
+    return fingerprint([caller.name, header])

@@ -1,1 +1,17 @@
 """The API, a file for each resource."""
+
+from camelcards_api.routes import (
+    batches,
+    boards,
+    checks,
+    claims,
+    entries,
+    jobs,
+    operations,
+    standings,
+)
+
+ROUTERS = [
+    module.router
+    for module in (jobs, batches, checks, boards, entries, claims, standings, operations)
+]

@@ -5,10 +5,9 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from camelcards.jobs.broker import SINGLES_QUEUE
-from camelcards.jobs.readiness import require_database
-from camelcards.jobs.statistics import read_statistics
-from camelcards_api.backend import TheBackend
+from camelcards.broker import SINGLES_QUEUE
+from camelcards.jobs.statistics import read_statistics, require_database
+from camelcards_api.auth import Anyone, KeyHolder
 from camelcards_api.metrics import render_metrics
 from camelcards_api.openapi import problems
 
@@ -29,22 +28,22 @@ class MetricsResponse(Response):
 
 
 @router.get("/healthz")
-async def get_health() -> Health:
+async def get_health(_: Anyone) -> Health:
     """The process lives."""
     return Health()
 
 
 @router.get("/readyz")
-async def get_readiness(backend: TheBackend) -> Readiness:
+async def get_readiness(caller: Anyone) -> Readiness:
     """The service can take jobs. That needs the database, but not the broker."""
-    await to_thread.run_sync(require_database, backend.service)
-    if backend.service.settings.broker_url is None:
+    await to_thread.run_sync(require_database, caller.runtime)
+    if caller.runtime.settings.broker_url is None:
         return Readiness(broker="embedded")
-    waiting = await to_thread.run_sync(backend.service.broker.waiting_messages, SINGLES_QUEUE)
+    waiting = await to_thread.run_sync(caller.runtime.broker.waiting_messages, SINGLES_QUEUE)
     return Readiness(broker="unavailable" if waiting is None else "ok")
 
 
 @router.get("/metrics", response_class=MetricsResponse)
-async def get_metrics(backend: TheBackend) -> MetricsResponse:
+async def get_metrics(caller: KeyHolder) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
-    return MetricsResponse(render_metrics(await backend.read(read_statistics)))
+    return MetricsResponse(render_metrics(await caller.read(read_statistics)))

@@ -1,11 +1,11 @@
 from fastapi import APIRouter
 
-from camelcards.boards import managing, standings
-from camelcards.resources.boards import Standings
-from camelcards.resources.names import Slug
-from camelcards.resources.paging import DEFAULT_LIMIT
+from camelcards.boards import entries, standings
+from camelcards.schemas.boards import Standings
+from camelcards.schemas.names import Slug
+from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
-from camelcards_api.backend import TheBackend
+from camelcards_api.auth import BoardViewer, KeyHolder
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=
 
 @router.get("/standings")
 async def get_standings(
-    backend: TheBackend,
+    caller: BoardViewer,
     slug: Slug,
     part: RankedPart = 1,
     around: Around = None,
@@ -23,17 +23,17 @@ async def get_standings(
     cursor: Cursor = None,
 ) -> Standings:
     """Players, best first. Equal results share a rank. A public board needs no key."""
-    return await backend.read(standings.get_standings, slug, part, limit, cursor, around)
+    return await caller.read(standings.get_standings, slug, part, limit, cursor, around)
 
 
 @router.get("/standings.csv", response_class=CsvResponse)
-async def export_standings(backend: TheBackend, slug: Slug, part: RankedPart = 1) -> CsvResponse:
+async def export_standings(caller: BoardViewer, slug: Slug, part: RankedPart = 1) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
-    fields, rows = await backend.read(standings.export_standings, slug, part)
+    fields, rows = await caller.read(standings.export_standings, slug, part)
     return csv_download(records_csv(rows, fields), f"{slug}.csv")
 
 
 @router.delete("/standings", status_code=204)
-async def remove_player(backend: TheBackend, slug: Slug, player: PlayerName) -> None:
+async def remove_player(caller: KeyHolder, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
-    await backend.write(managing.remove_player, slug, player)
+    await caller.write(entries.remove_player, slug, player)

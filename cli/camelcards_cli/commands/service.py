@@ -41,7 +41,7 @@ def worker(
     Example:
       CAMELCARDS_BROKER_URL=redis://localhost:6379/0 camelcards worker --concurrency 2
     """
-    from camelcards_cli.starting import load_settings, ready_service
+    from camelcards_cli.starting import load_settings, ready_runtime
     from camelcards_worker.standalone import run_worker
 
     settings = load_settings()
@@ -52,7 +52,7 @@ def worker(
         )
     if alive_file and not alive_file.parent.is_dir():
         fail(f"--alive-file: there is no folder {alive_file.parent}.", WRONG_CALL)
-    raise typer.Exit(run_worker(ready_service(settings), concurrency, alive_file))
+    raise typer.Exit(run_worker(ready_runtime(settings), concurrency, alive_file))
 
 
 def migrate() -> None:

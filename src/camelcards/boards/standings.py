@@ -1,17 +1,19 @@
 """Read a board's standings. Ranks are not stored: one new leader would change them all."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Tuple, func, literal, select, tuple_
+from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select, tuple_
 
-from camelcards.boards.lookup import find_board
-from camelcards.boards.results import RACE_PART, from_microseconds, stars_and_seconds
+from camelcards.boards.boards import find_board
+from camelcards.boards.places import RACE_PART, from_microseconds, stars_and_seconds
 from camelcards.errors import NotFound
-from camelcards.resources.boards import RaceRow, Standings, WinningsRow
-from camelcards.resources.paging import next_cursor, read_cursor
-from camelcards.storage.columns import AnyRow
+from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
+from camelcards.schemas.paging import next_cursor, read_cursor
 from camelcards.storage.dialects import read_one_snapshot
 from camelcards.storage.tables import jobs, standings
+
+_Row = Row[*tuple[Any, ...]]
 
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
 _PLACE = tuple_(*_ORDER)
@@ -31,7 +33,7 @@ class _Table:
             standings.c.part == (RACE_PART if self._is_race else part)
         )
 
-    def rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[AnyRow]:
+    def rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[_Row]:
         query = select(standings, _JOB_ID.label("job_id")).where(self._here)
         if after:
             query = query.where(_as_place(after) < _PLACE)
@@ -45,7 +47,7 @@ class _Table:
         above = places.where(_as_place(theirs) > _PLACE).order_by(*(c.desc() for c in _ORDER))
         return self._connection.execute(above.offset(distance - 1).limit(1)).first()
 
-    def rank_and_position(self, row: AnyRow) -> tuple[int, int]:
+    def rank_and_position(self, row: _Row) -> tuple[int, int]:
         count = select(func.count()).select_from(standings).where(self._here)
         better = count.where(standings.c.result < row.result)
         tied_earlier = count.where(
@@ -55,7 +57,7 @@ class _Table:
         return rank, rank + self._connection.execute(tied_earlier).scalar_one()
 
     def ranked(
-        self, rows: Sequence[AnyRow], rank: int = 1, first_position: int = 1
+        self, rows: Sequence[_Row], rank: int = 1, first_position: int = 1
     ) -> Iterator[WinningsRow | RaceRow]:
         for index, row in enumerate(rows):
             if index and row.result != rows[index - 1].result:
@@ -104,7 +106,7 @@ def export_standings(
     return list(row_type.model_fields), table.ranked(table.rows(None, None))
 
 
-def _place(row: AnyRow) -> list[int]:
+def _place(row: _Row) -> list[int]:
     return [getattr(row, column.name) for column in _ORDER]
 
 
@@ -112,7 +114,7 @@ def _as_place(numbers: Sequence[int]) -> Tuple:
     return tuple_(*(literal(number, BigInteger) for number in numbers))
 
 
-def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:
+def _winnings_row(rank: int, row: _Row) -> WinningsRow:
     return WinningsRow(
         rank=rank,
         player=row.player,
@@ -122,6 +124,6 @@ def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:
     )
 
 
-def _race_row(rank: int, row: AnyRow) -> RaceRow:
+def _race_row(rank: int, row: _Row) -> RaceRow:
     stars, seconds = stars_and_seconds(row.result)
     return RaceRow(rank=rank, player=row.player, stars=stars, seconds=seconds, wrong=row.wrong)

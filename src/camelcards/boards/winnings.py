@@ -1,78 +1,57 @@
-"""Boards on which players send inputs, and rank by their totals."""
+"""The rule of a winnings board: players send inputs, and rank by one entry's total."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, select
 
-from camelcards.boards import lookup
-from camelcards.boards.results import Result, replace_standing, to_microseconds
-from camelcards.jobs.idempotency import IdempotencyKey, Repeatable
-from camelcards.jobs.lookup import job_by_key
-from camelcards.jobs.queueing import Submission, queue_new_jobs
-from camelcards.jobs.service import Service
-from camelcards.jobs.submitting import log_accepted, validated
-from camelcards.resources.jobs import Job
-from camelcards.storage.columns import AnyRow
-from camelcards.storage.tables import entries, jobs
+from camelcards.boards.boards import lock_boards
+from camelcards.boards.places import Place, replace_places, to_microseconds
+from camelcards.schemas.boards import Keep
+from camelcards.storage.rows import BoardRow, JobRow
+from camelcards.storage.tables import entries, jobs, standings
 
-_ENTRIES_OF_JOBS = (
-    select(entries)
-    .where(entries.c.job_key.in_(bindparam("job_keys", expanding=True)))
-    .order_by(entries.c.board_key)
+_SCORED = (
+    select(entries.c.player, jobs.c.key, jobs.c.created_at, jobs.c.part1, jobs.c.part2)
+    .join_from(entries, jobs)
+    .where(jobs.c.part1.is_not(None))
 )
+_PLACES = select(*(standings.c[name] for name in Place._fields))
 
 
-def submit_entry(
-    service: Service,
-    slug: str,
-    player: str,
-    submission: Submission,
-    received_at: datetime,
-    key: IdempotencyKey | None = None,
-) -> Job:
-    submission = validated(submission)
-    with service.transaction() as transaction:
-        connection = transaction.connection
-        board = lookup.hold_board(connection, slug)
-        lookup.require_kind(board, "winnings")
-        request = Repeatable.of(key, f"entry {slug} {board.created_at} {player}", [submission])
-        # First, so that an entry accepted before the close can still be repeated after it.
-        if job_key := request.earlier_result(connection):
-            return job_by_key(connection, job_key)
-        lookup.require_open(board, received_at)
-        [row] = queue_new_jobs(transaction, [submission], created_at=received_at)
-        connection.execute(
-            insert(entries).values(job_key=row.key, board_key=board.key, player=player)
-        )
-        request.remember(connection, job_key=row.key)
-    return log_accepted(row)
-
-
-def count_finished_entries(connection: Connection, job_keys: Collection[int]) -> None:
-    """Runs in the transaction that finishes these jobs, whether or not they are entries."""
-    for entry in connection.execute(_ENTRIES_OF_JOBS, {"job_keys": list(job_keys)}).all():
-        board = lookup.lock_board_of(connection, entry)
-        if board and board.kind == "winnings":
-            work_out_standing(connection, board, entry.player)
-
-
-def work_out_standing(
-    connection: Connection, locked_board: AnyRow, player: str, without_job_key: int | None = None
-) -> None:
-    theirs = (
-        select(jobs.c.key, jobs.c.created_at, jobs.c.part1, jobs.c.part2)
-        .join(entries)
-        .where(lookup.entries_of(locked_board, player), jobs.c.part1.is_not(None))
-    )
-    scored = [job for job in connection.execute(theirs) if job.key != without_job_key]
-    kept = [_kept(scored, part, locked_board.keep) for part in (1, 2)] if scored else []
-    replace_standing(connection, locked_board, player, kept)
-
-
-def _kept(scored_jobs: list[AnyRow], part: int, keep: str) -> Result:
-    results = [
-        Result(job.key, part, -getattr(job, f"part{part}"), to_microseconds(job.created_at))
-        for job in sorted(scored_jobs, key=lambda job: (job.created_at, job.key))
+def kept(candidates: Sequence[Place], keep: Keep) -> list[Place]:
+    """One player's place in each part. Of equal totals, the one received first counts."""
+    oldest_first = sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key))
+    parts = ([place for place in oldest_first if place.part == part] for part in (1, 2))
+    return [
+        places[-1] if keep == "latest" else min(places, key=lambda place: place.result)
+        for places in parts
+        if places
     ]
-    return results[-1] if keep == "latest" else min(results, key=lambda each: each.result)
+
+
+def count_entries(connection: Connection, finished: Sequence[JobRow]) -> None:
+    """A new entry need only be weighed against the player's place, however many they have."""
+    entered = {job.key: job.board_key for job in finished if job.board_kind == "winnings"}
+    for board in lock_boards(connection, entered.values()):
+        # Read under the lock, since a player may have been removed meanwhile.
+        here = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
+        for player, *entry in connection.execute(here).all():
+            theirs = _PLACES.filter_by(board_key=board.key, player=player)
+            before = list(map(Place._make, connection.execute(theirs)))
+            after = kept([*before, *_places(*entry)], board.keep)
+            if set(after) != set(before):
+                replace_places(connection, board, player, after)
+
+
+def recount(connection: Connection, locked_board: BoardRow, player: str, without: int) -> None:
+    theirs = _SCORED.where(
+        entries.c.board_key == locked_board.key, entries.c.player == player, jobs.c.key != without
+    )
+    candidates = [place for _, *entry in connection.execute(theirs) for place in _places(*entry)]
+    replace_places(connection, locked_board, player, kept(candidates, locked_board.keep))
+
+
+def _places(job_key: int, received_at: datetime, *totals: int) -> list[Place]:
+    reached_at = to_microseconds(received_at)
+    return [Place(job_key, part, -total, reached_at) for part, total in enumerate(totals, 1)]

@@ -4,18 +4,22 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from camelcards.errors import Conflict
-from camelcards.jobs.lookup import get_input
-from camelcards.jobs.service import Service
+from camelcards.jobs.queries import get_input
+from camelcards.runtime import Runtime
 from camelcards.scoring.checking import check
 from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.reading.refusals import InvalidInput
 
 
 def check_job(
-    service: Service, job_id: UUID, part: int, answer: int | None, ranking: Sequence[str] | None
+    runtime: Runtime,
+    job_id: UUID,
+    part: int,
+    answer: int | None,
+    ranking: Sequence[str] | None = None,
 ) -> Check:
     """This needs no worker, and holds no connection while it computes."""
-    with service.database.reading() as connection:
+    with runtime.database.reading() as connection:
         content = get_input(connection, job_id)
     try:
         return check(content, part=part, answer=answer, ranking=ranking)

@@ -1,23 +1,22 @@
 """Figures for the operator. They live in the database, so every process reports the same ones."""
 
-import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from itertools import accumulate
 from math import inf
 from typing import get_args
 
 from sqlalchemy import Connection, case, func, select
 
-from camelcards.resources.jobs import Status
-from camelcards.storage.columns import now
-from camelcards.storage.dialects import add_to_tallies
-from camelcards.storage.tables import jobs, tallies
+from camelcards.clock import now
+from camelcards.runtime import Runtime
+from camelcards.schemas.jobs import Status
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import jobs
+from camelcards.storage.tallies import read_tallies, tally
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
-_SHARDS = 64
 
 
 @dataclass(frozen=True)
@@ -36,21 +35,20 @@ class Statistics:
     republished: float
 
 
-def record_finished(connection: Connection, waits: Sequence[timedelta], scoring: timedelta) -> None:
+def record_finished(connection: Connection, finished: Sequence[JobRow]) -> None:
     amounts: defaultdict[str, float] = defaultdict(float)
-    for wait in waits:
-        for name, duration in (("waiting", wait), ("scoring", scoring)):
+    for job in finished:
+        assert job.started_at
+        assert job.finished_at
+        durations = {
+            "waiting": job.started_at - job.created_at,
+            "scoring": job.finished_at - job.started_at,
+        }
+        for name, duration in durations.items():
             seconds = max(duration.total_seconds(), 0)
             amounts[f"{name}:sum"] += seconds
             amounts[f"{name}:{next(bound for bound in _BUCKETS if seconds <= bound)}"] += 1
     tally(connection, amounts)
-
-
-def tally(connection: Connection, amounts: Mapping[str, float]) -> None:
-    shard = os.getpid() % _SHARDS
-    # Sorted, so that two transactions cannot each hold a row that the other needs.
-    rows = [{"name": name, "shard": shard, "value": amounts[name]} for name in sorted(amounts)]
-    add_to_tallies(connection, rows)
 
 
 def read_statistics(connection: Connection) -> Statistics:
@@ -58,8 +56,7 @@ def read_statistics(connection: Connection) -> Statistics:
     counts = Counter(dict(connection.execute(by_status).all()))
     queued_since = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
     oldest = connection.scalar(select(func.min(queued_since)).where(jobs.c.status == "queued"))
-    sums = select(tallies.c.name, func.sum(tallies.c.value)).group_by(tallies.c.name)
-    totals = defaultdict(float, dict(connection.execute(sums).all()))
+    totals = read_tallies(connection)
 
     def histogram(name: str) -> Histogram:
         cumulative = accumulate(totals[f"{name}:{bound}"] for bound in _BUCKETS)
@@ -73,3 +70,14 @@ def read_statistics(connection: Connection) -> Statistics:
         retries=totals["retries"],
         republished=totals["republished"],
     )
+
+
+def require_database(runtime: Runtime) -> None:
+    """A full or read-only database still reads. But a write may queue, so try one only in doubt."""
+    database = runtime.database
+    with database.reading() as connection:
+        connection.execute(select(jobs.c.key).limit(1))
+    if database.last_write_failed:
+        with database.writing() as connection:
+            tally(connection, {"trial_writes": 1})
+        database.last_write_failed = False

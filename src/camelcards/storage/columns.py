@@ -1,18 +1,11 @@
 """Column types that behave alike on both databases."""
 
 from datetime import UTC, datetime
-from typing import Any
 
-from sqlalchemy import BigInteger, DateTime, Dialect, Integer, Row, TypeDecorator
-
-AnyRow = Row[*tuple[Any, ...]]
+from sqlalchemy import BigInteger, DateTime, Dialect, Integer, TypeDecorator
 
 # SQLite numbers rows by itself only in a column declared exactly INTEGER, which has 64 bits there.
 Key = BigInteger().with_variant(Integer, "sqlite")
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 class UtcTime(TypeDecorator[datetime]):

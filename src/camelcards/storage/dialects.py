@@ -1,20 +1,18 @@
 """Statements that the two databases spell differently."""
 
 import zlib
-from collections.abc import Mapping, Sequence
-from functools import cache
 
-from sqlalchemy import Connection, Executable, func, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, text
 
-from camelcards.storage.tables import tallies
+_TAKE_TURNS = text("SELECT pg_advisory_xact_lock(n) FROM unnest(CAST(:numbers AS bigint[])) AS n")
 
 
-def take_turn(connection: Connection, subject: str) -> None:
-    """Wait until no other transaction has a turn on this subject, and keep it to the commit."""
+def take_turn(connection: Connection, *subjects: str) -> None:
+    """Wait until no other transaction has a turn on these subjects, and keep it to the commit."""
     # A writer on SQLite already has the whole database to itself.
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(zlib.crc32(subject.encode()))))
+    if subjects and connection.dialect.name == "postgresql":
+        numbers = sorted(zlib.crc32(subject.encode()) for subject in subjects)
+        connection.execute(_TAKE_TURNS, {"numbers": numbers})
 
 
 def read_one_snapshot(connection: Connection) -> None:
@@ -23,17 +21,3 @@ def read_one_snapshot(connection: Connection) -> None:
     connection.exec_driver_sql(
         on_postgresql if connection.dialect.name == "postgresql" else "BEGIN"
     )
-
-
-def add_to_tallies(connection: Connection, rows: Sequence[Mapping[str, object]]) -> None:
-    connection.execute(_tally_upsert(connection.dialect.name), rows)
-
-
-@cache
-def _tally_upsert(dialect: str) -> Executable:
-    insert = (postgresql if dialect == "postgresql" else sqlite).insert(tallies)
-    upsert: Executable = insert.on_conflict_do_update(
-        index_elements=tallies.primary_key.columns,
-        set_={"value": tallies.c.value + insert.excluded.value},
-    )
-    return upsert

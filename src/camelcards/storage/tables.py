@@ -18,8 +18,10 @@ from sqlalchemy import (
     SmallInteger,
     String,
     Table,
+    TextClause,
     UniqueConstraint,
     Uuid,
+    text,
 )
 
 from camelcards.storage.columns import Key, UtcTime
@@ -41,6 +43,15 @@ batches = Table(
     Column("id", Uuid, nullable=False, unique=True),
     Column("created_at", UtcTime, nullable=False),
 )
+
+# As text, because a partial index serves only a query that repeats its condition to the letter.
+QUEUED_ALONE = text("status = 'queued' AND batch_key IS NULL")
+QUEUED_IN_A_BATCH = text("status = 'queued' AND batch_key IS NOT NULL")
+
+
+def _partial_index(name: str, column: str, where: TextClause) -> Index:
+    return Index(name, column, postgresql_where=where, sqlite_where=where)
+
 
 jobs = Table(
     "jobs",
@@ -67,6 +78,9 @@ jobs = Table(
     Column("part2", BigInteger),
     Column("warnings", JSON(none_as_null=True)),
     Column("error", JSON(none_as_null=True)),
+    Column("request_id", String(128)),
+    _partial_index("ix_jobs_queued_alone", "published_at", QUEUED_ALONE),
+    _partial_index("ix_jobs_queued_in_a_batch", "published_at", QUEUED_IN_A_BATCH),
     Index(None, "status", "key"),
     Index(None, "batch_key", "key"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed')", "status"),
@@ -85,7 +99,7 @@ inputs = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# No foreign key: checking one on every row halves the service's speed, so `delete_jobs` does its
+# No foreign key: checking one on every row halves the service's speed, so `jobs.deletion` does its
 # work. No unique key: the uncommitted rows of a frozen worker would block its successor's for as
 # long as it stayed frozen. The lease token is what keeps a job's rows from being written twice.
 hands = Table(
@@ -109,9 +123,10 @@ idempotency_keys = Table(
     Column("request_hash", String(64), nullable=False),
     Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), index=True),
     Column("batch_key", Key, ForeignKey(batches.c.key, ondelete="CASCADE"), index=True),
+    # For a claim, beside the job that is the player's input.
+    Column("verdict", JSON(none_as_null=True)),
 )
 
-# Running totals for the metrics. Processes add to different shards, so they seldom queue for a row.
 tallies = Table(
     "tallies",
     metadata,
@@ -163,10 +178,7 @@ claims = Table(
     Column("part", SmallInteger, nullable=False),
     Column("answer", BigInteger, nullable=False),
     Column("received_at", UtcTime, nullable=False),
-    # Null while the player's input has not been scored.
-    Column("correct", Boolean),
-    # Set while a request is waiting for that. Once it gives up, the row only keeps its time.
-    Column("awaited_until", UtcTime),
+    Column("correct", Boolean, nullable=False),
 )
 
 # Worked out from entries and claims. A winnings board has a table for each part; a race has part 0.

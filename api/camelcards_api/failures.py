@@ -1,0 +1,46 @@
+"""The reply to a request that failed, or that no route takes."""
+
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import RedirectResponse
+from fastapi.routing import iter_route_contexts
+from starlette.exceptions import HTTPException
+
+from camelcards.errors import Refusal
+from camelcards_api import problems
+from camelcards_api.auth import key_holder, read_credentials
+from camelcards_api.pages.rendering import error_page
+from camelcards_api.site import site_of
+
+_PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json")
+
+
+async def answer_error(request: Request, error: Exception) -> Response:
+    problem = problems.describe(error)
+    if request.scope["path"].startswith(_PATHS_FOR_PROGRAMS):
+        return problems.problem_response(problem)
+    return await error_page(request, problem)
+
+
+async def answer_unrouted(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    path = request.scope["path"]
+    if path.endswith("/") and error.status_code == 404 and _methods_at(request, path.rstrip("/")):
+        address = site_of(request).root + quote(path.rstrip("/"))
+        return RedirectResponse(f"{address}?{request.url.query}".removesuffix("?"))
+    try:
+        await key_holder(request, await read_credentials(request))
+    except Refusal as refusal:
+        return await answer_error(request, refusal)
+    response = await answer_error(request, error)
+    if error.status_code == 405:
+        # The router knows only the methods of the first route with this path.
+        response.headers["Allow"] = ", ".join(sorted(_methods_at(request, path) or ["GET", "HEAD"]))
+    return response
+
+
+def _methods_at(request: Request, path: str) -> set[str]:
+    routes = (route for route in iter_route_contexts(request.app.routes) if route.methods)
+    methods = {m for route in routes if route.path_regex.match(path) for m in route.methods or ()}
+    return methods | {"HEAD"} if "GET" in methods else methods

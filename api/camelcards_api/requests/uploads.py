@@ -1,0 +1,64 @@
+"""Limits on all bodies together, and on how slowly one may arrive."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from starlette.datastructures import Headers
+from starlette.types import Message, Receive, Scope
+
+from camelcards.errors import Stalled, Unavailable
+
+# A body is held a few times over while it is parsed and stored.
+MAX_BYTES_IN_FLIGHT = 160 * 1024 * 1024
+STALL_SECONDS = 15
+# This much of every body is not counted, so that large uploads cannot shut out ordinary ones.
+_FREE_BYTES = 64 * 1024
+# Less than this is no progress, or a byte now and then would hold memory for ever.
+_PROGRESS_BYTES = 16 * 1024
+
+
+class Uploads:
+    def __init__(self) -> None:
+        self._in_flight = 0
+
+    @contextmanager
+    def metered(self, scope: Scope, receive: Receive) -> Iterator[Receive]:
+        """The bytes that are received count until the request has been answered."""
+        received = counted = progress_at = 0
+        deadline, is_complete = 0.0, False
+
+        async def metered_receive() -> Message:
+            nonlocal received, counted, progress_at, deadline, is_complete
+            if is_complete:
+                return await receive()
+            if received >= progress_at:
+                deadline = asyncio.get_running_loop().time() + STALL_SECONDS
+                progress_at = received + _PROGRESS_BYTES
+            if not received:
+                self._require_room(int(Headers(scope=scope).get("content-length", 0)) - _FREE_BYTES)
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise Stalled(f"The upload stalled for {STALL_SECONDS} seconds.") from None
+            received += len(message.get("body", b""))
+            is_complete = not message.get("more_body")
+            more = max(received - _FREE_BYTES, 0) - counted
+            self._require_room(more)
+            counted += more
+            self._in_flight += more
+            return message
+
+        try:
+            yield metered_receive
+        finally:
+            self._in_flight -= counted
+
+    def _require_room(self, size: int) -> None:
+        if size > 0 and self._in_flight + size > MAX_BYTES_IN_FLIGHT:
+            raise Unavailable(
+                "too_many_uploads",
+                f"The service takes {MAX_BYTES_IN_FLIGHT >> 20} MiB of uploads at a time."
+                " Try again shortly.",
+            )

@@ -1,0 +1,130 @@
+"""Create, find, change and delete boards."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from camelcards.boards import races
+from camelcards.clock import now
+from camelcards.errors import BadRequest, Conflict, NotFound
+from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
+from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.storage.dialects import take_turn
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import boards
+
+_BOARDS = select(*(boards.c[name] for name in BoardRow._fields))
+_LOCKED = _BOARDS.with_for_update(key_share=True)
+_DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
+    "winnings": {"keep": "best"},
+    "race": {"max_wrong": 10, "penalty_seconds": 60, "hints": False},
+}
+
+
+def find_board(connection: Connection, slug: str) -> BoardRow:
+    board = connection.execute(_BOARDS.where(boards.c.slug == slug)).first()
+    return _found(BoardRow._make(board) if board else None)
+
+
+def lock_board(connection: Connection, slug: str) -> BoardRow:
+    """Take the sole right to change the board and its standings."""
+    return lock_named_boards(connection, [slug])(slug)
+
+
+def lock_boards(connection: Connection, keys: Iterable[int | None]) -> list[BoardRow]:
+    """Those that have not been deleted meanwhile."""
+    if not (wanted := set(filter(None, keys))):
+        return []
+    query = _LOCKED.where(boards.c.key.in_(wanted)).order_by(boards.c.key)
+    return list(map(BoardRow._make, connection.execute(query)))
+
+
+def lock_named_boards(connection: Connection, slugs: Iterable[str]) -> Callable[[str], BoardRow]:
+    """Lock them all at once, and return the way to find one, which raises if it is not there."""
+    query = _LOCKED.order_by(boards.c.key)
+    wanted = set(slugs)
+    rows = connection.execute(query.where(boards.c.slug.in_(wanted))).all() if wanted else []
+    locked = {row.slug: BoardRow._make(row) for row in rows}
+    return lambda slug: _found(locked.get(slug))
+
+
+def _found(board: BoardRow | None) -> BoardRow:
+    if board is None:
+        raise NotFound("There is no such board.")
+    return board
+
+
+def get_board(connection: Connection, slug: str) -> Board:
+    return find_board(connection, slug).document()
+
+
+def is_public(connection: Connection, slug: str) -> bool:
+    return bool(connection.scalar(select(exists().where(boards.c.slug == slug, boards.c.public))))
+
+
+def list_boards(connection: Connection, limit: int, cursor: str | None) -> Page[Board]:
+    query = _BOARDS.order_by(boards.c.key.desc()).limit(limit + 1)
+    if cursor:
+        query = query.where(boards.c.key < read_cursor(cursor)[0])
+    rows = list(map(BoardRow._make, connection.execute(query)))
+    return Page[Board](
+        items=[row.document() for row in rows[:limit]],
+        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
+    )
+
+
+def require_kind(board: BoardRow, kind: Kind) -> None:
+    if board.kind != kind:
+        raise Conflict("wrong_board_kind", f"This is a {board.kind} board, not a {kind} board.")
+
+
+def require_open(board: BoardRow, received_at: datetime) -> None:
+    if board.opens_at and received_at < board.opens_at:
+        raise Conflict("board_not_open", f"The board opens at {board.opens_at:%F %T} UTC.")
+    if board.closes_at and received_at >= board.closes_at:
+        raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
+
+
+def create_board(connection: Connection, new: NewBoard) -> Board:
+    values = _completed(new.model_dump())
+    take_turn(connection, f"board {new.slug}")
+    if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
+        raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
+    connection.execute(insert(boards).values(**values, created_at=now(), player_count=0))
+    return get_board(connection, new.slug)
+
+
+def change_board(connection: Connection, slug: str, changes: BoardChanges) -> Board:
+    before = lock_board(connection, slug)
+    settings = {name: getattr(before, name) for name in BoardChanges.model_fields}
+    sent = changes.model_dump(exclude_unset=True)
+    for name in ("slug", "kind", "keep"):
+        if sent.get(name, settings[name]) != settings[name]:
+            raise BadRequest(f"{name}: cannot be changed")
+    connection.execute(update(boards).filter_by(key=before.key).values(_completed(settings | sent)))
+    after = find_board(connection, slug)
+    timing_before = before.opens_at, before.penalty_seconds
+    if after.kind == "race" and (after.opens_at, after.penalty_seconds) != timing_before:
+        races.retime_all(connection, after)
+    return after.document()
+
+
+def delete_board(connection: Connection, slug: str) -> None:
+    """Its jobs stay, as ordinary ones."""
+    connection.execute(delete(boards).filter_by(key=lock_board(connection, slug).key))
+
+
+def _completed(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with defaults in place of nulls. Raises if they do not go together."""
+    for kind, defaults in _DEFAULTS_OF_KIND.items():
+        for name in defaults:
+            if kind != settings["kind"] and settings[name] is not None:
+                raise BadRequest(f"{name}: is a setting of {kind} boards only")
+    opens_at, closes_at = settings["opens_at"], settings["closes_at"]
+    if opens_at and closes_at and closes_at <= opens_at:
+        raise BadRequest("closes_at: should be later than opens_at")
+    defaults = {"public": False, **_DEFAULTS_OF_KIND[settings["kind"]]}
+    completed = {k: defaults.get(k) if value is None else value for k, value in settings.items()}
+    return completed | {"title": (settings["title"] or "").strip() or settings["slug"]}

@@ -1,0 +1,90 @@
+"""An entry ties a job to a board and a player: an input that they sent, or that a race issued."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+from uuid import UUID
+
+from sqlalchemy import Connection, delete, insert, select
+
+from camelcards.boards import races, winnings
+from camelcards.boards.boards import (
+    lock_board,
+    lock_boards,
+    lock_named_boards,
+    require_kind,
+    require_open,
+)
+from camelcards.boards.places import replace_places
+from camelcards.errors import Conflict, NotFound
+from camelcards.schemas.boards import Kind
+from camelcards.storage.rows import BoardRow, JobRow
+from camelcards.storage.tables import entries, jobs
+
+
+class Entry(NamedTuple):
+    kind: Kind
+    slug: str
+    player: str
+
+
+class Enrolment:
+    """The boards' part in accepting some jobs. It holds their boards until the commit."""
+
+    def __init__(self, connection: Connection, wanted: Iterable[Entry | None]) -> None:
+        self._connection = connection
+        self._find = lock_named_boards(connection, (entry.slug for entry in wanted if entry))
+        self._entered: dict[UUID, Entry] = {}
+
+    def board(self, entry: Entry) -> BoardRow:
+        board = self._find(entry.slug)
+        require_kind(board, entry.kind)
+        return board
+
+    def admit(self, entry: Entry, received_at: datetime) -> UUID | None:
+        """Raise if the board takes no such entry. Return the input's job if a racer has one."""
+        board = self.board(entry)
+        require_open(board, received_at)
+        if entry.kind != "race":
+            return None
+        just_issued = next((id for id, each in self._entered.items() if each == entry), None)
+        theirs = select(jobs.c.id).join(entries).filter_by(board_key=board.key, player=entry.player)
+        return just_issued or self._connection.scalar(theirs)
+
+    def enter(self, entry: Entry, job: JobRow) -> JobRow:
+        self._entered[job.id] = entry
+        return job._replace(board_key=self.board(entry).key, player=entry.player)
+
+    def store(self, stored_jobs: Sequence[JobRow]) -> None:
+        entered = [(job, self._entered[job.id]) for job in stored_jobs if job.board_key]
+        rows = [
+            {"job_key": j.key, "board_key": j.board_key, "player": j.player} for j, _ in entered
+        ]
+        if rows:
+            self._connection.execute(insert(entries), rows)
+        for job, entry in entered:
+            if entry.kind == "race":
+                place = races.place_of(self.board(entry), job.key, job.created_at, [])
+                replace_places(self._connection, self.board(entry), entry.player, [place])
+
+
+def withdraw(connection: Connection, locked_job: JobRow) -> None:
+    """Before a job is deleted. If it is an entry, its player falls back to their next."""
+    for board in lock_boards(connection, [locked_job.board_key]):
+        if board.kind == "winnings" and locked_job.player:
+            winnings.recount(connection, board, locked_job.player, without=locked_job.key)
+        else:
+            raise Conflict(
+                "job_in_race",
+                f"The job is a player's input in the race {board.slug}."
+                " Take the player off that board first.",
+            )
+
+
+def remove_player(connection: Connection, slug: str, player: str) -> None:
+    """Unfinished entries go too, or the player would be back when one finished."""
+    board = lock_board(connection, slug)
+    replace_places(connection, board, player, [])
+    theirs = delete(entries).filter_by(board_key=board.key, player=player)
+    if not connection.execute(theirs).rowcount:
+        raise NotFound("There is no such player on this board.")

@@ -1,0 +1,76 @@
+"""A repeated request gets what the first one got."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from sqlalchemy import Connection, bindparam, insert, select
+
+from camelcards.errors import BadRequest
+from camelcards.storage.dialects import take_turn
+from camelcards.storage.tables import batches, idempotency_keys, jobs
+
+_keys = idempotency_keys.c
+_RECALL = (
+    select(_keys.key_hash, _keys.request_hash, jobs.c.id, batches.c.id, _keys.verdict)
+    .outerjoin(jobs, jobs.c.key == _keys.job_key)
+    .outerjoin(batches, batches.c.key == _keys.batch_key)
+    .where(_keys.key_hash.in_(bindparam("hashes", expanding=True)))
+)
+
+
+class Earlier(NamedTuple):
+    request_hash: str
+    job_id: UUID | None = None
+    batch_id: UUID | None = None
+    verdict: dict[str, Any] | None = None
+
+
+class Memory:
+    """What was answered under some keys. No other transaction can use them until this one ends."""
+
+    def __init__(self, connection: Connection, keys: Iterable[str | None]) -> None:
+        hashes = [key for key in keys if key]
+        # A concurrent repeat waits here until the first has committed, and then finds it.
+        take_turn(connection, *hashes)
+        found = connection.execute(_RECALL, {"hashes": hashes}).all() if hashes else []
+        self._earlier = {key_hash: Earlier(*rest) for key_hash, *rest in found}
+        self._noted: list[str] = []
+
+    def recall(self, key: str, request_hash: str) -> Earlier | None:
+        earlier = self._earlier.get(key)
+        if earlier and earlier.request_hash != request_hash:
+            raise BadRequest(
+                "This Idempotency-Key was used for another request.", "idempotency_key_reused"
+            )
+        return earlier
+
+    def note(self, key: str, answered: Earlier) -> None:
+        self._earlier[key] = answered
+        self._noted.append(key)
+
+    def store(self, connection: Connection, key_of: dict[UUID, int]) -> None:
+        """`key_of` has the row's key for each job and batch that was noted."""
+        rows = [
+            {
+                "key_hash": key,
+                "request_hash": each.request_hash,
+                "job_key": each.job_id and key_of[each.job_id],
+                "batch_key": each.batch_id and key_of[each.batch_id],
+                "verdict": each.verdict,
+            }
+            for key in self._noted
+            for each in [self._earlier[key]]
+        ]
+        if rows:
+            connection.execute(insert(idempotency_keys), rows)
+
+
+def fingerprint(parts: Sequence[str | bytes]) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        data = part.encode() if isinstance(part, str) else part
+        digest.update(len(data).to_bytes(8))
+        digest.update(data)
+    return digest.hexdigest()

@@ -1,0 +1,40 @@
+"""End jobs. Every final state passes through here, whether a worker or the sweeper decided it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, update
+
+from camelcards.boards.winnings import count_entries
+from camelcards.clock import now
+from camelcards.jobs.statistics import record_finished
+from camelcards.runtime import Transaction
+from camelcards.schemas.jobs import Status
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import jobs
+
+_FINISH = (
+    update(jobs)
+    .where(jobs.c.key == bindparam("job_key"))
+    .values(lease_token=None, lease_expires_at=None)
+)
+
+
+class Outcome(NamedTuple):
+    status: Status
+    hand_count: int | None = None
+    part1: int | None = None
+    part2: int | None = None
+    warnings: list[str] | None = None
+    error: dict[str, Any] | None = None
+
+
+def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome]]) -> None:
+    if not locked_jobs:
+        return
+    connection, finished_at = transaction.connection, now()
+    changes = [(job, {**end._asdict(), "finished_at": finished_at}) for job, end in locked_jobs]
+    connection.execute(_FINISH, [{"job_key": job.key, **change} for job, change in changes])
+    finished = [job._replace(**change) for job, change in changes]
+    count_entries(connection, finished)
+    record_finished(connection, finished)

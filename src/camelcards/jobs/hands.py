@@ -1,0 +1,111 @@
+"""Read the stored hands of a job that has succeeded."""
+
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal, select
+
+from camelcards.errors import NotFound
+from camelcards.jobs.queries import succeeded_job
+from camelcards.runtime import Runtime
+from camelcards.schemas.jobs import HandOrder
+from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.scoring.hands import Hand, HandColumns, build_hand
+from camelcards.scoring.rules import HAND_TYPES, HandType
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import hands
+
+_HandRow = Row[*tuple[Any, ...]]
+
+_SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
+_STORED_COLUMNS = [hands.c[name] for name in HandColumns._fields]
+# Ranks have no index, which would double the cost of writing. A step in rank order therefore reads
+# all of a job's rows, and a fixed number of steps keeps an export's time linear.
+_EXPORT_STEPS = 10
+_MIN_EXPORT_STEP = 10_000
+
+
+def list_hands(
+    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+) -> Page[Hand]:
+    job = succeeded_job(connection, job_id)
+    after = read_cursor(cursor)[0] if cursor else None
+    rows = _hands_after(connection, job, order, after, limit + 1)
+    return Page[Hand](
+        items=list(starmap(build_hand, rows[:limit])),
+        next_cursor=next_cursor(rows, limit, lambda row: [_position(row, order)]),
+    )
+
+
+def previous_cursor(
+    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+) -> str | None:
+    """The cursor of the page before this one. The first page has none."""
+    if not cursor:
+        return None
+    backwards = order.lstrip("-") if order.startswith("-") else f"-{order}"
+    job = succeeded_job(connection, job_id)
+    rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit)
+    return str(_position(rows[-1], order)) if len(rows) == limit else None
+
+
+def count_types(connection: Connection, job_id: UUID) -> dict[HandType, list[int]]:
+    """How many hands have each type, in part 1 and in part 2."""
+    types = (hands.c.part1_type, hands.c.part2_type)
+    of_job = hands.c.job_key == succeeded_job(connection, job_id).key
+    counts = {hand_type: [0, 0] for hand_type in HAND_TYPES}
+    for first, second, count in connection.execute(
+        select(*types, func.count()).where(of_job).group_by(*types)
+    ):
+        counts[HAND_TYPES[first]][0] += count
+        counts[HAND_TYPES[second]][1] += count
+    return counts
+
+
+def export_hands(runtime: Runtime, job_id: UUID, order: HandOrder) -> Iterator[Hand]:
+    """Every hand. No connection is held between steps, however slowly the caller reads."""
+    with runtime.database.reading() as connection:
+        job = succeeded_job(connection, job_id)
+    hand_count = job.hand_count or 0
+    step = max(hand_count // _EXPORT_STEPS, _MIN_EXPORT_STEP)
+
+    def in_steps() -> Iterator[Hand]:
+        after = None
+        for _ in range(0, hand_count, step):
+            with runtime.database.reading() as connection:
+                rows = _hands_after(connection, job, order, after, step)
+                # Afterwards, since SQLite may have given a deleted job's key to another.
+                succeeded_job(connection, job_id)
+            if not rows:
+                raise NotFound("The job's hands are gone.")
+            after = _position(rows[-1], order)
+            yield from starmap(build_hand, rows)
+
+    return in_steps()
+
+
+def _position(row: _HandRow, order: HandOrder) -> int:
+    return int(getattr(row, _SORT_COLUMNS[order.lstrip("-")].name))
+
+
+def _hands_after(
+    connection: Connection, job: JobRow, order: str, after: int | None, limit: int
+) -> Sequence[_HandRow]:
+    column, descending = _SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
+    query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
+    if column is not hands.c.line:
+        # Ranks have no gaps, so only the rows that are wanted need sorting.
+        if after is None:
+            after = (job.hand_count or 0) + 1 if descending else 0
+        query = query.where(column.between(_big(after - limit), _big(after + limit)))
+    if after is not None:
+        query = query.where(column < _big(after) if descending else column > _big(after))
+    query = query.order_by(column.desc() if descending else column).limit(limit)
+    return connection.execute(query).all()
+
+
+def _big(number: int) -> ColumnElement[int]:
+    """A cursor is the caller's to forge, and may not fit the column's 32 bits."""
+    return literal(number, BigInteger)

@@ -1,0 +1,119 @@
+"""Read jobs and batches."""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection, Select, bindparam, exists, func, select, union_all
+
+from camelcards.errors import Conflict, NotFound
+from camelcards.schemas.jobs import UNFINISHED, Batch, Counts, Job, Status
+from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import batches, boards, entries, inputs, jobs
+
+Query = Select[*tuple[Any, ...]]
+
+_JOINED = {
+    "batch_id": batches.c.id,
+    "board_key": entries.c.board_key,
+    "player": entries.c.player,
+    "board_kind": boards.c.kind,
+}
+JOBS: Query = select(
+    *(_JOINED[name] if name in _JOINED else jobs.c[name] for name in JobRow._fields)
+).select_from(jobs.outerjoin(batches).outerjoin(entries).outerjoin(boards))
+_BY_ID = JOBS.where(jobs.c.id == bindparam("id"))
+_IS_UNFINISHED = jobs.c.finished_at.is_(None)
+
+
+def job_rows(connection: Connection, query: Query, **parameters: object) -> list[JobRow]:
+    return list(map(JobRow._make, connection.execute(query, parameters).all()))
+
+
+def find_job(connection: Connection, job_id: UUID, query: Query = _BY_ID) -> JobRow:
+    for job in job_rows(connection, query, id=job_id):
+        return job
+    raise NotFound("There is no such job.")
+
+
+def lock_job(connection: Connection, job_id: UUID) -> JobRow:
+    return find_job(connection, job_id, _BY_ID.with_for_update(of=jobs, key_share=True))
+
+
+def succeeded_job(connection: Connection, job_id: UUID) -> JobRow:
+    job = find_job(connection, job_id)
+    if job.status != "succeeded":
+        raise Conflict("job_not_succeeded", f"The job has no results: its status is {job.status}.")
+    return job
+
+
+def get_job(connection: Connection, job_id: UUID) -> Job:
+    return find_job(connection, job_id).document()
+
+
+def get_input(connection: Connection, job_id: UUID) -> bytes:
+    content = connection.scalar(select(inputs.c.content).join(jobs).where(jobs.c.id == job_id))
+    if content is None:
+        raise NotFound("There is no such job.")
+    return bytes(content)
+
+
+def list_jobs(
+    connection: Connection, status: Status | None, limit: int, cursor: str | None
+) -> Page[Job]:
+    query = JOBS.order_by(jobs.c.key.desc())
+    if status:
+        query = query.where(jobs.c.status == status)
+    if cursor:
+        query = query.where(jobs.c.key < read_cursor(cursor)[0])
+    return _page(connection, query, limit)
+
+
+def list_batch_jobs(
+    connection: Connection, batch_id: UUID, limit: int, cursor: str | None
+) -> Page[Job]:
+    batch_key, _ = _find_batch(connection, batch_id)
+    query = JOBS.where(jobs.c.batch_key == batch_key).order_by(jobs.c.key)
+    if cursor:
+        query = query.where(jobs.c.key > read_cursor(cursor)[0])
+    return _page(connection, query, limit)
+
+
+def _page(connection: Connection, query: Query, limit: int) -> Page[Job]:
+    rows = job_rows(connection, query.limit(limit + 1))
+    return Page[Job](
+        items=[row.document() for row in rows[:limit]],
+        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
+    )
+
+
+def get_batch(connection: Connection, batch_id: UUID) -> Batch:
+    batch_key, created_at = _find_batch(connection, batch_id)
+    by_status = select(jobs.c.status, func.count()).where(jobs.c.batch_key == batch_key)
+    counts = dict(connection.execute(by_status.group_by(jobs.c.status)).all())
+    return Batch(
+        id=batch_id,
+        created_at=created_at,
+        finished=counts.keys().isdisjoint(UNFINISHED),
+        job_count=sum(counts.values()),
+        counts=Counts(**counts),
+    )
+
+
+def _find_batch(connection: Connection, batch_id: UUID) -> tuple[int, datetime]:
+    batch = connection.execute(select(batches).where(batches.c.id == batch_id)).first()
+    if batch is None:
+        raise NotFound("There is no such batch.")
+    return batch.key, batch.created_at
+
+
+def unfinished_work(connection: Connection, ids: Collection[UUID]) -> set[UUID]:
+    """Those of the jobs and batches that are unfinished."""
+    has_work = exists().where(jobs.c.batch_key == batches.c.key, _IS_UNFINISHED)
+    unfinished = union_all(
+        select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.status.not_in(("succeeded", "failed"))),
+        select(batches.c.id).where(batches.c.id.in_(ids), has_work),
+    )
+    return set(connection.scalars(unfinished))

@@ -1,0 +1,34 @@
+"""What every process of the service runs on: its settings, the database and the broker."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from sqlalchemy import Connection
+
+from camelcards.broker import Broker, Message
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Transaction:
+    """A transaction that may queue work. `outbox` is published once it has committed."""
+
+    connection: Connection
+    outbox: list[Message] = field(default_factory=list)
+
+
+class Runtime:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = Database(settings)
+        self.broker = Broker(settings)
+
+    @contextmanager
+    def transaction(self, *, freeing: bool = False) -> Iterator[Transaction]:
+        with self.database.writing(freeing=freeing) as connection:
+            transaction = Transaction(connection)
+            yield transaction
+        # Not sooner, or a worker could look for a job that it cannot see yet.
+        self.broker.publish(transaction.outbox)

@@ -1,0 +1,110 @@
+"""Leaderboards."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+
+from camelcards.schemas.jobs import Answer, Part
+from camelcards.schemas.names import Name, Player, Slug
+from camelcards.schemas.paging import Page
+from camelcards.scoring.checking.findings import Explanation
+
+Kind = Literal["winnings", "race"]
+Keep = Literal["best", "latest"]
+
+
+def _in_a_sensible_year(time: datetime) -> datetime:
+    if not 1970 <= time.year <= 9000:
+        raise ValueError("should be in a year from 1970 to 9000")
+    return time
+
+
+_Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
+
+
+class BoardChanges(BaseModel):
+    """Fields that are left out stay as they are. `slug`, `kind` and `keep` never change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    slug: Slug | None = None
+    kind: Kind | None = None
+    title: Name | None = Field(None, description="By default, the slug.")
+    public: bool | None = Field(None, description="Show the standings without a key.")
+    opens_at: _Time | None = None
+    closes_at: _Time | None = None
+    keep: Keep | None = Field(None, description="Winnings: which entry counts. Default: best.")
+    max_wrong: int | None = Field(
+        None, ge=1, le=10_000, description="Race: wrong claims allowed in each part. Default: 10."
+    )
+    penalty_seconds: int | None = Field(
+        None, ge=0, le=604_800, description="Race: added for each wrong claim. Default: 60."
+    )
+    hints: bool | None = Field(None, description="Race: explain wrong claims. Default: false.")
+
+
+class NewBoard(BoardChanges):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"slug": "class-7b", "title": "Class 7B", "kind": "race"}]}
+    )
+
+    slug: Slug
+    kind: Kind
+
+
+class Board(BaseModel):
+    """The settings of the other kind of board are null."""
+
+    slug: str
+    title: str
+    kind: str = Field(description="`winnings` or `race`. More may come.")
+    public: bool
+    opens_at: datetime | None
+    closes_at: datetime | None
+    keep: Keep | None
+    max_wrong: int | None
+    penalty_seconds: int | None
+    hints: bool | None
+    created_at: datetime
+    player_count: int
+
+
+class WinningsRow(BaseModel):
+    rank: int
+    player: str
+    score: int
+    job_id: UUID
+    submitted_at: datetime
+
+
+class RaceRow(BaseModel):
+    rank: int
+    player: str
+    stars: int
+    seconds: float | None = Field(description="To the last star, with penalties; null with none.")
+    wrong: int
+
+
+class Standings(Page[WinningsRow | RaceRow]):
+    player_count: int
+
+
+class Claim(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"player": "a", "part": 1, "answer": 6440}]}
+    )
+
+    player: Player
+    part: Part
+    answer: Answer
+
+
+class Verdict(BaseModel):
+    correct: bool
+    stars: int
+    wrong_left: int = Field(description="In the part that was claimed.")
+    explanations: list[Explanation] | None = Field(
+        None, description="Present if the board has hints on.", exclude_if=lambda v: v is None
+    )

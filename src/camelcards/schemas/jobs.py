@@ -1,0 +1,94 @@
+"""Jobs and batches."""
+
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from camelcards.scoring.reading.refusals import InputError
+
+MAX_BATCH_INPUTS = 1000
+MAX_BATCH_BYTES = 64 * 1024 * 1024
+MAX_WAIT_SECONDS = 60
+
+Status = Literal["queued", "running", "succeeded", "failed"]
+HandOrder = Literal["line", "-line", "part1", "-part1", "part2", "-part2"]
+Part = Annotated[int, Field(ge=1, le=2)]
+# A wrong answer may have overflowed, to a negative number even.
+Answer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
+
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+
+
+class Answers(BaseModel):
+    part1: int
+    part2: int
+
+
+class JobError(BaseModel):
+    code: str = Field(description="`invalid_input` or `attempts_exhausted`. More may come.")
+    detail: str
+    errors: list[InputError]
+
+
+class Job(BaseModel):
+    """One input, and what became of it."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "id": "6f1c2f0e-3b7a-4c55-9d0e-8a1b2c3d4e5f",
+                    "name": "input.txt",
+                    "status": "succeeded",
+                    "batch_id": None,
+                    "attempts": 1,
+                    "created_at": "2026-12-07T06:00:00.000000Z",
+                    "started_at": "2026-12-07T06:00:00.008000Z",
+                    "finished_at": "2026-12-07T06:00:00.011000Z",
+                    "hand_count": 5,
+                    "answers": {"part1": 6440, "part2": 5905},
+                    "warnings": [],
+                    "error": None,
+                }
+            ]
+        }
+    )
+
+    id: UUID
+    name: str | None
+    status: Status
+    batch_id: UUID | None
+    attempts: int = Field(description="How often a worker has taken the job, across retries.")
+    created_at: datetime
+    started_at: datetime | None = Field(description="When the latest attempt began.")
+    finished_at: datetime | None
+    hand_count: int | None = Field(description="In a batch, null until the job has succeeded.")
+    answers: Answers | None
+    warnings: list[str]
+    error: JobError | None
+
+    @property
+    def finished(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+class Counts(BaseModel):
+    queued: int = 0
+    running: int = 0
+    succeeded: int = 0
+    failed: int = 0
+
+
+class Batch(BaseModel):
+    """Inputs that were sent together, one job each."""
+
+    id: UUID
+    created_at: datetime
+    finished: bool
+    job_count: int
+    counts: Counts
+
+
+Work = TypeVar("Work", Job, Batch)

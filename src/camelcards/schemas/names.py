@@ -1,0 +1,50 @@
+"""What users may call things."""
+
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import AfterValidator, StringConstraints, WithJsonSchema
+
+MAX_NAME_LENGTH = 255
+SLUG = "[a-z0-9-]{1,64}"
+_MAX_PLAYER_LENGTH = 100
+# With those of no width, which come along when a name is copied.
+_SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
+
+# Control characters, line separators, overrides of the writing direction, and lone surrogates.
+UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def without_control_characters(text: str) -> str:
+    if found := UNSAFE_CHARACTER.search(text):
+        raise ValueError(f"should have no control characters, but has U+{ord(found[0]):04X}")
+    return text
+
+
+Name = Annotated[
+    str, StringConstraints(max_length=MAX_NAME_LENGTH), AfterValidator(without_control_characters)
+]
+
+
+def _as_one_player(name: str) -> str:
+    name = unicodedata.normalize("NFC", without_control_characters(name)).strip(_SPACES)
+    if not 1 <= len(name) <= _MAX_PLAYER_LENGTH:
+        raise ValueError(f"should have 1 to {_MAX_PLAYER_LENGTH} characters")
+    return name
+
+
+def is_slug(text: str) -> bool:
+    return bool(re.fullmatch(SLUG, text))
+
+
+def _as_slug(text: str) -> str:
+    if not is_slug(text):
+        raise ValueError("should be 1 to 64 of a-z, 0-9 and -")
+    return text
+
+
+Player = Annotated[str, AfterValidator(_as_one_player)]
+Slug = Annotated[
+    str, AfterValidator(_as_slug), WithJsonSchema({"type": "string", "pattern": f"^{SLUG}$"})
+]

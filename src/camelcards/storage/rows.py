@@ -1,0 +1,76 @@
+"""The rows that one module hands to another."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from camelcards.schemas.boards import Board, Keep, Kind
+from camelcards.schemas.jobs import Answers, Job, JobError, Status
+
+
+class JobRow(NamedTuple):
+    key: int
+    id: UUID
+    name: str | None
+    input_size: int
+    hand_count: int | None
+    request_id: str | None
+    created_at: datetime
+    published_at: datetime
+    attempts_left: int
+    batch_key: int | None = None
+    message_id: UUID | None = None
+    status: Status = "queued"
+    attempts: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    part1: int | None = None
+    part2: int | None = None
+    warnings: list[str] | None = None
+    error: dict[str, Any] | None = None
+    # From the job's batch and entry.
+    batch_id: UUID | None = None
+    board_key: int | None = None
+    player: str | None = None
+    board_kind: Kind | None = None
+
+    def document(self) -> Job:
+        first, second = self.part1, self.part2
+        return Job(
+            id=self.id,
+            name=self.name,
+            status=self.status,
+            batch_id=self.batch_id,
+            attempts=self.attempts,
+            created_at=self.created_at,
+            started_at=self.started_at,
+            finished_at=self.finished_at,
+            hand_count=self.hand_count,
+            answers=None if first is None or second is None else Answers(part1=first, part2=second),
+            warnings=self.warnings or [],
+            error=JobError(**self.error) if self.error else None,
+        )
+
+    def log_fields(self) -> dict[str, str | None]:
+        return {"job_id": str(self.id), "request_id": self.request_id}
+
+
+class BoardRow(NamedTuple):
+    """The settings of the other kind of board are null."""
+
+    key: int
+    slug: str
+    title: str
+    kind: Kind
+    public: bool
+    opens_at: datetime | None
+    closes_at: datetime | None
+    keep: Keep
+    max_wrong: int
+    penalty_seconds: int
+    hints: bool
+    created_at: datetime
+    player_count: int
+
+    def document(self) -> Board:
+        return Board.model_validate(self, from_attributes=True)

@@ -1,0 +1,59 @@
+"""The limits on all uploads together."""
+
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from camelcards_api.requests.uploads import MAX_BYTES_IN_FLIGHT
+from tests.support.processes import eventually
+from tests.support.replies import problem
+from tests.support.samples import EXAMPLE
+
+MIB = 1024 * 1024
+
+
+def leave_hanging(stack, megabytes):
+    connection = socket.create_connection(("127.0.0.1", stack.http.base_url.port), 60)
+    head = f"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: {megabytes * MIB + 9}"
+    with suppress(ConnectionError):
+        connection.sendall(f"{head}\r\n\r\n".encode() + bytes(megabytes * MIB))
+    return connection
+
+
+def test_hanging_uploads_fill_a_limit_spare_small_ones_and_are_cut_off(new_stack):
+    stack = new_stack().start_all()
+    large = EXAMPLE.ljust(12 * MIB)
+    with ExitStack() as held:
+        count = MAX_BYTES_IN_FLIGHT // (15 * MIB)
+        hanging = [held.enter_context(leave_hanging(stack, 15)) for _ in range(count)]
+        problem(stack.http.post("/v1/jobs", content=large), 503, "too_many_uploads")
+        assert stack.http.post("/v1/jobs", content=EXAMPLE).status_code == 202
+        assert {connection.recv(12) for connection in hanging} == {b"HTTP/1.1 408"}
+    assert stack.http.post("/v1/jobs", content=large).status_code == 202
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_many_large_batches_at_once_stay_under_a_gigabyte(new_stack, postgres, redis):
+    stack = new_stack(postgres.new_database(), broker_url=redis.url)
+    stack.start_api()
+    body = b'{"inputs": [%s]}' % b",".join([b'{"input": "%s"}' % (b"A" * (63 * MIB // 4))] * 4)
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda _: stack.http.post("/v1/batches", content=body), range(8)))
+    assert 202 in {reply.status_code for reply in replies} <= {202, 503}
+    assert stack.peak_megabytes() < 1000
+
+
+def test_an_upload_cut_off_by_shutdown_is_told_to_come_back(new_stack):
+    stack = new_stack().start_all()
+    [process] = stack.api.family()
+    before = len(process.net_connections())
+    with leave_hanging(stack, 1) as connection:
+        eventually(lambda: len(process.net_connections()) > before)
+        assert stack.api.stop() == 0
+        reply = connection.recv(4096)
+    assert reply.startswith(b"HTTP/1.1 503")
+    assert b"retry-after" in reply
+    assert "Traceback" not in stack.api.log

@@ -1,0 +1,31 @@
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from camelcards.boards.races import Judged, progress_of
+
+START = datetime(2030, 1, 1, tzinfo=UTC)
+histories = st.lists(st.tuples(st.integers(1, 2), st.booleans())).map(
+    lambda sent: [Judged(*claim, START + timedelta(0, n)) for n, claim in enumerate(sent)]
+)
+
+
+@given(histories)
+def test_the_first_right_claim_wins_and_only_wrong_ones_before_it_count(claims):
+    stars, wrong = progress_of(claims)
+    for part in (1, 2):
+        its = [claim for claim in claims if claim.part == part]
+        assert stars.get(part) == next((claim.received_at for claim in its if claim.correct), None)
+        assert wrong[part] == len(list(takewhile(lambda claim: not claim.correct, its)))
+
+
+@given(histories, st.randoms())
+def test_only_the_order_of_receipt_matters(claims, rng):
+    assert progress_of(rng.sample(claims, len(claims))) == progress_of(claims)
+
+
+@given(histories, st.integers(0, 20))
+def test_a_later_claim_never_changes_a_star(claims, earlier):
+    assert progress_of(claims[:earlier]).stars.items() <= progress_of(claims).stars.items()

@@ -1,0 +1,40 @@
+"""Races, staged step by step on each database."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from camelcards.jobs.deletion import delete_job
+from camelcards.jobs.queries import get_job
+from camelcards.storage.tables import hands
+from camelcards_worker import score
+from camelcards_worker.app import create_worker_app
+from camelcards_worker.leases import take_lease
+from tests.support.direct import call, count, run_jobs, submit_job
+from tests.support.samples import EXAMPLE
+
+
+def test_of_many_workers_with_one_message_only_one_scores_the_job(runtime):
+    job = submit_job(runtime, EXAMPLE)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: run_jobs(runtime, [job.id]), range(8)))
+    assert call(runtime, get_job, job.id).attempts == 1
+    assert count(runtime, hands) == 5
+
+
+def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, monkeypatch):
+    deleted = submit_job(runtime, EXAMPLE)
+    read_deal, successors = score.read_deal, []
+
+    def replace_the_job_meanwhile(content):
+        delete_job(runtime, deleted.id)
+        successors.append(submit_job(runtime, "AAAAA 1"))
+        take_lease(runtime, [successors[0].id])
+        return read_deal(content)
+
+    monkeypatch.setattr(score, "read_deal", replace_the_job_meanwhile)
+    run_jobs(runtime, [deleted.id])
+    assert call(runtime, get_job, successors[0].id).status == "running"
+    assert count(runtime, hands) == 0
+
+
+def test_a_task_is_not_killed_while_it_may_still_be_waiting_out_two_outages(runtime):
+    assert create_worker_app(runtime).conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS

@@ -1,0 +1,106 @@
+"""A worker's right to finish a job. It lapses unless the worker keeps renewing it."""
+
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from camelcards.clock import now
+from camelcards.errors import DatabaseAway
+from camelcards.jobs.queries import JOBS, job_rows
+from camelcards.runtime import Runtime
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import inputs, jobs
+
+_RENEWALS_IN_A_LEASE = 5
+
+_TAKE = (
+    update(jobs)
+    .where(
+        jobs.c.id.in_(bindparam("job_ids", expanding=True)),
+        # This is "queued", in words that no index can serve. The planner would otherwise walk the
+        # whole backlog whenever its statistics date from a quiet time.
+        jobs.c.lease_token.is_(None),
+        jobs.c.status.not_in(("succeeded", "failed")),
+    )
+    .values(status="running", attempts=jobs.c.attempts + 1)
+    .returning(jobs.c.key)
+)
+# When a worker dies with a group, nobody knows which job killed it. So a group takes only jobs
+# never tried and charges them nothing. They come back one to a message, and then each pays.
+_TAKE_ALONE = _TAKE.values(attempts_left=jobs.c.attempts_left - 1)
+_TAKE_GROUP = _TAKE.where(jobs.c.attempts == 0)
+_JOB_KEYS = bindparam("job_keys", expanding=True, type_=jobs.c.key.type)
+_INPUTS = select(inputs).where(inputs.c.job_key.in_(_JOB_KEYS))
+_IS_HELD = jobs.c.key.in_(_JOB_KEYS) & (jobs.c.lease_token == bindparam("token"))
+_LOCK_HELD = JOBS.where(_IS_HELD).order_by(jobs.c.key).with_for_update(of=jobs, key_share=True)
+# A locked row is being finished or deleted, and needs no renewal.
+_RENEWABLE = select(jobs.c.key).where(_IS_HELD).with_for_update(key_share=True, skip_locked=True)
+_RENEW = update(jobs).where(jobs.c.key.in_(_RENEWABLE))
+
+
+@dataclass(frozen=True, eq=False)
+class Lease:
+    # Random, not a count of attempts: SQLite gives a deleted job's key to the next one.
+    token: UUID
+    inputs_by_job_key: dict[int, bytes]
+
+
+def take_lease(runtime: Runtime, job_ids: Sequence[UUID]) -> Lease:
+    """On those of the jobs that are queued. A repeated message finds none."""
+    token = uuid4()
+    with runtime.database.writing() as connection:
+        taken = connection.scalars(
+            _TAKE_ALONE if len(job_ids) == 1 else _TAKE_GROUP,
+            {
+                "job_ids": job_ids,
+                "lease_token": token,
+                "lease_expires_at": _expiry(runtime),
+                "started_at": now(),
+            },
+        ).all()
+        return Lease(token, dict(connection.execute(_INPUTS, {"job_keys": taken}).all()))
+
+
+def lock_held_jobs(connection: Connection, lease: Lease) -> list[JobRow]:
+    """The jobs that the lease still covers. None can be taken away before the commit."""
+    keys = list(lease.inputs_by_job_key)
+    return job_rows(connection, _LOCK_HELD, job_keys=keys, token=lease.token)
+
+
+class Heartbeat:
+    """One thread a process renews its leases, so that a slow job is not taken for a dead one."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._leases: set[Lease] = set()
+        self._thread: threading.Thread | None = None
+
+    @contextmanager
+    def renewing(self, lease: Lease) -> Iterator[None]:
+        # Started on first use, so that it is in the pool's child and not in its parent.
+        if not (self._thread and self._thread.is_alive()):
+            self._thread = threading.Thread(target=self._beat, name="heartbeat", daemon=True)
+            self._thread.start()
+        self._leases.add(lease)
+        try:
+            yield
+        finally:
+            self._leases.remove(lease)
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(self._runtime.settings.lease_seconds / _RENEWALS_IN_A_LEASE)
+            for lease in self._leases.copy():
+                held = {"job_keys": list(lease.inputs_by_job_key), "token": lease.token}
+                with suppress(DatabaseAway), self._runtime.database.writing() as connection:
+                    connection.execute(_RENEW, held | {"lease_expires_at": _expiry(self._runtime)})
+
+
+def _expiry(runtime: Runtime) -> datetime:
+    return now() + timedelta(seconds=runtime.settings.lease_seconds)
