@@ -120,3 +120,19 @@ def test_any_total_of_a_tiny_input_with_repeats_can_be_checked(seed, hands, part
     answer = simulator.total(pairs_worth_trying(part)[pick % len(pairs_worth_trying(part))])
     result = check(text, part=part, answer=answer)
     assert result.correct or result.explanations
+
+
+@pytest.mark.parametrize(
+    "bug", ["joker_always_ace", "ties_on_played_hand_sorted", "ties_on_played_hand_last_commonest"]
+)
+def test_an_explanation_comes_as_a_mistake_an_example_and_a_remedy(bug):
+    [explanation] = check_solver(2, bug).explanations
+    advice = explanation.advice[0]
+    assert bug in explanation.mistakes
+    assert explanation.message.startswith(f"{advice.mistake} {advice.example} {advice.remedy}")
+    assert all(str(hand) in advice.example for hand in advice.hands)
+
+
+def test_jokers_counted_past_five_fall_through_to_high_card():
+    [explanation] = check(generate(200, seed=41), part=2, answer=1977759).explanations
+    assert explanation.mistakes == ["jokers_counted_twice_past_five_as_high_card"]

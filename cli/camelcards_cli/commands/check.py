@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import camelcards
+from camelcards.scoring.checking.findings import Explanation
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards_cli.answers import answer_option
 from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
@@ -24,7 +25,7 @@ def check(
     answer: Annotated[int | None, answer_option("The total that your program gives.")] = None,
     ranking: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Your program's sorted hands, weakest first."),
+        typer.Option(metavar="FILE", help="What your program prints to show its sorted hands."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -50,11 +51,35 @@ def check(
     if as_json:
         print_json(asdict(result))
     else:
-        paragraphs = [result.message, *result.explanations]
+        paragraphs = [result.message]
+        for explanation in result.explanations:
+            paragraphs += _in_steps(explanation)
         if result.misordered:
             paragraphs.append(result.misordered.message)
         elif not (result.correct or result.explanations or ranking):
-            paragraphs.append("Print them to a file, weakest first, and add --ranking FILE.")
+            paragraphs.append(
+                "Print them to a file and add --ranking FILE, or let `camelcards debug`"
+                " run your program and find the bug."
+            )
         print_paragraphs(*paragraphs)
     if not result.correct:
         raise typer.Exit(FAILURE)
+
+
+def _in_steps(explanation: Explanation) -> list[str]:
+    first, *others = explanation.advice
+    lead = "two mistakes together. " if explanation.together else ""
+    steps = [f"{explanation.confidence.title()}: {lead}{first.mistake}"]
+    steps += [f"Example: {first.example}", f"Remedy: {first.remedy}"]
+    for advice in others:
+        if explanation.together:
+            steps += [
+                f"And: {advice.mistake}",
+                f"Example: {advice.example}",
+                f"Remedy: {advice.remedy}",
+            ]
+        else:
+            steps.append(f"Or, with the same total: {advice.mistake} {advice.remedy}")
+    if unnamed := len(explanation.mistakes) - len(explanation.advice):
+        steps.append(f"{unnamed} other mistakes give the same total on this input.")
+    return steps

@@ -7,11 +7,24 @@ from camelcards.scoring.deal import Deal, Integers, spell
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HandType, Rules
 
+MOST_HANDS_NAMED = 5
+
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 
 def cite(deal: Deal, index: int) -> CitedHand:
     return CitedHand(int(deal.lines[index]), spell(deal.codes[[index]])[0].decode())
+
+
+def first_few(deal: Deal, indexes: Integers) -> tuple[list[CitedHand], str]:
+    """A few of these hands, and the same in words, with how many more there are."""
+    hands = [cite(deal, index) for index in indexes[:MOST_HANDS_NAMED]]
+    more = len(indexes) - len(hands)
+    return hands, in_a_row(hands) + (f" and {more:,} more" if more else "")
+
+
+def in_a_row(hands: list[CitedHand]) -> str:
+    return ", ".join(map(str, hands))
 
 
 def type_in_words(hand_type: HandType) -> str:

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from camelcards.scoring.checking.citing import cite, first_pair_out_of_order, why_it_wins
-from camelcards.scoring.checking.findings import CitedHand, Confidence, Explanation
+from camelcards.scoring.checking.findings import Advice, CitedHand, Confidence, Explanation
 from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
 from camelcards.scoring.checking.simulating import Mistake, Simulator
-from camelcards.scoring.deal import Deal
+from camelcards.scoring.deal import Deal, Integers
 from camelcards.scoring.rules import PARTS, Rules
 
 MAX_EXPLAINED_HANDS = 5000
@@ -20,8 +21,13 @@ _MOST_ALTERNATIVES_SPELLED_OUT = 3
 _LARGEST_CHANCE_OF_COINCIDENCE = 0.05
 
 
-def explain(deal: Deal, part: int, answer: int) -> list[Explanation]:
-    """`answer` is known to be wrong. The catalogue's commonest mistakes come first."""
+def explain(
+    deal: Deal, part: int, answer: int, ranking: Integers | None = None
+) -> list[Explanation]:
+    """`answer` is known to be wrong. The catalogue's commonest mistakes come first.
+
+    Given the program's `ranking`, a mistake that would have sorted otherwise is ruled out.
+    """
     if len(deal) > MAX_EXPLAINED_HANDS:
         return []
     simulator = Simulator(deal, PARTS[part])
@@ -29,7 +35,18 @@ def explain(deal: Deal, part: int, answer: int) -> list[Explanation]:
     totals = {mistake: simulator.total([mistake]) for mistake in catalogue(part)}
     right = simulator.total([])
 
-    if singles := [mistake for mistake, total in totals.items() if total == answer]:
+    def sorts_alike(*mistakes: Mistake) -> bool:
+        # The other part's total may just have been copied from the wrong line.
+        if ranking is None or [each.id for each in mistakes] == ["other_parts_total"]:
+            return True
+        order = simulator.order(
+            [replace(each, paid=None) if each.paid else each for each in mistakes]
+        )
+        codes = deal.codes[order[np.isin(order, ranking)]]
+        listed = deal.codes[ranking[np.isin(ranking, order)]]
+        return np.array_equal(codes, listed) or np.array_equal(codes, listed[::-1])
+
+    if singles := [each for each, total in totals.items() if total == answer and sorts_alike(each)]:
         groups = _grouped_by_effect(simulator, ([mistake] for mistake in singles))
         distance = abs(answer - right)
         as_near = {total for total in totals.values() if 0 < abs(total - right) <= distance}
@@ -46,7 +63,7 @@ def explain(deal: Deal, part: int, answer: int) -> list[Explanation]:
         is_near = abs(answer - estimate) <= simulator.largest_interplay(first, second)
         return is_near and simulator.total((first, second)) == answer
 
-    pairs = (pair for pair in pairs_worth_trying(part) if fits(*pair))
+    pairs = (pair for pair in pairs_worth_trying(part) if fits(*pair) and sorts_alike(*pair))
     return [writer.both(group[0]) for group in _grouped_by_effect(simulator, pairs)]
 
 
@@ -65,28 +82,30 @@ class _Writer:
         self._deal, self._rules, self._simulator = deal, rules, simulator
 
     def any_of(self, mistakes: list[Mistake], confidence: Confidence) -> Explanation:
-        hands, evidence = self._evidence(mistakes[:1])
-        first, *others = (mistake.advice for mistake in mistakes)
-        if not others:
-            message = f"{first} {evidence}"
-        elif len(mistakes) <= _MOST_ALTERNATIVES_SPELLED_OUT:
-            message = f"{first} {evidence} This would give the same total: {' Or: '.join(others)}"
-        else:
-            message = (
-                f"{first} {evidence} But {len(others)} other mistakes give the same total on this"
-                " input, and only a longer one could tell them apart."
+        hands, example = self._evidence(mistakes[:1])
+        is_few = len(mistakes) <= _MOST_ALTERNATIVES_SPELLED_OUT
+        named = mistakes if is_few else mistakes[:1]
+        advice = [Advice(each.fault, example, each.remedy, hands) for each in named]
+        message = str(advice[0])
+        if not is_few:
+            message += (
+                f" But {len(mistakes) - 1} other mistakes give the same total on this input, and"
+                " only a longer one could tell them apart."
             )
-        return Explanation([mistake.id for mistake in mistakes], False, confidence, message, hands)
+        elif others := [each.fault for each in mistakes[1:]]:
+            message += f" This would give the same total: {' Or: '.join(others)}"
+        ids = [mistake.id for mistake in mistakes]
+        return Explanation(ids, False, confidence, message, hands, advice)
 
     def both(self, pair: Sequence[Mistake]) -> Explanation:
-        cited, message = [], "Two mistakes together give this total."
-        for label, mistake in zip(("First", "Second"), pair, strict=True):
+        advice = []
+        for mistake in pair:
             shows_alone = self._simulator.total([mistake]) != self._simulator.total([])
-            hands, evidence = self._evidence([mistake] if shows_alone else pair)
-            cited += hands
-            message += f" {label}: {mistake.advice} {evidence}"
-        hands = list(dict.fromkeys(cited))
-        return Explanation([mistake.id for mistake in pair], True, "possible", message, hands)
+            hands, example = self._evidence([mistake] if shows_alone else pair)
+            advice.append(Advice(mistake.fault, example, mistake.remedy, hands))
+        message = f"Two mistakes together give this total. First: {advice[0]} Second: {advice[1]}"
+        hands = list(dict.fromkeys(hand for each in advice for hand in each.hands))
+        return Explanation([each.id for each in pair], True, "possible", message, hands, advice)
 
     def _evidence(self, mistakes: Sequence[Mistake]) -> tuple[list[CitedHand], str]:
         order, right_order = self._simulator.order(mistakes), self._simulator.order([])

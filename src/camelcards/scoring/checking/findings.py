@@ -1,6 +1,6 @@
 """What a check finds. The API's reply has the same fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Direction = Literal["too_low", "too_high"]
@@ -19,14 +19,31 @@ class CitedHand:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """One mistake in three steps: what goes wrong, where the input shows it, and what to do."""
+
+    mistake: str
+    example: str
+    remedy: str
+    hands: list[CitedHand]
+
+    def __str__(self) -> str:
+        return f"{self.mistake} {self.example} {self.remedy}"
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """Mistakes that give exactly the user's total: any one of them, or if `together`, both."""
+    """Mistakes that give exactly the user's total: any one of them, or if `together`, both.
+
+    `advice` is about the first few of them, and `message` is the same as one paragraph.
+    """
 
     mistakes: list[str]
     together: bool
     confidence: Confidence
     message: str
     hands: list[CitedHand]
+    advice: list[Advice] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"{self.confidence.title()}: {self.message}"
@@ -42,10 +59,15 @@ class Misordering:
 
 @dataclass(frozen=True)
 class Check:
-    """`correct` is about the answer, or about the ranking if no answer was given."""
+    """`correct` is about the answer, or about the ranking if no answer was given.
+
+    `unreadable` is why the ranking could not be read with certainty. Then `misordered` repeats
+    that reason, and cites no hand.
+    """
 
     correct: bool
     direction: Direction | None
     explanations: list[Explanation]
     misordered: Misordering | None
     message: str
+    unreadable: str | None = None

@@ -1,71 +1,141 @@
 """Find the first fault in the order that a user's program sorted the hands into."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from camelcards.scoring.checking.citing import cite, first_pair_out_of_order, why_it_wins
+from camelcards.scoring.checking.citing import (
+    MOST_HANDS_NAMED,
+    cite,
+    first_few,
+    in_a_row,
+    why_it_wins,
+)
 from camelcards.scoring.checking.findings import CitedHand, Misordering
-from camelcards.scoring.checking.printouts import hand_in, hands_in
+from camelcards.scoring.checking.printouts import Reading, paid, read_rankings
+from camelcards.scoring.checking.printouts.trends import best_trend, is_in_order
+from camelcards.scoring.checking.printouts.words import Unreadable
 from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.ranking import rank, strength_table
 from camelcards.scoring.reading.refusals import InvalidInput, quoted
+from camelcards.scoring.reading.text import decode
+from camelcards.scoring.reading.values import HAND
 from camelcards.scoring.rules import PARTS
 
-_MOST_HANDS_NAMED = 5
-_PRINT_THEM_PLAINLY = "Print the hands one to a line, with their cards as the input has them."
+_PRINT_THEM_PLAINLY = (
+    "Print all the hands once, after sorting: one to a line, weakest first, with their cards as"
+    " the input has them."
+)
+_INPUT_LINE = re.compile(rf"{HAND.pattern} [0-9]+")
 
 
-def first_fault(deal: Deal, part: int, ranking: Sequence[str] | str | bytes) -> Misordering | None:
-    unclaimed = defaultdict(list)
-    for index, dealt in zip(reversed(range(len(deal))), spell(deal.codes)[::-1], strict=True):
-        unclaimed[dealt.decode()].append(index)
-    if isinstance(ranking, str | bytes):
-        try:
-            ranking = hands_in(ranking, Counter({k: len(v) for k, v in unclaimed.items()}))
-        except InvalidInput as refusal:
-            return Misordering([], f"The ranking cannot be read. {refusal}")
-    if not ranking:
-        return Misordering([], f"The ranking has no hands. {_PRINT_THEM_PLAINLY}")
+@dataclass(frozen=True)
+class Judgement:
+    """If a ranking is `unreadable` there is no reading, and `fault` cites no hand."""
 
-    order, extra = [], []
-    for entry in ranking:
-        cards = entry if entry in unclaimed else hand_in(entry, unclaimed) or quoted(entry)
-        if unclaimed.get(cards):
-            order.append(unclaimed[cards].pop())
-        else:
-            extra.append(cards)
-    missing = sorted(index for indexes in unclaimed.values() for index in indexes)
+    reading: Reading | None
+    fault: Misordering | None
+    unreadable: str | None = None
 
-    faults = [_order_fault(deal, part, np.array(order, np.int64))]
-    if missing:
-        hands = [cite(deal, index) for index in missing[:_MOST_HANDS_NAMED]]
-        faults.append(_listed("Missing from your ranking", hands, len(missing)))
-    if extra:
-        hands = [CitedHand(None, cards) for cards in extra[:_MOST_HANDS_NAMED]]
-        faults.append(_listed("Not in the input, or listed too often", hands, len(extra)))
-    if len(missing) > _MOST_HANDS_NAMED:
-        faults.append(Misordering([], _PRINT_THEM_PLAINLY))
-    if found := [fault for fault in faults if fault]:
-        cited = [hand for fault in found for hand in fault.hands]
-        return Misordering(cited, " ".join(fault.message for fault in found))
+
+def judge(
+    deal: Deal, part: int, ranking: Sequence[str] | str | bytes, total: int | None
+) -> Judgement:
+    try:
+        if isinstance(ranking, str | bytes):
+            text = ranking if isinstance(ranking, str) else decode(ranking)
+            return _judge_printout(deal, part, text, total)
+        return _judge_list(deal, part, ranking, total) or _judge_printout(
+            deal, part, "\n".join(ranking), total
+        )
+    except (InvalidInput, Unreadable) as cause:
+        reason = f"{cause} {_PRINT_THEM_PLAINLY}"
+        return Judgement(None, Misordering([], reason), reason)
+
+
+def _judge_printout(deal: Deal, part: int, text: str, total: int | None) -> Judgement:
+    readings = read_rankings(text, deal, part, total)
+    reading, fault = readings[-1], _order_fault(deal, part, [each.order for each in readings])
+    if fault and total == rank(deal, PARTS[part]).total != paid(deal, reading.order):
+        raise Unreadable("Its hands do not add up to your total, so it is not the order you paid.")
+    return Judgement(reading, fault or _one_hand_too_many(deal, text))
+
+
+def _one_hand_too_many(deal: Deal, text: str) -> Misordering | None:
+    """Certain only in a bare list, of which one line is a hand and a bid that were never dealt."""
+    lines = text.strip().upper().split("\n", len(deal) + 1)
+    if len(lines) != len(deal) + 1:
+        return None
+    dealt = set(spell(deal.codes).astype(str).tolist())
+    strays = [line.strip() for line in lines if line[:5] not in dealt]
+    if len(strays) == 1 and _INPUT_LINE.fullmatch(strays[0]):
+        return _not_dealt([strays[0][:5]])
     return None
 
 
-def _order_fault(deal: Deal, part: int, order: Integers) -> Misordering | None:
-    rules, other_part = PARTS[part], 3 - part
-    pair = first_pair_out_of_order(deal, rules, order)
-    if not pair:
+def _judge_list(
+    deal: Deal, part: int, entries: Sequence[str], total: int | None
+) -> Judgement | None:
+    """A list of bare hands is taken at its word. None if it is really a printout, or a part."""
+    unclaimed = defaultdict(list)
+    for index, dealt in reversed(list(enumerate(spell(deal.codes).astype(str).tolist()))):
+        unclaimed[dealt].append(index)
+    listed: list[int] = []
+    extra: list[str] = []
+    for entry in entries:
+        cards = entry.strip().upper()
+        if unclaimed.get(cards):
+            listed.append(unclaimed[cards].pop())
+        elif len(extra) == MOST_HANDS_NAMED or not (HAND.fullmatch(cards) or len(cards) == 1):
+            return None
+        else:
+            extra.append(cards if HAND.fullmatch(cards) else quoted(entry))
+    missing = np.setdiff1d(np.arange(len(deal)), listed)
+    if len(missing) > min(MOST_HANDS_NAMED, len(deal) // 4):
         return None
-    if not first_pair_out_of_order(deal, rules, order[::-1]):
-        finding = "The order is right but reversed. The weakest hand comes first, with rank 1:"
-    elif not first_pair_out_of_order(deal, PARTS[other_part], order):
-        finding = f"This is the right order for part {other_part}. In part {part},"
+
+    order = np.array(listed, np.int64)
+    _, shape = best_trend(deal.codes[order])
+    falls = shape.falls and shape.fit >= 1 and not shape.is_torn
+    order = order[::-1] if falls else order
+    faults = [_order_fault(deal, part, [order])]
+    if falls and not faults[0] and paid(deal, order) != total:
+        reversal = "The order is right but reversed. The weakest hand comes first, with rank 1."
+        faults.append(Misordering([], reversal))
+    if len(missing):
+        hands, names = first_few(deal, missing)
+        faults.append(Misordering(hands, f"Missing from your ranking: {names}."))
+    if extra:
+        faults.append(_not_dealt(extra))
+    reading = Reading(order, "strongest first" if falls else "weakest first", falls)
+    found = [fault for fault in faults if fault]
+    cited = [hand for fault in found for hand in fault.hands]
+    message = " ".join(fault.message for fault in found)
+    return Judgement(reading, Misordering(cited, message) if found else None)
+
+
+def _order_fault(deal: Deal, part: int, orders: list[Integers]) -> Misordering | None:
+    """Of several lists that may be the ranking, only a fault that they all share is certain."""
+    order, rules = orders[-1], PARTS[part]
+    falls = np.flatnonzero(np.diff(strength_table(rules)[deal.codes[order]]) < 0)
+    if not len(falls):
+        return None
+    for other in orders[:-1]:
+        places = other.argsort()
+        falls = falls[places[order[falls]] < places[order[falls + 1]]]
+    if not len(falls):
+        raise Unreadable("It has several sorted lists that differ, and any could be the ranking.")
+    pair = [cite(deal, index) for index in order[falls[0] : falls[0] + 2]]
+    if is_in_order(deal.codes[order], 3 - part):
+        finding = f"This is the right order for part {3 - part}. In part {part},"
     else:
         finding = f"Your ranking puts {pair[0].cards} below {pair[1].cards}, but"
     return Misordering(pair, f"{finding} {why_it_wins(rules, *pair)}")
 
 
-def _listed(heading: str, hands: list[CitedHand], count: int) -> Misordering:
-    more = f" and {count - len(hands):,} more" if count > len(hands) else ""
-    return Misordering(hands, f"{heading}: {', '.join(map(str, hands))}{more}.")
+def _not_dealt(extra: list[str]) -> Misordering:
+    hands = [CitedHand(None, cards) for cards in extra]
+    return Misordering(hands, f"Not in the input, or listed too often: {in_a_row(hands)}.")

@@ -26,7 +26,8 @@ TieBreak = Callable[[Integers], Integers]
 @dataclass(frozen=True, eq=False)
 class Mistake:
     id: str
-    advice: str
+    fault: str
+    remedy: str
     # Types: of a hand with jokers, of any hand once its jokers are played, or of one pattern.
     joker_typing: Typing | None = None
     typing: Typing | None = None

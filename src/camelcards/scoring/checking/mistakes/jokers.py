@@ -48,6 +48,10 @@ def _counted_twice(cards: str) -> HandType:
     return type_of_groups(largest + cards.count("J"), *rest)
 
 
+def _past_five(cards: str) -> HandType:
+    return "high_card" if shape(cards)[0] + cards.count("J") > 5 else _counted_twice(cards)
+
+
 def _added_to_every_group(cards: str) -> HandType:
     return type_of_groups(*(size + cards.count("J") for size in shape(_others(cards)) or [0]))
 
@@ -60,64 +64,94 @@ def _without_jokers(cards: str) -> HandType:
     return type_of_groups(*shape(_others(cards)))
 
 
-def _rule(name: str, advice: str, typing: Typing) -> Mistake:
-    return Mistake(name, advice, joker_typing=typing)
+def _rule(name: str, fault: str, typing: Typing, remedy: str = _JOIN_THE_COMMONEST) -> Mistake:
+    return Mistake(name, fault, remedy, joker_typing=typing)
 
 
-_J_IS_PICKED = (
-    "When J itself is {}, your jokers copy J, which changes nothing."
-    " Leave J out when you look for the commonest card."
-)
+def _j_is_picked(name: str, when: str, choose: Callable[[str], str]) -> Mistake:
+    return _rule(
+        f"joker_picked_as_commonest_{name}",
+        f"When J itself is {when}, your jokers copy J, which changes nothing.",
+        _jokers_copy(choose),
+        "Leave J out when you look for the commonest card.",
+    )
+
+
+_TAKE_THEM_OUT = "Take the jokers out of the hand before you count the other cards."
+_ALWAYS_ACE = _jokers_copy(lambda _: "A")
 _WRONG_RULES = (
-    _rule(
-        "joker_picked_as_commonest_unless_tied",
-        _J_IS_PICKED.format("the commonest card"),
-        _jokers_copy(lambda cards: _commonest(_others(cards) + "J" * cards.count("J"))),
+    _j_is_picked(
+        "unless_tied",
+        "the commonest card",
+        lambda cards: _commonest(_others(cards) + "J" * cards.count("J")),
     ),
-    _rule(
-        "joker_picked_as_commonest_if_first",
-        _J_IS_PICKED.format("the first of the commonest cards"),
-        _jokers_copy(_commonest),
+    _j_is_picked("if_first", "the first of the commonest cards", _commonest),
+    _j_is_picked(
+        "if_last", "the last of the commonest cards", lambda cards: _commonest(cards[::-1])
     ),
-    _rule(
-        "joker_picked_as_commonest_if_last",
-        _J_IS_PICKED.format("the last of the commonest cards"),
-        _jokers_copy(lambda cards: _commonest(cards[::-1])),
-    ),
-    _rule(
-        "joker_picked_as_commonest_even_if_tied",
-        _J_IS_PICKED.format("as common as any other card"),
-        _jokers_copy(lambda cards: _commonest("J" * cards.count("J") + _others(cards))),
+    _j_is_picked(
+        "even_if_tied",
+        "as common as any other card",
+        lambda cards: _commonest("J" * cards.count("J") + _others(cards)),
     ),
     _rule(
         "jokers_counted_twice",
-        "Your jokers are added to the largest group while they also count as a group of their"
-        " own. Take them out of the hand before you count the other cards.",
+        "Your jokers are added to the largest group while they also count as a group of their own.",
         _counted_twice,
+        _TAKE_THEM_OUT,
+    ),
+    *(
+        _rule(
+            f"jokers_counted_twice_{name}",
+            "Your jokers are added to the largest group even when they are that group, so"
+            f" a count can pass five. {fate}",
+            typing,
+            _TAKE_THEM_OUT,
+        )
+        for name, fate, typing in (
+            ("past_five_as_high_card", "Such a hand falls through to high card.", _past_five),
+            (
+                "past_five_as_high_card_but_JJJJJ",
+                "Such a hand, JJJJJ apart, falls through to high card.",
+                lambda cards: _past_five(cards) if _others(cards) else "five_of_a_kind",
+            ),
+        )
+    ),
+    _rule(
+        "joker_always_ace",
+        "Your jokers always become aces, which helps only a hand whose commonest card is an ace.",
+        _ALWAYS_ACE,
+    ),
+    Mistake(
+        "joker_always_ace_in_ties_too",
+        "Your jokers are replaced by aces, both for the type and in ties.",
+        f"{_JOIN_THE_COMMONEST} In ties a J stays a J, the weakest card.",
+        joker_typing=_ALWAYS_ACE,
+        tied_cards=lambda cards: cards.replace("J", "A"),
     ),
     _rule(
         "jokers_added_to_every_group",
-        f"Your jokers are added to every group of cards at once. {_JOIN_THE_COMMONEST}",
+        "Your jokers are added to every group of cards at once.",
         _added_to_every_group,
     ),
     _rule(
         "joker_copies_highest_card",
-        f"Your jokers copy the highest card in the hand. {_JOIN_THE_COMMONEST}",
+        "Your jokers copy the highest card in the hand.",
         _jokers_copy(lambda cards: max(_others(cards), key=CARDS.index)),
     ),
     _rule(
         "joker_copies_first_card",
-        f"Your jokers copy the first card that is not a joker. {_JOIN_THE_COMMONEST}",
+        "Your jokers copy the first card that is not a joker.",
         _jokers_copy(lambda cards: _others(cards)[0]),
     ),
     _rule(
         "joker_copies_rarest_card",
-        f"Your jokers copy the rarest of the other cards. {_JOIN_THE_COMMONEST}",
+        "Your jokers copy the rarest of the other cards.",
         _jokers_copy(lambda cards: min(_others(cards), key=cards.count)),
     ),
     _rule(
         "only_one_joker_played",
-        f"Only one joker in a hand is replaced, and the rest stay J. {_JOIN_THE_COMMONEST}",
+        "Only one joker in a hand is replaced, and the rest stay J.",
         _jokers_copy(lambda cards: _commonest(_others(cards)), most=1),
     ),
     _rule(
@@ -129,17 +163,17 @@ _WRONG_RULES = (
     _rule(
         "joker_raises_part_1_type_one_step",
         "Each joker raises the hand's type from part 1 by one step, but a joker can skip a step,"
-        f" and jokers are no group of their own. {_JOIN_THE_COMMONEST}",
+        " and jokers are no group of their own.",
         _stepped_up(PARTS[1].hand_type),
     ),
     _rule(
         "jokers_dropped",
-        f"Your jokers are taken out of the hand and never put back. {_JOIN_THE_COMMONEST}",
+        "Your jokers are taken out of the hand and never put back.",
         _without_jokers,
     ),
     _rule(
         "jokers_not_wild",
-        f"J is weakest in your ties, but never stands in for another card. {_JOIN_THE_COMMONEST}",
+        "J is weakest in your ties, but never stands in for another card.",
         PARTS[1].hand_type,
     ),
 )
@@ -149,13 +183,14 @@ def mistakes(part: int) -> Iterator[Mistake]:
     other = PARTS[3 - part]
     yield Mistake(
         "other_parts_total",
-        f"This is the total under the rules of part {3 - part}. J is a joker in part 2 only.",
+        f"This is the total under the rules of part {3 - part}.",
+        "J is a joker in part 2 only.",
         joker_typing=other.hand_type,
         card_values=tuple(map(other.card_value, CARDS)),
     )
     if part == 1:
-        advice = "J stands in for other cards, but in part 1 it is an ordinary jack."
-        yield _rule("jokers_wild_in_part_1", advice, other.hand_type)
+        fault, remedy = "Your J stands in for other cards.", "In part 1 it is an ordinary jack."
+        yield _rule("jokers_wild_in_part_1", fault, other.hand_type, remedy)
         return
     yield from _WRONG_RULES
     for pattern in (*JOKER_PATTERNS, *PLAIN_PATTERNS):
@@ -166,10 +201,10 @@ def _retypings(pattern: str) -> Iterator[Mistake]:
     right = PARTS[2].hand_type(pattern.translate(str.maketrans("abcde", "23456")))
     for level, (name, fate) in WRONG_FATES.items():
         if level != LEVEL_OF_TYPE[right]:
-            advice = f"Your program {fate.format(_in_words(pattern))}."
-            advice += f" Such a hand is {type_in_words(right)}"
-            advice += ", and in ties each J is the weakest card." if level == ABOVE_ALL else "."
-            yield Mistake(f"{pattern}_{name}", advice, pattern_level=(pattern, level))
+            fault = f"Your program {fate.format(_in_words(pattern))}."
+            remedy = f"Such a hand is {type_in_words(right)}"
+            remedy += ", and in ties each J is the weakest card." if level == ABOVE_ALL else "."
+            yield Mistake(f"{pattern}_{name}", fault, remedy, pattern_level=(pattern, level))
 
 
 def _in_words(pattern: str) -> str:

@@ -1,8 +1,8 @@
 """Mistakes in ordering two hands of one type."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -20,6 +20,10 @@ def _values(weakest_first: str, **replaced: int) -> tuple[int, ...]:
 
 def _high_to_low(values: Integers) -> Integers:
     return as_number(np.sort(values)[:, ::-1])
+
+
+def _low_to_high(values: Integers) -> Integers:
+    return as_number(np.sort(values))
 
 
 def _as_poker(values: Integers) -> Integers:
@@ -44,8 +48,21 @@ def _joined_as_text(values: Integers) -> Integers:
     return _joined_as_number(values) * padding
 
 
+def _played_as_first_commonest(cards: str) -> str:
+    return cards.replace("J", max(cards.replace("J", "") or "J", key=cards.count))
+
+
+def _played_as_last_commonest(cards: str) -> str:
+    return _played_as_first_commonest(cards[::-1])[::-1]
+
+
+def _played_as_lowest_commonest(cards: str) -> str:
+    others = sorted(cards.replace("J", "") or "2", key=CARDS.index)
+    return cards.replace("J", max(others, key=cards.count))
+
+
 def _method(name: str, fault: str, tie_break: TieBreak) -> Mistake:
-    return Mistake(f"ties_{name}", f"{fault} {_AS_DEALT}", tie_break=tie_break)
+    return Mistake(f"ties_{name}", fault, _AS_DEALT, tie_break=tie_break)
 
 
 _METHODS = (
@@ -54,7 +71,7 @@ _METHODS = (
     _method(
         "by_cards_sorted_upwards",
         "Your cards are sorted low to high before ties.",
-        lambda values: as_number(np.sort(values)),
+        _low_to_high,
     ),
     _method("by_highest_card", "Your ties go by the highest card.", lambda v: v.max(axis=1)),
     _method("by_sum_of_cards", "Your ties go by the sum of the cards.", lambda v: v.sum(axis=1)),
@@ -69,24 +86,26 @@ _METHODS = (
 _JOKER_VALUES = (
     Mistake(
         "joker_ties_as_jack",
-        f"Your J still ranks as a jack in ties, between T and Q. {_JOKER_IS_WEAKEST}",
+        "Your J still ranks as a jack in ties, between T and Q.",
+        _JOKER_IS_WEAKEST,
         card_values=_values(CARDS),
     ),
     Mistake(
         "joker_ties_as_played_card",
-        f"In ties, your J takes the value of the card that it stands for. {_JOKER_IS_WEAKEST}",
+        "In ties, your J takes the value of the card that it stands for.",
+        _JOKER_IS_WEAKEST,
         tied_cards=PARTS[2].played_as,
     ),
     Mistake(
         "joker_ties_as_first_commonest_card",
-        f"In ties, your J takes the value of the first commonest card. {_JOKER_IS_WEAKEST}",
-        tied_cards=lambda cards: cards.replace(
-            "J", max(cards.replace("J", "") or "J", key=cards.count)
-        ),
+        "In ties, your J takes the value of the first commonest card.",
+        _JOKER_IS_WEAKEST,
+        tied_cards=_played_as_first_commonest,
     ),
     Mistake(
         "joker_ties_highest",
-        f"Your J is the strongest card in ties. {_JOKER_IS_WEAKEST}",
+        "Your J is the strongest card in ties.",
+        _JOKER_IS_WEAKEST,
         card_values=_values("23456789TQKAJ"),
     ),
 )
@@ -95,15 +114,47 @@ _JOKER_VALUES = (
 def mistakes(part: int) -> Iterator[Mistake]:
     if part == 2:
         yield from _JOKER_VALUES
+        yield from _ties_on_the_played_hand()
     yield from _METHODS
     yield from _wrong_card_orders(PARTS[part].cards_weakest_first)
     yield from _packed_values(part)
 
 
+def _ties_on_the_played_hand() -> Iterator[Mistake]:
+    """Programs differ in which of the commonest cards a joker copies, and in what JJJJJ becomes."""
+    plays: dict[str, Callable[[str], str]] = {
+        "": PARTS[2].played_as,
+        "_JJJJJ_kept": lambda cards: cards if cards == "JJJJJ" else PARTS[2].played_as(cards),
+        "_first_commonest": _played_as_first_commonest,
+        "_first_commonest_JJJJJ_aces": lambda cards: _played_as_first_commonest(cards).replace(
+            "J", "A"
+        ),
+        "_last_commonest": _played_as_last_commonest,
+        "_lowest_commonest": _played_as_lowest_commonest,
+    }
+    arrangements: dict[str, tuple[str, TieBreak]] = {
+        "": ("", as_number),
+        "_sorted": (" and its cards sorted high to low", _high_to_low),
+        "_sorted_upwards": (" and its cards sorted low to high", _low_to_high),
+        "_as_poker": (" and its largest group first", _as_poker),
+    }
+    for (choice, play), (suffix, (how, tie_break)) in product(plays.items(), arrangements.items()):
+        # Unsorted, these two are among the joker's values above.
+        if suffix or choice not in ("", "_first_commonest"):
+            yield Mistake(
+                f"ties_on_played_hand{choice}{suffix}",
+                f"Your ties are decided on the hand with its jokers replaced{how}.",
+                "Replace jokers only to find the type, and keep the hand as dealt for ties."
+                f" {_JOKER_IS_WEAKEST}",
+                tied_cards=play,
+                tie_break=tie_break,
+            )
+
+
 def _wrong_card_orders(right: str) -> Iterator[Mistake]:
     def wrong_order(name: str, fault: str, values: tuple[int, ...]) -> Mistake:
-        advice = f"{fault} From weakest to strongest, the cards are {' '.join(right)}."
-        return Mistake(name, advice, card_values=values)
+        remedy = f"From weakest to strongest, the cards are {' '.join(right)}."
+        return Mistake(name, fault, remedy, card_values=values)
 
     in_ascii = "".join(sorted(right))
     fault = "Your cards are compared as text, so the letters rank in alphabetical order."
@@ -143,7 +194,8 @@ def _packed_values(part: int) -> Iterator[Mistake]:
                 yield Mistake(
                     f"cards_packed_in_base_{base}{suffix}",
                     f"Your cards are packed into one number in base {base}, so a high card"
-                    f" outweighs the one before it. {remedy}",
+                    " outweighs the one before it.",
+                    remedy,
                     card_values=values,
                     tie_break=partial(as_number, base=base),
                 )
@@ -151,7 +203,8 @@ def _packed_values(part: int) -> Iterator[Mistake]:
             yield Mistake(
                 f"values_joined_as_{form}{suffix}",
                 f"Your card values are joined and compared as {'a ' * (form == 'number')}{form},"
-                f" though some have one digit and some two. {remedy}",
+                " though some have one digit and some two.",
+                remedy,
                 card_values=values,
                 tie_break=join,
             )

@@ -12,7 +12,7 @@ from camelcards.scoring.checking.simulating import (
     Mistake,
     Typing,
 )
-from camelcards.scoring.rules import CARDS, TYPE_OF_SHAPE, HandType, shape
+from camelcards.scoring.rules import CARDS, HAND_TYPES, TYPE_OF_SHAPE, HandType, shape
 
 # What a program may do with a kind of hand: the end of the mistake's id, and the same in words.
 WRONG_FATES = {
@@ -26,6 +26,9 @@ WRONG_FATES = {
 }
 _HIGH, _PAIR, _TWO_PAIR, _THREE, _FULL_HOUSE, _FOUR, _FIVE = LEVEL_OF_TYPE.values()
 _COUNT_FIRST = "Count every card first, and then look at the two largest counts."
+_TYPES_IN_ORDER = (
+    f"From weakest to strongest, the types are {', '.join(HAND_TYPES).replace('_', ' ')}."
+)
 
 
 def type_of_groups(largest: int = 0, second: int = 0, *_: int) -> HandType:
@@ -66,43 +69,51 @@ _WHOLESALE = (
     Mistake(
         "type_from_largest_group",
         "Only the largest group decides your type, so two pair is taken for one pair, and a full"
-        f" house for three of a kind. {_COUNT_FIRST}",
+        " house for three of a kind.",
+        _COUNT_FIRST,
         levels={_TWO_PAIR: _PAIR, _FULL_HOUSE: _THREE},
     ),
     Mistake(
         "type_from_distinct_cards",
         "Only the number of different cards decides your type, which cannot tell two pair from"
-        f" three of a kind, or a full house from four of a kind. {_COUNT_FIRST}",
+        " three of a kind, or a full house from four of a kind.",
+        _COUNT_FIRST,
         levels={_TWO_PAIR: _THREE, _FULL_HOUSE: _FOUR},
     ),
     Mistake(
         "only_neighbours_match",
-        f"Equal cards count only when they lie side by side. {_COUNT_FIRST}",
+        "Equal cards count only when they lie side by side.",
+        _COUNT_FIRST,
         typing=_type_of_runs,
     ),
     Mistake(
         "last_card_not_counted",
         "The loop that counts a hand's cards stops before the fifth.",
+        "Count all five cards.",
         typing=_counting_only(lambda cards: cards[:-1]),
     ),
     Mistake(
         "first_card_not_counted",
         "The loop that counts a hand's cards starts at the second.",
+        "Count all five cards.",
         typing=_counting_only(lambda cards: cards[1:]),
     ),
     Mistake(
         "last_group_not_counted",
         "Your program sorts a hand's letters and counts runs, but never records the last run.",
+        "Record the run in hand once more after the loop.",
         typing=_counting_only(lambda cards: cards.replace(max(cards), "")),
     ),
     Mistake(
         "types_reversed",
         "Your types are sorted strongest first, while ties within a type go weakest first.",
+        _TYPES_IN_ORDER,
         levels={level: _FIVE + _HIGH - level for level in LEVEL_OF_TYPE.values()},
     ),
     Mistake(
         "types_ignored",
-        "Your hands are sorted by their cards alone. Compare the types first.",
+        "Your hands are sorted by their cards alone.",
+        "Compare the types first.",
         levels=dict.fromkeys(LEVEL_OF_TYPE.values(), _HIGH),
     ),
 )
@@ -112,20 +123,22 @@ def mistakes() -> Iterator[Mistake]:
     for hand_type, right in LEVEL_OF_TYPE.items():
         for level, (name, fate) in WRONG_FATES.items():
             if level != right:
-                advice = f"Your program {fate.format(type_in_words(hand_type))}."
-                yield Mistake(f"{hand_type}_{name}", advice, levels={right: level})
+                fault = f"Your program {fate.format(type_in_words(hand_type))}."
+                remedy = f"{_COUNT_FIRST} {_TYPES_IN_ORDER}"
+                yield Mistake(f"{hand_type}_{name}", fault, remedy, levels={right: level})
     for (weak, low), (strong, high) in combinations(LEVEL_OF_TYPE.items(), 2):
         yield Mistake(
             f"{weak}_and_{strong}_swapped",
             f"Your program has {type_in_words(weak)} and {type_in_words(strong)} in each other's"
             " places.",
+            _TYPES_IN_ORDER,
             levels={low: high, high: low},
         )
     for when, is_missed in _FULL_HOUSE_MISSED_WHEN.items():
         yield Mistake(
             f"full_house_missed_when_pair_{when.replace(' ', '_')}",
-            f"Your program takes a full house for three of a kind when its pair {when}."
-            f" {_COUNT_FIRST}",
+            f"Your program takes a full house for three of a kind when its pair {when}.",
+            _COUNT_FIRST,
             typing=_full_house_missed(is_missed),
         )
     yield from _WHOLESALE

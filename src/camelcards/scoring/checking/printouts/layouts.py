@@ -1,0 +1,163 @@
+"""The orders that a list may stand for: as printed, down its columns, by group, or by its ranks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from camelcards.scoring.checking.printouts.sightings import Sightings
+from camelcards.scoring.checking.printouts.trends import (
+    ENOUGH_TO_TELL,
+    best_trend,
+    is_in_order,
+    trend,
+    types_of,
+)
+from camelcards.scoring.checking.printouts.words import Printout
+from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.rules import HAND_TYPES, PARTS
+
+_FARTHEST_RANK = 10
+# The least share of their hands that must be of the right type, for groups to be types.
+_PURE = 0.75
+_STEADY = 0.4
+_GROUPS_IN_ANY_ORDER = "It shows the hands in groups, and not in what order the groups are paid."
+_HEADING_MARKS = "\n[]{}:=|"
+
+
+@dataclass(frozen=True)
+class Order:
+    """Hands' codes, how they were laid out, and any reason not to take them for a ranking."""
+
+    codes: Integers
+    layout: str = ""
+    doubt: str | None = None
+
+
+def orders_in(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Order]:
+    if doubt := _listed_by_something_else(run.codes, deal):
+        yield Order(run.codes, doubt=doubt)
+    else:
+        yield _by_group(printout, run, deal) or _across_or_down(printout, run)
+    for ranks in _rank_columns(printout, run, deal):
+        codes = run.codes[ranks.argsort()]
+        # Among a few hands, types or counts can pass for ranks.
+        is_sorted = (
+            _is_faultless(codes) if len(run) < ENOUGH_TO_TELL else best_trend(codes)[1].is_sorted
+        )
+        if is_sorted and not _listed_by_something_else(codes, deal):
+            yield Order(codes, "by the rank beside each hand")
+
+
+def indexes_of(codes: Integers, deal: Deal) -> Integers:
+    """Where in the deal each hand of a full list is. Equal hands keep the file's order."""
+    indexes = np.empty_like(codes)
+    indexes[codes.argsort(kind="stable")] = deal.codes.argsort(kind="stable")
+    return indexes
+
+
+def _listed_by_something_else(codes: Integers, deal: Deal) -> str | None:
+    listings = {"the input's own order": deal.codes}
+    if len(deal) > 3:
+        listings["alphabetical order"] = deal.codes[spell(deal.codes).argsort()]
+    for name, listing in listings.items():
+        if (codes == listing).all() or (len(deal) > 3 and (codes[::-1] == listing).all()):
+            return f"It lists the hands in {name}, as if they had not been sorted yet."
+    return None
+
+
+def _across_or_down(printout: Printout, run: Sightings) -> Order:
+    lines = printout.lines[run.first]
+    columns = np.arange(len(run)) - lines.searchsorted(lines)
+    down = run.codes[columns.argsort(kind="stable")]
+    is_table = len(run) >= ENOUGH_TO_TELL and columns.any()
+    if is_table and best_trend(down)[1].fit > best_trend(run.codes)[1].fit:
+        return Order(down, "down each column")
+    return Order(run.codes)
+
+
+def _by_group(printout: Printout, run: Sightings, deal: Deal) -> Order | None:
+    """A program that keeps a list for each type may print those lists in any order."""
+    headings = _headings(printout, run)
+    if len(run) < ENOUGH_TO_TELL:
+        one_to_a_group = any(len(set(types_of(run.codes, part))) == len(run) for part in PARTS)
+        is_doubtful = (len(headings) or one_to_a_group) and not _is_faultless(run.codes)
+        return Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER) if is_doubtful else None
+    if len(headings) < 2:
+        return None
+    part = max(PARTS, key=lambda part: _purity(np.split(run.codes, headings), part))
+    levels = np.array([_commonest_type(group, part) for group in np.split(run.codes, headings)])
+    # A break within a type is only a wrapped line, or a longer record.
+    cuts = headings[np.diff(levels) != 0]
+    groups, levels = np.split(run.codes, cuts), levels[np.diff(levels, prepend=-1) != 0]
+
+    in_file = np.split(indexes_of(run.codes, deal), cuts)
+    if len(run) > len(groups) and all((np.diff(group) > 0).all() for group in in_file):
+        doubt = "It groups the hands by type, with each group still in the input's order."
+        return Order(run.codes, doubt=doubt)
+    steps = sum(trend(group, part).steps * (len(group) - 1) for group in groups) / len(run)
+    way = int(np.sign(steps)) if abs(steps) > _STEADY else 0
+    if (np.sign(np.diff(levels)) == way).all():
+        return None
+    is_one_for_each_type = len(set(levels)) == len(levels) and _purity(groups, part) >= _PURE
+    # Hands that do not rise in each group may be the bug, and so may a misplaced type.
+    if way != 1 or _nearly_rise(levels) or not is_one_for_each_type:
+        return Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER)
+    codes = np.concatenate([groups[place] for place in levels.argsort()])
+    return Order(codes, "group by group, taking the types to be in their right order")
+
+
+def _headings(printout: Printout, run: Sightings) -> Integers:
+    """The hands that are set off from the one before in a way that few others are."""
+    marks = printout.marks_between(run.first, _HEADING_MARKS)
+    kinds, counts = np.unique(marks, return_counts=True)
+    rare = kinds[counts <= len(HAND_TYPES) + 1]
+    usual = kinds[counts.argmax()] if len(kinds) else -1
+    return np.flatnonzero(np.isin(marks, rare) & (marks != usual)) + 1
+
+
+def _nearly_rise(levels: Integers) -> bool:
+    """But for two that are swapped, or one that is moved."""
+    swapped = np.count_nonzero(levels != np.sort(levels)) == 2
+    return bool(swapped) or any(
+        (np.diff(np.delete(levels, n)) > 0).all() for n in range(len(levels))
+    )
+
+
+def _is_faultless(codes: Integers) -> bool:
+    return any(is_in_order(codes[::way], part) for part in PARTS for way in (1, -1))
+
+
+def _commonest_type(codes: Integers, part: int) -> int:
+    return int(np.bincount(types_of(codes, part)).argmax())
+
+
+def _purity(groups: list[Integers], part: int) -> float:
+    """The share of the hands that are of their group's commonest type."""
+    alike = sum(int(np.bincount(types_of(group, part)).max()) for group in groups)
+    return alike / sum(map(len, groups))
+
+
+def _rank_columns(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Integers]:
+    """Numbers, one beside each hand, that take each rank once but do not just count the rows."""
+    bids = deal.bids[indexes_of(run.codes, deal)]
+    is_rank = (printout.numbers >= 0) & (printout.numbers <= len(deal))
+    # Counted in words, and in small numbers alone, since types' names differ in length.
+    for places in (np.arange(len(printout)), np.flatnonzero(is_rank)):
+        if len(places) < len(deal):
+            continue
+        before, after = places.searchsorted(run.first), places.searchsorted(run.last, "right")
+        for distance in range(_FARTHEST_RANK):
+            for column in (before - 1 - distance, after + distance):
+                if column[0] < 0 or column[-1] >= len(places):
+                    continue
+                ranks = printout.numbers[places[column]]
+                if _are_ranks(ranks) and (ranks != bids).any():
+                    yield ranks
+
+
+def _are_ranks(numbers: Integers) -> bool:
+    lowest = numbers.min()
+    if lowest not in (0, 1) or (np.sort(numbers) != lowest + np.arange(len(numbers))).any():
+        return False
+    return bool(np.count_nonzero(abs(np.diff(numbers)) != 1) > 1)

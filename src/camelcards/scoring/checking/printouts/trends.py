@@ -1,0 +1,73 @@
+"""Whether a list of hands is sorted, which way, and for which part, however buggy the sort."""
+
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from camelcards.scoring.deal import POSSIBLE_HANDS, Integers
+from camelcards.scoring.ranking import strength_table
+from camelcards.scoring.rules import PARTS
+
+# With fewer hands, a bad sort looks like a shuffle.
+ENOUGH_TO_TELL = 20
+
+# A heap, which is not sorted, reaches about 0.6.
+_SORTED_OVERALL = 0.75
+_DEVIATIONS_FROM_A_SHUFFLE = 4
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Each measure runs from -1, strongest first, to 1, weakest first.
+
+    A bug in ties spoils the steps from hand to hand, and a bug in types spoils the overall
+    correlation. Few bugs spoil both.
+    """
+
+    overall: float
+    steps: float
+    size: int
+
+    @property
+    def fit(self) -> float:
+        return abs(self.overall) + abs(self.steps)
+
+    @property
+    def is_sorted(self) -> bool:
+        if self.size < ENOUGH_TO_TELL:
+            return True
+        deviations = abs(self.steps) * sqrt(3 * self.size)
+        return abs(self.overall) >= _SORTED_OVERALL or deviations >= _DEVIATIONS_FROM_A_SHUFFLE
+
+    @property
+    def is_torn(self) -> bool:
+        """The types run one way, and the hands within a type the other."""
+        return self.overall * self.steps < 0 and min(abs(self.overall), abs(self.steps)) > 0.5
+
+    @property
+    def falls(self) -> bool:
+        return self.overall < 0 if self.is_torn else self.overall + self.steps < 0
+
+
+def trend(codes: Integers, part: int) -> Trend:
+    strengths = strength_table(PARTS[part])[codes]
+    steps = np.sign(np.diff(strengths))
+    if not steps.any():
+        return Trend(1, 1, len(codes))
+    ranks = np.sort(strengths).searchsorted(strengths)
+    overall = np.corrcoef(ranks, np.arange(len(codes)))[0, 1]
+    return Trend(float(overall), float(steps.sum() / np.count_nonzero(steps)), len(codes))
+
+
+def best_trend(codes: Integers) -> tuple[int, Trend]:
+    """The part that the list fits better, and its trend there."""
+    return max(((part, trend(codes, part)) for part in PARTS), key=lambda each: each[1].fit)
+
+
+def types_of(codes: Integers, part: int) -> Integers:
+    return strength_table(PARTS[part])[codes].astype(np.int64) // POSSIBLE_HANDS
+
+
+def is_in_order(codes: Integers, part: int) -> bool:
+    return bool((np.diff(strength_table(PARTS[part])[codes]) >= 0).all())

@@ -1,0 +1,98 @@
+from collections import Counter
+
+import pytest
+
+from camelcards import check, generate
+from camelcards.scoring.checking.printouts.runs import MAX_LISTS
+from tests.support import printing
+from tests.support.buggy import Solver
+from tests.support.samples import EXAMPLE
+
+INPUT = generate(200, seed=41)
+RIGHT, BUGGY = Solver(2), Solver(2, "aabbJ_as_three_of_a_kind")
+
+
+def listing(solver, step=1):
+    return "".join(f"{cards} {bid}\n" for cards, bid in solver.ranking(INPUT)[::step])
+
+
+def cited(result):
+    return [hand.cards for hand in result.misordered.hands]
+
+
+@pytest.mark.parametrize("with_total", [False, True])
+def test_no_invented_format_is_misjudged_and_nine_in_ten_are_read(with_total):
+    outcomes = Counter()
+    for seed in range(200, 260) if with_total else range(200):
+        case = printing.invent(seed, sizes=[40, 100])
+        answer = case.total if with_total else None
+        result = check(case.text, part=case.part, answer=answer, ranking=case.printed)
+        outcome = printing.outcome(case, result)
+        assert outcome != "misjudged", (seed, case.layout, result)
+        outcomes[outcome] += case.is_whole
+    assert outcomes["read"] >= 0.9 * outcomes.total()
+
+
+@pytest.mark.parametrize(
+    ("printed", "how"),
+    [
+        (listing(BUGGY, -1), "read strongest first"),
+        (f"{INPUT}sorted:\n{listing(BUGGY)}", "from list 2 of 2, weakest first"),
+        (f"{listing(BUGGY)}{listing(Solver(1))}", "from list 1 of 2, weakest first"),
+    ],
+    ids=["backwards", "after an echo", "both parts"],
+)
+def test_a_check_says_how_it_read_the_ranking(printed, how):
+    for ranking in (printed, printed.splitlines()):
+        result = check(INPUT, part=2, ranking=ranking)
+        assert (cited(result), result.unreadable) == (["J22QQ", "J2Q92"], None)
+        assert how in result.message
+
+
+@pytest.mark.parametrize(
+    ("printed", "cause"),
+    [
+        (INPUT, "the input's own order"),
+        (listing(RIGHT)[:400], "shows only"),
+        (listing(RIGHT).split("\n", 1)[1], "loses or rewrites 258QK (line 10)"),
+        (listing(RIGHT).replace("J", "A"), "with a J"),
+        (f"Part 1\n{listing(Solver(1))}", "seems to be for part 1"),
+        (listing(Solver(2, "types_reversed")), "either end"),
+        (listing(RIGHT) * (MAX_LISTS + 1), f"more than {MAX_LISTS} times"),
+    ],
+    ids=["echo", "start", "all but one", "played", "other part", "torn", "endless"],
+)
+def test_what_is_not_certain_is_unreadable_and_never_called_wrong(printed, cause):
+    result = check(INPUT, part=2, ranking=printed)
+    assert cause in result.unreadable
+    assert "one to a line" in result.unreadable
+    assert (result.correct, cited(result)) == (False, [])
+    assert "wrong" not in result.message
+
+
+def test_a_short_list_among_comparisons_is_not_judged():
+    log = "KK677 32T3K\nT55J5 QQQJA\nKTJJT KK677\nQQQJA T55J5\n"
+    assert check(EXAMPLE, part=2, ranking=log).unreadable
+
+
+def test_a_total_settles_which_end_is_rank_one():
+    solver = Solver(2, "types_reversed")
+    result = check(INPUT, part=2, answer=solver.total(INPUT), ranking=listing(solver))
+    assert (result.unreadable, len(cited(result))) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("paying", "printing", "story", "mistakes"),
+    [
+        (BUGGY, BUGGY, "the fault is in the ranking", ["aabbJ_as_three_of_a_kind"]),
+        (BUGGY, RIGHT, "the fault is in the sum", []),
+        (Solver(2, "ranks_reversed"), RIGHT, "the fault is in the sum", ["ranks_reversed"]),
+        (Solver(2, "joker_ties_as_jack"), BUGGY, "different runs", []),
+        (Solver(1), RIGHT, "does not come from it", ["other_parts_total"]),
+        (RIGHT, BUGGY, "could not be read", []),
+    ],
+)
+def test_a_total_and_a_ranking_tell_one_story(paying, printing, story, mistakes):
+    result = check(INPUT, part=2, answer=paying.total(INPUT), ranking=listing(printing))
+    assert story in result.message
+    assert [each.mistakes[0] for each in result.explanations] == mistakes

@@ -1,0 +1,240 @@
+"""Invent ways for a program to print its sorted hands, by combining people's usual choices."""
+
+import json
+import pprint
+import random
+import textwrap
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from camelcards import generate
+from tests.support import naive
+from tests.support.buggy import TYPES, Solver, substituted
+
+BUGS = {
+    1: ["full_house_as_three_of_a_kind", "ties_as_poker", "ties_in_ascii_order", "T_above_J"],
+    2: ["aabbJ_as_three_of_a_kind", "joker_ties_as_jack", "JJJJJ_below_all", "jokers_not_wild"],
+}
+ORDER_BUGS = ["types_reversed", "high_card_above_all", "three_of_a_kind_and_full_house_swapped"]
+ANY_PART_BUGS = [
+    *ORDER_BUGS,
+    *("ties_reversed", "ties_not_broken", "ties_from_the_right", "only_neighbours_match"),
+]
+WORDS = "Two Three Four Five Six Seven Eight Nine Ten Jack Queen King Ace"
+NAME = dict(zip(naive.CARDS, WORDS.split(), strict=True))
+SPELLINGS = [
+    *[str] * 8,
+    str.lower,
+    lambda cards: f"\x1b[1;33m{cards}\x1b[0m",
+    lambda cards: "".join(f"\x1b[3{ord(card) % 8}m{card}" for card in cards) + "\x1b[m",
+    lambda cards: f"b'{cards}'",
+    " ".join,
+    lambda cards: str(list(cards)),
+    lambda cards: f"[{', '.join(cards)}]",
+    lambda cards: f"[{', '.join(NAME[card] for card in cards)}]",
+    lambda cards: f"[{', '.join(f'Card({card!r})' for card in cards)}]",
+    lambda cards: str([naive.CARDS.index(card) + 2 for card in cards]),
+    lambda cards: ", ".join(f"Num({c})" if c.isdigit() else NAME[c] for c in cards),
+    lambda cards: ", ".join(f"<Card.{NAME[c].upper()}: {naive.CARDS.index(c)}>" for c in cards),
+]
+RECORDS = [
+    lambda row: " ".join(map(str, row.values())),
+    lambda row: "\t".join(map(str, row.values())),
+    lambda row: ",".join(map(str, row.values())),
+    lambda row: "| " + " | ".join(f"{value!s:>8}" for value in row.values()) + " |",
+    lambda row: " -> ".join(map(str, row.values())),
+    lambda row: str(tuple(row.values())),
+    lambda row: " ".join(f"{name}={value}" for name, value in row.items()),
+    lambda row: "Hand { " + ", ".join(f"{n}: {json.dumps(v)}" for n, v in row.items()) + " }",
+    lambda row: "Hand[" + ", ".join(f"{name}={value}" for name, value in row.items()) + "]",
+    lambda row: "{" + " ".join(map(str, row.values())) + "}",
+    lambda row: "- " + "\n  ".join(f"{name}: {value}" for name, value in row.items()),
+    lambda row: "\n".join(map(str, row.values())),
+    lambda row: "<hand " + " ".join(f'{name}="{value}"' for name, value in row.items()) + "/>",
+    lambda row: json.dumps(row, ensure_ascii=False).replace("\\u001b", "\x1b"),
+    lambda row: json.dumps(row, indent=2).replace("\\u001b", "\x1b"),
+    lambda row: pprint.pformat(row, width=60).replace("\\x1b", "\x1b"),
+]
+LISTS = [
+    *["\n".join] * 4,
+    "\r\n".join,
+    "\n\n".join,
+    " ".join,
+    lambda items: f"[{', '.join(items)}]",
+    lambda items: "[\n" + textwrap.indent(",\n".join(items), "    ") + "\n]",
+    lambda items: textwrap.fill("; ".join(items), 120, break_long_words=False),
+    lambda items: "\n".join(
+        f"12:00:{n % 60:02}.{n * 7919 % 10**5:05} INFO {item}" for n, item in enumerate(items)
+    ),
+]
+FIELDS = ["bid", "rank", "winnings", "sum", "type", "level", "played", "key", "sorted", "line"]
+
+
+@dataclass
+class Case:
+    """`ranking` is the program's own, weakest first. `printed` may hold all of it, or not."""
+
+    text: str
+    part: int
+    bugs: tuple
+    ranking: list
+    total: int
+    printed: str | bytes
+    is_whole: bool
+    layout: str
+
+
+class Printer:
+    def __init__(self, rng, text):
+        self.rng, self.hands = rng, [line.split() for line in text.splitlines()]
+        self.line_of = {cards: number for number, (cards, _) in enumerate(self.hands, 1)}
+        # Winnings that spell the input's hands of digits.
+        self.lookalikes = [int(cards) for cards in self.line_of if cards.isdigit()] or [23456]
+        self.restyle()
+
+    def restyle(self):
+        rng = self.rng
+        self.spell, self.record, self.join = map(rng.choice, (SPELLINGS, RECORDS, LISTS))
+        self.fields = ["cards", *rng.sample(FIELDS, rng.randint(0, 4))]
+        rng.shuffle(self.fields)
+
+    def items(self, ranking, solver):
+        items, total = [], 0
+        for rank, (cards, bid) in enumerate(ranking, 1):
+            total += rank * int(bid)
+            level = min(max(solver.level(cards, solver.part), 0), 6)
+            row = {
+                "cards": self.spell(cards),
+                "bid": int(bid),
+                "rank": rank,
+                "winnings": self.rng.choice(self.lookalikes) if rank % 9 == 4 else rank * int(bid),
+                "sum": total,
+                "type": TYPES[level].replace("_", " "),
+                "level": level,
+                "played": substituted(cards) if solver.part == 2 else cards,
+                "key": cards.translate(str.maketrans("TJQKA", "A1CDE")),
+                "sorted": "".join(sorted(cards)),
+                "line": self.line_of[cards],
+            }
+            items.append(self.record({name: row[name] for name in self.fields}))
+        return items
+
+    def listing(self, ranking, solver, step=1):
+        return self.join(self.items(ranking, solver)[::step])
+
+    def echo(self):
+        return "\n".join(map(" ".join, self.hands))
+
+    def comparisons(self):
+        pairs = (self.rng.sample(self.hands, 2) for _ in range(4 * len(self.hands)))
+        form = self.rng.choice(["compare {} with {}", "{} < {}", "{} {}", "cmp('{}', '{}') = -1"])
+        return "\n".join(form.format(one[0], other[0]) for one, other in pairs)
+
+    def groups(self, ranking, solver, step):
+        rows = zip(ranking, self.items(ranking, solver), strict=True)
+        heading = self.rng.choice(["== {name} ==\n", "{name}:\n", "\nType {level}: ", "\n\n"])
+        groups = [
+            heading.format(name=TYPES[level % 7], level=level)
+            + self.join([item for _, item in each][::step])
+            for level, each in groupby(rows, lambda row: solver.level(row[0][0], solver.part))
+        ]
+        arrange = self.rng.choice([list, reversed, lambda each: self.rng.sample(each, len(each))])
+        # Groups in an order of their own would hide a bug in the direction or the order of types.
+        if solver.bugs in (("types_reversed",), ("ties_reversed",)):
+            return self.listing(ranking, solver)
+        return "\n".join(groups[::step] if set(solver.bugs) & {*ORDER_BUGS} else arrange(groups))
+
+
+def invent(seed, sizes=(5, 40, 200)):
+    rng = random.Random(seed)
+    part, size = rng.choice([1, 2, 2]), rng.choice(sizes)
+    text = generate(max(size, 40), seed=seed)
+    text = "".join(text.splitlines(keepends=True)[:size])
+    bugs = rng.choice([(), (rng.choice(BUGS[part] * 3 + ANY_PART_BUGS),)])
+    solver = Solver(part, *bugs)
+    other = Solver(3 - part, *(bug for bug in bugs if bug in BUGS[1] + ANY_PART_BUGS))
+    ranking, out, step = solver.ranking(text), Printer(rng, text), rng.choice([1, 1, -1])
+    # Reversed ties printed backwards are reversed types printed forwards: nothing tells which.
+    step = 1 if bugs in (("types_reversed",), ("ties_reversed",)) else step
+    mine, theirs = out.listing(ranking, solver, step), out.listing(other.ranking(text), other, step)
+    first, second = (mine, theirs)[:: 3 - 2 * part]
+
+    def restyled(hands):
+        out.restyle()
+        return out.listing(hands, solver)
+
+    def ranks_in_file_order():
+        out.fields = list(dict.fromkeys([*out.fields, "rank"]))
+        item_of = dict(zip(map(tuple, ranking), out.items(ranking, solver), strict=True))
+        return out.join([item_of[tuple(hand)] for hand in out.hands])
+
+    def side_by_side():
+        pairs = zip(Solver(1, *other.bugs).ranking(text), ranking, strict=True)
+        return "\n".join(f"{one[0]} {two[0]}" if part == 2 else two[0] for one, two in pairs)
+
+    def down_columns():
+        cells, rows = [cards for cards, _ in ranking], -(-size // 4) if size > 20 else size
+        return "\n".join("  ".join(cells[row::rows]) for row in range(rows))
+
+    def only(field):
+        out.fields = [field, "bid"]
+        return out.listing(ranking, solver, step)
+
+    whole = {
+        "alone": lambda: mine,
+        "with totals": lambda: f"Day 7, {size} hands\n{mine}\nTotal: {solver.total(text)}\n23456",
+        "after an echo": lambda: f"{out.echo()}\n{rng.choice(['', 'sorted:'])}\n{mine}",
+        "before and after": lambda: f"{out.listing(out.hands, solver)}\n{mine}",
+        "after a hash map": lambda: f"{restyled(rng.sample(ranking, size))}\n{mine}",
+        "after a tree map": lambda: f"{restyled(sorted(ranking))}\n{mine}",
+        "both parts": lambda: f"Part 1\n{first}\nPart 2\n{second}",
+        "both parts, totals last": lambda: f"{first}\nPart 1: 7\n{second}\nPart 2: 8",
+        "both parts, unmarked": lambda: f"{second}\n{first}",
+        "twice": lambda: f"{mine}\n{mine}",
+        "in two styles": lambda: f"{mine}\n{restyled(ranking)}",
+        "after comparisons": lambda: f"{out.comparisons()}\n{mine}",
+        "with the best": lambda: f"best: {ranking[-1][0]}\n{mine}\nworst: {ranking[0][0]}",
+        "with the top three": lambda: f"{mine}\nTop:\n{out.listing(ranking[-3:], solver, -1)}",
+        "as a chain": lambda: "\n".join(f"{a[0]} < {b[0]}" for a, b in pairwise(ranking)),
+        "in groups": lambda: out.groups(ranking, solver, step),
+        "ranks in the file's order": ranks_in_file_order,
+        "side by side": side_by_side,
+        "down columns": down_columns,
+    }
+    partial = {
+        "the start": lambda: out.listing(ranking[: size // 2], solver),
+        "the ends": lambda: f"{out.listing(ranking[:2], solver)}\n...\n{restyled(ranking[-2:])}",
+        "an echo": lambda: f"{out.echo()}\n{only('winnings')}",
+        "an echo and the end": lambda: f"{out.echo()}\n{out.listing(ranking[-3:], solver)}",
+        "a hash map": lambda: (
+            out.listing(rng.sample(ranking, size), solver)
+            if size > 20 and "rank" not in out.fields
+            else ""
+        ),
+        "comparisons": out.comparisons,
+        "played hands": lambda: only("played"),
+        "sort keys": lambda: only("key"),
+        "sorted cards": lambda: only("sorted"),
+        "the other part": lambda: f"Part {3 - part}\n{theirs}" if size > 20 else "",
+    }
+    layout = rng.choice([*whole, *whole, *partial])
+    printed = (whole | partial)[layout]()
+    printed = printed.encode(rng.choice(["utf-16", "utf-8"])) if rng.random() < 0.1 else printed
+    cards = [cards for cards, _ in ranking]
+    return Case(text, part, bugs, cards, solver.total(text), printed, layout in whole, layout)
+
+
+def outcome(case, result):
+    """Whether a check of the case `read` it, `declined` it or `misjudged` it."""
+    cited = [hand.cards for hand in result.misordered.hands] if result.misordered else []
+    if result.unreadable:
+        return "misjudged" if cited else "declined"
+    strengths = [naive.strength(cards, case.part) for cards in case.ranking]
+    if strengths == sorted(strengths):
+        return "misjudged" if result.misordered else "read"
+    if strengths == sorted(strengths, reverse=True) and not cited:
+        return "read"
+    if len(cited) != 2:
+        return "misjudged"
+    low, high = map(case.ranking.index, cited)
+    return "read" if low < high and strengths[low] > strengths[high] else "misjudged"
