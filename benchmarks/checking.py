@@ -1,4 +1,4 @@
-"""What a check costs, how often it explains a wrong total, and how often it does so by chance."""
+"""What a check costs, how often it and `debug` find the bug, and how often they are wrong."""
 
 import json
 from collections import Counter
@@ -11,8 +11,11 @@ from benchmarks import inputs, plain
 from benchmarks.common import compare, report, seconds
 from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
 from camelcards.scoring.checking.simulating import Simulator
+from camelcards.scoring.debugging import debug
 from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS
+from tests.support import printing
+from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
 
 def measure(wrong_answers: Path | None) -> None:
@@ -32,6 +35,8 @@ def measure(wrong_answers: Path | None) -> None:
         compare("over a plain-Python scoring", cost / python, at_most=50)
         chance = mean(_chance_of_a_match(text, part) for text in texts)
         compare("percent of totals within 0.5% that are explained", 100 * chance, at_most=1)
+    _read_printouts()
+    _debug_every_solver()
     if wrong_answers:
         _explain_all(wrong_answers)
 
@@ -43,6 +48,38 @@ def _chance_of_a_match(text: str, part: int) -> float:
     reach = right // 200
     near = {total for total in map(simulator.total, candidates) if 0 < abs(total - right) <= reach}
     return len(near) / (2 * reach)
+
+
+def _read_printouts() -> None:
+    for size in (5, 200):
+        every, whole = Counter(), Counter()
+        for seed in range(10_000, 12_000):
+            case = printing.invent(seed, sizes=[size])
+            result = camelcards.check(case.text, part=case.part, ranking=case.printed)
+            outcome = printing.outcome(case, result)
+            every[outcome] += 1
+            whole[outcome] += case.is_whole
+        report(f"Printouts of {size} hands", f"{every.total():,}, {whole.total():,} of them whole")
+        compare(
+            "percent of the whole that are read", 100 * whole["read"] / whole.total(), at_least=90
+        )
+        report("misjudged", str(every["misjudged"]))
+
+
+def _debug_every_solver() -> None:
+    text, runs, smallest = camelcards.generate(seed=7), [], 0
+    for part in PARTS:
+        for mistake in catalogue(part):
+            solver = Solver(part, mistake.id)
+            found = debug(text.encode(), part, program_of(solver))
+            if not found.correct:
+                runs.append(found.runs)
+                smallest += len((found.input or "").splitlines()) == fewest_hands_to_fail(
+                    solver, text
+                )
+    report(f"debug on {len(runs)} buggy solvers", f"at most {max(runs)} runs")
+    compare("percent that reach their smallest input", 100 * smallest / len(runs), at_least=95)
+    compare("median runs", median(runs), at_most=40)
 
 
 def _explain_all(listing: Path) -> None:

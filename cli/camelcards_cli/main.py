@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.commands import board, check, generate, score, service, show, submit
+from camelcards_cli.commands import board, check, debug, generate, score, service, show, submit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,6 +25,7 @@ for command in (
     service.migrate,
 ):
     app.command()(command)
+app.command(cls=debug.TakesACommand)(debug.debug)
 app.add_typer(board.board)
 
 
@@ -46,6 +47,7 @@ def camelcards(
     Examples:
       camelcards score input.txt
       camelcards check input.txt --part 2 --answer 250964151
+      camelcards debug input.txt --part 2 -- python day7.py
       camelcards serve
       camelcards submit inputs/ --csv > answers.csv
     """

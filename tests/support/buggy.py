@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from itertools import groupby
 
+from camelcards.scoring.debugging.trials import Run
 from tests.support import naive
 
 TYPES = list(naive.TYPES.values())
@@ -56,6 +57,14 @@ JOKER_BUGS = {
     "joker_picked_as_commonest_if_first": lambda c: copying(most_common(c), c),
     "joker_picked_as_commonest_if_last": lambda c: copying(sorted(c, key=c.count)[-1], c),
     "jokers_counted_twice": counted_twice,
+    "jokers_counted_twice_past_five_as_high_card": lambda c: (
+        0 if c.count("J") > 2 else counted_twice(c)
+    ),
+    "jokers_counted_twice_past_five_as_high_card_but_JJJJJ": lambda c: (
+        0 if c.count("J") in (3, 4) else counted_twice(c)
+    ),
+    "joker_always_ace": lambda c: copying("A", c),
+    "joker_always_ace_in_ties_too": lambda c: copying("A", c),
     "jokers_added_to_every_group": lambda c: level(
         [size + c.count("J") for size in counts(rest(c)) or [0]]
     ),
@@ -112,6 +121,22 @@ TIE_BUGS = {
     "ties_reversed": lambda v: [-x for x in v],
     "ties_not_broken": lambda v: 0,
     **{f"ties_stop_after_card_{n}": lambda v, n=n: v[:n] for n in range(1, 5)},
+}
+PLAYS = {
+    "": substituted,
+    "_JJJJJ_kept": lambda c: substituted(c) if rest(c) else c,
+    "_first_commonest": lambda c: c.replace("J", most_common(rest(c) or "J")),
+    "_first_commonest_JJJJJ_aces": lambda c: c.replace("J", most_common(rest(c) or "A")),
+    "_last_commonest": lambda c: c.replace("J", sorted(rest(c) or "J", key=c.count)[-1]),
+    "_lowest_commonest": lambda c: (
+        substituted(c, lambda x: (c.count(x), -ORDERS[1].index(x))) if rest(c) else "22222"
+    ),
+}
+ARRANGEMENTS = {
+    "": list,
+    "_sorted": TIE_BUGS["ties_by_sorted_cards"],
+    "_sorted_upwards": sorted,
+    "_as_poker": TIE_BUGS["ties_as_poker"],
 }
 VALUE_BUGS = {
     "joker_ties_as_jack": lambda card, order: ORDERS[1].index(card),
@@ -170,6 +195,10 @@ class Solver:
             cards = substituted(cards)
         if self.has("joker_ties_as_first_commonest_card"):
             cards = cards.replace("J", most_common(rest(cards) or "J"))
+        if self.has("joker_always_ace_in_ties_too"):
+            cards = cards.replace("J", "A")
+        if found := self.has(f"ties_on_played_hand(.*?)({'|'.join(ARRANGEMENTS)})"):
+            return ARRANGEMENTS[found[2]]([order.index(card) for card in PLAYS[found[1]](cards)])
         if found := self.has("(.)_above_(.)"):
             order = order.replace(found[1] + found[2], found[2] + found[1])
         if found := self.has("(.)_equals_(.)"):
@@ -200,9 +229,20 @@ class Solver:
     def total(self, text):
         hands = self.ranking(text)[bool(self.has("weakest_hand_not_paid")) :]
         if self.has("strongest_hand_not_paid"):
-            hands.pop()
+            hands = hands[:-1]
         first = 0 if self.has("ranks_from_zero") else 2 if self.has("ranks_from_two") else 1
-        if self.has("weakest_bid_not_added"):
+        if self.has("weakest_bid_not_added") and hands:
             hands[0][1] = 0
-        assert self.used == set(self.bugs), f"No solver has the bug {set(self.bugs) - self.used}"
+        assert not hands or self.used == set(self.bugs), (
+            f"No solver has the bug {set(self.bugs) - self.used}"
+        )
         return sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, first))
+
+
+def program_of(solver):
+    return lambda text: Run(f"{solver.total(text)}\n")
+
+
+def fewest_hands_to_fail(solver, text):
+    """One if any hand fails alone. Otherwise no input is smaller than a pair."""
+    return 1 if any(solver.total(line) != int(line[6:]) for line in text.splitlines()) else 2

@@ -1,0 +1,97 @@
+"""Run the user's own program within limits, and leave none of its processes behind."""
+
+import ctypes
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from camelcards.scoring.debugging.trials import Run
+
+MAX_OUTPUT_BYTES = 8 * 1024 * 1024
+
+_PR_SET_CHILD_SUBREAPER = 36
+_POLL_SECONDS = 0.02
+
+
+def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> Run:
+    """Raises `OSError` if it cannot be started."""
+    _adopt_orphans()
+    with (
+        stdin.open("rb") as source,
+        subprocess.Popen(
+            command,
+            cwd=folder,
+            env=os.environ | {"PWD": str(folder)},
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as process,
+    ):
+        try:
+            output, errors, stopped = _listen(process, timeout)
+        finally:
+            _end(process)
+    return Run(
+        output.decode(errors="replace"), errors.decode(errors="replace"), process.wait(), stopped
+    )
+
+
+def _listen(
+    process: subprocess.Popen[bytes], timeout: float
+) -> tuple[bytearray, bytearray, str | None]:
+    """Not `communicate`, which keeps any amount, and waits for a child that holds a pipe open."""
+    output, errors, deadline = bytearray(), bytearray(), time.monotonic() + timeout
+    with selectors.DefaultSelector() as pipes:
+        for pipe, heard in ((process.stdout, output), (process.stderr, errors)):
+            assert pipe
+            pipes.register(pipe, selectors.EVENT_READ, heard)
+        while time.monotonic() < deadline:
+            has_ended = process.poll() is not None
+            ready = pipes.select(0 if has_ended else _POLL_SECONDS) if pipes.get_map() else []
+            for key, _ in ready:
+                if chunk := os.read(key.fd, 1 << 16):
+                    key.data.extend(chunk)
+                else:
+                    pipes.unregister(key.fileobj)
+            if len(output) + len(errors) > MAX_OUTPUT_BYTES:
+                return output, errors, f"printed more than {MAX_OUTPUT_BYTES >> 20} MiB"
+            if has_ended and not ready:
+                return output, errors, None
+            if not pipes.get_map():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(deadline - time.monotonic())
+    return output, errors, f"did not finish within {timeout:g} s (--timeout)"
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    # macOS refuses to signal a group whose processes have all ended.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    while orphans := _children():
+        for pid in orphans:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _adopt_orphans() -> None:
+    """On Linux, a process that leaves the program's group still ends up as our child."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _children() -> list[int]:
+    children = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError, IndexError):
+            # After the name, which may hold anything, come the state and the parent.
+            if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(stat.parent.name))
+    return children

@@ -1,0 +1,81 @@
+"""A stand-in for the user's folder, for a program that opens its input by a fixed name.
+
+The user's own file of that name is never moved or written, so no crash can leave it changed.
+"""
+
+import os
+import shutil
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+MAX_COPIED_FILES = 2000
+MAX_COPIED_BYTES = 64 * 1024 * 1024
+
+
+class StandIn:
+    """The whole file system as seen from `folder`, rebuilt under `root` with `name` left out.
+
+    The folder's contents are copied, since a script may look for its input beside its real self,
+    and may write files. What is too large for that, hidden folders, and all outside it are links.
+    """
+
+    def __init__(self, root: Path, folder: Path, name: Path) -> None:
+        self._root, self._real_folder = root, folder
+        self._files_left, self._bytes_left = MAX_COPIED_FILES, MAX_COPIED_BYTES
+        left_out = Path(os.path.normpath(folder / name))
+        self.folder, self.input = self._inside(folder), self._inside(left_out)
+
+        rebuilt = {folder, *folder.parents, *left_out.parents}
+        for real in rebuilt:
+            self._inside(real).mkdir(parents=True, exist_ok=True)
+        for real in sorted(rebuilt):
+            for entry in _entries(real):
+                if entry not in rebuilt and entry != left_out:
+                    self._add(
+                        entry, may_copy=real.is_relative_to(folder) or real == left_out.parent
+                    )
+
+    def translate(self, argument: str) -> str:
+        """A full path into the user's folder leads to the stand-in's instead."""
+        is_inside = Path(argument).is_relative_to(self._real_folder)
+        return str(self._inside(Path(argument))) if is_inside else argument
+
+    def _inside(self, real: Path) -> Path:
+        return self._root / real.relative_to(real.anchor)
+
+    def _add(self, real: Path, may_copy: bool) -> None:
+        copy = self._inside(real)
+        with suppress(OSError):
+            if may_copy and self._reserve_room_for(real):
+                if real.is_dir():
+                    shutil.copytree(real, copy, ignore_dangling_symlinks=True)
+                else:
+                    shutil.copy2(real, copy)
+        if not copy.exists():
+            copy.symlink_to(real)
+
+    def _reserve_room_for(self, real: Path) -> bool:
+        if not real.is_dir():
+            paths = [real]
+        elif real.name.startswith(".") or real.is_symlink() or self._root.is_relative_to(real):
+            return False
+        else:
+            paths = list(islice(real.rglob("*"), self._files_left + 1))
+        # Copying would follow a link to a folder, however much lies behind it.
+        if not all(path.is_file() or (path.is_dir() and not path.is_symlink()) for path in paths):
+            return False
+        size = sum(path.stat().st_size for path in paths)
+        if len(paths) > self._files_left or size > self._bytes_left:
+            return False
+        self._files_left -= len(paths)
+        self._bytes_left -= size
+        return True
+
+
+def _entries(folder: Path) -> list[Path]:
+    """Files first, so that the program's own have room."""
+    try:
+        return sorted(folder.iterdir(), key=os.path.isdir)
+    except OSError:
+        return []

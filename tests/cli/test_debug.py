@@ -1,0 +1,133 @@
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from camelcards import generate
+from tests.support.buggy import Solver
+from tests.support.processes import eventually
+from tests.support.stack import COMMAND, run_command
+
+INPUT = generate(40, seed=7)
+# J keeps its value from part 1 in ties.
+SOLVER = """
+import sys, pathlib
+def key(hand):
+    groups = sorted((hand.count(card) for card in set(hand) - {"J"}), reverse=True) or [0]
+    groups[0] += hand.count("J")
+    return groups, ["23456789TJQKA".index(card) for card in hand]
+hands = sorted(map(str.split, SOURCE.splitlines()), key=lambda hand: key(hand[0]))
+print("Part 2:", sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, 1)))
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "day7").mkdir()
+    (tmp_path / "day7" / "input.txt").write_text(INPUT)
+    return tmp_path / "day7"
+
+
+def debug(folder, *arguments):
+    done = run_command("debug", "input.txt", "--part", 2, "--json", *arguments, cwd=folder)
+    return json.loads(done.stdout), done
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.parent.rglob("*") if path.is_file()}
+
+
+def has_ended(pid_file):
+    return not psutil.pid_exists(int(pid_file.read_text()))
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "arguments"),
+    [
+        ("sys.stdin.read()", [], []),
+        ("open(sys.argv[1]).read()", [], ["{}"]),
+        (
+            "pathlib.Path(__file__).resolve().with_name('input.txt').read_text()",
+            ["--as", "input.txt"],
+            [],
+        ),
+        ("open('../data/7.txt').read()", ["--as", "../data/7.txt"], []),
+    ],
+    ids=["standard input", "path", "beside the script", "in another folder"],
+)
+def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, options, arguments):
+    (folder / "mine.py").write_text(SOLVER.replace("SOURCE", source))
+    before = files_in(folder)
+    found, done = debug(
+        folder, *options, "--", sys.executable, "-S", folder / "mine.py", *arguments
+    )
+    assert (done.returncode, found["input"].count("\n")) == (1, 2)
+    assert found["got"] == Solver(2, "joker_ties_as_jack").total(found["input"])
+    assert f"Run {found['runs']}: 2 hands" in done.stderr
+    assert files_in(folder) == before
+
+
+def test_a_right_program_exits_with_0_on_a_generated_input(folder):
+    right = SOLVER.replace("SOURCE", "sys.stdin.read()").replace("23456789TJ", "J23456789T")
+    done = run_command("debug", "--part", 2, "--", sys.executable, "-c", right, cwd=folder)
+    assert (done.returncode, done.stdout.strip()) == (0, "Your program is right on this input.")
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("wait", "did not finish within 1 s"),
+        ("yes", "printed more than 8 MiB"),
+        ("echo 12345", "ignore the input"),
+        ("kill -SEGV $$", "SIGSEGV"),
+    ],
+)
+def test_a_program_that_misbehaves_leaves_no_process(folder, script, said):
+    found, done = debug(
+        folder, "--timeout", 1, "--", "sh", "-c", f"sleep 600 & echo $! > pid; {script}"
+    )
+    assert (done.returncode, found["input"]) == (1, None)
+    assert said in found["message"]
+    assert has_ended(folder / "pid")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands orphans to a grandparent.")
+def test_a_child_in_a_session_of_its_own_is_ended_too(folder):
+    script = (
+        "import subprocess; child = subprocess.Popen(['sleep', '600'], start_new_session=True);"
+        " print(child.pid, file=open('pid', 'w'))"
+    )
+    debug(folder, "--", sys.executable, "-c", script)
+    assert has_ended(folder / "pid")
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_an_interruption_leaves_no_process_and_changes_no_file(folder, tmp_path_factory, ending):
+    (folder / "notes.txt").write_text("mine")
+    before, pid_file = files_in(folder), tmp_path_factory.mktemp("pid") / "pid"
+    script = f"echo 1 > input.txt; echo 2 > notes.txt; sleep 600 & echo $! > {pid_file}; wait"
+    command = [*COMMAND, "debug", "--part", "2", "--as", "input.txt", "--", "sh", "-c", script]
+    # A test runner in the background ignores Ctrl-C, and its children would too.
+    hear_ctrl_c = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    with subprocess.Popen(command, cwd=folder, preexec_fn=hear_ctrl_c) as process:
+        eventually(lambda: pid_file.exists() and pid_file.read_text())
+        process.send_signal(ending)
+    assert process.returncode == 128 + ending
+    assert has_ended(pid_file)
+    assert files_in(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["python", "mine.py"], "after --"),
+        (["--", "./absent"], "./absent cannot be started"),
+        (["--as", "/input.txt", "--", "true"], "--as takes"),
+    ],
+)
+def test_a_slip_in_the_call_is_explained(folder, arguments, said):
+    done = run_command("debug", "input.txt", "--part", 2, *arguments, cwd=folder)
+    assert (done.returncode, said in done.stderr) == (2, True)

@@ -1,0 +1,131 @@
+from dataclasses import asdict
+from itertools import count
+from statistics import median
+
+import pytest
+
+from camelcards import generate
+from camelcards.scoring.checking.mistakes import catalogue
+from camelcards.scoring.debugging import debug
+from camelcards.scoring.debugging.trials import MAX_RUNS, Run
+from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
+
+INPUT = generate(300, seed=7)
+BUGGY = Solver(2, "aabbJ_as_three_of_a_kind")
+
+
+def diagnose(program, part=2, text=INPUT):
+    found = debug(text.encode(), part, program)
+    assert str(Solver(part).total(text)) not in str(asdict(found) | {"runs": None})
+    return found
+
+
+def test_buggy_solvers_reach_their_smallest_input_in_few_runs():
+    runs = []
+    for part in (1, 2):
+        for mistake in catalogue(part)[::23]:
+            solver = Solver(part, mistake.id)
+            found = diagnose(program_of(solver), part)
+            assert found.correct == (solver.total(INPUT) == Solver(part).total(INPUT))
+            if not found.correct:
+                assert found.input.count("\n") == fewest_hands_to_fail(solver, INPUT), mistake.id
+                assert found.got == solver.total(found.input)
+                assert found.expected == Solver(part).total(found.input) != found.got
+                runs.append(found.runs)
+    assert median(runs) <= 40
+
+
+def test_the_message_gives_the_rule_and_the_catalogues_advice():
+    found = diagnose(program_of(BUGGY))
+    assert found.message.startswith(
+        f"On these two hands your program prints {found.got}, and the answer is {found.expected},"
+    )
+    assert "5KK5J beats 55QQQ: each is a full house" in found.message
+    assert "Likely cause: Your program counts two pair with one joker" in found.message
+
+
+OUTPUTS = [
+    "{one}\n{two}",
+    "({one}, {two})",
+    "Part 1: {one:,}\nPart 2: {two:,}\nTook {clock} ms",
+    "Part two\n{two}n\nPart one\n{one}n",
+    "Day 7 of 2023: {hands} hands\n{rows}\ntotal {one}\n{rows}\ntotal {two}\n{clock}",
+    "Part 1: 6440\nPart 2: 5905\nPart 1: {one} ({clock}us)\nPart 2: {two} (0.{clock}s)",
+    '{{"p1": {one}.0, "p2": {two}.0, "elapsed": {clock}}}',
+    "\x1b[32m{one}\x1b[0m \x1b[32m{two}\x1b[0m 11 13",
+]
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize(
+    ("part", "bug"),
+    [
+        (1, "ties_as_poker"),
+        (2, "joker_ties_as_jack"),
+        (2, "other_parts_total"),
+        (1, None),
+        (2, None),
+    ],
+)
+def test_other_numbers_neither_hide_a_bug_nor_invent_one(output, part, bug):
+    clock, solvers = count(1234, 77), {1: Solver(1), 2: Solver(2)}
+    solvers[part] = Solver(part, *filter(None, [bug]))
+
+    def program(text):
+        rows = [f"{line} {rank * 11}" for rank, line in enumerate(text.splitlines(), 1)]
+        one, two = (solver.total(text) for solver in solvers.values())
+        values = {"hands": len(rows), "rows": "\n".join(rows), "clock": next(clock)}
+        return Run(output.format(one=one, two=two, **values))
+
+    found = diagnose(program, part, generate(60, seed=3))
+    assert found.correct == (bug is None)
+    if bug:
+        assert (found.input.count("\n"), found.got) == (2, solvers[part].total(found.input))
+
+
+def test_a_bug_that_needs_many_hands_is_shrunk_within_the_budget():
+    found = diagnose(lambda text: Run(str(Solver(2).total(text) % 2**20)))
+    assert found.input.count("\n") < 150
+    assert found.runs <= MAX_RUNS + 2
+    assert "overflows" in found.message
+
+
+def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer():
+    def program(text):
+        if "JJJJJ" in text:
+            return Run("", f"IndexError after {Solver(2).total(INPUT)}", 1)
+        return Run(str(Solver(2).total(text)))
+
+    found = diagnose(program)
+    assert (found.input, found.expected, found.got) == ("JJJJJ 3\n", 3, None)
+    assert "IndexError" in found.message
+
+
+def test_a_crash_on_the_last_line_break_is_named():
+    found = diagnose(lambda text: Run("", "ValueError", 1) if text.endswith("\n") else Run("1"))
+    assert "line break" in found.message
+
+
+def test_an_input_that_is_already_smallest_keeps_its_answer_hidden():
+    found = diagnose(program_of(BUGGY), text="J2828 3\nJ2955 5\n")
+    assert (found.input, found.expected, found.got) == ("J2828 4\nJ2955 9\n", 17, 22)
+
+
+CHANGING = count(10**7)
+
+
+@pytest.mark.parametrize(
+    ("program", "said"),
+    [
+        (lambda text: Run("done"), "no number"),
+        (Run, "no number that could be a total"),
+        (lambda text: Run("", "SyntaxError", 1), "every input"),
+        (lambda text: Run(f"{Solver(2).total(INPUT)}\n{next(CHANGING)} ns"), "ignore the input"),
+        (lambda text: Run(str(next(CHANGING))), "differently each time"),
+        (lambda text: Run(f"{Solver(2).total(text):g}"), "rounded"),
+    ],
+)
+def test_a_program_with_no_total_to_follow_gets_a_plain_message(program, said):
+    found = diagnose(program)
+    assert (found.correct, found.input) == (False, None)
+    assert said in found.message
