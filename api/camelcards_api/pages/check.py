@@ -1,19 +1,17 @@
 """The one page about a job that shows no answer."""
 
-import re
 from uuid import UUID
 
 from fastapi import APIRouter, Response
 
 from camelcards.jobs.checks import check_job
+from camelcards.scoring.numbers import InvalidNumber, read_number
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards_api.auth import KeyHolder
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.bodies import read_form, text_field
 
 router = APIRouter(prefix="/jobs/{job_id}/check")
-
-_WHOLE_NUMBER = re.compile(r"-?([0-9]{1,19}|[0-9]{1,3}([,._'\s][0-9]{3}){1,5})")
 
 
 @router.get("")
@@ -28,7 +26,10 @@ async def check_form(caller: KeyHolder, job_id: UUID) -> Response:
         sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}
     if fault := _fault_in(**sent):
         return await render(caller.request, "check.html", 422, job=job, sent=sent, notice=fault)
-    answer = int(re.sub("[^-0-9]", "", sent["answer"])) if sent["answer"] else None
+    try:
+        answer = read_number(sent["answer"]) if sent["answer"] else None
+    except InvalidNumber as refusal:
+        return await render(caller.request, "check.html", 422, job=job, sent=sent, notice=refusal)
     part, ranking = int(sent["part"]), sent["ranking"] or None
     result = await caller.compute(check_job, job_id, part, answer, ranking)
     return await render(caller.request, "check.html", job=job, sent=sent, result=result)
@@ -39,6 +40,4 @@ def _fault_in(part: str, answer: str, ranking: str) -> str | None:
         return "Choose part 1 or part 2."
     if not answer and not ranking:
         return "Type your answer, or paste your sorted hands."
-    if answer and not _WHOLE_NUMBER.fullmatch(answer):
-        return "Your answer should be a whole number of up to 19 digits."
     return None
