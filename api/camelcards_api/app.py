@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from camelcards.runtime import Runtime
 from camelcards_api import openapi, pages, problems, routes
 from camelcards_api.failures import answer_error, answer_unrouted
+from camelcards_api.keyring import Keyring
 from camelcards_api.site import Site
 from camelcards_api.threads import Threads
 from camelcards_api.waiting import Watcher
@@ -28,6 +29,7 @@ def create_app(runtime: Runtime, allow_anonymous: bool) -> FastAPI:
     )
     app.state.runtime, app.state.site = runtime, site
     app.state.threads, app.state.watcher = Threads(runtime), Watcher(runtime)
+    app.state.keyring = Keyring(runtime)
     for router in (*routes.ROUTERS, *pages.ROUTERS):
         app.include_router(router, include_in_schema=router in routes.ROUTERS)
     app.mount("/static", StaticFiles(packages=[("camelcards_api.pages", "static")]))

@@ -1,7 +1,7 @@
 """Who may call. Each route declares one of the types at the end, and receives the caller."""
 
 import base64
-import hashlib
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,63 +9,90 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials
 from fastapi.security.http import HTTPBase
 
-from camelcards.boards.boards import is_public
+from camelcards.boards.boards import project_of_public_board
 from camelcards.errors import Forbidden, Unauthorized
+from camelcards.keys.keys import Grant, Scope, hash_secret
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.names import is_slug
 from camelcards_api.caller import Caller
+from camelcards_api.keyring import Keyring
 from camelcards_api.site import site_of
+
+SESSION_COOKIE = "camelcards_session"
+_KEYLESS = Grant.of("a caller without a key", DEFAULT_PROJECT.key, ["manage"])
+_NO_PROJECT = 0
 
 # Unlike HTTPBasic, this leaves a user name alone, which may be anything.
 read_credentials = HTTPBase(scheme="bearer", scheme_name="apiKey", auto_error=False)
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(read_credentials)]
 
 
-async def key_holder(request: Request, credentials: Credentials) -> Caller:
-    site, keys = site_of(request), request.app.state.runtime.settings.api_keys
-    if not keys:
-        site.check_host(request)
-    if site.is_cross_site(request):
-        raise Forbidden(
-            "cross_site_request",
-            "Pages of other sites may not use this service."
-            " If this is its own page behind a proxy, set CAMELCARDS_PUBLIC_URL.",
-        )
-    if not keys:
-        return Caller(request, "anonymous")
-    # Hashes are compared, so the time taken tells nothing about a key.
-    offered = _hash(_key_in(credentials))
-    if offered not in (_hash(key.encode()) for key in keys):
+async def identify(request: Request, credentials: Credentials) -> Caller:
+    keyring: Keyring = request.app.state.keyring
+    key, token = _key_in(credentials), request.cookies.get(SESSION_COOKIE)
+    needs_keys = await keyring.needs_keys(key)
+    if not needs_keys:
+        site_of(request).check_host(request)
+    site_of(request).refuse_cross_site(request)
+    if not needs_keys:
+        return Caller(request, _KEYLESS)
+    key_hash = hash_secret(key) if key else token and await keyring.key_hash_of_session(token)
+    if not (key_hash and (grant := await keyring.grant(key_hash))):
         raise Unauthorized
-    return Caller(request, offered)
+    request.state.signed_in = not key
+    return Caller(request, grant, key_hash)
+
+
+def stranger(request: Request, project_key: int = _NO_PROJECT) -> Caller:
+    """Someone without a key, in the project of the board that they may see, or in none."""
+    return Caller(request, Grant.of("a stranger", project_key, []))
+
+
+def _with_one_of(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable[Caller]]:
+    async def admit(request: Request, credentials: Credentials) -> Caller:
+        caller = await identify(request, credentials)
+        if caller.grant.scopes.isdisjoint(scopes):
+            needed = " or ".join(scopes)
+            raise Forbidden("insufficient_scope", f"This needs a key with the scope {needed}.")
+        return caller
+
+    return admit
+
+
+_reader = _with_one_of("read")
 
 
 async def _board_viewer(request: Request, credentials: Credentials) -> Caller:
+    slug = request.path_params["slug"]
+    owner = await stranger(request).query(project_of_public_board, slug) if is_slug(slug) else None
     try:
-        return await key_holder(request, credentials)
-    except Unauthorized:
-        stranger, slug = Caller(request, "stranger"), request.path_params["slug"]
-        if is_slug(slug) and await stranger.read(is_public, slug):
-            return stranger
-        raise
+        caller = await _reader(request, credentials)
+    except (Unauthorized, Forbidden) as refusal:
+        if owner is None or refusal.code == "host_not_allowed":
+            raise
+        return stranger(request, owner)
+    return caller if owner in (None, caller.project.key) else stranger(request, owner)
 
 
 async def _anyone(request: Request) -> Caller:
-    return Caller(request, "stranger")
+    return stranger(request)
 
 
-def _key_in(credentials: HTTPAuthorizationCredentials | None) -> bytes:
+def _key_in(credentials: HTTPAuthorizationCredentials | None) -> str | None:
     if credentials and credentials.scheme.lower() == "basic":
         with suppress(ValueError):
-            return base64.b64decode(credentials.credentials).partition(b":")[2]
+            return base64.b64decode(credentials.credentials).partition(b":")[2].decode()
     if credentials and credentials.scheme.lower() == "bearer":
-        return credentials.credentials.strip().encode()
-    return b""
+        return credentials.credentials.strip()
+    return None
 
 
-def _hash(key: bytes) -> str:
-    return hashlib.sha256(key).hexdigest()
-
-
-KeyHolder = Annotated[Caller, Depends(key_holder)]
+Submitter = Annotated[Caller, Depends(_with_one_of("submit"))]
+# For one job or batch by its id, which whoever sent it knows.
+Follower = Annotated[Caller, Depends(_with_one_of("read", "submit"))]
+Reader = Annotated[Caller, Depends(_reader)]
+Manager = Annotated[Caller, Depends(_with_one_of("manage"))]
+Monitor = Annotated[Caller, Depends(_with_one_of("metrics"))]
+# A reader, or on a public board anyone at all.
 BoardViewer = Annotated[Caller, Depends(_board_viewer)]
 Anyone = Annotated[Caller, Depends(_anyone)]

@@ -1,18 +1,22 @@
 """Whoever sent a request, and the ways in which a route can act for them."""
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
-from anyio import CapacityLimiter, to_thread
+from anyio import to_thread
 from fastapi import Request
 from sqlalchemy import Connection
 
 from camelcards.errors import DatabaseAway, NotFound
 from camelcards.jobs import queries
+from camelcards.jobs.batches import get_batch
 from camelcards.jobs.submit import Submission
+from camelcards.keys.keys import Grant
+from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch, Job, Work
 from camelcards_api.threads import Threads
@@ -20,46 +24,56 @@ from camelcards_api.waiting import Watcher
 
 P = ParamSpec("P")
 T = TypeVar("T")
+OnAConnection = Callable[Concatenate[Connection, Project, P], T]
+OnTheRuntime = Callable[Concatenate[Runtime, Project, P], T]
+
+log = logging.getLogger("camelcards.audit")
 
 
 class Caller:
-    def __init__(self, request: Request, name: str) -> None:
-        """`name` tells one API key from another without giving it away."""
-        self.request, self.name = request, name
+    def __init__(self, request: Request, grant: Grant, key_hash: str | None = None) -> None:
+        self.request, self.grant, self.key_hash = request, grant, key_hash
+        self.project = grant.project
         self.runtime: Runtime = request.app.state.runtime
         self.threads: Threads = request.app.state.threads
         self._watcher: Watcher = request.app.state.watcher
 
-    async def read(
+    # These four hand the work the caller's project, so a route has no filter to remember.
+
+    async def read(self, query: OnAConnection[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.query(query, self.project, *args, **kwargs)
+
+    async def write(self, change: OnAConnection[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        def in_a_transaction() -> T:
+            freeing = self.request.method == "DELETE"
+            with self.runtime.database.writing(freeing=freeing) as connection:
+                return change(connection, self.project, *args, **kwargs)
+
+        return await to_thread.run_sync(in_a_transaction, limiter=self.threads.writers)
+
+    async def run(self, action: OnTheRuntime[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Something that owns its transactions."""
+        bound = partial(action, self.runtime, self.project, *args, **kwargs)
+        return await to_thread.run_sync(bound, limiter=self.threads.writers)
+
+    async def compute(self, check: OnTheRuntime[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        bound = partial(check, self.runtime, self.project, *args, **kwargs)
+        return await to_thread.run_sync(bound, limiter=self.threads.checks)
+
+    async def query(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """A read that is not about one project."""
+
         def on_a_connection() -> T:
             with self.runtime.database.reading() as connection:
                 return query(connection, *args, **kwargs)
 
         return await to_thread.run_sync(on_a_connection)
 
-    async def write(
-        self, change: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        def in_a_transaction() -> T:
-            with self.runtime.database.writing(
-                freeing=self.request.method == "DELETE"
-            ) as connection:
-                return change(connection, *args, **kwargs)
-
-        return await to_thread.run_sync(in_a_transaction, limiter=self.threads.writers)
-
-    async def run(
-        self, action: Callable[Concatenate[Runtime, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        """Something that owns its transactions."""
-        return await self._in(self.threads.writers, partial(action, self.runtime, *args, **kwargs))
-
-    async def compute(
-        self, check: Callable[Concatenate[Runtime, P], T], *args: P.args, **kwargs: P.kwargs
-    ) -> T:
-        return await self._in(self.threads.checks, partial(check, self.runtime, *args, **kwargs))
+    def log(self, deed: str) -> None:
+        """For the operator: who deleted something, or changed a secret."""
+        log.info("%s, by %s", deed, self.grant.label)
 
     async def submit(self, submission: Submission[Work], wait: float = 0) -> Work:
         return await self.follow(await self.threads.accept(submission), wait)
@@ -74,7 +88,7 @@ class Caller:
         return await self._once_finished(await self.read(queries.get_job, job_id), wait)
 
     async def batch(self, batch_id: UUID, wait: float = 0) -> Batch:
-        return await self._once_finished(await self.read(queries.get_batch, batch_id), wait)
+        return await self._once_finished(await self.read(get_batch, batch_id), wait)
 
     async def _once_finished(self, work: Work, seconds: float) -> Work:
         if work.finished or not seconds:
@@ -82,7 +96,4 @@ class Caller:
         await self._watcher.wait(work.id, seconds)
         if isinstance(work, Job):
             return await self.read(queries.get_job, work.id)
-        return await self.read(queries.get_batch, work.id)
-
-    async def _in(self, threads: CapacityLimiter, action: Callable[[], T]) -> T:
-        return await to_thread.run_sync(action, limiter=threads)
+        return await self.read(get_batch, work.id)

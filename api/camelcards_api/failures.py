@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from camelcards.errors import Refusal
 from camelcards_api import problems
-from camelcards_api.auth import key_holder, read_credentials
+from camelcards_api.auth import identify, read_credentials
 from camelcards_api.pages.rendering import error_page
 from camelcards_api.site import site_of
 
@@ -30,7 +30,7 @@ async def answer_unrouted(request: Request, error: Exception) -> Response:
         address = site_of(request).root + quote(path.rstrip("/"))
         return RedirectResponse(f"{address}?{request.url.query}".removesuffix("?"))
     try:
-        await key_holder(request, await read_credentials(request))
+        await identify(request, await read_credentials(request))
     except Refusal as refusal:
         return await answer_error(request, refusal)
     response = await answer_error(request, error)

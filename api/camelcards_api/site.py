@@ -46,7 +46,15 @@ class Site:
                 " CAMELCARDS_ALLOWED_HOSTS, by default the loopback names.",
             )
 
-    def is_cross_site(self, request: Request) -> bool:
+    def refuse_cross_site(self, request: Request) -> None:
+        if self._is_cross_site(request):
+            raise Forbidden(
+                "cross_site_request",
+                "Pages of other sites may not use this service."
+                " If this is its own page behind a proxy, set CAMELCARDS_PUBLIC_URL.",
+            )
+
+    def _is_cross_site(self, request: Request) -> bool:
         """Whether a page of another site made a browser send this. Following a link is not that."""
         site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
         # The browser's own word holds even behind a proxy that rewrites Host.

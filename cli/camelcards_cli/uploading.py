@@ -10,8 +10,8 @@ from uuid import UUID, uuid4
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from camelcards._transport import UploadCutOff
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
+from camelcards.client._transport import UploadCutOff
 from camelcards.schemas.jobs import JobError
 from camelcards.schemas.names import MAX_NAME_LENGTH
 from camelcards_cli.files import display_name, read_limited

@@ -20,6 +20,16 @@ _RECALL = (
 )
 
 
+class IdempotencyKey(NamedTuple):
+    """A key as it is stored: hashed with its project.
+
+    `former` has the hashes under which it may lie from when each API key had a set of its own.
+    """
+
+    hash: str
+    former: tuple[str, ...] = ()
+
+
 class Earlier(NamedTuple):
     request_hash: str
     job_id: UUID | None = None
@@ -30,25 +40,26 @@ class Earlier(NamedTuple):
 class Memory:
     """What was answered under some keys. No other transaction can use them until this one ends."""
 
-    def __init__(self, connection: Connection, keys: Iterable[str | None]) -> None:
-        hashes = [key for key in keys if key]
+    def __init__(self, connection: Connection, keys: Iterable[IdempotencyKey | None]) -> None:
+        hashes = [each for key in keys if key for each in (key.hash, *key.former)]
         # A concurrent repeat waits here until the first has committed, and then finds it.
         take_turn(connection, *hashes)
         found = connection.execute(_RECALL, {"hashes": hashes}).all() if hashes else []
         self._earlier = {key_hash: Earlier(*rest) for key_hash, *rest in found}
         self._noted: list[str] = []
 
-    def recall(self, key: str, request_hash: str) -> Earlier | None:
-        earlier = self._earlier.get(key)
-        if earlier and earlier.request_hash != request_hash:
+    def recall(self, key: IdempotencyKey, request_hash: str) -> Earlier | None:
+        used = [self._earlier[each] for each in (*key.former, key.hash) if each in self._earlier]
+        same = next((each for each in used if each.request_hash == request_hash), None)
+        if used and not same:
             raise BadRequest(
                 "This Idempotency-Key was used for another request.", "idempotency_key_reused"
             )
-        return earlier
+        return same
 
-    def note(self, key: str, answered: Earlier) -> None:
-        self._earlier[key] = answered
-        self._noted.append(key)
+    def note(self, key: IdempotencyKey, answered: Earlier) -> None:
+        self._earlier[key.hash] = answered
+        self._noted.append(key.hash)
 
     def store(self, connection: Connection, key_of: dict[UUID, int]) -> None:
         """`key_of` has the row's key for each job and batch that was noted."""

@@ -13,10 +13,11 @@ from camelcards.storage.database import Database
 
 @dataclass(frozen=True)
 class Transaction:
-    """A transaction that may queue work. `outbox` is published once it has committed."""
+    """Once it has committed, `outbox` is published and those who wait for `changed` are woken."""
 
     connection: Connection
     outbox: list[Message] = field(default_factory=list)
+    changed: set[str] = field(default_factory=set)
 
 
 class Runtime:

@@ -51,14 +51,14 @@ def test_any_key_works_as_a_bearer_token_or_a_password_and_none_is_logged(keyed,
     assert "secre" not in keyed.api.log
 
 
-def test_each_api_key_has_its_own_idempotency_keys(stranger):
+def test_changing_the_api_key_does_not_defeat_idempotency(stranger):
     ids = {
         stranger.post(
             "/v1/jobs", content=EXAMPLE, auth=("", key), headers={"Idempotency-Key": "1"}
         ).json()["id"]
         for key in ("first-secret", "second-secret")
     }
-    assert len(ids) == 2
+    assert len(ids) == 1
 
 
 def test_serving_the_network_needs_keys_or_consent(tmp_path):

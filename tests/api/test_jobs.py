@@ -37,6 +37,8 @@ def test_a_job_that_finishes_within_the_wait_comes_back_with_its_answers(http):
         "answers": EXAMPLE_ANSWERS,
         "warnings": [],
         "error": None,
+        "board": None,
+        "player": None,
     }
 
 

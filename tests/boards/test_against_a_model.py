@@ -13,6 +13,7 @@ from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.jobs.deletion import delete_job
 from camelcards.jobs.queries import list_jobs
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 
@@ -24,7 +25,7 @@ OPENING = now().replace(microsecond=0) - timedelta(days=1)
 
 def page(runtime, slug, part, limit, **position):
     with runtime.database.reading() as connection:
-        return get_standings(connection, slug, part, limit, **position)
+        return get_standings(connection, DEFAULT_PROJECT, slug, part, limit, **position)
 
 
 def read_every_way(runtime, slug, part):
@@ -72,7 +73,7 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
             run_jobs(runtime, [job_id])
             finished.add(job_id)
         elif job_id in model and action == "delete":
-            delete_job(runtime, job_id)
+            delete_job(runtime, DEFAULT_PROJECT, job_id)
             del model[job_id]
         elif job_id in model:
             player = model[job_id]["player"]

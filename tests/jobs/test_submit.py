@@ -1,7 +1,9 @@
 from camelcards import InvalidInput
 from camelcards.boards.boards import create_board
 from camelcards.boards.entries import Entry
+from camelcards.idempotency import IdempotencyKey
 from camelcards.jobs.submit import Input, Submission, accept
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.storage.tables import entries, jobs
@@ -10,15 +12,15 @@ from tests.support.direct import call, count
 
 def test_in_one_commit_each_submission_has_its_own_outcome(runtime):
     def submission(content=b"AAAAA 1", kind=Job, **more):
-        return Submission(kind, [Input(content)], **more)
+        return Submission(DEFAULT_PROJECT, kind, [Input(content)], **more)
 
     call(runtime, create_board, NewBoard(slug="race", kind="race"))
     first, repeat, reused, bad, homeless, racer, racer_again, batch = accept(
         runtime,
         [
-            submission(idempotency_key="once"),
-            submission(idempotency_key="once"),
-            submission(b"KKKKK 2", idempotency_key="once"),
+            submission(idempotency_key=IdempotencyKey("once")),
+            submission(idempotency_key=IdempotencyKey("once")),
+            submission(b"KKKKK 2", idempotency_key=IdempotencyKey("once")),
             submission(b"oops"),
             submission(entry=Entry("winnings", "none", "a")),
             submission(entry=Entry("race", "race", "a")),

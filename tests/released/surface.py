@@ -72,9 +72,14 @@ def _described(name, thing):
         if thing is camelcards.client.Client:
             yield from _parameters(name, thing.__init__)
         yield from (f"{name}.{field}" for field in _fields(thing))
-        for member, value in vars(thing).items():
+        for member, value in _members(thing):
             if not member.startswith(("_", "model_")):
                 yield from _described(f"{name}.{member}", value)
+
+
+def _members(kind):
+    ours = (each for each in kind.__mro__ if each.__module__.startswith("camelcards"))
+    return (member for each in ours for member in vars(each).items())
 
 
 def _fields(kind):

@@ -8,6 +8,7 @@ from camelcards.boards.claims import ReceivedClaim, judge
 from camelcards.boards.entries import Entry
 from camelcards.errors import unless_refused
 from camelcards.jobs.submit import Input, Submission, accept, race_input
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Batch, Job
 from camelcards_worker.leases import Heartbeat
 from camelcards_worker.score import score_jobs
@@ -17,7 +18,7 @@ _heartbeat_of = cache(Heartbeat)
 
 def call(runtime, function, *arguments):
     with runtime.database.writing() as connection:
-        return function(connection, *arguments)
+        return function(connection, DEFAULT_PROJECT, *arguments)
 
 
 def count(runtime, table):
@@ -26,7 +27,7 @@ def count(runtime, table):
 
 
 def submit(runtime, kind, inputs, **more):
-    [outcome] = accept(runtime, [Submission(kind, inputs, **more)])
+    [outcome] = accept(runtime, [Submission(DEFAULT_PROJECT, kind, inputs, **more)])
     return unless_refused(outcome)
 
 
@@ -45,8 +46,8 @@ def issue_input(runtime, slug, player, **more):
 
 
 def judge_claim(runtime, slug, claim, **more):
-    [outcome] = judge(runtime, [ReceivedClaim(slug, claim, **more)])
-    return unless_refused(outcome).verdict
+    [outcome] = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, slug, claim, **more)])
+    return unless_refused(outcome)
 
 
 def run_jobs(runtime, job_ids):

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from camelcards.jobs.deletion import delete_job
 from camelcards.jobs.queries import get_job
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.storage.tables import hands
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
@@ -25,7 +26,7 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
     read_deal, successors = score.read_deal, []
 
     def replace_the_job_meanwhile(content):
-        delete_job(runtime, deleted.id)
+        delete_job(runtime, DEFAULT_PROJECT, deleted.id)
         successors.append(submit_job(runtime, "AAAAA 1"))
         take_lease(runtime, [successors[0].id])
         return read_deal(content)

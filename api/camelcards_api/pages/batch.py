@@ -4,14 +4,14 @@ from fastapi import APIRouter, Response
 
 from camelcards.jobs.queries import list_batch_jobs
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Follower
 from camelcards_api.pages.rendering import render
 
 router = APIRouter()
 
 
 @router.get("/batches/{batch_id}")
-async def batch_page(caller: KeyHolder, batch_id: UUID) -> Response:
+async def batch_page(caller: Follower, batch_id: UUID) -> Response:
     # The batch first: if it is finished, so are the rows, and the page can stop refreshing.
     batch = await caller.batch(batch_id)
     jobs = await caller.read(list_batch_jobs, batch_id, MAX_BATCH_INPUTS, None)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from camelcards.jobs.checks import check_job
 from camelcards.scoring.numbers import InvalidNumber, read_number
 from camelcards.scoring.reading.limits import MAX_BYTES
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Reader
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.bodies import read_form, text_field
 
@@ -15,12 +15,12 @@ router = APIRouter(prefix="/jobs/{job_id}/check")
 
 
 @router.get("")
-async def check_page(caller: KeyHolder, job_id: UUID) -> Response:
+async def check_page(caller: Reader, job_id: UUID) -> Response:
     return await render(caller.request, "check.html", job=await caller.job(job_id))
 
 
 @router.post("")
-async def check_form(caller: KeyHolder, job_id: UUID) -> Response:
+async def check_form(caller: Reader, job_id: UUID) -> Response:
     job = await caller.job(job_id)
     async with read_form(caller.request, MAX_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}

@@ -12,7 +12,7 @@ from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Jo
 from camelcards.scoring.reading.text import decode
 from camelcards.scoring.rules import EXAMPLE
 from camelcards_api import problems
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Follower, Submitter
 from camelcards_api.caller import Caller
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.bodies import read_form, text_field
@@ -28,12 +28,12 @@ _LARGEST_FILE_TO_EDIT = 256 * 1024
 
 
 @router.get("/")
-async def home_page(caller: KeyHolder) -> Response:
+async def home_page(caller: Follower) -> Response:
     return await _home(caller)
 
 
 @router.post("/")
-async def submit_form(caller: KeyHolder) -> Response:
+async def submit_form(caller: Submitter) -> Response:
     async with read_form(caller.request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
         intent, pasted = text_field(form, "intent"), text_field(form, "input")
         files = await files_in(form)
@@ -58,9 +58,11 @@ async def submit_form(caller: KeyHolder) -> Response:
 
 async def _submit(caller: Caller, sent: list[Input], to_check: bool) -> str:
     if len(sent) > 1:
-        batch = await caller.submit(Submission(Batch, sent), _WAIT_SECONDS)
+        batch = await caller.submit(Submission(caller.project, Batch, sent), _WAIT_SECONDS)
         return f"/batches/{batch.id}"
-    job = await caller.submit(Submission(Job, sent), 0 if to_check else _WAIT_SECONDS)
+    job = await caller.submit(
+        Submission(caller.project, Job, sent), 0 if to_check else _WAIT_SECONDS
+    )
     return f"/jobs/{job.id}/check" if to_check else f"/jobs/{job.id}"
 
 
@@ -78,8 +80,9 @@ def _faulty_lines(content: bytes, refusal: InvalidInput) -> tuple[str, list[dict
 async def _home(caller: Caller, status: int = 200, **form: object) -> Response:
     lists: dict[str, object] = {"jobs": None, "boards": None}
     try:
-        lists["jobs"] = (await caller.read(list_jobs, None, _RECENT_JOBS, None)).items
-        lists["boards"] = (await caller.read(list_boards, _MOST_BOARDS, None)).items
+        if "read" in caller.grant.scopes:
+            lists["jobs"] = (await caller.read(list_jobs, None, _RECENT_JOBS, None)).items
+            lists["boards"] = (await caller.read(list_boards, _MOST_BOARDS, None)).items
     except DatabaseAway:
         # The user's text matters more than the lists.
         if not form:

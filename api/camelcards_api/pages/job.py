@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from camelcards.clock import now
 from camelcards.jobs import hands
 from camelcards.jobs.queue import retry_job
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Follower, Manager
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.parameters import Cursor, Order
 
@@ -16,7 +16,7 @@ _HANDS_ON_A_PAGE = 50
 
 @router.get("")
 async def job_page(
-    caller: KeyHolder, job_id: UUID, order: Order = "-part1", cursor: Cursor = None
+    caller: Follower, job_id: UUID, order: Order = "-part1", cursor: Cursor = None
 ) -> Response:
     job = await caller.job(job_id)
     if job.status != "succeeded":
@@ -36,6 +36,6 @@ async def job_page(
 
 
 @router.post("/retry")
-async def retry_form(caller: KeyHolder, job_id: UUID) -> Response:
+async def retry_form(caller: Manager, job_id: UUID) -> Response:
     await caller.run(retry_job, job_id)
     return go_to(caller.request, f"/jobs/{job_id}")

@@ -3,10 +3,12 @@
 import re
 from typing import Annotated
 
-from fastapi import Header, Query
+from fastapi import Depends, Header, Query, Request
+from fastapi.dependencies.models import Dependant
 
 from camelcards.errors import BadRequest
-from camelcards.idempotency import fingerprint
+from camelcards.idempotency import IdempotencyKey, fingerprint
+from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
 from camelcards.schemas.names import Name, Player
 from camelcards.schemas.paging import MAX_LIMIT
@@ -38,12 +40,32 @@ Idempotency = Annotated[
 ]
 
 
-def idempotency_key(caller: Caller, header: str | None) -> str | None:
-    """Each caller has keys of its own, so that two applications cannot collide."""
+def idempotency_key(caller: Caller, header: str | None) -> IdempotencyKey | None:
+    """Each project has keys of its own, so that two applications cannot collide."""
     if header is None:
         return None
     if quoted := re.fullmatch('"(.*)"', header):
         header = re.sub(r"\\(.)", r"\1", quoted[1])
     if not re.fullmatch("[ -~]{1,255}", header):
         raise BadRequest("Idempotency-Key: should be 1 to 255 printable ASCII characters")
-    return fingerprint([caller.name, header])
+    if caller.project.key != DEFAULT_PROJECT.key:
+        return IdempotencyKey(fingerprint([f"project {caller.project.key}", header]))
+    api_keys = caller.request.app.state.keyring.hashes_from_settings
+    own_first = sorted(api_keys, key=lambda api_key: api_key != caller.key_hash)
+    former = tuple(fingerprint([api_key, header]) for api_key in own_first)
+    return IdempotencyKey(fingerprint(["anonymous", header]), former)
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    unknown = request.query_params.keys() - _declared(request.scope["route"].dependant)
+    if unknown:
+        raise BadRequest(f"{min(unknown)[:80]}: is not a parameter of this route")
+
+
+def _declared(dependant: Dependant) -> set[str]:
+    own = {parameter.alias for parameter in dependant.query_params}
+    return own.union(*map(_declared, dependant.dependencies))
+
+
+# The routes of the first release ignore what they do not know, and callers may rely on that.
+KnownParameters = Depends(_refuse_unknown_parameters)

@@ -7,7 +7,7 @@ from camelcards.jobs.submit import Submission
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Batch, Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Follower, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import Cursor, Idempotency, Limit, Wait, idempotency_key
@@ -23,31 +23,33 @@ router = APIRouter(prefix="/v1/batches", tags=["Batches"])
     openapi_extra=MANY_INPUTS,
 )
 async def submit_batch(
-    caller: KeyHolder, response: Response, key: Idempotency = None, wait: Wait = 0
+    caller: Submitter, response: Response, key: Idempotency = None, wait: Wait = 0
 ) -> Batch:
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
     sent = await read_batch(caller.request)
-    batch = await caller.submit(Submission(Batch, sent, None, idempotency_key(caller, key)), wait)
+    batch = await caller.submit(
+        Submission(caller.project, Batch, sent, None, idempotency_key(caller, key)), wait
+    )
     mark_accepted(caller.request, response, batch)
     return batch
 
 
 @router.get("/{batch_id}", responses=problems(404))
-async def get_batch(caller: KeyHolder, batch_id: UUID, wait: Wait = 0) -> Batch:
+async def get_batch(caller: Follower, batch_id: UUID, wait: Wait = 0) -> Batch:
     """How many of the batch's jobs have each status."""
     return await caller.batch(batch_id, wait)
 
 
 @router.get("/{batch_id}/jobs", responses=problems(404))
 async def list_batch_jobs(
-    caller: KeyHolder, batch_id: UUID, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    caller: Follower, batch_id: UUID, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Job]:
     """The batch's jobs, in the order sent."""
     return await caller.read(queries.list_batch_jobs, batch_id, limit, cursor)
 
 
 @router.get("/{batch_id}/jobs.csv", response_class=CsvResponse, responses=problems(404))
-async def export_batch_jobs(caller: KeyHolder, batch_id: UUID) -> CsvResponse:
+async def export_batch_jobs(caller: Follower, batch_id: UUID) -> CsvResponse:
     """The same, a row for each job."""
     jobs = await caller.read(queries.list_batch_jobs, batch_id, MAX_BATCH_INPUTS, None)
     return csv_download(records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv")

@@ -8,7 +8,7 @@ from camelcards import Check
 from camelcards.jobs.checks import check_job
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Reader
 from camelcards_api.openapi import problems
 from camelcards_api.requests import bodies
 
@@ -36,7 +36,7 @@ class NewCheck(BaseModel):
 @router.post(
     "/{job_id}/checks", responses=problems(404, 409, 413), openapi_extra=bodies.json_body(NewCheck)
 )
-async def check_answer(caller: KeyHolder, job_id: UUID) -> Check:
+async def check_answer(caller: Reader, job_id: UUID) -> Check:
     """Say whether an answer is right, and if not, why. The right answer is never given away."""
     sent = await bodies.read_json(caller.request, NewCheck, MAX_BYTES, max_values=MAX_HANDS + 10)
     return await caller.compute(check_job, job_id, sent.part, sent.answer, sent.ranking)

@@ -2,12 +2,11 @@ from anyio import to_thread
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from camelcards.boards.entries import Entry
-from camelcards.jobs.queries import get_input
+from camelcards.boards.entries import Entry, issued_input
 from camelcards.jobs.submit import Submission, race_input
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (
@@ -29,7 +28,7 @@ router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"])
     openapi_extra=ONE_INPUT,
 )
 async def submit_entry(
-    caller: KeyHolder,
+    caller: Submitter,
     response: Response,
     slug: Slug,
     player: PlayerName,
@@ -39,14 +38,16 @@ async def submit_entry(
 ) -> Job:
     """Winnings: score an input as an ordinary job, and count it for the player."""
     sent, entry = await read_input(caller.request, name), Entry("winnings", slug, player)
-    job = await caller.submit(Submission(Job, [sent], entry, idempotency_key(caller, key)), wait)
+    job = await caller.submit(
+        Submission(caller.project, Job, [sent], entry, idempotency_key(caller, key)), wait
+    )
     mark_accepted(caller.request, response, job)
     return job
 
 
 @router.post("/inputs", response_class=PlainTextResponse, responses=problems(404, 409, 429))
-async def issue_input(caller: KeyHolder, slug: Slug, player: PlayerName) -> PlainTextResponse:
+async def issue_input(caller: Submitter, slug: Slug, player: PlayerName) -> PlainTextResponse:
     """Race: the player's own input, the same at every call. The first call enters them."""
     fresh = await to_thread.run_sync(race_input, slug, player)
-    job = await caller.submit(Submission(Job, [fresh], Entry("race", slug, player)))
-    return PlainTextResponse(await caller.read(get_input, job.id))
+    await caller.submit(Submission(caller.project, Job, [fresh], Entry("race", slug, player)))
+    return PlainTextResponse(await caller.read(issued_input, slug, player))

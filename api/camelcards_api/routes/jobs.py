@@ -8,7 +8,7 @@ from camelcards.schemas.jobs import Job, Status
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.hands import Hand
 from camelcards.spreadsheet import hands_csv
-from camelcards_api.auth import KeyHolder
+from camelcards_api.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (
@@ -36,7 +36,7 @@ class InputResponse(Response):
     openapi_extra=ONE_INPUT,
 )
 async def submit_job(
-    caller: KeyHolder,
+    caller: Submitter,
     response: Response,
     key: Idempotency = None,
     name: JobName = None,
@@ -44,14 +44,16 @@ async def submit_job(
 ) -> Job:
     """Store an input and queue it for scoring. A bad input is refused, and nothing is stored."""
     sent = await read_input(caller.request, name)
-    job = await caller.submit(Submission(Job, [sent], None, idempotency_key(caller, key)), wait)
+    job = await caller.submit(
+        Submission(caller.project, Job, [sent], None, idempotency_key(caller, key)), wait
+    )
     mark_accepted(caller.request, response, job)
     return job
 
 
 @router.get("", responses=problems())
 async def list_jobs(
-    caller: KeyHolder,
+    caller: Reader,
     status: Status | None = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
@@ -61,19 +63,20 @@ async def list_jobs(
 
 
 @router.get("/{job_id}", responses=problems(404))
-async def get_job(caller: KeyHolder, job_id: UUID, wait: Wait = 0) -> Job:
+async def get_job(caller: Follower, job_id: UUID, wait: Wait = 0) -> Job:
     """A job's status, and its answers once it has succeeded."""
     return await caller.job(job_id, wait)
 
 
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
-async def delete_job(caller: KeyHolder, job_id: UUID) -> None:
+async def delete_job(caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
     await caller.run(deletion.delete_job, job_id)
+    caller.log(f"Deleted the job {job_id}")
 
 
 @router.get("/{job_id}/input", response_class=InputResponse, responses=problems(404))
-async def get_input(caller: KeyHolder, job_id: UUID) -> InputResponse:
+async def get_input(caller: Follower, job_id: UUID) -> InputResponse:
     """The bytes as they were sent."""
     return InputResponse(
         await caller.read(queries.get_input, job_id),
@@ -83,7 +86,7 @@ async def get_input(caller: KeyHolder, job_id: UUID) -> InputResponse:
 
 @router.get("/{job_id}/hands", responses=problems(404, 409))
 async def list_hands(
-    caller: KeyHolder,
+    caller: Follower,
     job_id: UUID,
     order: Order = "line",
     limit: Limit = DEFAULT_LIMIT,
@@ -94,7 +97,7 @@ async def list_hands(
 
 
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))
-async def export_hands(caller: KeyHolder, job_id: UUID, order: Order = "line") -> CsvResponse:
+async def export_hands(caller: Follower, job_id: UUID, order: Order = "line") -> CsvResponse:
     """Every hand, streamed."""
     every_hand = await caller.run(hands.export_hands, job_id, order)
     return csv_download(hands_csv(every_hand), f"hands-{job_id}.csv")
@@ -103,7 +106,7 @@ async def export_hands(caller: KeyHolder, job_id: UUID, order: Order = "line") -
 @router.post(
     "/{job_id}/retry", status_code=202, responses=documented_acceptance(Job) | problems(404, 409)
 )
-async def retry_job(caller: KeyHolder, response: Response, job_id: UUID, wait: Wait = 0) -> Job:
+async def retry_job(caller: Manager, response: Response, job_id: UUID, wait: Wait = 0) -> Job:
     """Queue again a job that ran out of attempts."""
     job = await caller.follow(await caller.run(queue.retry_job, job_id), wait)
     mark_accepted(caller.request, response, job)

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from camelcards.broker import SINGLES_QUEUE
 from camelcards.jobs.statistics import read_statistics, require_database
-from camelcards_api.auth import Anyone, KeyHolder
+from camelcards_api.auth import Anyone, Monitor
 from camelcards_api.metrics import render_metrics
 from camelcards_api.openapi import problems
 
@@ -44,6 +44,6 @@ async def get_readiness(caller: Anyone) -> Readiness:
 
 
 @router.get("/metrics", response_class=MetricsResponse)
-async def get_metrics(caller: KeyHolder) -> MetricsResponse:
+async def get_metrics(caller: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
-    return MetricsResponse(render_metrics(await caller.read(read_statistics)))
+    return MetricsResponse(render_metrics(await caller.query(read_statistics)))

@@ -5,7 +5,7 @@ from camelcards.schemas.boards import Standings
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
-from camelcards_api.auth import BoardViewer, KeyHolder
+from camelcards_api.auth import BoardViewer, Manager
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
@@ -34,6 +34,7 @@ async def export_standings(caller: BoardViewer, slug: Slug, part: RankedPart = 1
 
 
 @router.delete("/standings", status_code=204)
-async def remove_player(caller: KeyHolder, slug: Slug, player: PlayerName) -> None:
+async def remove_player(caller: Manager, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
     await caller.write(entries.remove_player, slug, player)
+    caller.log(f"Removed a player from the board {slug}")

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, exists, insert, select, update
 from camelcards.boards import races
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
+from camelcards.projects import Project
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.dialects import take_turn
@@ -23,14 +24,14 @@ _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
 }
 
 
-def find_board(connection: Connection, slug: str) -> BoardRow:
-    board = connection.execute(_BOARDS.where(boards.c.slug == slug)).first()
+def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
+    board = connection.execute(_BOARDS.where(project.owns(boards)).filter_by(slug=slug)).first()
     return _found(BoardRow._make(board) if board else None)
 
 
-def lock_board(connection: Connection, slug: str) -> BoardRow:
+def lock_board(connection: Connection, project: Project, slug: str) -> BoardRow:
     """Take the sole right to change the board and its standings."""
-    return lock_named_boards(connection, [slug])(slug)
+    return lock_named_boards(connection, [slug])(project, slug)
 
 
 def lock_boards(connection: Connection, keys: Iterable[int | None]) -> list[BoardRow]:
@@ -41,13 +42,15 @@ def lock_boards(connection: Connection, keys: Iterable[int | None]) -> list[Boar
     return list(map(BoardRow._make, connection.execute(query)))
 
 
-def lock_named_boards(connection: Connection, slugs: Iterable[str]) -> Callable[[str], BoardRow]:
+def lock_named_boards(
+    connection: Connection, slugs: Iterable[str]
+) -> Callable[[Project, str], BoardRow]:
     """Lock them all at once, and return the way to find one, which raises if it is not there."""
     query = _LOCKED.order_by(boards.c.key)
     wanted = set(slugs)
     rows = connection.execute(query.where(boards.c.slug.in_(wanted))).all() if wanted else []
-    locked = {row.slug: BoardRow._make(row) for row in rows}
-    return lambda slug: _found(locked.get(slug))
+    locked = {(row.project_key, row.slug): BoardRow._make(row) for row in rows}
+    return lambda project, slug: _found(locked.get((project.key, slug)))
 
 
 def _found(board: BoardRow | None) -> BoardRow:
@@ -56,16 +59,20 @@ def _found(board: BoardRow | None) -> BoardRow:
     return board
 
 
-def get_board(connection: Connection, slug: str) -> Board:
-    return find_board(connection, slug).document()
+def get_board(connection: Connection, project: Project, slug: str) -> Board:
+    return find_board(connection, project, slug).document()
 
 
-def is_public(connection: Connection, slug: str) -> bool:
-    return bool(connection.scalar(select(exists().where(boards.c.slug == slug, boards.c.public))))
+def project_of_public_board(connection: Connection, slug: str) -> int | None:
+    query = select(boards.c.project_key).filter_by(slug=slug, public=True)
+    project_key: int | None = connection.scalar(query)
+    return project_key
 
 
-def list_boards(connection: Connection, limit: int, cursor: str | None) -> Page[Board]:
-    query = _BOARDS.order_by(boards.c.key.desc()).limit(limit + 1)
+def list_boards(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> Page[Board]:
+    query = _BOARDS.where(project.owns(boards)).order_by(boards.c.key.desc()).limit(limit + 1)
     if cursor:
         query = query.where(boards.c.key < read_cursor(cursor)[0])
     rows = list(map(BoardRow._make, connection.execute(query)))
@@ -87,33 +94,37 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
 
-def create_board(connection: Connection, new: NewBoard) -> Board:
+def create_board(connection: Connection, project: Project, new: NewBoard) -> Board:
     values = _completed(new.model_dump())
     take_turn(connection, f"board {new.slug}")
     if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
-    connection.execute(insert(boards).values(**values, created_at=now(), player_count=0))
-    return get_board(connection, new.slug)
+    connection.execute(
+        insert(boards).values(**values, project_key=project.key, created_at=now(), player_count=0)
+    )
+    return get_board(connection, project, new.slug)
 
 
-def change_board(connection: Connection, slug: str, changes: BoardChanges) -> Board:
-    before = lock_board(connection, slug)
+def change_board(
+    connection: Connection, project: Project, slug: str, changes: BoardChanges
+) -> Board:
+    before = lock_board(connection, project, slug)
     settings = {name: getattr(before, name) for name in BoardChanges.model_fields}
     sent = changes.model_dump(exclude_unset=True)
     for name in ("slug", "kind", "keep"):
         if sent.get(name, settings[name]) != settings[name]:
             raise BadRequest(f"{name}: cannot be changed")
     connection.execute(update(boards).filter_by(key=before.key).values(_completed(settings | sent)))
-    after = find_board(connection, slug)
+    after = find_board(connection, project, slug)
     timing_before = before.opens_at, before.penalty_seconds
     if after.kind == "race" and (after.opens_at, after.penalty_seconds) != timing_before:
         races.retime_all(connection, after)
     return after.document()
 
 
-def delete_board(connection: Connection, slug: str) -> None:
+def delete_board(connection: Connection, project: Project, slug: str) -> None:
     """Its jobs stay, as ordinary ones."""
-    connection.execute(delete(boards).filter_by(key=lock_board(connection, slug).key))
+    connection.execute(delete(boards).filter_by(key=lock_board(connection, project, slug).key))
 
 
 def _completed(settings: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from camelcards.boards import races, winnings
 from camelcards.boards.boards import (
+    find_board,
     lock_board,
     lock_boards,
     lock_named_boards,
@@ -17,15 +18,20 @@ from camelcards.boards.boards import (
 )
 from camelcards.boards.places import replace_places
 from camelcards.errors import Conflict, NotFound
+from camelcards.projects import Project
 from camelcards.schemas.boards import Kind
 from camelcards.storage.rows import BoardRow, JobRow
-from camelcards.storage.tables import entries, jobs
+from camelcards.storage.tables import entries, inputs, jobs
 
 
 class Entry(NamedTuple):
     kind: Kind
     slug: str
     player: str
+
+
+def entries_of(board: BoardRow, player: str) -> ColumnElement[bool]:
+    return (entries.c.board_key == board.key) & (entries.c.player == player)
 
 
 class Enrolment:
@@ -35,25 +41,30 @@ class Enrolment:
         self._connection = connection
         self._find = lock_named_boards(connection, (entry.slug for entry in wanted if entry))
         self._entered: dict[UUID, Entry] = {}
+        self._boards: dict[str, BoardRow] = {}
 
-    def board(self, entry: Entry) -> BoardRow:
-        board = self._find(entry.slug)
+    def board(self, project: Project, entry: Entry) -> BoardRow:
+        board = self._find(project, entry.slug)
         require_kind(board, entry.kind)
         return board
 
-    def admit(self, entry: Entry, received_at: datetime) -> UUID | None:
+    def admit(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
         """Raise if the board takes no such entry. Return the input's job if a racer has one."""
-        board = self.board(entry)
+        board = self.board(project, entry)
         require_open(board, received_at)
+        self._boards[entry.slug] = board
         if entry.kind != "race":
             return None
         just_issued = next((id for id, each in self._entered.items() if each == entry), None)
-        theirs = select(jobs.c.id).join(entries).filter_by(board_key=board.key, player=entry.player)
+        theirs = select(jobs.c.id).join(entries).where(entries_of(board, entry.player))
         return just_issued or self._connection.scalar(theirs)
 
     def enter(self, entry: Entry, job: JobRow) -> JobRow:
         self._entered[job.id] = entry
-        return job._replace(board_key=self.board(entry).key, player=entry.player)
+        board = self._boards[entry.slug]
+        return job._replace(
+            board_key=board.key, board=board.slug, board_kind=board.kind, player=entry.player
+        )
 
     def store(self, stored_jobs: Sequence[JobRow]) -> None:
         entered = [(job, self._entered[job.id]) for job in stored_jobs if job.board_key]
@@ -64,8 +75,19 @@ class Enrolment:
             self._connection.execute(insert(entries), rows)
         for job, entry in entered:
             if entry.kind == "race":
-                place = races.place_of(self.board(entry), job.key, job.created_at, [])
-                replace_places(self._connection, self.board(entry), entry.player, [place])
+                board = self._boards[entry.slug]
+                place = races.place_of(board, job.key, job.created_at, [])
+                replace_places(self._connection, board, entry.player, [place])
+
+
+def issued_input(connection: Connection, project: Project, slug: str, player: str) -> bytes:
+    board = find_board(connection, project, slug)
+    require_kind(board, "race")
+    theirs = select(inputs.c.content).join(entries, entries.c.job_key == inputs.c.job_key)
+    content = connection.scalar(theirs.where(entries_of(board, player)))
+    if content is None:
+        raise NotFound("This player has not been issued an input.")
+    return bytes(content)
 
 
 def withdraw(connection: Connection, locked_job: JobRow) -> None:
@@ -81,10 +103,10 @@ def withdraw(connection: Connection, locked_job: JobRow) -> None:
             )
 
 
-def remove_player(connection: Connection, slug: str, player: str) -> None:
+def remove_player(connection: Connection, project: Project, slug: str, player: str) -> None:
     """Unfinished entries go too, or the player would be back when one finished."""
-    board = lock_board(connection, slug)
+    board = lock_board(connection, project, slug)
     replace_places(connection, board, player, [])
-    theirs = delete(entries).filter_by(board_key=board.key, player=player)
+    theirs = delete(entries).where(entries_of(board, player))
     if not connection.execute(theirs).rowcount:
         raise NotFound("There is no such player on this board.")

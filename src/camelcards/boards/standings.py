@@ -8,6 +8,7 @@ from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select
 from camelcards.boards.boards import find_board
 from camelcards.boards.places import RACE_PART, from_microseconds, stars_and_seconds
 from camelcards.errors import NotFound
+from camelcards.projects import Project
 from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
 from camelcards.schemas.paging import next_cursor, read_cursor
 from camelcards.storage.dialects import read_one_snapshot
@@ -24,10 +25,10 @@ _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subq
 class _Table:
     """The standings of one board in one part."""
 
-    def __init__(self, connection: Connection, slug: str, part: int) -> None:
+    def __init__(self, connection: Connection, project: Project, slug: str, part: int) -> None:
         read_one_snapshot(connection)
         self._connection = connection
-        self.board = find_board(connection, slug)
+        self.board = find_board(connection, project, slug)
         self._is_race = self.board.kind == "race"
         self._here = (standings.c.board_key == self.board.key) & (
             standings.c.part == (RACE_PART if self._is_race else part)
@@ -67,6 +68,7 @@ class _Table:
 
 def get_standings(
     connection: Connection,
+    project: Project,
     slug: str,
     part: int,
     limit: int,
@@ -74,7 +76,7 @@ def get_standings(
     around: str | None = None,
 ) -> Standings:
     """A page from the top, after a cursor, or with one player in its middle."""
-    table = _Table(connection, slug, part)
+    table = _Table(connection, project, slug, part)
     after: Sequence[int] | None = None
     if cursor:
         after = read_cursor(cursor, len(_ORDER))
@@ -89,19 +91,21 @@ def get_standings(
     )
 
 
-def players_like(connection: Connection, slug: str, text: str, limit: int) -> list[str]:
+def players_like(
+    connection: Connection, project: Project, slug: str, text: str, limit: int
+) -> list[str]:
     names = select(standings.c.player).where(
-        standings.c.board_key == find_board(connection, slug).key,
+        standings.c.board_key == find_board(connection, project, slug).key,
         standings.c.player.icontains(text, autoescape=True),
     )
     return list(connection.scalars(names.distinct().order_by(standings.c.player).limit(limit)))
 
 
 def export_standings(
-    connection: Connection, slug: str, part: int
+    connection: Connection, project: Project, slug: str, part: int
 ) -> tuple[Sequence[str], Iterator[WinningsRow | RaceRow]]:
     """The names of the fields, and every row as of one moment."""
-    table = _Table(connection, slug, part)
+    table = _Table(connection, project, slug, part)
     row_type = RaceRow if table.board.kind == "race" else WinningsRow
     return list(row_type.model_fields), table.ranked(table.rows(None, None))
 

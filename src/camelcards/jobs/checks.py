@@ -5,6 +5,7 @@ from uuid import UUID
 
 from camelcards.errors import Conflict
 from camelcards.jobs.queries import get_input
+from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.scoring.checking import check
 from camelcards.scoring.checking.findings import Check
@@ -13,6 +14,7 @@ from camelcards.scoring.reading.refusals import InvalidInput
 
 def check_job(
     runtime: Runtime,
+    project: Project,
     job_id: UUID,
     part: int,
     answer: int | None,
@@ -20,7 +22,7 @@ def check_job(
 ) -> Check:
     """This needs no worker, and holds no connection while it computes."""
     with runtime.database.reading() as connection:
-        content = get_input(connection, job_id)
+        content = get_input(connection, project, job_id)
     try:
         return check(content, part=part, answer=answer, ranking=ranking)
     except InvalidInput as refusal:

@@ -8,7 +8,10 @@ from uuid import UUID
 from sqlalchemy import Connection, delete, exists, select
 
 from camelcards.boards.entries import withdraw
+from camelcards.events.record import record
+from camelcards.jobs.batches import finished_batches
 from camelcards.jobs.queries import lock_job
+from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.storage.tables import batches, entries, hands, jobs
 
@@ -16,11 +19,14 @@ _JOBS_IN_A_STEP = 100
 _HANDS_IN_A_STEP = 50_000
 
 
-def delete_job(runtime: Runtime, job_id: UUID) -> None:
-    with runtime.database.writing(freeing=True) as connection:
-        job = lock_job(connection, job_id)
+def delete_job(runtime: Runtime, project: Project, job_id: UUID) -> None:
+    with runtime.transaction(freeing=True) as transaction:
+        connection = transaction.connection
+        job = lock_job(connection, project, job_id)
         withdraw(connection, job)
         _delete(connection, [job.key])
+        if job.finished_at is None:
+            record(transaction, finished_batches(connection, [job.batch_key]))
 
 
 def _delete(connection: Connection, job_keys: Sequence[int]) -> None:

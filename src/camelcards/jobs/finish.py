@@ -7,8 +7,11 @@ from sqlalchemy import bindparam, update
 
 from camelcards.boards.winnings import count_entries
 from camelcards.clock import now
+from camelcards.events.record import NewEvent, record
+from camelcards.jobs.batches import finished_batches
 from camelcards.jobs.statistics import record_finished
 from camelcards.runtime import Transaction
+from camelcards.schemas.events import EventType
 from camelcards.schemas.jobs import Status
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import jobs
@@ -37,4 +40,15 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
     connection.execute(_FINISH, [{"job_key": job.key, **change} for job, change in changes])
     finished = [job._replace(**change) for job, change in changes]
     count_entries(connection, finished)
+    of_batches = finished_batches(connection, (job.batch_key for job in finished))
+    # A race's job would give its answers away.
+    record(
+        transaction, [*(_event(job) for job in finished if job.board_kind != "race"), *of_batches]
+    )
     record_finished(connection, finished)
+    transaction.changed.update(str(id) for job in finished for id in (job.id, job.batch_id) if id)
+
+
+def _event(job: JobRow) -> NewEvent:
+    kind: EventType = "job.succeeded" if job.status == "succeeded" else "job.failed"
+    return NewEvent(job.project_key, kind, job.document(), job.player)

@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal
 
 from camelcards.errors import NotFound
 from camelcards.jobs.queries import succeeded_job
+from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import HandOrder
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
@@ -28,9 +29,14 @@ _MIN_EXPORT_STEP = 10_000
 
 
 def list_hands(
-    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+    connection: Connection,
+    project: Project,
+    job_id: UUID,
+    order: HandOrder,
+    limit: int,
+    cursor: str | None,
 ) -> Page[Hand]:
-    job = succeeded_job(connection, job_id)
+    job = succeeded_job(connection, project, job_id)
     after = read_cursor(cursor)[0] if cursor else None
     rows = _hands_after(connection, job, order, after, limit + 1)
     return Page[Hand](
@@ -40,21 +46,28 @@ def list_hands(
 
 
 def previous_cursor(
-    connection: Connection, job_id: UUID, order: HandOrder, limit: int, cursor: str | None
+    connection: Connection,
+    project: Project,
+    job_id: UUID,
+    order: HandOrder,
+    limit: int,
+    cursor: str | None,
 ) -> str | None:
     """The cursor of the page before this one. The first page has none."""
     if not cursor:
         return None
     backwards = order.lstrip("-") if order.startswith("-") else f"-{order}"
-    job = succeeded_job(connection, job_id)
+    job = succeeded_job(connection, project, job_id)
     rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit)
     return str(_position(rows[-1], order)) if len(rows) == limit else None
 
 
-def count_types(connection: Connection, job_id: UUID) -> dict[HandType, list[int]]:
+def count_types(
+    connection: Connection, project: Project, job_id: UUID
+) -> dict[HandType, list[int]]:
     """How many hands have each type, in part 1 and in part 2."""
     types = (hands.c.part1_type, hands.c.part2_type)
-    of_job = hands.c.job_key == succeeded_job(connection, job_id).key
+    of_job = hands.c.job_key == succeeded_job(connection, project, job_id).key
     counts = {hand_type: [0, 0] for hand_type in HAND_TYPES}
     for first, second, count in connection.execute(
         select(*types, func.count()).where(of_job).group_by(*types)
@@ -64,10 +77,12 @@ def count_types(connection: Connection, job_id: UUID) -> dict[HandType, list[int
     return counts
 
 
-def export_hands(runtime: Runtime, job_id: UUID, order: HandOrder) -> Iterator[Hand]:
+def export_hands(
+    runtime: Runtime, project: Project, job_id: UUID, order: HandOrder
+) -> Iterator[Hand]:
     """Every hand. No connection is held between steps, however slowly the caller reads."""
     with runtime.database.reading() as connection:
-        job = succeeded_job(connection, job_id)
+        job = succeeded_job(connection, project, job_id)
     hand_count = job.hand_count or 0
     step = max(hand_count // _EXPORT_STEPS, _MIN_EXPORT_STEP)
 
@@ -77,7 +92,7 @@ def export_hands(runtime: Runtime, job_id: UUID, order: HandOrder) -> Iterator[H
             with runtime.database.reading() as connection:
                 rows = _hands_after(connection, job, order, after, step)
                 # Afterwards, since SQLite may have given a deleted job's key to another.
-                succeeded_job(connection, job_id)
+                succeeded_job(connection, project, job_id)
             if not rows:
                 raise NotFound("The job's hands are gone.")
             after = _position(rows[-1], order)

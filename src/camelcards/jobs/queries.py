@@ -1,14 +1,15 @@
-"""Read jobs and batches."""
+"""Read jobs."""
 
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Select, bindparam, exists, func, select, union_all
+from sqlalchemy import Connection, Select, bindparam, exists, select, union_all
 
-from camelcards.errors import Conflict, NotFound
-from camelcards.schemas.jobs import UNFINISHED, Batch, Counts, Job, Status
+from camelcards.errors import Conflict, Forbidden, NotFound
+from camelcards.jobs.batches import find_batch
+from camelcards.projects import Project
+from camelcards.schemas.jobs import Job, Status
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches, boards, entries, inputs, jobs
@@ -18,13 +19,14 @@ Query = Select[*tuple[Any, ...]]
 _JOINED = {
     "batch_id": batches.c.id,
     "board_key": entries.c.board_key,
-    "player": entries.c.player,
+    "board": boards.c.slug,
     "board_kind": boards.c.kind,
 }
+# Every project's, for workers and the sweeper. A request starts from `jobs_of` or `find_job`.
 JOBS: Query = select(
     *(_JOINED[name] if name in _JOINED else jobs.c[name] for name in JobRow._fields)
 ).select_from(jobs.outerjoin(batches).outerjoin(entries).outerjoin(boards))
-_BY_ID = JOBS.where(jobs.c.id == bindparam("id"))
+_BY_ID = JOBS.where(jobs.c.id == bindparam("id"), jobs.c.project_key == bindparam("project"))
 _IS_UNFINISHED = jobs.c.finished_at.is_(None)
 
 
@@ -32,28 +34,39 @@ def job_rows(connection: Connection, query: Query, **parameters: object) -> list
     return list(map(JobRow._make, connection.execute(query, parameters).all()))
 
 
-def find_job(connection: Connection, job_id: UUID, query: Query = _BY_ID) -> JobRow:
-    for job in job_rows(connection, query, id=job_id):
+def jobs_of(project: Project) -> Query:
+    """A race's jobs hold its inputs and answers, so only who may manage sees them."""
+    own = JOBS.where(project.owns(jobs))
+    return own if project.may_manage else own.where(boards.c.kind.is_distinct_from("race"))
+
+
+def find_job(
+    connection: Connection, project: Project, job_id: UUID, query: Query = _BY_ID
+) -> JobRow:
+    for job in job_rows(connection, query, id=job_id, project=project.key):
+        if job.board_kind == "race" and not project.may_manage:
+            raise Forbidden("insufficient_scope", "A race's job needs a key with the scope manage.")
         return job
     raise NotFound("There is no such job.")
 
 
-def lock_job(connection: Connection, job_id: UUID) -> JobRow:
-    return find_job(connection, job_id, _BY_ID.with_for_update(of=jobs, key_share=True))
+def lock_job(connection: Connection, project: Project, job_id: UUID) -> JobRow:
+    return find_job(connection, project, job_id, _BY_ID.with_for_update(of=jobs, key_share=True))
 
 
-def succeeded_job(connection: Connection, job_id: UUID) -> JobRow:
-    job = find_job(connection, job_id)
+def succeeded_job(connection: Connection, project: Project, job_id: UUID) -> JobRow:
+    job = find_job(connection, project, job_id)
     if job.status != "succeeded":
         raise Conflict("job_not_succeeded", f"The job has no results: its status is {job.status}.")
     return job
 
 
-def get_job(connection: Connection, job_id: UUID) -> Job:
-    return find_job(connection, job_id).document()
+def get_job(connection: Connection, project: Project, job_id: UUID) -> Job:
+    return find_job(connection, project, job_id).document()
 
 
-def get_input(connection: Connection, job_id: UUID) -> bytes:
+def get_input(connection: Connection, project: Project, job_id: UUID) -> bytes:
+    find_job(connection, project, job_id)
     content = connection.scalar(select(inputs.c.content).join(jobs).where(jobs.c.id == job_id))
     if content is None:
         raise NotFound("There is no such job.")
@@ -61,9 +74,9 @@ def get_input(connection: Connection, job_id: UUID) -> bytes:
 
 
 def list_jobs(
-    connection: Connection, status: Status | None, limit: int, cursor: str | None
+    connection: Connection, project: Project, status: Status | None, limit: int, cursor: str | None
 ) -> Page[Job]:
-    query = JOBS.order_by(jobs.c.key.desc())
+    query = jobs_of(project).order_by(jobs.c.key.desc())
     if status:
         query = query.where(jobs.c.status == status)
     if cursor:
@@ -72,9 +85,9 @@ def list_jobs(
 
 
 def list_batch_jobs(
-    connection: Connection, batch_id: UUID, limit: int, cursor: str | None
+    connection: Connection, project: Project, batch_id: UUID, limit: int, cursor: str | None
 ) -> Page[Job]:
-    batch_key, _ = _find_batch(connection, batch_id)
+    batch_key = find_batch(connection, project, batch_id).key
     query = JOBS.where(jobs.c.batch_key == batch_key).order_by(jobs.c.key)
     if cursor:
         query = query.where(jobs.c.key > read_cursor(cursor)[0])
@@ -87,26 +100,6 @@ def _page(connection: Connection, query: Query, limit: int) -> Page[Job]:
         items=[row.document() for row in rows[:limit]],
         next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
     )
-
-
-def get_batch(connection: Connection, batch_id: UUID) -> Batch:
-    batch_key, created_at = _find_batch(connection, batch_id)
-    by_status = select(jobs.c.status, func.count()).where(jobs.c.batch_key == batch_key)
-    counts = dict(connection.execute(by_status.group_by(jobs.c.status)).all())
-    return Batch(
-        id=batch_id,
-        created_at=created_at,
-        finished=counts.keys().isdisjoint(UNFINISHED),
-        job_count=sum(counts.values()),
-        counts=Counts(**counts),
-    )
-
-
-def _find_batch(connection: Connection, batch_id: UUID) -> tuple[int, datetime]:
-    batch = connection.execute(select(batches).where(batches.c.id == batch_id)).first()
-    if batch is None:
-        raise NotFound("There is no such batch.")
-    return batch.key, batch.created_at
 
 
 def unfinished_work(connection: Connection, ids: Collection[UUID]) -> set[UUID]:

@@ -10,6 +10,7 @@ from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE, Message
 from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.jobs.queries import get_job, lock_job
+from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, UNFINISHED, Job
 from camelcards.storage.dialects import take_turn
@@ -30,8 +31,16 @@ _AMPLE_ROOM = 50 * MAX_BATCH_INPUTS
 _COUNT_BACKLOG = select(func.count()).select_from(jobs).where(jobs.c.status.in_(UNFINISHED))
 _INSERT = insert(jobs).returning(jobs.c.id, jobs.c.key)
 _STORED_WHEN_NEW = (
-    *("id", "batch_key", "name", "input_size", "hand_count", "request_id", "status", "attempts"),
-    *("attempts_left", "created_at", "published_at", "message_id"),
+    *("id", "project_key", "batch_key", "name", "player", "input_size", "hand_count"),
+    *(
+        "request_id",
+        "status",
+        "attempts",
+        "attempts_left",
+        "created_at",
+        "published_at",
+        "message_id",
+    ),
 )
 _QUEUE_AGAIN = (
     update(jobs)
@@ -75,13 +84,13 @@ def queue_again(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None
         transaction.connection.execute(_QUEUE_AGAIN.values(published_at=now()), changes)
 
 
-def retry_job(runtime: Runtime, job_id: UUID) -> Job:
+def retry_job(runtime: Runtime, project: Project, job_id: UUID) -> Job:
     with runtime.transaction() as transaction:
-        job = lock_job(transaction.connection, job_id)
+        job = lock_job(transaction.connection, project, job_id)
         if not job.error or job.error["code"] != "attempts_exhausted":
             raise Conflict("not_retryable", "Only a job that ran out of attempts can be retried.")
         queue_again(transaction, [job._replace(attempts_left=MAX_ATTEMPTS)])
-        retried = get_job(transaction.connection, job_id)
+        retried = get_job(transaction.connection, project, job_id)
     log.info("queued again on request", extra={"job_id": str(job_id)})
     return retried
 

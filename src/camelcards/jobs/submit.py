@@ -12,10 +12,12 @@ from sqlalchemy import insert
 from camelcards.boards.entries import Enrolment, Entry
 from camelcards.clock import now
 from camelcards.errors import BacklogFull, outcome_of
-from camelcards.idempotency import Earlier, Memory, fingerprint
-from camelcards.jobs.queries import get_batch, get_job
+from camelcards.idempotency import Earlier, IdempotencyKey, Memory, fingerprint
+from camelcards.jobs.batches import get_batch
+from camelcards.jobs.queries import get_job
 from camelcards.jobs.queue import MAX_ATTEMPTS, queue_new, room_in_backlog
 from camelcards.logs import current_request_id
+from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, Work
 from camelcards.scoring.generating import generate
@@ -37,10 +39,11 @@ class Input:
 class Submission(Generic[Work]):
     """What one request asks for: a job of one input, perhaps on a board, or a batch of many."""
 
+    project: Project
     kind: type[Work]
     inputs: Sequence[Input]
     entry: Entry | None = None
-    idempotency_key: str | None = None
+    idempotency_key: IdempotencyKey | None = None
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
 
@@ -60,9 +63,9 @@ def accept(
         return [refusal for refusal in read if isinstance(refusal, Exception)]
     with runtime.transaction() as transaction:
         intake = _Intake(transaction, sound, runtime.settings.max_backlog)
-        ids = [outcome_of(intake.admit, each) for each in read]
+        admitted = [outcome_of(intake.admit, each) for each in read]
         new_jobs = intake.store()
-        outcomes = [outcome_of(intake.document, each) for each in ids]
+        outcomes = [outcome_of(intake.document, each) for each in admitted]
     for job in new_jobs:
         if job.batch_id is None:
             log.info("accepted", extra=job.log_fields())
@@ -94,13 +97,18 @@ class _Intake:
         self._documents: dict[UUID, Job | Batch] = {}
         self.new_batches: list[Batch] = []
 
-    def admit(self, submission: Submission[Any]) -> Earlier:
+    def admit(self, submission: Submission[Any]) -> tuple[Project, Earlier]:
+        return submission.project, self._admit(submission)
+
+    def _admit(self, submission: Submission[Any]) -> Earlier:
         key, entry = submission.idempotency_key, submission.entry
         request_hash = self._request_hash(submission) if key else ""
         # First, so that an entry accepted before the close can still be repeated after it.
         if key and (earlier := self._memory.recall(key, request_hash)):
             return earlier
-        if entry and (issued := self._enrolment.admit(entry, submission.received_at)):
+        if entry and (
+            issued := self._enrolment.admit(submission.project, entry, submission.received_at)
+        ):
             return Earlier(request_hash, job_id=issued)
         if len(submission.inputs) > self._room:
             raise BacklogFull(self._max_backlog)
@@ -121,7 +129,10 @@ class _Intake:
             return []
         key_of: dict[UUID, int] = {}
         if self.new_batches:
-            rows = [{"id": batch.id, "created_at": batch.created_at} for batch in self.new_batches]
+            rows = [
+                {"id": job.batch_id, "created_at": job.created_at, "project_key": job.project_key}
+                for job in {job.batch_id: job for job, _ in self._admitted if job.batch_id}.values()
+            ]
             stored = insert(batches).returning(batches.c.id, batches.c.key)
             key_of.update(self._connection.execute(stored, rows).all())
         admitted = [
@@ -134,12 +145,14 @@ class _Intake:
         self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
         return jobs
 
-    def document(self, answered: Earlier) -> Job | Batch:
+    def document(self, admitted: tuple[Project, Earlier]) -> Job | Batch:
+        # Whoever may repeat a request may see what it made, even a race's job.
+        project, answered = Project(admitted[0].key, may_manage=True), admitted[1]
         if job_id := answered.job_id:
-            return self._documents.get(job_id) or get_job(self._connection, job_id)
+            return self._documents.get(job_id) or get_job(self._connection, project, job_id)
         assert answered.batch_id
         batch_id = answered.batch_id
-        return self._documents.get(batch_id) or get_batch(self._connection, batch_id)
+        return self._documents.get(batch_id) or get_batch(self._connection, project, batch_id)
 
     def _add_batch(self, submission: Submission[Batch]) -> UUID:
         count = len(submission.inputs)
@@ -158,7 +171,8 @@ class _Intake:
         """These hashes are stored, so a request that was possible before must keep its hash."""
         purpose = "batch" if submission.kind is Batch else "job"
         if entry := submission.entry:
-            purpose = f"entry {entry.slug} {self._enrolment.board(entry).created_at} {entry.player}"
+            created_at = self._enrolment.board(submission.project, entry).created_at
+            purpose = f"entry {entry.slug} {created_at} {entry.player}"
         parts = (part for sent in submission.inputs for part in (sent.name or "", sent.content))
         return fingerprint([purpose, *parts])
 
@@ -167,6 +181,7 @@ def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) ->
     return JobRow(
         key=0,
         id=uuid4(),
+        project_key=submission.project.key,
         name=sent.name or None,
         input_size=len(sent.content),
         hand_count=sent.hand_count,

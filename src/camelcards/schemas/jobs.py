@@ -51,6 +51,8 @@ class Job(BaseModel):
                     "answers": {"part1": 6440, "part2": 5905},
                     "warnings": [],
                     "error": None,
+                    "board": None,
+                    "player": None,
                 }
             ]
         }
@@ -68,6 +70,8 @@ class Job(BaseModel):
     answers: Answers | None
     warnings: list[str]
     error: JobError | None
+    board: str | None = Field(None, description="The slug, if the job is a board's.")
+    player: str | None = None
 
     @property
     def finished(self) -> bool:

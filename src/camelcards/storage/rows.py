@@ -11,6 +11,7 @@ from camelcards.schemas.jobs import Answers, Job, JobError, Status
 class JobRow(NamedTuple):
     key: int
     id: UUID
+    project_key: int
     name: str | None
     input_size: int
     hand_count: int | None
@@ -28,10 +29,11 @@ class JobRow(NamedTuple):
     part2: int | None = None
     warnings: list[str] | None = None
     error: dict[str, Any] | None = None
-    # From the job's batch and entry.
+    player: str | None = None
+    # From the job's batch and board.
     batch_id: UUID | None = None
     board_key: int | None = None
-    player: str | None = None
+    board: str | None = None
     board_kind: Kind | None = None
 
     def document(self) -> Job:
@@ -49,6 +51,8 @@ class JobRow(NamedTuple):
             answers=None if first is None or second is None else Answers(part1=first, part2=second),
             warnings=self.warnings or [],
             error=JobError(**self.error) if self.error else None,
+            board=self.board,
+            player=self.player if self.board else None,
         )
 
     def log_fields(self) -> dict[str, str | None]:
@@ -59,6 +63,7 @@ class BoardRow(NamedTuple):
     """The settings of the other kind of board are null."""
 
     key: int
+    project_key: int
     slug: str
     title: str
     kind: Kind

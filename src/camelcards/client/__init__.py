@@ -1,0 +1,61 @@
+"""A typed client for the HTTP API.
+
+    with Client() as client:
+        job = client.submit(Path("input.txt").read_bytes(), wait=30)
+        print(job.answers)
+
+A request is repeated while the service is busy or briefly away, if repeating it is safe.
+"""
+
+import os
+from typing import Self
+
+from camelcards.client._boards import BoardMethods
+from camelcards.client._events import EventMethods
+from camelcards.client._jobs import JobMethods
+from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
+from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
+from camelcards.schemas.events import Event
+from camelcards.schemas.jobs import Batch, Job
+
+__all__ = [
+    "Batch",
+    "Board",
+    "Client",
+    "ClientError",
+    "Event",
+    "Job",
+    "RaceRow",
+    "ServiceError",
+    "Unreachable",
+    "Verdict",
+    "WinningsRow",
+]
+
+_DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class Client(JobMethods, BoardMethods, EventMethods):
+    """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`.
+
+    `retry_seconds` is how long one request is repeated before its error is raised. Every `wait`
+    is in seconds, and may be longer than the API's limit of 60, or `math.inf`.
+    """
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 120
+    ) -> None:
+        self._transport = Transport(
+            url or os.environ.get("CAMELCARDS_URL") or _DEFAULT_URL,
+            api_key or os.environ.get("CAMELCARDS_API_KEY"),
+            retry_seconds,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()

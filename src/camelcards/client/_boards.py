@@ -1,0 +1,92 @@
+"""The client's methods for boards."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import TypedDict, Unpack
+from uuid import uuid4
+
+from pydantic_core import to_jsonable_python
+
+from camelcards.client._session import Session, path_of
+from camelcards.schemas.boards import Board, Keep, Kind, RaceRow, Standings, Verdict, WinningsRow
+from camelcards.schemas.jobs import Job
+from camelcards.schemas.paging import Page
+
+
+class _BoardSettings(TypedDict, total=False):
+    title: str | None
+    public: bool | None
+    opens_at: datetime | None
+    closes_at: datetime | None
+    max_wrong: int | None
+    penalty_seconds: int | None
+    hints: bool | None
+
+
+class BoardMethods(Session):
+    def create_board(
+        self,
+        slug: str,
+        *,
+        kind: Kind,
+        keep: Keep | None = None,
+        **settings: Unpack[_BoardSettings],
+    ) -> Board:
+        sent = to_jsonable_python({"slug": slug, "kind": kind, "keep": keep, **settings})
+        return self._transport.fetch(Board, "POST", "/v1/boards", json=sent)
+
+    def boards(self) -> Iterator[Board]:
+        """Newest first."""
+        return self._items(Page[Board], "/v1/boards")
+
+    def board(self, slug: str) -> Board:
+        return self._transport.fetch(Board, "GET", path_of("boards", slug))
+
+    def update_board(self, slug: str, **changes: Unpack[_BoardSettings]) -> Board:
+        """Change the settings that are given. None puts one back to its default."""
+        sent = to_jsonable_python(changes)
+        return self._transport.fetch(Board, "PATCH", path_of("boards", slug), json=sent)
+
+    def delete_board(self, slug: str) -> None:
+        self._transport.send("DELETE", path_of("boards", slug))
+
+    def enter(
+        self,
+        slug: str,
+        player: str,
+        content: str | bytes,
+        *,
+        name: str | None = None,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """As `submit`, and the job counts for a player on a winnings board."""
+        path, params = path_of("boards", slug, "entries"), {"player": player, "name": name}
+        return self._submit(path, content, params, wait, idempotency_key)
+
+    def race_input(self, slug: str, player: str) -> str:
+        """The player's own input. The first call enters them in the race."""
+        path = path_of("boards", slug, "inputs")
+        return self._transport.send("POST", path, params={"player": player}).text
+
+    def claim(
+        self, slug: str, player: str, *, part: int, answer: int, idempotency_key: str | None = None
+    ) -> Verdict:
+        sent = {"player": player, "part": part, "answer": answer}
+        path, key = path_of("boards", slug, "claims"), idempotency_key or str(uuid4())
+        return self._transport.fetch(Verdict, "POST", path, idempotency_key=key, json=sent)
+
+    def standings(self, slug: str, *, part: int = 1) -> Iterator[WinningsRow | RaceRow]:
+        """Best first. `part` chooses the total that a winnings board ranks by."""
+        return self._items(Standings, path_of("boards", slug, "standings"), part=part)
+
+    def standings_around(
+        self, slug: str, player: str, *, part: int = 1, limit: int = 11
+    ) -> list[WinningsRow | RaceRow]:
+        path = path_of("boards", slug, "standings")
+        params = {"part": part, "around": player, "limit": limit}
+        return self._transport.fetch(Standings, "GET", path, params=params).items
+
+    def remove_player(self, slug: str, player: str) -> None:
+        path = path_of("boards", slug, "standings")
+        self._transport.send("DELETE", path, params={"player": player})

@@ -1,0 +1,81 @@
+"""The client's methods for jobs and batches."""
+
+from collections.abc import Iterable, Iterator
+from uuid import UUID, uuid4
+
+from camelcards.client._session import Session, path_of
+from camelcards.client._transport import ClientError
+from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
+from camelcards.schemas.paging import Page
+from camelcards.scoring.checking.findings import Check
+from camelcards.scoring.hands import Hand
+from camelcards.scoring.reading import as_bytes
+
+
+class JobMethods(Session):
+    def submit(
+        self,
+        content: str | bytes,
+        *,
+        name: str | None = None,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Job:
+        """Queue one input. A bad one raises `ServiceError` with the code `invalid_input`."""
+        return self._submit("/v1/jobs", content, {"name": name}, wait, idempotency_key)
+
+    def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
+        return self._wait_for(Job, path_of("jobs", job_id), wait)
+
+    def jobs(self, *, status: Status | None = None) -> Iterator[Job]:
+        """Newest first."""
+        return self._items(Page[Job], "/v1/jobs", status=status)
+
+    def input(self, job_id: UUID | str) -> bytes:
+        return self._transport.send("GET", path_of("jobs", job_id, "input")).content
+
+    def hands(self, job_id: UUID | str, *, order: HandOrder = "line") -> Iterator[Hand]:
+        return self._items(Page[Hand], path_of("jobs", job_id, "hands"), order=order)
+
+    def retry(self, job_id: UUID | str) -> Job:
+        """Queue again a job that ran out of attempts."""
+        return self._transport.fetch(Job, "POST", path_of("jobs", job_id, "retry"))
+
+    def delete(self, job_id: UUID | str) -> None:
+        self._transport.send("DELETE", path_of("jobs", job_id))
+
+    def check(
+        self,
+        job_id: UUID | str,
+        *,
+        part: int,
+        answer: int | None = None,
+        ranking: list[str] | None = None,
+    ) -> Check:
+        """As `camelcards.check`, on a stored job's input. `ranking` lists hands, weakest first."""
+        sent = {"part": part, "answer": answer, "ranking": ranking}
+        return self._transport.fetch(Check, "POST", path_of("jobs", job_id, "checks"), json=sent)
+
+    def submit_batch(
+        self,
+        inputs: Iterable[tuple[str, str | bytes]],
+        *,
+        wait: float = 0,
+        idempotency_key: str | None = None,
+    ) -> Batch:
+        """Queue up to 1,000 inputs, 64 MiB in all, given as pairs of a name and its content."""
+        files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
+        if not files:
+            raise ClientError("A batch needs at least one input.")
+        key = idempotency_key or str(uuid4())
+        batch = self._transport.fetch(
+            Batch, "POST", "/v1/batches", idempotency_key=key, files=files
+        )
+        return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
+
+    def batch(self, batch_id: UUID | str, *, wait: float = 0) -> Batch:
+        return self._wait_for(Batch, path_of("batches", batch_id), wait)
+
+    def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
+        """In the order sent."""
+        return self._items(Page[Job], path_of("batches", batch_id, "jobs"))

@@ -1,0 +1,56 @@
+"""What the client's methods share: the connection, waiting and paging."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+from urllib.parse import quote
+from uuid import uuid4
+
+from camelcards.client._transport import Transport
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS, Job, Work
+from camelcards.schemas.paging import MAX_LIMIT, Page
+from camelcards.scoring.reading import as_bytes
+
+_Item = TypeVar("_Item")
+
+
+class Session:
+    _transport: Transport
+
+    def _submit(
+        self, path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None
+    ) -> Job:
+        deadline = time.monotonic() + wait
+        job = self._transport.fetch(
+            Job,
+            "POST",
+            path,
+            idempotency_key=key or str(uuid4()),
+            params={**params, "wait": min(wait, MAX_WAIT_SECONDS)},
+            content=as_bytes(content),
+        )
+        wait_left = deadline - time.monotonic()
+        if job.finished or wait_left <= 0:
+            return job
+        return self._wait_for(Job, path_of("jobs", job.id), wait_left)
+
+    def _wait_for(self, model: type[Work], path: str, wait: float) -> Work:
+        deadline = time.monotonic() + wait
+        while True:
+            step = min(max(deadline - time.monotonic(), 0), MAX_WAIT_SECONDS)
+            work = self._transport.fetch(model, "GET", path, params={"wait": round(step, 3)})
+            if work.finished or time.monotonic() >= deadline:
+                return work
+
+    def _items(self, page_type: type[Page[_Item]], path: str, **params: Any) -> Iterator[_Item]:
+        params["limit"] = MAX_LIMIT
+        while True:
+            page = self._transport.fetch(page_type, "GET", path, params=params)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            params["cursor"] = page.next_cursor
+
+
+def path_of(*segments: object) -> str:
+    return "/v1/" + "/".join(quote(str(segment), safe="") for segment in segments)

@@ -1,0 +1,44 @@
+"""Write events."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from uuid import uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import insert
+
+from camelcards.clock import now
+from camelcards.runtime import Transaction
+from camelcards.schemas.events import EventType
+from camelcards.storage.tables import events
+
+_INSERT = insert(events)
+
+
+class NewEvent(NamedTuple):
+    """`player` is whom it is about, so that erasing them finds it."""
+
+    project_key: int
+    type: EventType
+    data: BaseModel
+    player: str | None = None
+
+
+def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
+    created_at = now()
+    rows = [
+        {
+            **new._asdict(),
+            "id": uuid4(),
+            "created_at": created_at,
+            "data": new.data.model_dump_json(),
+        }
+        for new in happened
+    ]
+    if rows:
+        transaction.connection.execute(_INSERT, rows)
+        transaction.changed.update(feed_topic(new.project_key) for new in happened)
+
+
+def feed_topic(project_key: int) -> str:
+    return f"events:{project_key}"

@@ -1,0 +1,1 @@
+"""API keys, and the browser sessions that stand for them. Only hashes are stored."""

@@ -1,0 +1,96 @@
+"""Make, find and revoke keys."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, NamedTuple
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, exists, insert, select, update
+
+from camelcards.clock import now
+from camelcards.errors import NotFound
+from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.storage.dialects import take_turn
+from camelcards.storage.tables import api_keys, projects
+
+Scope = Literal["submit", "read", "manage", "metrics"]
+
+# So that a person, or a scanner for leaked secrets, can tell what it is.
+KEY_PREFIX = "cck_"
+
+
+class Grant(NamedTuple):
+    """What a caller may do. `label` names them in the log."""
+
+    label: str
+    project: Project
+    scopes: frozenset[Scope]
+
+    @classmethod
+    def of(cls, label: str, project_key: int, given: Iterable[Scope]) -> "Grant":
+        scopes = set(given)
+        if "manage" in scopes:
+            scopes.update(("submit", "read"))
+            if project_key == DEFAULT_PROJECT.key:
+                scopes.add("metrics")
+        return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes))
+
+
+class StoredKey(BaseModel):
+    id: UUID
+    project: str
+    name: str | None
+    scopes: list[Scope]
+    created_at: datetime
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+
+def hash_secret(secret: str) -> str:
+    """A random secret cannot be guessed, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_key(
+    connection: Connection, project: str, scopes: Iterable[Scope], name: str | None = None
+) -> tuple[UUID, str]:
+    """The key's id, and the key, which cannot be had again. A new project is made."""
+    take_turn(connection, f"project {project}")
+    project_key = connection.scalar(select(projects.c.key).filter_by(name=project))
+    if project_key is None:
+        new = insert(projects).values(name=project).returning(projects.c.key)
+        project_key = connection.scalar(new)
+    key_id, key = uuid4(), KEY_PREFIX + secrets.token_hex(24)
+    row = {"id": key_id, "key_hash": hash_secret(key), "project_key": project_key, "name": name}
+    connection.execute(insert(api_keys).values(**row, scopes=sorted({*scopes}), created_at=now()))
+    return key_id, key
+
+
+def list_keys(connection: Connection) -> list[StoredKey]:
+    query = select(api_keys, projects.c.name.label("project")).join(projects)
+    rows = connection.execute(query.order_by(api_keys.c.created_at))
+    return [StoredKey.model_validate(row, from_attributes=True) for row in rows]
+
+
+def revoke_key(connection: Connection, key_id: UUID) -> None:
+    if not connection.scalar(select(exists().where(api_keys.c.id == key_id))):
+        raise NotFound(f"There is no key {key_id}.")
+    connection.execute(
+        update(api_keys).filter_by(id=key_id, revoked_at=None).values(revoked_at=now())
+    )
+
+
+def any_key_was_created(connection: Connection) -> bool:
+    return connection.scalar(select(api_keys.c.id).limit(1)) is not None
+
+
+def find_grant(connection: Connection, key_hash: str) -> Grant | None:
+    key = connection.execute(select(api_keys).filter_by(key_hash=key_hash, revoked_at=None)).first()
+    return Grant.of(f"key {key.id}", key.project_key, key.scopes) if key else None
+
+
+def mark_used(connection: Connection, key_hash: str) -> None:
+    connection.execute(update(api_keys).filter_by(key_hash=key_hash).values(last_used_at=now()))

@@ -1,0 +1,34 @@
+"""What has happened in a project."""
+
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+EventType = Literal["job.succeeded", "job.failed", "batch.finished", "claim.judged"]
+
+
+class Event(BaseModel):
+    id: UUID
+    type: str = Field(description="More types may come.", examples=["job.succeeded"])
+    timestamp: datetime
+    data: dict[str, Any] = Field(description="The job, the batch, or the judged claim.")
+    cursor: str | None = Field(
+        None,
+        description="In the feed: where to carry on after this event.",
+        exclude_if=lambda cursor: cursor is None,
+    )
+
+
+class Feed(BaseModel):
+    items: list[Event]
+    next_cursor: str = Field(description="Pass as `cursor` for what comes next. Never null.")
+
+
+class ClaimJudged(BaseModel):
+    board: str
+    player: str
+    part: int
+    correct: bool
+    stars: int

@@ -1,0 +1,38 @@
+"""The schema as the code sees it. Migrations create it, and a test holds the two together.
+
+A `key` is internal and joins tables. An `id` is public and cannot be guessed.
+"""
+
+from camelcards.storage.tables._boards import boards, claims, entries, standings
+from camelcards.storage.tables._jobs import (
+    QUEUED_ALONE,
+    QUEUED_IN_A_BATCH,
+    batches,
+    hands,
+    idempotency_keys,
+    inputs,
+    jobs,
+    tallies,
+)
+from camelcards.storage.tables._projects import api_keys, events, projects, sessions
+from camelcards.storage.tables._schema import metadata
+
+__all__ = [
+    "QUEUED_ALONE",
+    "QUEUED_IN_A_BATCH",
+    "api_keys",
+    "batches",
+    "boards",
+    "claims",
+    "entries",
+    "events",
+    "hands",
+    "idempotency_keys",
+    "inputs",
+    "jobs",
+    "metadata",
+    "projects",
+    "sessions",
+    "standings",
+    "tallies",
+]

@@ -1,0 +1,83 @@
+"""Boards and all that belongs to them."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    ForeignKey,
+    Index,
+    Integer,
+    SmallInteger,
+    String,
+    Table,
+    UniqueConstraint,
+)
+
+from camelcards.storage.columns import Key, UtcTime
+from camelcards.storage.tables._jobs import jobs
+from camelcards.storage.tables._schema import metadata, project_key
+
+boards = Table(
+    "boards",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("slug", String(64), nullable=False, unique=True),
+    Column("title", String(255), nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("public", Boolean, nullable=False),
+    Column("opens_at", UtcTime),
+    Column("closes_at", UtcTime),
+    Column("keep", String(16)),
+    Column("max_wrong", Integer),
+    Column("penalty_seconds", Integer),
+    Column("hints", Boolean),
+    Column("created_at", UtcTime, nullable=False),
+    # Kept with the standings, so that their first page costs the same on a board of any size.
+    Column("player_count", Integer, nullable=False),
+    project_key(),
+)
+
+# A job that a board refers to: a player's entry for winnings, or their input in a race.
+entries = Table(
+    "entries",
+    metadata,
+    Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), nullable=False),
+    Column("player", String(100), nullable=False),
+    Index(None, "board_key", "player"),
+)
+
+claims = Table(
+    "claims",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column(
+        "job_key",
+        Key,
+        ForeignKey(entries.c.job_key, ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    Column("part", SmallInteger, nullable=False),
+    Column("answer", BigInteger, nullable=False),
+    Column("received_at", UtcTime, nullable=False),
+    Column("correct", Boolean, nullable=False),
+)
+
+# Worked out from entries and claims. A winnings board has a table for each part; a race has part 0.
+standings = Table(
+    "standings",
+    metadata,
+    Column("job_key", Key, ForeignKey(entries.c.job_key, ondelete="CASCADE"), primary_key=True),
+    Column("part", SmallInteger, primary_key=True),
+    Column("board_key", BigInteger, nullable=False),
+    Column("player", String(100), nullable=False),
+    # Lower is better, and equal results share a rank. They are listed by who got there first.
+    Column("result", BigInteger, nullable=False),
+    Column("reached_at_microseconds", BigInteger, nullable=False),
+    Column("wrong", Integer),
+    UniqueConstraint("board_key", "player", "part"),
+    Index(
+        "ix_standings_order", "board_key", "part", "result", "reached_at_microseconds", "job_key"
+    ),
+)
