@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, UploadFile
 from camelcards.errors import BadRequest
 from camelcards.jobs.submit import Input
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
-from camelcards.schemas.names import Name
+from camelcards.schemas.names import Name, visible_part
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
 from camelcards_api.problems import name_faults
@@ -91,7 +91,7 @@ async def files_in(form: FormData) -> list[Input]:
     # A browser sends a file field that was left alone as a part with no name and no content.
     # It writes a quotation mark in a file's name as %22.
     return [
-        Input(await part.read(), _valid_name((part.filename or "").replace("%22", '"')))
+        Input(await part.read(), _valid_name(visible_part(part.filename or "").replace("%22", '"')))
         for _, part in form.multi_items()
         if isinstance(part, UploadFile) and (part.filename or part.size)
     ]
