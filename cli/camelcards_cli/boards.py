@@ -25,6 +25,13 @@ def _row(board: Board) -> tuple[object, ...]:
 
 
 def _rules(board: Board) -> str:
-    if board.keep:
-        return f"keep {board.keep}"
-    return f"{board.max_wrong} wrong at {board.penalty_seconds} s" + ", hints" * bool(board.hints)
+    rules = (
+        f"keep {board.keep}"
+        if board.keep
+        else f"{board.max_wrong} wrong at {board.penalty_seconds} s",
+        board.reset and f"{board.reset} in {board.time_zone}",
+        "hints" if board.hints else None,
+        f"frozen from {board.freezes_at:%F %R} UTC" if board.freezes_at else None,
+        board.join_code and f"join with {board.join_code}",
+    )
+    return ", ".join(filter(None, rules))

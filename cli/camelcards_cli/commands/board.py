@@ -63,6 +63,15 @@ Penalty = Annotated[int | None, typer.Option(min=0, help="Race: the cost of a wr
 Hints = Annotated[
     bool | None, typer.Option("--hints/--no-hints", help="Race: explain wrong claims.")
 ]
+FreezesAt = Annotated[
+    datetime | None,
+    typer.Option(
+        parser=_time_with_zone, metavar="TIME", help="Race: freeze the standings then; none thaws."
+    ),
+]
+Joining = Annotated[
+    bool | None, typer.Option("--joining/--no-joining", help="Race: let players join by a code.")
+]
 
 
 @board.command()
@@ -72,6 +81,14 @@ def create(
     keep: Annotated[
         Literal["best", "latest"] | None, typer.Option(help="Winnings: which entry counts.")
     ] = None,
+    reset: Annotated[
+        Literal["daily", "weekly", "monthly"] | None,
+        typer.Option(help="Winnings: start afresh each period."),
+    ] = None,
+    time_zone: Annotated[
+        str | None,
+        typer.Option(metavar="ZONE", help="Winnings: whose midnight, like Europe/Berlin."),
+    ] = None,
     title: Title = None,
     public: Public = None,
     opens_at: Time = None,
@@ -79,6 +96,8 @@ def create(
     max_wrong: MaxWrong = None,
     penalty_seconds: Penalty = None,
     hints: Hints = None,
+    freezes_at: FreezesAt = None,
+    joining: Joining = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Create a board.
@@ -101,6 +120,10 @@ def create(
             max_wrong=max_wrong,
             penalty_seconds=penalty_seconds,
             hints=hints,
+            reset=reset,
+            time_zone=time_zone,
+            freezes_at=freezes_at,
+            joining=joining,
         )
     print_board(created, as_json)
 
@@ -116,6 +139,8 @@ def update(
     max_wrong: MaxWrong = None,
     penalty_seconds: Penalty = None,
     hints: Hints = None,
+    freezes_at: FreezesAt = None,
+    joining: Joining = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""

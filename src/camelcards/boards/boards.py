@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from camelcards.boards import races
+from camelcards.boards.join_codes import as_join_code, new_join_code
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.projects import Project
@@ -19,8 +20,14 @@ from camelcards.storage.tables import boards
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields))
 _LOCKED = _BOARDS.with_for_update(key_share=True)
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
-    "winnings": {"keep": "best"},
-    "race": {"max_wrong": 10, "penalty_seconds": 60, "hints": False},
+    "winnings": {"keep": "best", "reset": None, "time_zone": "UTC"},
+    "race": {
+        "max_wrong": 10,
+        "penalty_seconds": 60,
+        "hints": False,
+        "freezes_at": None,
+        "joining": False,
+    },
 }
 
 
@@ -60,7 +67,19 @@ def _found(board: BoardRow | None) -> BoardRow:
 
 
 def get_board(connection: Connection, project: Project, slug: str) -> Board:
-    return find_board(connection, project, slug).document()
+    return _document(project, find_board(connection, project, slug))
+
+
+def _document(project: Project, board: BoardRow) -> Board:
+    if not project.may_manage:
+        board = board._replace(join_code=None)
+    return Board.model_validate(board, from_attributes=True)
+
+
+def board_with_code(connection: Connection, typed: str) -> BoardRow | None:
+    """The race, in any project, that this code lets players join."""
+    board = connection.execute(_BOARDS.filter_by(join_code=as_join_code(typed))).first()
+    return BoardRow._make(board) if board else None
 
 
 def project_of_public_board(connection: Connection, slug: str) -> int | None:
@@ -77,7 +96,7 @@ def list_boards(
         query = query.where(boards.c.key < read_cursor(cursor)[0])
     rows = list(map(BoardRow._make, connection.execute(query)))
     return Page[Board](
-        items=[row.document() for row in rows[:limit]],
+        items=[_document(project, row) for row in rows[:limit]],
         next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
     )
 
@@ -95,7 +114,7 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
 
 
 def create_board(connection: Connection, project: Project, new: NewBoard) -> Board:
-    values = _completed(new.model_dump())
+    values = _completed(new.model_dump(), None)
     take_turn(connection, f"board {new.slug}")
     if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
@@ -111,15 +130,16 @@ def change_board(
     before = lock_board(connection, project, slug)
     settings = {name: getattr(before, name) for name in BoardChanges.model_fields}
     sent = changes.model_dump(exclude_unset=True)
-    for name in ("slug", "kind", "keep"):
+    for name in ("slug", "kind", "keep", "reset", "time_zone"):
         if sent.get(name, settings[name]) != settings[name]:
             raise BadRequest(f"{name}: cannot be changed")
-    connection.execute(update(boards).filter_by(key=before.key).values(_completed(settings | sent)))
+    values = _completed(settings | sent, before.join_code) | {"version": before.version + 1}
+    connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     timing_before = before.opens_at, before.penalty_seconds
     if after.kind == "race" and (after.opens_at, after.penalty_seconds) != timing_before:
         races.retime_all(connection, after)
-    return after.document()
+    return _document(project, after)
 
 
 def delete_board(connection: Connection, project: Project, slug: str) -> None:
@@ -127,7 +147,7 @@ def delete_board(connection: Connection, project: Project, slug: str) -> None:
     connection.execute(delete(boards).filter_by(key=lock_board(connection, project, slug).key))
 
 
-def _completed(settings: dict[str, Any]) -> dict[str, Any]:
+def _completed(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:
     """The settings with defaults in place of nulls. Raises if they do not go together."""
     for kind, defaults in _DEFAULTS_OF_KIND.items():
         for name in defaults:
@@ -138,4 +158,7 @@ def _completed(settings: dict[str, Any]) -> dict[str, Any]:
         raise BadRequest("closes_at: should be later than opens_at")
     defaults = {"public": False, **_DEFAULTS_OF_KIND[settings["kind"]]}
     completed = {k: defaults.get(k) if value is None else value for k, value in settings.items()}
-    return completed | {"title": (settings["title"] or "").strip() or settings["slug"]}
+    return completed | {
+        "title": (settings["title"] or "").strip() or settings["slug"],
+        "join_code": (join_code or new_join_code()) if completed["joining"] else None,
+    }

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, insert, update
 
+from camelcards.boards.search import searchable
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import boards, standings
 
@@ -48,7 +49,8 @@ def replace_places(
     owner = {"board_key": locked_board.key, "player": player}
     was_listed = connection.execute(delete(standings).filter_by(**owner)).rowcount > 0
     if places:
-        connection.execute(insert(standings), [place._asdict() | owner for place in places])
-    if change := bool(places) - was_listed:
-        board = update(boards).where(boards.c.key == locked_board.key)
-        connection.execute(board.values(player_count=boards.c.player_count + change))
+        named = owner | {"search_name": searchable(player)}
+        connection.execute(insert(standings), [place._asdict() | named for place in places])
+    player_count = boards.c.player_count + (bool(places) - was_listed)
+    board = update(boards).filter_by(key=locked_board.key)
+    connection.execute(board.values(player_count=player_count, version=boards.c.version + 1))

@@ -30,8 +30,10 @@ class _Table:
         self._connection = connection
         self.board = find_board(connection, project, slug)
         self._is_race = self.board.kind == "race"
-        self._here = (standings.c.board_key == self.board.key) & (
-            standings.c.part == (RACE_PART if self._is_race else part)
+        self._here = (
+            (standings.c.board_key == self.board.key)
+            & (standings.c.period == 0)
+            & (standings.c.part == (RACE_PART if self._is_race else part))
         )
 
     def rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[_Row]:

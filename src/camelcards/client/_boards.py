@@ -8,7 +8,16 @@ from uuid import uuid4
 from pydantic_core import to_jsonable_python
 
 from camelcards.client._session import Session, path_of
-from camelcards.schemas.boards import Board, Keep, Kind, RaceRow, Standings, Verdict, WinningsRow
+from camelcards.schemas.boards import (
+    Board,
+    Keep,
+    Kind,
+    RaceRow,
+    Reset,
+    Standings,
+    Verdict,
+    WinningsRow,
+)
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page
 
@@ -21,6 +30,8 @@ class _BoardSettings(TypedDict, total=False):
     max_wrong: int | None
     penalty_seconds: int | None
     hints: bool | None
+    freezes_at: datetime | None
+    joining: bool | None
 
 
 class BoardMethods(Session):
@@ -30,9 +41,12 @@ class BoardMethods(Session):
         *,
         kind: Kind,
         keep: Keep | None = None,
+        reset: Reset | None = None,
+        time_zone: str | None = None,
         **settings: Unpack[_BoardSettings],
     ) -> Board:
-        sent = to_jsonable_python({"slug": slug, "kind": kind, "keep": keep, **settings})
+        fixed = {"slug": slug, "kind": kind, "keep": keep, "reset": reset, "time_zone": time_zone}
+        sent = to_jsonable_python({k: v for k, v in (fixed | settings).items() if v is not None})
         return self._transport.fetch(Board, "POST", "/v1/boards", json=sent)
 
     def boards(self) -> Iterator[Board]:

@@ -1,8 +1,10 @@
 """Leaderboards."""
 
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Literal
 from uuid import UUID
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -13,6 +15,7 @@ from camelcards.scoring.checking.findings import Explanation
 
 Kind = Literal["winnings", "race"]
 Keep = Literal["best", "latest"]
+Reset = Literal["daily", "weekly", "monthly"]
 
 
 def _in_a_sensible_year(time: datetime) -> datetime:
@@ -21,11 +24,24 @@ def _in_a_sensible_year(time: datetime) -> datetime:
     return time
 
 
-_Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
+@cache
+def _time_zones() -> dict[str, str]:
+    # Some systems list their own zone as `localtime`, which another process may not share.
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+
+
+def _as_time_zone(name: str) -> str:
+    if name.lower() not in _time_zones():
+        raise ValueError("should be the name of a time zone, such as Europe/Berlin or UTC")
+    return _time_zones()[name.lower()]
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
+_TimeZone = Annotated[str, AfterValidator(_as_time_zone)]
 
 
 class BoardChanges(BaseModel):
-    """Fields that are left out stay as they are. `slug`, `kind` and `keep` never change."""
+    """Fields that are left out stay. `slug`, `kind`, `keep`, `reset`, `time_zone` never change."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -33,8 +49,8 @@ class BoardChanges(BaseModel):
     kind: Kind | None = None
     title: Name | None = Field(None, description="By default, the slug.")
     public: bool | None = Field(None, description="Show the standings without a key.")
-    opens_at: _Time | None = None
-    closes_at: _Time | None = None
+    opens_at: Time | None = None
+    closes_at: Time | None = None
     keep: Keep | None = Field(None, description="Winnings: which entry counts. Default: best.")
     max_wrong: int | None = Field(
         None, ge=1, le=10_000, description="Race: wrong claims allowed in each part. Default: 10."
@@ -43,6 +59,18 @@ class BoardChanges(BaseModel):
         None, ge=0, le=604_800, description="Race: added for each wrong claim. Default: 60."
     )
     hints: bool | None = Field(None, description="Race: explain wrong claims. Default: false.")
+    reset: Reset | None = Field(
+        None, description="Winnings: start afresh each period. Weeks start on Monday."
+    )
+    time_zone: _TimeZone | None = Field(
+        None, description="Winnings: whose midnight starts a period. Default: UTC."
+    )
+    freezes_at: Time | None = Field(
+        None, description="Race: from then on, only `manage` sees the standings move. Null thaws."
+    )
+    joining: bool | None = Field(
+        None, description="Race: players may enrol themselves with `join_code`. Default: false."
+    )
 
 
 class NewBoard(BoardChanges):
@@ -68,7 +96,12 @@ class Board(BaseModel):
     penalty_seconds: int | None
     hints: bool | None
     created_at: datetime
-    player_count: int
+    player_count: int = Field(description="Of all periods together.")
+    reset: Reset | None = None
+    time_zone: str | None = None
+    freezes_at: datetime | None = None
+    joining: bool | None = None
+    join_code: str | None = Field(None, description="While `joining` is on, and only for `manage`.")
 
 
 class WinningsRow(BaseModel):
@@ -87,8 +120,14 @@ class RaceRow(BaseModel):
     wrong: int
 
 
+class Period(BaseModel):
+    starts_at: datetime
+    ends_at: datetime
+
+
 class Standings(Page[WinningsRow | RaceRow]):
-    player_count: int
+    player_count: int = Field(description="In these standings, whatever was searched for.")
+    period: Period | None = Field(None, description="Null if the board never resets.")
 
 
 class Claim(BaseModel):

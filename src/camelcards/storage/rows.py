@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from camelcards.schemas.boards import Board, Keep, Kind
+from camelcards.schemas.boards import Keep, Kind, Reset
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 
 
@@ -76,6 +76,9 @@ class BoardRow(NamedTuple):
     hints: bool
     created_at: datetime
     player_count: int
-
-    def document(self) -> Board:
-        return Board.model_validate(self, from_attributes=True)
+    reset: Reset | None = None
+    time_zone: str = "UTC"
+    freezes_at: datetime | None = None
+    joining: bool = False
+    join_code: str | None = None
+    version: int = 0

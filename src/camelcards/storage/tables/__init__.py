@@ -3,7 +3,7 @@
 A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """
 
-from camelcards.storage.tables._boards import boards, claims, entries, standings
+from camelcards.storage.tables._boards import boards, claims, entries, periods, standings
 from camelcards.storage.tables._jobs import (
     QUEUED_ALONE,
     QUEUED_IN_A_BATCH,
@@ -31,6 +31,7 @@ __all__ = [
     "inputs",
     "jobs",
     "metadata",
+    "periods",
     "projects",
     "sessions",
     "standings",

@@ -1,6 +1,9 @@
 """Boards and all that belongs to them."""
 
+from uuid import uuid4
+
 from sqlalchemy import (
+    JSON,
     BigInteger,
     Boolean,
     Column,
@@ -10,7 +13,10 @@ from sqlalchemy import (
     SmallInteger,
     String,
     Table,
+    Text,
     UniqueConstraint,
+    Uuid,
+    false,
 )
 
 from camelcards.storage.columns import Key, UtcTime
@@ -35,6 +41,22 @@ boards = Table(
     # Kept with the standings, so that their first page costs the same on a board of any size.
     Column("player_count", Integer, nullable=False),
     project_key(),
+    Column("reset", String(16)),
+    Column("time_zone", String(64)),
+    Column("freezes_at", UtcTime),
+    Column("joining", Boolean),
+    Column("join_code", String(16), index=True, unique=True),
+    # Raised by every change to the board or its standings.
+    Column("version", BigInteger, nullable=False, server_default="0"),
+)
+
+# Of a board that resets. A period is known by the microsecond at which it starts.
+periods = Table(
+    "periods",
+    metadata,
+    Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("period", BigInteger, primary_key=True),
+    Column("player_count", Integer, nullable=False),
 )
 
 # A job that a board refers to: a player's entry for winnings, or their input in a race.
@@ -62,6 +84,10 @@ claims = Table(
     Column("answer", BigInteger, nullable=False),
     Column("received_at", UtcTime, nullable=False),
     Column("correct", Boolean, nullable=False),
+    Column("id", Uuid, nullable=False, default=uuid4, index=True, unique=True),
+    # What explains a wrong answer. Null until that has been worked out.
+    Column("mistakes", JSON(none_as_null=True)),
+    Column("pardoned", Boolean, nullable=False, server_default=false()),
 )
 
 # Worked out from entries and claims. A winnings board has a table for each part; a race has part 0.
@@ -76,8 +102,12 @@ standings = Table(
     Column("result", BigInteger, nullable=False),
     Column("reached_at_microseconds", BigInteger, nullable=False),
     Column("wrong", Integer),
-    UniqueConstraint("board_key", "player", "part"),
+    Column("search_name", Text, nullable=False),
+    # 0 on a board that never resets.
+    Column("period", BigInteger, nullable=False, server_default="0"),
+    UniqueConstraint("board_key", "player", "period", "part"),
     Index(
-        "ix_standings_order", "board_key", "part", "result", "reached_at_microseconds", "job_key"
+        "ix_standings_order",
+        *("board_key", "period", "part", "result", "reached_at_microseconds", "job_key"),
     ),
 )
