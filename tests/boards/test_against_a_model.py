@@ -12,9 +12,10 @@ from camelcards.boards.standings import get_standings
 from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.jobs.deletion import delete_job
-from camelcards.jobs.queries import list_jobs
+from camelcards.jobs.matching import list_jobs
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
+from camelcards.schemas.filters import Filters
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 
 # Each history has a board of its own, so they can share a database.
@@ -107,7 +108,7 @@ def test_a_race_ranks_by_stars_then_time_with_penalties(runtime, sent, final_pen
         scores = score(issue_input(runtime, slug, player, received_at=OPENING))
         answers[player] = {1: scores.part1, 2: scores.part2}
         wrong[player], stars[player] = {1: 0, 2: 0}, {}
-    for job in call(runtime, list_jobs, "queued", 100, None).items[::2]:
+    for job in call(runtime, list_jobs, Filters(status="queued"), 100, None).items[::2]:
         run_jobs(runtime, [job.id])
 
     for player, part, right, pause in sent:

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Response
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
 from camelcards.errors import BacklogFull, DatabaseAway
-from camelcards.jobs.queries import list_jobs
+from camelcards.jobs.matching import list_jobs
 from camelcards.jobs.submit import Input, Submission
+from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards.scoring.reading.text import decode
 from camelcards.scoring.rules import EXAMPLE
@@ -81,7 +82,7 @@ async def _home(caller: Caller, status: int = 200, **form: object) -> Response:
     lists: dict[str, object] = {"jobs": None, "boards": None}
     try:
         if "read" in caller.grant.scopes:
-            lists["jobs"] = (await caller.read(list_jobs, None, _RECENT_JOBS, None)).items
+            lists["jobs"] = (await caller.read(list_jobs, Filters(), _RECENT_JOBS, None)).items
             lists["boards"] = (await caller.read(list_boards, _MOST_BOARDS, None)).items
     except DatabaseAway:
         # The user's text matters more than the lists.

@@ -1,6 +1,7 @@
 """The forms in which inputs are sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Request
@@ -10,11 +11,13 @@ from starlette.datastructures import FormData, UploadFile
 from camelcards.errors import BadRequest
 from camelcards.jobs.submit import Input
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
+from camelcards.schemas.metadata import Metadata, from_parameters
 from camelcards.schemas.names import Name, visible_part
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
 from camelcards_api.problems import name_faults
 from camelcards_api.requests import bodies
+from camelcards_api.requests.filters import METADATA, valid_metadata
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 
@@ -24,19 +27,21 @@ class NewJob(BaseModel):
 
     input: str = Field(examples=[EXAMPLE])
     name: Name | None = Field(None, examples=["example.txt"])
+    metadata: Metadata | None = Field(None, examples=[{"run": "monday"}])
 
     def as_input(self) -> Input:
-        return Input(self.input.encode(), self.name)
+        return Input(self.input.encode(), self.name, metadata=self.metadata or {})
 
 
 class NewBatch(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     inputs: Annotated[list[NewJob], Field(min_length=1, max_length=MAX_BATCH_INPUTS)]
+    metadata: Metadata | None = Field(None, description="For each input, under its own.")
 
 
 _FILE = {"type": "string", "format": "binary"}
-ONE_INPUT = bodies.documented_body(
+ONE_INPUT = METADATA | bodies.documented_body(
     {
         "text/plain": {"schema": {"type": "string"}, "example": EXAMPLE},
         "application/json": bodies.json_schema(NewJob),
@@ -45,7 +50,7 @@ ONE_INPUT = bodies.documented_body(
         },
     }
 )
-MANY_INPUTS = bodies.documented_body(
+MANY_INPUTS = METADATA | bodies.documented_body(
     {
         "application/json": bodies.json_schema(NewBatch),
         "multipart/form-data": {
@@ -60,7 +65,8 @@ MANY_INPUTS = bodies.documented_body(
 
 
 async def read_input(request: Request, name: str | None) -> Input:
-    """A `name` from the query outranks one in the body."""
+    """A `name` or metadata from the query outranks the body's."""
+    metadata = _metadata_in(request.query_params)
     match bodies.media_type(request):
         case "application/json":
             sent = (await bodies.read_json(request, NewJob, MAX_BYTES)).as_input()
@@ -68,23 +74,36 @@ async def read_input(request: Request, name: str | None) -> Input:
             async with bodies.read_form(request, MAX_BYTES, max_files=1) as form:
                 [sent] = _require_some(await files_in(form))
                 name = name or _valid_name(bodies.text_field(form, "name"))
+                metadata = _metadata_in(form) | metadata
         case _:
             sent = Input(await bodies.read_bytes(request, MAX_BYTES))
     if len(sent.content) > MAX_BYTES:
         raise bodies.too_large("The input", MAX_BYTES)
-    return Input(sent.content, name or sent.name)
+    return Input(sent.content, name or sent.name, metadata=_merged(sent.metadata, metadata))
 
 
-async def read_batch(request: Request) -> Sequence[Input]:
+async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]:
+    """The inputs, and the batch's own metadata."""
+    metadata = _metadata_in(request.query_params)
     if bodies.media_type(request) == "multipart/form-data":
         async with bodies.read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
             sent = _require_some(await files_in(form))
+            metadata = _merged(_metadata_in(form), metadata)
     else:
         batch = await bodies.read_json(request, NewBatch, MAX_BATCH_BYTES)
         sent = [job.as_input() for job in batch.inputs]
+        metadata = _merged(batch.metadata or {}, metadata)
     if sum(len(each.content) for each in sent) > MAX_BATCH_BYTES:
         raise bodies.too_large("The batch", MAX_BATCH_BYTES)
-    return sent
+    return [replace(each, metadata=_merged(metadata, each.metadata)) for each in sent], metadata
+
+
+def _metadata_in(fields: Mapping[str, object]) -> dict[str, str]:
+    return from_parameters((name, text) for name, text in fields.items() if isinstance(text, str))
+
+
+def _merged(under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
+    return valid_metadata(under | over)
 
 
 async def files_in(form: FormData) -> list[Input]:

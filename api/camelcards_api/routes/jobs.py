@@ -1,16 +1,19 @@
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
-from camelcards.jobs import deletion, hands, queries, queue
+from camelcards.jobs import deletion, hands, matching, queries, queue
 from camelcards.jobs.submit import Submission
-from camelcards.schemas.jobs import Job, Status
+from camelcards.schemas.filters import Deletion, Matches
+from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.hands import Hand
 from camelcards.spreadsheet import hands_csv
 from camelcards_api.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
+from camelcards_api.requests.filters import FILTERS, LenientFilters, OnlyFilters
 from camelcards_api.requests.parameters import (
     Cursor,
     Idempotency,
@@ -51,15 +54,29 @@ async def submit_job(
     return job
 
 
-@router.get("", responses=problems())
+@router.get("", responses=problems(), openapi_extra=FILTERS)
 async def list_jobs(
     caller: Reader,
-    status: Status | None = None,
+    filters: LenientFilters,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Job]:
     """Jobs, newest first."""
-    return await caller.read(queries.list_jobs, status, limit, cursor)
+    return await caller.read(matching.list_jobs, filters, limit, cursor)
+
+
+@router.delete("", responses=problems(), openapi_extra=FILTERS)
+async def delete_jobs(caller: Manager, filters: OnlyFilters) -> Deletion:
+    """Remove the jobs that match, except a race's. It takes at least one filter."""
+    done = await caller.run(deletion.delete_jobs, filters)
+    caller.log(f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
+    return done
+
+
+@router.get("/count", responses=problems(), openapi_extra=FILTERS)
+async def count_jobs(caller: Reader, filters: OnlyFilters) -> Matches:
+    """How much an export or a deletion with these filters would take."""
+    return await caller.read(matching.count_jobs, filters)
 
 
 @router.get("/{job_id}", responses=problems(404))
@@ -91,9 +108,10 @@ async def list_hands(
     order: Order = "line",
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
+    cards: Annotated[str, Query(description="Only the hands that begin with these.")] = "",
 ) -> Page[Hand]:
     """Each hand's type, rank and winnings in both parts."""
-    return await caller.read(hands.list_hands, job_id, order, limit, cursor)
+    return await caller.read(hands.list_hands, job_id, order, limit, cursor, cards)
 
 
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))

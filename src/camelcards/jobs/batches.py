@@ -1,16 +1,17 @@
 """Read batches, and say when one has finished."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, exists, func, select
 
 from camelcards.errors import NotFound
 from camelcards.events.record import NewEvent
 from camelcards.projects import Project
 from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
+from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.tables import batches, jobs
 
 
@@ -19,6 +20,7 @@ class BatchRow(NamedTuple):
     id: UUID
     created_at: datetime
     project_key: int
+    metadata: dict[str, str] | None
 
 
 _BATCHES = select(*(batches.c[name] for name in BatchRow._fields))
@@ -32,7 +34,36 @@ def find_batch(connection: Connection, project: Project, batch_id: UUID) -> Batc
 
 
 def get_batch(connection: Connection, project: Project, batch_id: UUID) -> Batch:
-    return _summary(connection, find_batch(connection, project, batch_id))
+    return _summaries(connection, [find_batch(connection, project, batch_id)])[0]
+
+
+def list_batches(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> Page[Batch]:
+    query = _listed(project).order_by(batches.c.key.desc()).limit(limit + 1)
+    if cursor:
+        query = query.where(batches.c.key < read_cursor(cursor)[0])
+    rows = list(map(BatchRow._make, connection.execute(query)))
+    return Page[Batch](
+        items=_summaries(connection, rows[:limit]),
+        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
+    )
+
+
+def previous_cursor(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> str | None:
+    """The cursor of the page before this one. The first page has none."""
+    if not cursor:
+        return None
+    newer = _listed(project).where(batches.c.key > read_cursor(cursor)[0]).order_by(batches.c.key)
+    key = connection.scalar(newer.offset(limit - 1).limit(1))
+    return None if key is None else str(key)
+
+
+def _listed(project: Project) -> Select[*tuple[Any, ...]]:
+    """One whose jobs were all deleted is left out. It still answers to its id."""
+    return _BATCHES.where(project.owns(batches), exists().where(jobs.c.batch_key == batches.c.key))
 
 
 def finished_batches(connection: Connection, keys: Iterable[int | None]) -> list[NewEvent]:
@@ -41,18 +72,28 @@ def finished_batches(connection: Connection, keys: Iterable[int | None]) -> list
         return []
     # Of two workers with a batch's last jobs, the one that waits here then sees the other's.
     locked = _BATCHES.where(batches.c.key.in_(touched)).with_for_update(key_share=True)
-    rows = map(BatchRow._make, connection.execute(locked.order_by(batches.c.key)).all())
-    summaries = [(batch.project_key, _summary(connection, batch)) for batch in rows]
-    return [NewEvent(owner, "batch.finished", each) for owner, each in summaries if each.finished]
+    rows = list(map(BatchRow._make, connection.execute(locked.order_by(batches.c.key))))
+    return [
+        NewEvent(row.project_key, "batch.finished", batch)
+        for row, batch in zip(rows, _summaries(connection, rows), strict=True)
+        if batch.finished
+    ]
 
 
-def _summary(connection: Connection, batch: BatchRow) -> Batch:
-    by_status = select(jobs.c.status, func.count()).where(jobs.c.batch_key == batch.key)
-    counts = dict(connection.execute(by_status.group_by(jobs.c.status)).all())
-    return Batch(
-        id=batch.id,
-        created_at=batch.created_at,
-        finished=counts.keys().isdisjoint(UNFINISHED),
-        job_count=sum(counts.values()),
-        counts=Counts(**counts),
-    )
+def _summaries(connection: Connection, rows: Sequence[BatchRow]) -> list[Batch]:
+    counts: dict[int, dict[str, int]] = {batch.key: {} for batch in rows}
+    group = (jobs.c.batch_key, jobs.c.status)
+    by_status = select(*group, func.count()).where(jobs.c.batch_key.in_(counts)).group_by(*group)
+    for key, status, count in connection.execute(by_status):
+        counts[key][status] = count
+    return [
+        Batch(
+            id=batch.id,
+            created_at=batch.created_at,
+            finished=counts[batch.key].keys().isdisjoint(UNFINISHED),
+            job_count=sum(counts[batch.key].values()),
+            counts=Counts(**counts[batch.key]),
+            metadata=batch.metadata or {},
+        )
+        for batch in rows
+    ]

@@ -7,14 +7,14 @@ from uuid import UUID
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal, select
 
-from camelcards.errors import NotFound
+from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import HandOrder
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.scoring.hands import Hand, HandColumns, build_hand
-from camelcards.scoring.rules import HAND_TYPES, HandType
+from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, HandType
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import hands
 
@@ -35,10 +35,12 @@ def list_hands(
     order: HandOrder,
     limit: int,
     cursor: str | None,
+    cards: str = "",
 ) -> Page[Hand]:
+    """Those that begin with `cards`."""
     job = succeeded_job(connection, project, job_id)
     after = read_cursor(cursor)[0] if cursor else None
-    rows = _hands_after(connection, job, order, after, limit + 1)
+    rows = _hands_after(connection, job, order, after, limit + 1, cards)
     return Page[Hand](
         items=list(starmap(build_hand, rows[:limit])),
         next_cursor=next_cursor(rows, limit, lambda row: [_position(row, order)]),
@@ -52,13 +54,14 @@ def previous_cursor(
     order: HandOrder,
     limit: int,
     cursor: str | None,
+    cards: str = "",
 ) -> str | None:
     """The cursor of the page before this one. The first page has none."""
     if not cursor:
         return None
     backwards = order.lstrip("-") if order.startswith("-") else f"-{order}"
     job = succeeded_job(connection, project, job_id)
-    rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit)
+    rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit, cards)
     return str(_position(rows[-1], order)) if len(rows) == limit else None
 
 
@@ -106,11 +109,13 @@ def _position(row: _HandRow, order: HandOrder) -> int:
 
 
 def _hands_after(
-    connection: Connection, job: JobRow, order: str, after: int | None, limit: int
+    connection: Connection, job: JobRow, order: str, after: int | None, limit: int, cards: str = ""
 ) -> Sequence[_HandRow]:
     column, descending = _SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
     query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
-    if column is not hands.c.line:
+    if cards:
+        query = query.where(hands.c.cards.startswith(_as_stored(cards)))
+    elif column is not hands.c.line:
         # Ranks have no gaps, so only the rows that are wanted need sorting.
         if after is None:
             after = (job.hand_count or 0) + 1 if descending else 0
@@ -119,6 +124,13 @@ def _hands_after(
         query = query.where(column < _big(after) if descending else column > _big(after))
     query = query.order_by(column.desc() if descending else column).limit(limit)
     return connection.execute(query).all()
+
+
+def _as_stored(typed: str) -> str:
+    cards = "".join(typed.upper().split()).replace("10", "T")
+    if len(cards) > HAND_SIZE or not set(cards) <= set(CARDS):
+        raise BadRequest(f"cards: should be up to {HAND_SIZE} of {CARDS}")
+    return cards
 
 
 def _big(number: int) -> ColumnElement[int]:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select, bindparam, exists, select, union_all
 from camelcards.errors import Conflict, Forbidden, NotFound
 from camelcards.jobs.batches import find_batch
 from camelcards.projects import Project
-from camelcards.schemas.jobs import Job, Status
+from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches, boards, entries, inputs, jobs
@@ -73,17 +73,6 @@ def get_input(connection: Connection, project: Project, job_id: UUID) -> bytes:
     return bytes(content)
 
 
-def list_jobs(
-    connection: Connection, project: Project, status: Status | None, limit: int, cursor: str | None
-) -> Page[Job]:
-    query = jobs_of(project).order_by(jobs.c.key.desc())
-    if status:
-        query = query.where(jobs.c.status == status)
-    if cursor:
-        query = query.where(jobs.c.key < read_cursor(cursor)[0])
-    return _page(connection, query, limit)
-
-
 def list_batch_jobs(
     connection: Connection, project: Project, batch_id: UUID, limit: int, cursor: str | None
 ) -> Page[Job]:
@@ -91,10 +80,6 @@ def list_batch_jobs(
     query = JOBS.where(jobs.c.batch_key == batch_key).order_by(jobs.c.key)
     if cursor:
         query = query.where(jobs.c.key > read_cursor(cursor)[0])
-    return _page(connection, query, limit)
-
-
-def _page(connection: Connection, query: Query, limit: int) -> Page[Job]:
     rows = job_rows(connection, query.limit(limit + 1))
     return Page[Job](
         items=[row.document() for row in rows[:limit]],

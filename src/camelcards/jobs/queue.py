@@ -15,7 +15,7 @@ from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, UNFINISHED, Job
 from camelcards.storage.dialects import take_turn
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import inputs, jobs
+from camelcards.storage.tables import inputs, job_metadata, jobs
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +31,9 @@ _AMPLE_ROOM = 50 * MAX_BATCH_INPUTS
 _COUNT_BACKLOG = select(func.count()).select_from(jobs).where(jobs.c.status.in_(UNFINISHED))
 _INSERT = insert(jobs).returning(jobs.c.id, jobs.c.key)
 _STORED_WHEN_NEW = (
-    *("id", "project_key", "batch_key", "name", "player", "input_size", "hand_count"),
-    *(
-        "request_id",
-        "status",
-        "attempts",
-        "attempts_left",
-        "created_at",
-        "published_at",
-        "message_id",
-    ),
+    *("id", "project_key", "batch_key", "name", "folded_name", "metadata", "player"),
+    *("input_size", "input_sha256", "hand_count", "request_id", "status"),
+    *("attempts", "attempts_left", "created_at", "published_at", "message_id"),
 )
 _QUEUE_AGAIN = (
     update(jobs)
@@ -68,6 +61,13 @@ def queue_new(transaction: Transaction, new: Sequence[tuple[JobRow, bytes]]) -> 
     connection.execute(
         insert(inputs), [{"job_key": key_of[job.id], "content": content} for job, content in new]
     )
+    pairs = [
+        {"job_key": key_of[job.id], "project_key": job.project_key, "name": name, "value": value}
+        for job in queued
+        for name, value in (job.metadata or {}).items()
+    ]
+    if pairs:
+        connection.execute(insert(job_metadata), pairs)
     return [job._replace(key=key_of[job.id]) for job in queued]
 
 

@@ -1,5 +1,7 @@
 """Accept work. Every job comes in here, and when `accept` returns it is safe in the database."""
 
+import hashlib
+import json
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -33,17 +35,22 @@ class Input:
     content: bytes
     name: str | None = None
     hand_count: int | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Submission(Generic[Work]):
-    """What one request asks for: a job of one input, perhaps on a board, or a batch of many."""
+    """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
+
+    `metadata` is a batch's own. Its inputs already have it, under theirs.
+    """
 
     project: Project
     kind: type[Work]
     inputs: Sequence[Input]
     entry: Entry | None = None
     idempotency_key: IdempotencyKey | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
 
@@ -129,9 +136,15 @@ class _Intake:
             return []
         key_of: dict[UUID, int] = {}
         if self.new_batches:
+            owner_of = {job.batch_id: job.project_key for job, _ in self._admitted}
             rows = [
-                {"id": job.batch_id, "created_at": job.created_at, "project_key": job.project_key}
-                for job in {job.batch_id: job for job, _ in self._admitted if job.batch_id}.values()
+                {
+                    "id": batch.id,
+                    "created_at": batch.created_at,
+                    "project_key": owner_of[batch.id],
+                    "metadata": batch.metadata or None,
+                }
+                for batch in self.new_batches
             ]
             stored = insert(batches).returning(batches.c.id, batches.c.key)
             key_of.update(self._connection.execute(stored, rows).all())
@@ -162,6 +175,7 @@ class _Intake:
             finished=False,
             job_count=count,
             counts=Counts(queued=count),
+            metadata=submission.metadata,
         )
         self.new_batches.append(batch)
         self._documents[batch.id] = batch
@@ -173,6 +187,9 @@ class _Intake:
         if entry := submission.entry:
             created_at = self._enrolment.board(submission.project, entry).created_at
             purpose = f"entry {entry.slug} {created_at} {entry.player}"
+        metadata = [submission.metadata, *(sent.metadata for sent in submission.inputs)]
+        if any(metadata):
+            purpose = json.dumps([purpose, metadata], sort_keys=True)
         parts = (part for sent in submission.inputs for part in (sent.name or "", sent.content))
         return fingerprint([purpose, *parts])
 
@@ -184,6 +201,8 @@ def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) ->
         project_key=submission.project.key,
         name=sent.name or None,
         input_size=len(sent.content),
+        input_sha256=hashlib.sha256(sent.content).hexdigest(),
+        metadata=sent.metadata or None,
         hand_count=sent.hand_count,
         request_id=submission.request_id,
         created_at=submission.received_at,

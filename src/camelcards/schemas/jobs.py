@@ -53,6 +53,10 @@ class Job(BaseModel):
                     "error": None,
                     "board": None,
                     "player": None,
+                    "metadata": {"run": "monday"},
+                    "input_sha256": (
+                        "643392ae9086ed257ad4a50a7a28ee42b2700ad525ce3af3305bbb09c9a8f6da"
+                    ),
                 }
             ]
         }
@@ -72,6 +76,8 @@ class Job(BaseModel):
     error: JobError | None
     board: str | None = Field(None, description="The slug, if the job is a board's.")
     player: str | None = None
+    metadata: dict[str, str] = {}
+    input_sha256: str | None = Field(None, description="Null if release 1.0.0 stored the job.")
 
     @property
     def finished(self) -> bool:
@@ -93,6 +99,7 @@ class Batch(BaseModel):
     finished: bool
     job_count: int
     counts: Counts
+    metadata: dict[str, str] = {}
 
 
 Work = TypeVar("Work", Job, Batch)

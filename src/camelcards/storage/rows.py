@@ -1,11 +1,17 @@
 """The rows that one module hands to another."""
 
+import unicodedata
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from camelcards.schemas.boards import Keep, Kind, Reset
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
+
+
+def folded(name: str) -> str:
+    """Stored beside a job's name, since the two databases differ on case beyond ASCII."""
+    return unicodedata.normalize("NFC", name.casefold())
 
 
 class JobRow(NamedTuple):
@@ -30,11 +36,17 @@ class JobRow(NamedTuple):
     warnings: list[str] | None = None
     error: dict[str, Any] | None = None
     player: str | None = None
+    metadata: dict[str, str] | None = None
+    input_sha256: str | None = None
     # From the job's batch and board.
     batch_id: UUID | None = None
     board_key: int | None = None
     board: str | None = None
     board_kind: Kind | None = None
+
+    @property
+    def folded_name(self) -> str | None:
+        return self.name and folded(self.name)
 
     def document(self) -> Job:
         first, second = self.part1, self.part2
@@ -53,6 +65,8 @@ class JobRow(NamedTuple):
             error=JobError(**self.error) if self.error else None,
             board=self.board,
             player=self.player if self.board else None,
+            metadata=self.metadata or {},
+            input_sha256=self.input_sha256,
         )
 
     def log_fields(self) -> dict[str, str | None]:

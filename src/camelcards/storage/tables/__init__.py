@@ -11,6 +11,7 @@ from camelcards.storage.tables._jobs import (
     hands,
     idempotency_keys,
     inputs,
+    job_metadata,
     jobs,
     tallies,
 )
@@ -29,6 +30,7 @@ __all__ = [
     "hands",
     "idempotency_keys",
     "inputs",
+    "job_metadata",
     "jobs",
     "metadata",
     "periods",

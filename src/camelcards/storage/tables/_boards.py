@@ -67,6 +67,7 @@ entries = Table(
     Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), nullable=False),
     Column("player", String(100), nullable=False),
     Index(None, "board_key", "player"),
+    Index(None, "board_key", "job_key"),
 )
 
 claims = Table(

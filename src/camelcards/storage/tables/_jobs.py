@@ -13,6 +13,7 @@ from sqlalchemy import (
     SmallInteger,
     String,
     Table,
+    Text,
     Uuid,
     text,
 )
@@ -27,6 +28,7 @@ batches = Table(
     Column("id", Uuid, nullable=False, unique=True),
     Column("created_at", UtcTime, nullable=False),
     project_key(),
+    Column("metadata", JSON(none_as_null=True)),
     Index(None, "project_key", "key"),
 )
 
@@ -64,13 +66,17 @@ jobs = Table(
     project_key(),
     # It outlasts the job's entry, so that erasing the player still finds the job.
     Column("player", String(100)),
+    Column("metadata", JSON(none_as_null=True)),
+    Column("folded_name", Text),
+    Column("input_sha256", String(64)),
+    Index(None, "project_key", "created_at", "key"),
     Index(None, "project_key", "key"),
     partial_index(
         "ix_jobs_player", "project_key", "player", "key", where=text("player IS NOT NULL")
     ),
     partial_index("ix_jobs_queued_alone", "published_at", where=QUEUED_ALONE),
     partial_index("ix_jobs_queued_in_a_batch", "published_at", where=QUEUED_IN_A_BATCH),
-    Index(None, "status", "key"),
+    Index(None, "status", "project_key", "key"),
     Index(None, "batch_key", "key"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed')", "status"),
     CheckConstraint("(status = 'running') = (lease_token IS NOT NULL)", "lease"),
@@ -79,6 +85,17 @@ jobs = Table(
         "(status = 'succeeded') = (part1 IS NOT NULL AND part2 IS NOT NULL)", "answers"
     ),
     CheckConstraint("(status = 'failed') = (error IS NOT NULL)", "error"),
+)
+
+# `jobs.metadata` again, a row for each pair, as an index that works alike on both databases.
+job_metadata = Table(
+    "job_metadata",
+    metadata,
+    Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("name", String(64), primary_key=True),
+    Column("value", String(512), nullable=False),
+    project_key(),
+    Index("ix_job_metadata_pair", "project_key", "name", "value", "job_key"),
 )
 
 inputs = Table(

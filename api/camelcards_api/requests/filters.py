@@ -1,0 +1,68 @@
+"""Filters and metadata in a query, where `metadata.NAME` has no name that FastAPI could declare."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from fastapi import Depends, Request
+from pydantic import TypeAdapter, ValidationError
+
+from camelcards.errors import BadRequest
+from camelcards.schemas.filters import Filters
+from camelcards.schemas.metadata import Metadata, from_parameters, is_metadata
+from camelcards_api.problems import name_faults
+
+_METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
+_PLAIN_FILTERS = [name for name in Filters.model_fields if name != "metadata"]
+
+
+def read_filters(parameters: Iterable[tuple[str, str]]) -> Filters:
+    """Parameters that are no filters are passed over."""
+    given = dict(parameters)
+    plain = {name: given[name] for name in _PLAIN_FILTERS if name in given}
+    try:
+        return Filters.model_validate(plain | {"metadata": from_parameters(given.items())})
+    except ValidationError as error:
+        raise BadRequest(name_faults(error.errors())) from None
+
+
+def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
+    try:
+        return _METADATA.validate_python(pairs)
+    except ValidationError as error:
+        raise BadRequest(f"metadata: {name_faults(error.errors())}") from None
+
+
+async def _among_others(request: Request) -> Filters:
+    return read_filters(request.query_params.multi_items())
+
+
+async def _alone(request: Request) -> Filters:
+    """Passing over any part of this query would match more jobs than were meant."""
+    for name in request.query_params:
+        if name not in _PLAIN_FILTERS and not is_metadata(name):
+            raise BadRequest(f"{name[:80]}: is not a parameter of this route")
+        if len(request.query_params.getlist(name)) > 1:
+            raise BadRequest(f"{name[:80]}: should be given once")
+    return await _among_others(request)
+
+
+LenientFilters = Annotated[Filters, Depends(_among_others)]
+OnlyFilters = Annotated[Filters, Depends(_alone)]
+
+
+def _documented(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    if name != "metadata":
+        return {"name": name, "in": "query", "required": False, "schema": schema}
+    return {
+        "name": "metadata.run",
+        "in": "query",
+        "required": False,
+        "schema": {"type": "string", "maxLength": 512},
+        "description": "A pair of metadata. Any name may stand in place of `run`.",
+    }
+
+
+FILTERS = {
+    "parameters": [_documented(*each) for each in Filters.model_json_schema()["properties"].items()]
+}
+METADATA = {"parameters": [_documented("metadata", {})]}

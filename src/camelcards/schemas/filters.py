@@ -1,0 +1,77 @@
+"""Which jobs to list, count, export or delete. `jobs/matching.py` turns this into SQL."""
+
+from datetime import datetime
+from typing import Annotated
+from uuid import UUID
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from camelcards.schemas.jobs import Status
+from camelcards.schemas.metadata import Metadata, as_parameters
+from camelcards.schemas.names import Name, Player, Slug
+
+
+def _as_time(given: object) -> datetime:
+    """Stricter than pydantic, to which "2026" is a time: that many seconds into 1970."""
+    try:
+        time = datetime.fromisoformat(str(given))
+    except ValueError:
+        time = None
+    if not (time and time.tzinfo and 1 < time.year < 9999):
+        raise ValueError("should be a time with its zone, such as 2026-12-07T06:00:00Z")
+    return time
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("should not be empty")
+    return text
+
+
+def _with_values(metadata: dict[str, str]) -> dict[str, str]:
+    if empty := [name for name, value in metadata.items() if not value]:
+        raise ValueError(f"the value of {empty[0]} should not be empty")
+    return metadata
+
+
+_Time = Annotated[datetime, BeforeValidator(_as_time)]
+
+
+class Filters(BaseModel):
+    """A job must match them all. An empty one is refused, since it is seldom what was meant."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    status: Status | None = None
+    name: Annotated[Name, AfterValidator(_not_blank)] | None = Field(
+        None, description="A part of the name, in any case."
+    )
+    metadata: Annotated[Metadata, AfterValidator(_with_values)] = {}
+    batch_id: UUID | None = None
+    board: Slug | None = Field(None, description="The slug of the job's board.")
+    player: Player | None = Field(None, description="Whose job it is, on a board.")
+    created_after: _Time | None = None
+    created_before: _Time | None = None
+
+    def as_parameters(self) -> dict[str, str]:
+        """As they are written in an address. With no filter, there are none."""
+        plain = self.model_dump(mode="json", exclude_none=True, exclude={"metadata"})
+        return plain | as_parameters(self.metadata)
+
+    def as_of(self, time: datetime) -> "Filters":
+        """Without the jobs that arrive from then on."""
+        return self.model_copy(update={"created_before": min(time, self.created_before or time)})
+
+
+class Matches(BaseModel):
+    """How much the filters match."""
+
+    jobs: int
+    hands: int = Field(description="Of those that have succeeded.")
+    in_races: int = Field(description="Those that a deletion would keep.")
+    counted_at: datetime = Field(description="Pass as `created_before` to leave out later jobs.")
+
+
+class Deletion(BaseModel):
+    deleted: int
+    kept: int = Field(description="Jobs that match, but are players' inputs in a race.")
