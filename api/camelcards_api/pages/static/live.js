@@ -1,43 +1,79 @@
 // Keep #live up to date for as long as the server gives it a data-refresh, in seconds.
+// Anything else with an id and data-live is replaced along with it.
 
-let shown = document.getElementById("live")?.outerHTML;
+import { millisecondsToNextDeadline, setClock, showTimes } from "./times.js";
+
+const PATIENCE_MILLISECONDS = 8000;
+const REGIONS = "#live, [data-live]";
+
+// Not location.href, which fetch refuses if it has a password in it.
+const address = location.origin + location.pathname + location.search;
+const shown = new Map([...document.querySelectorAll(REGIONS)].map((each) => [each.id, each.outerHTML]));
+let etag = null;
 
 function enhance() {
-  for (const time of document.querySelectorAll("time")) {
-    const style = { dateStyle: "medium", timeStyle: "short" };
-    time.textContent = new Date(time.dateTime).toLocaleString(undefined, style);
-  }
+  showTimes();
   for (const button of document.querySelectorAll("[data-copy]")) {
     button.hidden = !navigator.clipboard;
   }
 }
 
-function show(page) {
-  const old = document.getElementById("live");
-  const fresh = page.getElementById("live");
-  if (fresh.outerHTML === shown) return;
-  shown = fresh.outerHTML;
-  const focused = old.querySelector("a:focus")?.getAttribute("href");
+// What the reader has opened, typed or focused survives, if it has an id or is a link.
+function replace(old, fresh) {
+  const twinOf = (element) => fresh.querySelector(
+    element.id ? `#${CSS.escape(element.id)}` : `a[href="${CSS.escape(element.getAttribute("href"))}"]`,
+  );
+  const focused = old.querySelector(":focus");
+  for (const element of old.querySelectorAll("details[id], input[id], textarea[id]")) {
+    const twin = twinOf(element);
+    if (twin && element.matches("details")) twin.open = element.open;
+    else if (twin && element.value !== element.defaultValue) twin.value = element.value;
+  }
   old.replaceWith(fresh);
-  if (focused) fresh.querySelector(`a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused) twinOf(focused)?.focus({ preventScroll: true });
   if (fresh.dataset.announce !== old.dataset.announce) {
     document.getElementById("announcer").textContent = fresh.dataset.announce;
+  }
+}
+
+function show(page) {
+  for (const fresh of page.querySelectorAll(REGIONS)) {
+    const old = document.getElementById(fresh.id);
+    if (!old || fresh.outerHTML === shown.get(fresh.id)) continue;
+    shown.set(fresh.id, fresh.outerHTML);
+    replace(old, fresh);
   }
   document.title = page.title;
   enhance();
 }
 
 async function refresh() {
-  // Not location.href, which fetch refuses if it has a password in it.
-  const response = await fetch(location.origin + location.pathname + location.search);
-  if (response.status >= 500) throw new Error(response.statusText);
-  if (!response.ok) return location.reload();
-  show(new DOMParser().parseFromString(await response.text(), "text/html"));
+  const response = await fetch(address, {
+    cache: "no-store",
+    headers: etag ? { "If-None-Match": etag } : {},
+    signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
+  });
+  if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
+  setClock(response.headers.get("Date"));
+  if (response.status === 304) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // It is gone, or no longer ours to see. The server's own page says which.
+  if (!response.ok || !page.getElementById("live")) return location.replace(address);
+  etag = response.headers.get("ETag");
+  show(page);
+}
+
+// A countdown that ends, or a tab that comes back into view, cuts the wait short.
+function pause(seconds) {
+  return new Promise((wake) => {
+    document.onvisibilitychange = wake;
+    setTimeout(wake, Math.min(seconds * 1000, millisecondsToNextDeadline()));
+  });
 }
 
 enhance();
 for (let seconds; (seconds = document.getElementById("live")?.dataset.refresh); ) {
-  await new Promise((wake) => setTimeout(wake, seconds * 1000));
+  await pause(seconds);
   if (document.hidden) continue;
   document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
 }
