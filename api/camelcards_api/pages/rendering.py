@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.reading.refusals import list_faults
+from camelcards_api.pages.spoilers import is_unspoiled
 from camelcards_api.problems import headers_for
 from camelcards_api.site import site_of
 
@@ -34,6 +35,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals["list_faults"] = list_faults
+_TEMPLATES.tests["unspoiled"] = is_unspoiled
 _TEMPLATES.filters |= {
     "grouped": "{:,}".format,
     "counted": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, Select, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Select, exists, func, select
 
 from camelcards.errors import NotFound
 from camelcards.events.record import NewEvent
@@ -23,6 +23,7 @@ class BatchRow(NamedTuple):
     metadata: dict[str, str] | None
 
 
+_Conditions = Sequence[ColumnElement[bool]]
 _BATCHES = select(*(batches.c[name] for name in BatchRow._fields))
 
 
@@ -38,9 +39,9 @@ def get_batch(connection: Connection, project: Project, batch_id: UUID) -> Batch
 
 
 def list_batches(
-    connection: Connection, project: Project, limit: int, cursor: str | None
+    connection: Connection, project: Project, limit: int, cursor: str | None, only: _Conditions = ()
 ) -> Page[Batch]:
-    query = _listed(project).order_by(batches.c.key.desc()).limit(limit + 1)
+    query = _listed(project).where(*only).order_by(batches.c.key.desc()).limit(limit + 1)
     if cursor:
         query = query.where(batches.c.key < read_cursor(cursor)[0])
     rows = list(map(BatchRow._make, connection.execute(query)))
@@ -51,13 +52,13 @@ def list_batches(
 
 
 def previous_cursor(
-    connection: Connection, project: Project, limit: int, cursor: str | None
+    connection: Connection, project: Project, limit: int, cursor: str | None, only: _Conditions = ()
 ) -> str | None:
     """The cursor of the page before this one. The first page has none."""
     if not cursor:
         return None
-    newer = _listed(project).where(batches.c.key > read_cursor(cursor)[0]).order_by(batches.c.key)
-    key = connection.scalar(newer.offset(limit - 1).limit(1))
+    newer = _listed(project).where(*only, batches.c.key > read_cursor(cursor)[0])
+    key = connection.scalar(newer.order_by(batches.c.key).offset(limit - 1).limit(1))
     return None if key is None else str(key)
 
 
