@@ -1,6 +1,7 @@
 """Whoever sent a request, and the ways in which a route can act for them."""
 
 import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -36,7 +37,7 @@ class Caller:
         self.project = grant.project
         self.runtime: Runtime = request.app.state.runtime
         self.threads: Threads = request.app.state.threads
-        self._watcher: Watcher = request.app.state.watcher
+        self.watcher: Watcher = request.app.state.watcher
 
     # These four hand the work the caller's project, so a route has no filter to remember.
 
@@ -76,24 +77,32 @@ class Caller:
         log.info("%s, by %s", deed, self.grant.label)
 
     async def submit(self, submission: Submission[Work], wait: float = 0) -> Work:
-        return await self.follow(await self.threads.accept(submission), wait)
+        began = time.monotonic()
+        return await self.follow(await self.threads.accept(submission), wait, began)
 
-    async def follow(self, accepted: Work, wait: float) -> Work:
+    async def follow(self, accepted: Work, wait: float, looked_at: float | None = None) -> Work:
         """Accepted work is reported as accepted, whatever happens during the wait."""
         with suppress(DatabaseAway, NotFound):
-            return await self._once_finished(accepted, wait)
+            return await self._once_finished(accepted, wait, looked_at or time.monotonic())
         return accepted
 
     async def job(self, job_id: UUID, wait: float = 0) -> Job:
-        return await self._once_finished(await self.read(queries.get_job, job_id), wait)
+        began = time.monotonic()
+        return await self._once_finished(await self.read(queries.get_job, job_id), wait, began)
 
     async def batch(self, batch_id: UUID, wait: float = 0) -> Batch:
-        return await self._once_finished(await self.read(get_batch, batch_id), wait)
+        began = time.monotonic()
+        return await self._once_finished(await self.read(get_batch, batch_id), wait, began)
 
-    async def _once_finished(self, work: Work, seconds: float) -> Work:
-        if work.finished or not seconds:
-            return work
-        await self._watcher.wait(work.id, seconds)
-        if isinstance(work, Job):
-            return await self.read(queries.get_job, work.id)
-        return await self.read(get_batch, work.id)
+    async def _once_finished(self, work: Work, seconds: float, looked_at: float) -> Work:
+        deadline = time.monotonic() + seconds
+        while not work.finished and self.watcher.seconds_left(deadline):
+            document = await self.watcher.wait(str(work.id), looked_at, deadline)
+            looked_at = time.monotonic()
+            if document:
+                work = work.model_validate_json(document)
+            elif isinstance(work, Job):
+                work = await self.read(queries.get_job, work.id)
+            else:
+                work = await self.read(get_batch, work.id)
+        return work

@@ -11,6 +11,7 @@ from camelcards.errors import Refusal
 from camelcards_api import problems
 from camelcards_api.auth import identify, read_credentials
 from camelcards_api.pages.rendering import error_page
+from camelcards_api.pages.sign_in import ask_for_a_key
 from camelcards_api.site import site_of
 
 _PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json")
@@ -18,6 +19,9 @@ _PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json"
 
 async def answer_error(request: Request, error: Exception) -> Response:
     problem = problems.describe(error)
+    if problem.status == 401 and "text/html" in request.headers.get("accept", ""):
+        wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
+        return await ask_for_a_key(request, wanted if request.method == "GET" else "/")
     if request.scope["path"].startswith(_PATHS_FOR_PROGRAMS):
         return problems.problem_response(problem)
     return await error_page(request, problem)

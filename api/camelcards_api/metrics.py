@@ -1,6 +1,6 @@
 """The service's statistics in Prometheus's format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from prometheus_client import Metric, generate_latest
@@ -9,6 +9,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from camelcards.jobs.statistics import Histogram, Statistics
+from camelcards_api.request_counts import TALLY_PREFIX
 
 
 def render_metrics(statistics: Statistics) -> bytes:
@@ -48,6 +49,16 @@ class _Snapshot(Collector):
             "Jobs sent again after losing a message.",
             figures.republished,
         )
+        yield _requests(figures.tallies)
+
+
+def _requests(tallies: Mapping[str, float]) -> Metric:
+    labels = ["method", "route", "status"]
+    requests = CounterMetricFamily("camelcards_requests", "Requests answered.", labels=labels)
+    for name, count in sorted(tallies.items()):
+        if name.startswith(TALLY_PREFIX):
+            requests.add_metric(name.removeprefix(TALLY_PREFIX).split(), count)
+    return requests
 
 
 def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:

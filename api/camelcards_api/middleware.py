@@ -1,6 +1,7 @@
-"""What happens around every request: it gets an id, a limit on its upload, and safe headers."""
+"""What happens around every request: an id, a limit on its upload, safe headers, and a count."""
 
 import asyncio
+import logging
 import re
 from uuid import uuid4
 
@@ -11,7 +12,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from camelcards.errors import Unavailable
 from camelcards.logs import current_request_id
 from camelcards_api.failures import answer_error
+from camelcards_api.request_counts import RequestCounts
 from camelcards_api.requests.uploads import Uploads
+
+log = logging.getLogger("camelcards.requests")
 
 _SENSIBLE_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
 # A reply may bring its own.
@@ -27,8 +31,8 @@ _DEFAULT_HEADERS = {
 class Envelope:
     """It wraps the whole application, so that even the reply to a crash passes through it."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, counts: RequestCounts) -> None:
+        self._app, self._counts = app, counts
         self._uploads = Uploads()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -41,6 +45,7 @@ class Envelope:
             nonlocal has_replied
             if message["type"] == "http.response.start":
                 has_replied = True
+                self._note(scope, message["status"])
                 own = {name for name, _ in message["headers"]}
                 defaults = (header for header in _DEFAULT_HEADERS.items() if header[0] not in own)
                 named = (b"x-request-id", request_id.encode())
@@ -59,3 +64,11 @@ class Envelope:
                 stopping = Unavailable("shutting_down", "The service is stopping. Try again.")
                 reply = await answer_error(Request(scope), stopping)
                 await reply(scope, receive, send_with_headers)
+
+    def _note(self, scope: Scope, status: int) -> None:
+        """By route, since a path may hold a secret, and there is no end to them."""
+        route = scope.get("route")
+        is_routed = scope["method"] in getattr(route, "methods", ())
+        method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
+        self._counts.add(method, path, status)
+        log.debug("%s %s %d", method, path, status)

@@ -8,9 +8,10 @@ from camelcards_api.requests.bodies import json_schema
 
 _MEANINGS = {
     401: "The API key is missing or wrong",
-    403: "The Host or Origin is not allowed",
+    403: "The key's scope is too small, or the Host or Origin is not allowed",
     404: "There is no such thing",
     409: "Not possible in the present state",
+    410: "It is no longer kept",
     413: "Too many bytes",
     422: "The input or the request is invalid",
     429: "The backlog is full; see Retry-After",

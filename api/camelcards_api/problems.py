@@ -29,6 +29,7 @@ _STATUS_OF_REFUSAL: dict[type[errors.Refusal], int] = {
     errors.NotFound: 404,
     errors.Stalled: 408,
     errors.Conflict: 409,
+    errors.Gone: 410,
     errors.TooLarge: 413,
     errors.BadRequest: 422,
     errors.BacklogFull: 429,

@@ -1,5 +1,6 @@
 """Run the application under uvicorn."""
 
+import asyncio
 import signal
 import socket
 import sys
@@ -23,26 +24,32 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run_server(
-    runtime: Runtime, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], None]
+    runtime: Runtime, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], object]
 ) -> None:
     """Serve until SIGTERM or Ctrl-C, and answer the requests in hand."""
     app = create_app(runtime, allow_anonymous)
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+            app.state.watcher.start()
+            self.counting = asyncio.create_task(app.state.request_counts.keep_saving())
             await super().startup(sockets)
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.watcher.close()
+            app.state.watcher.stop()
             await super().shutdown(sockets)
+            self.counting.cancel()
+            await app.state.request_counts.save()
 
     server = Server(
         uvicorn.Config(
-            Envelope(app),
+            Envelope(app, app.state.request_counts),
             lifespan="off",
             ws="none",
             log_config=None,
+            # Its lines would hold players' links.
+            access_log=False,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )

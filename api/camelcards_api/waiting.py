@@ -1,11 +1,11 @@
-"""Hold replies until their work is finished, with no thread or connection for any of them.
+"""Hold replies until something changes, with no thread or connection for any of them.
 
-One task asks the database about everything that is awaited, in one query. Polling works alike on
-both databases and across processes, and there is no notification to lose.
+A notice wakes them at once. In case it is lost, one slow poll asks about all that is awaited.
 """
 
 import asyncio
 import time
+from collections import OrderedDict, defaultdict
 from collections.abc import Collection
 from contextlib import suppress
 from uuid import UUID
@@ -13,55 +13,76 @@ from uuid import UUID
 from anyio import to_thread
 
 from camelcards.errors import DatabaseAway
+from camelcards.events.feed import feed_marks
 from camelcards.jobs.queries import unfinished_work
+from camelcards.notices import Changes
 from camelcards.runtime import Runtime
 
-# Most jobs finish at once, so the pause is a share of how long the newest request has waited.
-_PAUSE_SHARE = 0.1
-_SHORTEST_PAUSE_SECONDS = 0.004
-_LONGEST_PAUSE_SECONDS = 0.04
+_POLL_SECONDS = 0.5
+_NOTICES_KEPT = 2000
 
 
 class Watcher:
+    """A topic is the id of a job or a batch, or a project's feed."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._awaited: dict[asyncio.Event, UUID] = {}
-        self._newest_arrival = 0.0
-        self._poller: asyncio.Task[None] | None = None
-        self._closed = False
+        self._waiters: defaultdict[str, set[asyncio.Future[str | None]]] = defaultdict(set)
+        self._heard: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
+        self._feed_marks: dict[str, int | None] = {}
+        self._tasks: list[asyncio.Task[None]] = []
 
-    async def wait(self, work_id: UUID, seconds: float) -> None:
-        """Return when the work is finished or deleted, the time is up, or the server stops."""
-        if self._closed:
-            return
-        finished = asyncio.Event()
-        self._awaited[finished] = work_id
-        self._newest_arrival = time.monotonic()
-        if self._poller is None or self._poller.done():
-            self._poller = asyncio.create_task(self._poll())
+    def start(self) -> None:
+        work = (self._runtime.notices.listen(self._hear), self._poll())
+        self._tasks = [asyncio.create_task(each) for each in work]
+
+    def stop(self) -> None:
+        while self._tasks:
+            self._tasks.pop().cancel()
+        self._hear(dict.fromkeys(self._waiters))
+
+    def seconds_left(self, deadline: float) -> float:
+        return max(deadline - time.monotonic(), 0) if self._tasks else 0
+
+    async def wait(self, topic: str, looked_at: float, deadline: float) -> str | None:
+        """Until the topic may have changed since the caller looked. Returns a notice's document."""
+        heard_at, document = self._heard.get(topic, (0, None))
+        if heard_at >= looked_at:
+            return document
+        changed: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
+        self._waiters[topic].add(changed)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(finished.wait(), seconds)
+            return await asyncio.wait_for(changed, self.seconds_left(deadline))
+        except TimeoutError:
+            return None
         finally:
-            del self._awaited[finished]
+            self._waiters[topic].discard(changed)
+            if not self._waiters[topic]:
+                del self._waiters[topic]
 
-    def close(self) -> None:
-        self._closed = True
-        for finished in self._awaited:
-            finished.set()
+    def _hear(self, changes: Changes) -> None:
+        for topic, document in changes.items():
+            # A quick job is finished before its request has begun to wait.
+            self._heard[topic] = time.monotonic(), document
+            self._heard.move_to_end(topic)
+            for waiter in self._waiters.get(topic, ()):
+                if not waiter.done():
+                    waiter.set_result(document)
+        while len(self._heard) > _NOTICES_KEPT:
+            self._heard.popitem(last=False)
 
     async def _poll(self) -> None:
         while True:
-            pause = (time.monotonic() - self._newest_arrival) * _PAUSE_SHARE
-            await asyncio.sleep(min(max(pause, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
-            if not (awaited := dict(self._awaited)):
-                return
-            with suppress(DatabaseAway):
-                unfinished = await to_thread.run_sync(self._unfinished, set(awaited.values()))
-                for finished, work_id in awaited.items():
-                    if work_id not in unfinished:
-                        finished.set()
+            await asyncio.sleep(_POLL_SECONDS)
+            if self._waiters:
+                with suppress(DatabaseAway):
+                    changed = await to_thread.run_sync(self._changed, list(self._waiters))
+                    self._hear(dict.fromkeys(changed))
 
-    def _unfinished(self, ids: Collection[UUID]) -> set[UUID]:
+    def _changed(self, topics: Collection[str]) -> list[str]:
         with self._runtime.database.reading() as connection:
-            return unfinished_work(connection, ids)
+            before, self._feed_marks = self._feed_marks, feed_marks(connection, topics)
+            ids = {UUID(topic) for topic in topics if topic not in self._feed_marks}
+            finished = ids - unfinished_work(connection, ids)
+        moved = (t for t, mark in self._feed_marks.items() if mark is None or mark != before.get(t))
+        return [*map(str, finished), *moved]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.commands import board, check, debug, generate, score, service, show, submit
+from camelcards_cli.commands import board, check, debug, generate, key, score, service, show, submit
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,6 +27,7 @@ for command in (
     app.command()(command)
 app.command(cls=debug.TakesACommand)(debug.debug)
 app.add_typer(board.board)
+app.add_typer(key.key)
 
 
 def _print_version(wanted: bool) -> None:

@@ -3,22 +3,29 @@
 import json
 import os
 from contextlib import ExitStack
+from functools import partial
+from socket import socket
 
 from camelcards.jobs.sweep import Sweeper
+from camelcards.keys.keys import any_key_was_created
 from camelcards.runtime import Runtime
 from camelcards_api.server import listen, run_server
 from camelcards_api.site import is_loopback
-from camelcards_cli.starting import load_settings, ready_runtime
+from camelcards_cli.processes import OnReady, supervise
+from camelcards_cli.starting import load_settings, ready_runtime, reporting_database_faults
 from camelcards_cli.terminal import WRONG_CALL, fail
 from camelcards_worker.embedded import embedded_worker
 
 
-def serve_until_stopped(host: str, port: int, allow_anonymous: bool) -> None:
+def serve_until_stopped(host: str, port: int, allow_anonymous: bool, processes: int) -> int:
     settings = load_settings()
-    if not (is_loopback(host) or settings.api_keys or allow_anonymous):
+    runtime = ready_runtime(settings)
+    with reporting_database_faults(runtime.database), runtime.database.reading() as connection:
+        has_keys = bool(settings.api_keys) or any_key_was_created(connection)
+    if not (is_loopback(host) or has_keys or allow_anonymous):
         fail(
-            f"Anyone who can reach {host} could read and delete every job."
-            " Set CAMELCARDS_API_KEYS, or pass --allow-anonymous.",
+            f"Anyone who can reach {host} could read and delete every job. Run `camelcards key"
+            " create` first, or set CAMELCARDS_API_KEYS, or pass --allow-anonymous.",
             WRONG_CALL,
         )
     try:
@@ -27,25 +34,37 @@ def serve_until_stopped(host: str, port: int, allow_anonymous: bool) -> None:
         reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
         fail(f"Cannot listen on {host}, port {port}: {reason}. Try another --port or --host.")
 
-    with listener, ExitStack() as running:
-        runtime = ready_runtime(settings)
+    with listener:
+        welcome = _welcome(runtime, host, listener.getsockname()[1], has_keys)
+        on_ready = partial(print, welcome, flush=True)
+        if processes == 1:
+            _serve(listener, allow_anonymous, on_ready, runtime)
+            return 0
+        runtime.database.close()
+        return supervise(partial(_serve, listener, allow_anonymous), processes, on_ready)
+
+
+def _serve(
+    listener: socket, allow_anonymous: bool, on_ready: OnReady, runtime: Runtime | None = None
+) -> None:
+    runtime = runtime or Runtime(load_settings())
+    with ExitStack() as running:
         running.callback(runtime.database.close)
-        if settings.broker_url is None:
+        if runtime.settings.broker_url is None:
             running.enter_context(embedded_worker(runtime))
         sweeper = Sweeper(runtime)
         sweeper.start()
         running.callback(sweeper.stop)
-        welcome = _welcome(runtime, host, listener.getsockname()[1])
-        run_server(runtime, listener, allow_anonymous, lambda: print(welcome, flush=True))
+        run_server(runtime, listener, allow_anonymous, on_ready)
 
 
-def _welcome(runtime: Runtime, host: str, port: int) -> str:
+def _welcome(runtime: Runtime, host: str, port: int, has_keys: bool) -> str:
     reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     url = f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
     settings = runtime.settings
     if settings.log_format == "json":
         return json.dumps({"message": "camelcards is running", "url": url})
-    key = ' -H "Authorization: Bearer $CAMELCARDS_API_KEY"' if settings.api_keys else ""
+    key = ' -H "Authorization: Bearer $CAMELCARDS_API_KEY"' if has_keys else ""
     worker = "start with `camelcards worker`" if settings.broker_url else "in this process"
     return (
         f"camelcards is running at {url}  (Ctrl-C stops it)\n"

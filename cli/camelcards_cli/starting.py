@@ -1,7 +1,10 @@
 """What each process of the service checks before it starts."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+
+from sqlalchemy import Connection
 
 import camelcards_migrations
 from camelcards.errors import DatabaseAway
@@ -36,3 +39,21 @@ def reporting_database_faults(database: Database) -> Iterator[None]:
         fail(f"Cannot open {database.location} (CAMELCARDS_DATABASE_URL): {outage.reason}")
     except camelcards_migrations.WrongSchema as error:
         fail(str(error))
+
+
+@contextmanager
+def on_the_database() -> Iterator[tuple[Connection, str]]:
+    """A transaction for an operator's command, and where the database is."""
+    database = ready_runtime(load_settings()).database
+    with (
+        closing(database),
+        reporting_database_faults(database),
+        database.writing(freeing=True) as connection,
+    ):
+        yield connection, database.location
+
+
+def operator() -> str:
+    return (
+        f"{os.environ.get('USER') or os.environ.get('USERNAME') or 'someone'} at the command line"
+    )

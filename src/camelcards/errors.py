@@ -34,6 +34,10 @@ class NotFound(Refusal):
         super().__init__("not_found", message)
 
 
+class Gone(Refusal):
+    """It was there once, and is no longer kept."""
+
+
 class Conflict(Refusal):
     """The request is sound, but not in the present state of things."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection
 
 from camelcards.broker import Broker, Message
+from camelcards.notices import Notices
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 
@@ -17,7 +18,7 @@ class Transaction:
 
     connection: Connection
     outbox: list[Message] = field(default_factory=list)
-    changed: set[str] = field(default_factory=set)
+    changed: dict[str, str | None] = field(default_factory=dict)
 
 
 class Runtime:
@@ -25,6 +26,7 @@ class Runtime:
         self.settings = settings
         self.database = Database(settings)
         self.broker = Broker(settings)
+        self.notices = Notices(settings)
 
     @contextmanager
     def transaction(self, *, freeing: bool = False) -> Iterator[Transaction]:
@@ -33,3 +35,4 @@ class Runtime:
             yield transaction
         # Not sooner, or a worker could look for a job that it cannot see yet.
         self.broker.publish(transaction.outbox)
+        self.notices.send(transaction.changed)

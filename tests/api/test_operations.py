@@ -1,8 +1,10 @@
 import json
+from uuid import UUID, uuid4
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from camelcards.client import Client
 from tests.support.faults import healthy_inputs
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
@@ -97,3 +99,30 @@ def test_a_bad_setting_stops_start_up_and_is_named(tmp_path, name, value):
     assert done.returncode == 2
     assert f"CAMELCARDS_{name.upper()}" in done.stderr
     assert "hunter2" not in done.stderr
+
+
+def test_requests_are_counted_by_route_and_status(embedded):
+    route = "requests_total GET /v1/jobs/{job_id} 404"
+    before = metrics(embedded).get(route, 0)
+    for _ in range(3):
+        embedded.http.get(f"/v1/jobs/{uuid4()}")
+    embedded.http.request("BREW", f"/{uuid4()}")
+    after = metrics(embedded)
+    assert after[route] == before + 3
+    assert not [name for name in after if "BREW" in name]
+
+
+def test_a_deletion_is_logged_with_who_did_it(new_stack):
+    stack = new_stack().start_all()
+    with Client(stack.url, stack.new_key("shop")) as client:
+        job = client.submit(EXAMPLE)
+        client.delete(job.id)
+    [[key_id]] = stack.sql("SELECT id FROM api_keys")
+    stack.api.wait_for_log(f"Deleted the job {job.id}, by key {UUID(key_id)}")
+
+
+def test_a_waiter_gets_its_answer_though_no_notice_can_reach_it(new_stack, redis):
+    redis.client.execute_command("ACL SETUSER default resetchannels")
+    stack = new_stack(broker_url=redis.url).start_all()
+    for _ in range(2):
+        assert stack.http.post("/v1/jobs?wait=60", content=EXAMPLE, timeout=50).status_code == 201

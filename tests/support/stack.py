@@ -11,6 +11,7 @@ from sqlalchemy import text
 
 import camelcards_migrations
 from camelcards.client import Client
+from camelcards.keys.keys import create_key
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 from tests.support import naive
@@ -94,6 +95,10 @@ class Stack:
         if self.settings.get("broker_url"):
             self.worker = self.start_worker()
         return self
+
+    def new_key(self, project="default", *scopes):
+        with self.database.writing() as connection:
+            return create_key(connection, project, scopes or ["manage"])[1]
 
     def peak_megabytes(self):
         """Of the largest process."""

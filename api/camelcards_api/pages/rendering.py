@@ -49,6 +49,7 @@ async def render(
 ) -> HTMLResponse:
     """A template begins each address of ours with `root`."""
     context["root"] = site_of(request).root
+    context["signed_in"] = getattr(request.state, "signed_in", False)
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)
     return HTMLResponse(html, status)
 

@@ -6,6 +6,7 @@ from camelcards_api.routes import (
     checks,
     claims,
     entries,
+    events,
     jobs,
     operations,
     standings,
@@ -13,5 +14,5 @@ from camelcards_api.routes import (
 
 ROUTERS = [
     module.router
-    for module in (jobs, batches, checks, boards, entries, claims, standings, operations)
+    for module in (jobs, batches, checks, boards, entries, claims, standings, events, operations)
 ]

@@ -46,4 +46,5 @@ async def get_readiness(caller: Anyone) -> Readiness:
 @router.get("/metrics", response_class=MetricsResponse)
 async def get_metrics(caller: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
+    await caller.request.app.state.request_counts.save()
     return MetricsResponse(render_metrics(await caller.query(read_statistics)))

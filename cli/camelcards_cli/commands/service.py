@@ -12,6 +12,9 @@ def serve(
     allow_anonymous: Annotated[
         bool, typer.Option("--allow-anonymous", help="Serve the network without API keys.")
     ] = False,
+    processes: Annotated[
+        int, typer.Option(min=1, max=64, help="How many API processes. Each uses one core.")
+    ] = 1,
 ) -> None:
     """Run the API and the pages.
 
@@ -20,11 +23,11 @@ def serve(
     \b
     Examples:
       camelcards serve
-      CAMELCARDS_API_KEYS=a-long-secret camelcards serve --host 0.0.0.0
+      camelcards key create && camelcards serve --host 0.0.0.0
     """
     from camelcards_cli.serving import serve_until_stopped
 
-    serve_until_stopped(host, port, allow_anonymous)
+    raise typer.Exit(serve_until_stopped(host, port, allow_anonymous, processes))
 
 
 def worker(

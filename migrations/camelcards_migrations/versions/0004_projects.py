@@ -50,8 +50,21 @@ def upgrade() -> None:
         sa.Column("data", sa.Text, nullable=False),
         sa.Column("player", sa.String(100)),
         sa.Column("position", sa.BigInteger),
+        sa.Column("open_position", sa.BigInteger),
+        sa.Column("race", sa.String(64)),
         sa.Index("ix_events_project_key_position_key", "project_key", "position", "key"),
     )
+    numbered = sa.text("position IS NOT NULL")
+    op.create_index(
+        "ix_events_open",
+        "events",
+        ["project_key", "open_position"],
+        postgresql_where=numbered,
+        sqlite_where=numbered,
+    )
+    # Room for a route's name.
+    with op.batch_alter_table("tallies") as tallies:
+        tallies.alter_column("name", type_=sa.String(128), existing_nullable=False)
     for table in ("jobs", "batches", "boards"):
         op.add_column(table, _project_key())
     for table in ("jobs", "batches"):

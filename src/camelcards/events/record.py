@@ -9,9 +9,10 @@ from sqlalchemy import insert
 
 from camelcards.clock import now
 from camelcards.runtime import Transaction
-from camelcards.schemas.events import EventType
+from camelcards.schemas.events import ClaimJudged, EventType
 from camelcards.storage.tables import events
 
+FEED_TOPIC = "events:"
 _INSERT = insert(events)
 
 
@@ -32,13 +33,10 @@ def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
             "id": uuid4(),
             "created_at": created_at,
             "data": new.data.model_dump_json(),
+            "race": new.data.board if isinstance(new.data, ClaimJudged) else None,
         }
         for new in happened
     ]
     if rows:
         transaction.connection.execute(_INSERT, rows)
-        transaction.changed.update(feed_topic(new.project_key) for new in happened)
-
-
-def feed_topic(project_key: int) -> str:
-    return f"events:{project_key}"
+        transaction.changed.update({f"{FEED_TOPIC}{new.project_key}": None for new in happened})

@@ -40,13 +40,17 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
     connection.execute(_FINISH, [{"job_key": job.key, **change} for job, change in changes])
     finished = [job._replace(**change) for job, change in changes]
     count_entries(connection, finished)
-    of_batches = finished_batches(connection, (job.batch_key for job in finished))
     # A race's job would give its answers away.
-    record(
-        transaction, [*(_event(job) for job in finished if job.board_kind != "race"), *of_batches]
-    )
+    of_jobs = [_event(job) for job in finished if job.board_kind != "race"]
+    of_batches = finished_batches(connection, (job.batch_key for job in finished))
+    record(transaction, of_jobs + of_batches)
+    if of_batches:
+        transaction.changed.update({str(job.batch_id): None for job in finished if job.batch_id})
     record_finished(connection, finished)
-    transaction.changed.update(str(id) for job in finished for id in (job.id, job.batch_id) if id)
+    for job in finished:
+        # Only a success is final, and a batch's jobs are seldom awaited one by one.
+        is_wanted = job.status == "succeeded" and not job.batch_key
+        transaction.changed[str(job.id)] = job.document().model_dump_json() if is_wanted else None
 
 
 def _event(job: JobRow) -> NewEvent:

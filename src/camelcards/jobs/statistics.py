@@ -1,7 +1,7 @@
 """Figures for the operator. They live in the database, so every process reports the same ones."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import inf
@@ -33,6 +33,7 @@ class Statistics:
     scoring: Histogram
     retries: float
     republished: float
+    tallies: Mapping[str, float]
 
 
 def record_finished(connection: Connection, finished: Sequence[JobRow]) -> None:
@@ -69,6 +70,7 @@ def read_statistics(connection: Connection) -> Statistics:
         scoring=histogram("scoring"),
         retries=totals["retries"],
         republished=totals["republished"],
+        tallies=totals,
     )
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, exists, insert, select, update
 from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.schemas.names import Name, Slug
 from camelcards.storage.dialects import take_turn
 from camelcards.storage.tables import api_keys, projects
 
@@ -37,6 +38,12 @@ class Grant(NamedTuple):
             if project_key == DEFAULT_PROJECT.key:
                 scopes.add("metrics")
         return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes))
+
+
+class NewKey(BaseModel):
+    project: Slug
+    scope: list[Scope]
+    name: Name | None
 
 
 class StoredKey(BaseModel):

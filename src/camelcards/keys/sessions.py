@@ -7,16 +7,19 @@ from sqlalchemy import Connection, delete, insert, select
 
 from camelcards.clock import now
 from camelcards.keys.keys import hash_secret
+from camelcards.runtime import Runtime
 from camelcards.storage.tables import sessions
 
 SESSION_LENGTH = timedelta(hours=12)
 
 
-def start_session(connection: Connection, key_hash: str) -> str:
-    connection.execute(delete(sessions).where(sessions.c.expires_at < now()))
+def start_session(runtime: Runtime, key_hash: str) -> str:
     token = secrets.token_urlsafe(32)
     row = {"token_hash": hash_secret(token), "key_hash": key_hash}
-    connection.execute(insert(sessions).values(**row, expires_at=now() + SESSION_LENGTH))
+    # On a full disk too, since whoever signs in may have come to delete something.
+    with runtime.database.writing(freeing=True) as connection:
+        connection.execute(delete(sessions).where(sessions.c.expires_at < now()))
+        connection.execute(insert(sessions).values(**row, expires_at=now() + SESSION_LENGTH))
     return token
 
 
@@ -26,5 +29,6 @@ def key_hash_of_session(connection: Connection, token_hash: str) -> str | None:
     return key_hash
 
 
-def end_session(connection: Connection, token_hash: str) -> None:
-    connection.execute(delete(sessions).filter_by(token_hash=token_hash))
+def end_session(runtime: Runtime, token: str) -> None:
+    with runtime.database.writing(freeing=True) as connection:
+        connection.execute(delete(sessions).filter_by(token_hash=hash_secret(token)))

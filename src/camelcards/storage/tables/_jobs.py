@@ -136,7 +136,7 @@ idempotency_keys = Table(
 tallies = Table(
     "tallies",
     metadata,
-    Column("name", String(64), primary_key=True),
+    Column("name", String(128), primary_key=True),
     Column("shard", SmallInteger, primary_key=True),
     Column("value", Double, nullable=False),
 )

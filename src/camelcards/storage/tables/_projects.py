@@ -61,6 +61,12 @@ events = Table(
     Column("player", String(100)),
     # Its place in the project's feed, given once it has been committed.
     Column("position", BigInteger),
+    Column("open_position", BigInteger),
+    # The slug of a claim's race, which may be frozen.
+    Column("race", String(64)),
+    partial_index(
+        "ix_events_open", "project_key", "open_position", where=text("position IS NOT NULL")
+    ),
     Index(None, "project_key", "position", "key"),
     partial_index("ix_events_player", "project_key", "player", where=text("player IS NOT NULL")),
 )

@@ -1,0 +1,93 @@
+import logging
+from typing import Annotated
+from uuid import UUID
+
+import typer
+
+from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
+
+log = logging.getLogger("camelcards.audit")
+
+key = typer.Typer(
+    name="key",
+    no_args_is_help=True,
+    help="""Create, list and revoke API keys, on the database that CAMELCARDS_DATABASE_URL names.
+
+    \b
+    Examples:
+      camelcards key create --name teacher
+      camelcards key create --project shop --scope submit --scope read
+    """,
+)
+
+
+@key.command()
+def create(
+    project: Annotated[str, typer.Option(help="It is made if it is new.")] = "default",
+    scope: Annotated[
+        list[str] | None,
+        typer.Option(help="submit, read, manage or metrics; may be repeated.  [default: manage]"),
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+) -> None:
+    """Print a new key, once. From then on the service needs keys."""
+    from pydantic import ValidationError
+
+    from camelcards.keys.keys import NewKey, create_key
+    from camelcards_cli.starting import on_the_database, operator
+
+    try:
+        new = NewKey.model_validate(
+            {"project": project, "scope": scope or ["manage"], "name": name}
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        fail(f"--{fault['loc'][0]}: {reason}", WRONG_CALL)
+    with on_the_database() as (connection, location):
+        key_id, secret = create_key(connection, new.project, new.scope, new.name)
+    log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
+    print(secret)
+    note(f"It works on {location}. Keep it: it cannot be shown again.")
+
+
+@key.command("list")
+def list_keys(as_json: JsonFlag = False) -> None:
+    """List the keys of every project, without the keys themselves."""
+    from camelcards.keys import keys
+    from camelcards_cli.starting import on_the_database
+
+    with on_the_database() as (connection, _):
+        stored = keys.list_keys(connection)
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in stored])
+        return
+    rows = (
+        (
+            *(each.id, each.project, each.name, ",".join(each.scopes)),
+            *(
+                t and f"{t:%F %R} UTC"
+                for t in (each.created_at, each.last_used_at, each.revoked_at)
+            ),
+        )
+        for each in stored
+    )
+    print_table(("Id", "Project", "Name", "Scopes", "Created", "Last used", "Revoked"), rows)
+
+
+@key.command()
+def revoke(
+    key_id: Annotated[str, typer.Argument(metavar="ID", help="From `camelcards key list`.")],
+) -> None:
+    """Stop a key, and the browser sessions that stand for it, within five seconds."""
+    from camelcards.errors import NotFound
+    from camelcards.keys.keys import revoke_key
+    from camelcards_cli.starting import on_the_database, operator
+
+    try:
+        with on_the_database() as (connection, _):
+            revoke_key(connection, UUID(key_id))
+    except (ValueError, NotFound):
+        # Not echoed, in case it is the key itself.
+        fail("No key has that id. `camelcards key list` shows the ids.")
+    log.info("Revoked the key %s, by %s", key_id, operator())

@@ -1,0 +1,141 @@
+"""Read a project's events in order, missing and repeating none.
+
+On PostgreSQL a lower key can commit after a higher one, so keys cannot be the order. Instead, a
+reader first numbers the events that it can see, one reader at a time. Writers wait for no one.
+
+Readers who may not manage follow `open_position`. It is the same number, except that the claims of
+a frozen race are taken out, and get a new one at the thaw.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from json import loads
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+
+from camelcards.clock import now
+from camelcards.errors import BadRequest, Gone
+from camelcards.events.record import FEED_TOPIC
+from camelcards.projects import Project
+from camelcards.runtime import Runtime
+from camelcards.schemas.events import Event, Feed
+from camelcards.schemas.paging import read_cursor
+from camelcards.storage.dialects import read_one_snapshot
+from camelcards.storage.tables import boards, events, projects
+
+KEPT_FOR = timedelta(days=7)
+
+_STEP = 5000
+_IS_NEW = events.c.position.is_(None)
+_IS_FROZEN = exists().where(
+    boards.c.project_key == events.c.project_key,
+    boards.c.slug == events.c.race,
+    boards.c.freezes_at <= events.c.created_at,
+)
+_IS_THAWED = events.c.position.is_not(None) & events.c.open_position.is_(None) & ~_IS_FROZEN
+
+
+def read_feed(
+    runtime: Runtime, project: Project, cursor: str | None, type: str | None, limit: int
+) -> Feed:
+    while True:
+        more = _number(runtime, project, _IS_NEW, "position", "open_position")
+        if not project.may_manage:
+            more |= _number(runtime, project, _IS_THAWED, "open_position")
+        with runtime.database.reading() as connection:
+            feed, frozen = _page(connection, project, cursor, type, limit)
+        if frozen:
+            with runtime.database.writing() as connection:
+                held = update(events).where(events.c.key.in_(frozen))
+                connection.execute(held.values(open_position=None))
+        if feed.items or not (more or frozen):
+            return feed
+        cursor = feed.next_cursor
+
+
+def _page(
+    connection: Connection, project: Project, cursor: str | None, type: str | None, limit: int
+) -> tuple[Feed, list[int]]:
+    """With the keys of the events that it holds back."""
+    read_one_snapshot(connection)
+    kept = connection.execute(select(projects).filter_by(key=project.key)).one()
+    after = read_cursor(cursor)[0] if cursor else kept.events_dropped
+    if not 0 <= after <= kept.events_numbered:
+        raise BadRequest("cursor: should be a next_cursor of this project's feed")
+    if after < kept.events_dropped:
+        raise Gone(
+            "cursor_expired",
+            f"Events are kept for {KEPT_FOR.days} days, and some that follow this cursor are gone."
+            " Leave the cursor out to start from the oldest that is kept.",
+        )
+    place = events.c.position if project.may_manage else events.c.open_position
+    query = select(events, place.label("place"), _IS_FROZEN.label("is_frozen"))
+    query = query.where(project.owns(events), events.c.position.is_not(None), place > after)
+    if type:
+        query = query.where(events.c.type == type)
+    rows: Sequence[Any] = connection.execute(query.order_by(place).limit(limit)).all()
+    frozen = [row.key for row in rows if row.is_frozen and not project.may_manage]
+    items = [_event(row) for row in rows if row.key not in frozen]
+    end = rows[-1].place if len(rows) == limit else kept.events_numbered
+    return Feed(items=items, next_cursor=str(end)), frozen
+
+
+def _event(row: Any) -> Event:
+    data, cursor = loads(row.data), str(row.place)
+    return Event(id=row.id, type=row.type, timestamp=row.created_at, data=data, cursor=cursor)
+
+
+def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool], *columns: str) -> bool:
+    """Give some of these events the next numbers. Returns whether there may be more."""
+    due = select(events.c.key).where(project.owns(events), is_due)
+    with runtime.database.reading() as connection:
+        if not connection.scalar(select(due.exists())):
+            return False
+    with runtime.database.writing(freeing=True) as connection:
+        counter = select(projects.c.events_numbered).filter_by(key=project.key)
+        last = connection.scalars(counter.with_for_update(key_share=True)).one()
+        some = due.order_by(events.c.key).limit(_STEP).subquery()
+        turns = select(
+            some.c.key, func.row_number().over(order_by=some.c.key).label("n")
+        ).subquery()
+        numbered = update(events).where(events.c.key == turns.c.key)
+        given = connection.scalars(
+            numbered.values(dict.fromkeys(columns, turns.c.n + last)).returning(
+                events.c[columns[0]]
+            )
+        ).all()
+        latest = max(given, default=last)
+        connection.execute(
+            update(projects).filter_by(key=project.key).values(events_numbered=latest)
+        )
+    return len(given) == _STEP
+
+
+def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, int | None]:
+    """For those topics that are feeds: the latest number, or None if events await theirs."""
+    keys = [int(topic.removeprefix(FEED_TOPIC)) for topic in topics if topic.startswith(FEED_TOPIC)]
+    has_new = exists().where(events.c.project_key == projects.c.key, _IS_NEW)
+    query = select(projects.c.key, projects.c.events_numbered, has_new)
+    rows = connection.execute(query.where(projects.c.key.in_(keys))).all() if keys else []
+    return {f"{FEED_TOPIC}{key}": None if is_behind else last for key, last, is_behind in rows}
+
+
+def drop_some_old_events(runtime: Runtime) -> bool:
+    """One short step. Returns whether it found any."""
+    old = select(events).where(events.c.created_at < now() - KEPT_FOR)
+    with runtime.database.reading() as connection:
+        rows = connection.execute(old.order_by(events.c.created_at).limit(1000)).all()
+    for project_key in {row.project_key for row in rows}:
+        project = Project(project_key, may_manage=True)
+        positions = [row.position for row in rows if row.project_key == project_key]
+        # Numbered first, so that a cursor shows whether its reader has missed them.
+        if None in positions:
+            _number(runtime, project, _IS_NEW, "position", "open_position")
+            continue
+        with runtime.database.writing(freeing=True) as connection:
+            behind = (projects.c.key == project_key) & (projects.c.events_dropped < max(positions))
+            connection.execute(update(projects).where(behind).values(events_dropped=max(positions)))
+            gone = delete(events).where(project.owns(events), events.c.position <= max(positions))
+            connection.execute(gone)
+    return bool(rows)

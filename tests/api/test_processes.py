@@ -1,0 +1,24 @@
+import httpx
+
+from tests.support.faults import healthy_inputs
+from tests.support.processes import eventually
+
+
+def servers(stack):
+    return [child for child in stack.api.children() if "spawn_main" in " ".join(child.cmdline())]
+
+
+def test_several_processes_share_a_port_and_one_that_dies_is_replaced(new_stack):
+    stack = new_stack(lease_seconds=2)
+    stack.start_api("--processes", 2)
+    first, second = servers(stack)
+    for stopped in (first, second):
+        stopped.suspend()
+        assert httpx.get(f"{stack.url}/healthz").is_success
+        stopped.resume()
+    first.kill()
+    eventually(lambda: not first.is_running() and len(servers(stack)) == 2)
+    stack.assert_all_scored(stack.submit_all(healthy_inputs(5)))
+    children = servers(stack)
+    assert stack.api.stop() == 0
+    assert not any(child.is_running() for child in children)

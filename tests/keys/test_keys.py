@@ -1,0 +1,76 @@
+import json
+from pathlib import Path
+
+import httpx
+import pytest
+from sqlalchemy import insert, select
+
+from camelcards.idempotency import fingerprint
+from camelcards.keys.keys import hash_secret
+from camelcards.storage.tables import idempotency_keys, jobs
+from tests.support.processes import eventually
+from tests.support.replies import problem
+from tests.support.samples import EXAMPLE
+from tests.support.stack import run_command
+
+
+def test_a_key_from_creation_to_revocation(new_stack):
+    stack = new_stack().start_all()
+
+    def key(*arguments):
+        return run_command("key", *arguments, **stack.settings)
+
+    assert stack.http.get("/v1/jobs").is_success
+    created = key("create", "--project", "shop", "--scope", "read", "--name", "till")
+    [secret] = created.stdout.splitlines()
+    assert stack.http.get("/v1/jobs", auth=("Zoë", secret)).is_success
+    problem(stack.http.get("/v1/jobs"), 401, "unauthorized")
+    eventually(lambda: stack.count("api_keys WHERE last_used_at IS NOT NULL"))
+
+    [listed] = json.loads(key("list", "--json").stdout)
+    assert listed.items() >= {"project": "shop", "name": "till", "scopes": ["read"]}.items()
+    revoked = key("revoke", listed["id"])
+    assert f"Created the key {listed['id']}" in created.stderr
+    assert f"Revoked the key {listed['id']}" in revoked.stderr
+    eventually(lambda: stack.http.get("/v1/jobs", auth=("", secret)).status_code == 401)
+    problem(stack.http.get("/v1/jobs"), 401, "unauthorized")
+    for file in Path(stack.folder).iterdir():
+        assert secret.encode() not in file.read_bytes(), file
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["create", "--scope", "write"], "--scope"),
+        (["create", "--project", "My Shop"], "--project"),
+        (["revoke", "cck_secret"], "No key has that id"),
+    ],
+)
+def test_a_mistyped_call_is_explained(tmp_path, arguments, message):
+    done = run_command("key", *arguments, cwd=tmp_path)
+    assert (done.returncode != 0, done.stdout) == (True, "")
+    assert message in done.stderr
+
+
+def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on(new_stack):
+    stack = new_stack(api_keys="old,new").start_all()
+
+    def send(key, idempotency_key):
+        headers = {"Idempotency-Key": idempotency_key}
+        url = f"{stack.url}/v1/jobs"
+        return httpx.post(url, content=EXAMPLE, headers=headers, auth=("", key)).json()["id"]
+
+    shop = [stack.new_key("shop"), stack.new_key("shop", "submit")]
+    assert (
+        send(shop[0], "1") == send(shop[1], "1") != send("old", "1") == send(stack.new_key(), "1")
+    )
+
+    earlier = stack.client.submit(EXAMPLE)
+    with stack.database.writing() as connection:
+        as_first_released = {
+            "key_hash": fingerprint([hash_secret("old"), "2"]),
+            "request_hash": fingerprint(["job", "", EXAMPLE]),
+            "job_key": select(jobs.c.key).filter_by(id=earlier.id).scalar_subquery(),
+        }
+        connection.execute(insert(idempotency_keys).values(as_first_released))
+    assert send("old", "2") == send("new", "2") == str(earlier.id)
