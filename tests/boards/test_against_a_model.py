@@ -39,7 +39,9 @@ def read_every_way(runtime, slug, part):
     assert [row for items in paged for row in items] == whole.items
     for index, row in enumerate(whole.items):
         centred = page(runtime, slug, part, 3, around=row.player).items
-        assert centred == whole.items[max(index - 1, 0) :][:3]
+        assert centred == whole.items[max(min(index - 1, len(whole.items) - 3), 0) :][:3]
+        found = page(runtime, slug, part, 3, search=row.player.upper()).items
+        assert found == [each for each in whole.items if row.player in each.player]
     return whole.items
 
 

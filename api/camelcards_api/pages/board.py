@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from pydantic import TypeAdapter, ValidationError
 
 from camelcards.boards.boards import get_board
-from camelcards.boards.standings import get_standings, players_like
+from camelcards.boards.standings import get_standings
 from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.schemas.names import Player, Slug
@@ -40,7 +40,8 @@ async def board_page(
             )
             found = player
         except NotFound:
-            similar = await caller.read(players_like, slug, player, _MOST_SUGGESTIONS)
+            like = await caller.read(get_standings, slug, part, _MOST_SUGGESTIONS, search=player)
+            similar = [row.player for row in like.items]
     return await render(
         caller.request,
         "board.html",

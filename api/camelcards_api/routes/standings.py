@@ -1,8 +1,11 @@
-from fastapi import APIRouter
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from fastapi import APIRouter, Query
 
 from camelcards.boards import entries, standings
-from camelcards.schemas.boards import Standings
-from camelcards.schemas.names import Slug
+from camelcards.schemas.boards import RaceRow, Standings, Time, WinningsRow
+from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
 from camelcards_api.auth import BoardViewer, Manager
@@ -11,6 +14,11 @@ from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
 
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
+
+Search = Annotated[
+    Name | None, Query(description="Only names that hold this, whatever their case or accents.")
+]
+At = Annotated[Time | None, Query(description="If the board resets: the period with this time.")]
 
 
 @router.get("/standings")
@@ -21,16 +29,25 @@ async def get_standings(
     around: Around = None,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
+    search: Search = None,
+    at: At = None,
 ) -> Standings:
     """Players, best first. Equal results share a rank. A public board needs no key."""
-    return await caller.read(standings.get_standings, slug, part, limit, cursor, around)
+    return await caller.read(standings.get_standings, slug, part, limit, cursor, around, search, at)
 
 
 @router.get("/standings.csv", response_class=CsvResponse)
-async def export_standings(caller: BoardViewer, slug: Slug, part: RankedPart = 1) -> CsvResponse:
+async def export_standings(
+    caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
+) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
-    fields, rows = await caller.read(standings.export_standings, slug, part)
-    return csv_download(records_csv(rows, fields), f"{slug}.csv")
+    table, rows = await caller.read(standings.export_standings, slug, part, at)
+    if table.board.kind == "race":
+        return csv_download(records_csv(rows, list(RaceRow.model_fields)), f"{slug}.csv")
+    zone = ZoneInfo(table.board.time_zone)
+    day = f"-{table.period.starts_at.astimezone(zone):%F}" if table.period else ""
+    text = records_csv(rows, list(WinningsRow.model_fields))
+    return csv_download(text, f"{slug}{day}-part{part}.csv")
 
 
 @router.delete("/standings", status_code=204)

@@ -178,6 +178,13 @@ def show(
     around: Annotated[
         str | None, typer.Option(metavar="PLAYER", help="Only this player and their neighbours.")
     ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only players whose name holds this.")
+    ] = None,
+    at: Annotated[
+        datetime | None,
+        typer.Option(parser=_time_with_zone, metavar="TIME", help="The period that holds this."),
+    ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="The most rows.")] = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
@@ -187,11 +194,13 @@ def show(
     from camelcards_cli.remote import connected
 
     output = chosen_format(as_json, as_csv)
+    if around and search:
+        raise typer.BadParameter("cannot go together with --around", param_hint="--search")
     with connected() as client:
         if around is None:
-            rows = list(islice(client.standings(slug, part=part), limit))
+            rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
         else:
-            rows = client.standings_around(slug, around, part=part, limit=limit or 11)
+            rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
         is_race = isinstance(rows[0], RaceRow) if rows else client.board(slug).kind == "race"
     fields = list((RaceRow if is_race else WinningsRow).model_fields)
     documents = [row.model_dump(mode="json") for row in rows]

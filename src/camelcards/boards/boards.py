@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
-from camelcards.boards import races
+from camelcards.boards import freezing, races
 from camelcards.boards.join_codes import as_join_code, new_join_code
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
@@ -19,6 +20,7 @@ from camelcards.storage.tables import boards
 
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields))
 _LOCKED = _BOARDS.with_for_update(key_share=True)
+_TIMING = attrgetter("opens_at", "penalty_seconds", "freezes_at")
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
     "winnings": {"keep": "best", "reset": None, "time_zone": "UTC"},
     "race": {
@@ -67,12 +69,14 @@ def _found(board: BoardRow | None) -> BoardRow:
 
 
 def get_board(connection: Connection, project: Project, slug: str) -> Board:
-    return _document(project, find_board(connection, project, slug))
+    return _document(connection, project, find_board(connection, project, slug))
 
 
-def _document(project: Project, board: BoardRow) -> Board:
+def _document(connection: Connection, project: Project, board: BoardRow) -> Board:
     if not project.may_manage:
         board = board._replace(join_code=None)
+    if freezing.is_frozen_for(project, board):
+        board = board._replace(player_count=freezing.frozen_player_count(connection, board))
     return Board.model_validate(board, from_attributes=True)
 
 
@@ -88,6 +92,12 @@ def project_of_public_board(connection: Connection, slug: str) -> int | None:
     return project_key
 
 
+def boards_by_slug(connection: Connection, slugs: Iterable[str]) -> dict[str, BoardRow]:
+    """Of any project: for deciding who may see them, never for showing."""
+    rows = connection.execute(_BOARDS.where(boards.c.slug.in_(set(slugs))))
+    return {row.slug: BoardRow._make(row) for row in rows}
+
+
 def list_boards(
     connection: Connection, project: Project, limit: int, cursor: str | None
 ) -> Page[Board]:
@@ -96,7 +106,7 @@ def list_boards(
         query = query.where(boards.c.key < read_cursor(cursor)[0])
     rows = list(map(BoardRow._make, connection.execute(query)))
     return Page[Board](
-        items=[_document(project, row) for row in rows[:limit]],
+        items=[_document(connection, project, row) for row in rows[:limit]],
         next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
     )
 
@@ -136,10 +146,10 @@ def change_board(
     values = _completed(settings | sent, before.join_code) | {"version": before.version + 1}
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
-    timing_before = before.opens_at, before.penalty_seconds
-    if after.kind == "race" and (after.opens_at, after.penalty_seconds) != timing_before:
+    if after.kind == "race" and _TIMING(after) != _TIMING(before):
         races.retime_all(connection, after)
-    return _document(project, after)
+        freezing.refreeze_all(connection, after)
+    return _document(connection, project, after)
 
 
 def delete_board(connection: Connection, project: Project, slug: str) -> None:

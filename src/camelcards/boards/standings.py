@@ -1,18 +1,24 @@
 """Read a board's standings. Ranks are not stored: one new leader would change them all."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select, tuple_
 
 from camelcards.boards.boards import find_board
-from camelcards.boards.places import RACE_PART, from_microseconds, stars_and_seconds
-from camelcards.errors import NotFound
+from camelcards.boards.freezing import frozen_player_count, is_frozen_for
+from camelcards.boards.periods import period_at, period_key
+from camelcards.boards.places import FROZEN_PART, RACE_PART, from_microseconds, stars_and_seconds
+from camelcards.boards.search import searchable
+from camelcards.clock import now
+from camelcards.errors import BadRequest, NotFound
 from camelcards.projects import Project
 from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
 from camelcards.schemas.paging import next_cursor, read_cursor
 from camelcards.storage.dialects import read_one_snapshot
-from camelcards.storage.tables import jobs, standings
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import jobs, periods, standings
 
 _Row = Row[*tuple[Any, ...]]
 
@@ -20,52 +26,142 @@ _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.j
 _PLACE = tuple_(*_ORDER)
 # A subquery, not a join, so that the planner has no choice but to walk the index.
 _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subquery()
+_ROWS = select(standings, _JOB_ID.label("job_id"))
 
 
-class _Table:
-    """The standings of one board in one part."""
+class Table:
+    """The standings of one board in one part and period, as one reader may see them."""
 
-    def __init__(self, connection: Connection, project: Project, slug: str, part: int) -> None:
-        read_one_snapshot(connection)
-        self._connection = connection
-        self.board = find_board(connection, project, slug)
-        self._is_race = self.board.kind == "race"
+    def __init__(
+        self,
+        connection: Connection,
+        project: Project,
+        board: BoardRow,
+        part: int = 1,
+        at: datetime | None = None,
+    ) -> None:
+        self._connection, self.board = connection, board
+        self.is_frozen = is_frozen_for(project, board)
+        self.period = period_at(board, at or now())
+        if board.kind == "race":
+            part = FROZEN_PART if self.is_frozen else RACE_PART
         self._here = (
-            (standings.c.board_key == self.board.key)
-            & (standings.c.period == 0)
-            & (standings.c.part == (RACE_PART if self._is_race else part))
+            (standings.c.board_key == board.key)
+            & (standings.c.period == period_key(self.period))
+            & (standings.c.part == part)
         )
 
-    def rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[_Row]:
-        query = select(standings, _JOB_ID.label("job_id")).where(self._here)
+    def page(self, limit: int, cursor: str | None = None) -> Standings:
+        after = read_cursor(cursor, len(_ORDER)) if cursor else None
+        return self._ranked_page(self._rows(after, limit + 1), limit, is_first=after is None)
+
+    def page_around(self, player: str, limit: int) -> Standings:
+        """With the player in its middle, or as near to that as a full page allows."""
+        theirs = self._row_of(player)
+        if theirs is None:
+            raise NotFound("There is no such player on this board.")
+        below = self._rows(_place(theirs), limit)
+        room_above = max(limit // 2, limit - 1 - len(below))
+        above = self._rows_above(_place(theirs), room_above)
+        return self._ranked_page([*above, theirs, *below], limit, len(above) < room_above)
+
+    def matches(self, text: str, limit: int, cursor: str | None = None) -> Standings:
+        """Each with their rank among all players."""
+        rank = func.rank().over(order_by=standings.c.result).label("rank")
+        ranked = select(standings, rank).where(self._here).subquery()
+        order = [ranked.c[column.name] for column in _ORDER]
+        job_id = select(jobs.c.id).where(jobs.c.key == ranked.c.job_key).scalar_subquery()
+        query = select(ranked, job_id.label("job_id")).order_by(*order).limit(limit + 1)
+        query = query.where(ranked.c.search_name.contains(searchable(text), autoescape=True))
+        if cursor:
+            query = query.where(_as_place(read_cursor(cursor, len(_ORDER))) < tuple_(*order))
+        rows = self._connection.execute(query).all()
+        return self._document([self._item(row.rank, row) for row in rows[:limit]], rows, limit)
+
+    def item_of(self, player: str) -> WinningsRow | RaceRow | None:
+        row = self._row_of(player)
+        return self._item(self._rank_of(row), row) if row else None
+
+    def cursor_above(self, player: str, limit: int, text: str = "") -> str | None:
+        """For the page of names with the text before a player's: empty for the first, or None."""
+        theirs = self._row_of(player)
+        above = self._rows_above(_place(theirs), limit + 1, text) if theirs else []
+        if len(above) > limit:
+            return next_cursor(above, 1, _place)
+        return "" if above else None
+
+    def everyone(self) -> Iterator[WinningsRow | RaceRow]:
+        return self._ranked(self._rows(None, None))
+
+    def player_count(self) -> int:
+        if self.is_frozen:
+            return frozen_player_count(self._connection, self.board)
+        if self.period is None:
+            return self.board.player_count
+        count = select(periods.c.player_count).filter_by(
+            board_key=self.board.key, period=period_key(self.period)
+        )
+        return self._connection.scalar(count) or 0
+
+    def _row_of(self, player: str) -> _Row | None:
+        return self._connection.execute(_ROWS.where(self._here).filter_by(player=player)).first()
+
+    def _rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[_Row]:
+        query = _ROWS.where(self._here)
         if after:
             query = query.where(_as_place(after) < _PLACE)
         return self._connection.execute(query.order_by(*_ORDER).limit(limit)).all()
 
-    def place_above(self, player: str, distance: int) -> Sequence[int] | None:
-        places = select(*_ORDER).where(self._here)
-        theirs = self._connection.execute(places.where(standings.c.player == player)).first()
-        if theirs is None:
-            raise NotFound("There is no such player on this board.")
-        above = places.where(_as_place(theirs) > _PLACE).order_by(*(c.desc() for c in _ORDER))
-        return self._connection.execute(above.offset(distance - 1).limit(1)).first()
+    def _rows_above(self, place: Sequence[int], limit: int, text: str = "") -> Sequence[_Row]:
+        query = _ROWS.where(self._here, _as_place(place) > _PLACE)
+        if text:
+            query = query.where(standings.c.search_name.contains(searchable(text), autoescape=True))
+        nearest_first = query.order_by(*(column.desc() for column in _ORDER)).limit(limit)
+        return self._connection.execute(nearest_first).all()[::-1]
 
-    def rank_and_position(self, row: _Row) -> tuple[int, int]:
-        count = select(func.count()).select_from(standings).where(self._here)
-        better = count.where(standings.c.result < row.result)
-        tied_earlier = count.where(
-            standings.c.result == row.result, tuple_(*_ORDER[1:]) < _as_place(_place(row)[1:])
-        )
-        rank = self._connection.execute(better).scalar_one() + 1
-        return rank, rank + self._connection.execute(tied_earlier).scalar_one()
+    def _count(self, *conditions: Any) -> int:
+        count = select(func.count()).select_from(standings).where(self._here, *conditions)
+        return self._connection.execute(count).scalar_one()
 
-    def ranked(
+    def _rank_of(self, row: _Row) -> int:
+        return self._count(standings.c.result < row.result) + 1
+
+    def _ranked_page(self, rows: Sequence[_Row], limit: int, is_first: bool) -> Standings:
+        rank = position = 1
+        if rows and not is_first:
+            rank = self._rank_of(rows[0])
+            earlier = tuple_(*_ORDER[1:]) < _as_place(_place(rows[0])[1:])
+            position = rank + self._count(standings.c.result == rows[0].result, earlier)
+        return self._document(list(self._ranked(rows[:limit], rank, position)), rows, limit)
+
+    def _ranked(
         self, rows: Sequence[_Row], rank: int = 1, first_position: int = 1
     ) -> Iterator[WinningsRow | RaceRow]:
         for index, row in enumerate(rows):
             if index and row.result != rows[index - 1].result:
                 rank = first_position + index
-            yield _race_row(rank, row) if self._is_race else _winnings_row(rank, row)
+            yield self._item(rank, row)
+
+    def _item(self, rank: int, row: _Row) -> WinningsRow | RaceRow:
+        return _race_row(rank, row) if self.board.kind == "race" else _winnings_row(rank, row)
+
+    def _document(
+        self, items: list[WinningsRow | RaceRow], rows: Sequence[_Row], limit: int
+    ) -> Standings:
+        return Standings(
+            items=items,
+            next_cursor=next_cursor(rows, limit, _place),
+            player_count=self.player_count(),
+            period=self.period,
+        )
+
+
+def open_table(
+    connection: Connection, project: Project, slug: str, part: int, at: datetime | None = None
+) -> Table:
+    """All that is then read on this fresh connection is as of one moment."""
+    read_one_snapshot(connection)
+    return Table(connection, project, find_board(connection, project, slug), part, at)
 
 
 def get_standings(
@@ -76,40 +172,39 @@ def get_standings(
     limit: int,
     cursor: str | None = None,
     around: str | None = None,
+    search: str | None = None,
+    at: datetime | None = None,
 ) -> Standings:
     """A page from the top, after a cursor, or with one player in its middle."""
-    table = _Table(connection, project, slug, part)
-    after: Sequence[int] | None = None
-    if cursor:
-        after = read_cursor(cursor, len(_ORDER))
-    elif around:
-        after = table.place_above(around, limit // 2 + 1)
-    rows = table.rows(after, limit + 1)
-    start = table.rank_and_position(rows[0]) if after and rows else (1, 1)
-    return Standings(
-        items=list(table.ranked(rows[:limit], *start)),
-        next_cursor=next_cursor(rows, limit, _place),
-        player_count=table.board.player_count,
-    )
+    if search and around:
+        raise BadRequest("search: cannot go together with around")
+    table = open_table(connection, project, slug, part, at or time_in(cursor))
+    if search:
+        return table.matches(search, limit, cursor)
+    return table.page_around(around, limit) if around and not cursor else table.page(limit, cursor)
 
 
-def players_like(
-    connection: Connection, project: Project, slug: str, text: str, limit: int
-) -> list[str]:
-    names = select(standings.c.player).where(
-        standings.c.board_key == find_board(connection, project, slug).key,
-        standings.c.player.icontains(text, autoescape=True),
-    )
-    return list(connection.scalars(names.distinct().order_by(standings.c.player).limit(limit)))
+def time_in(cursor: str | None) -> datetime | None:
+    """It keeps whoever pages across midnight in the period where they began."""
+    if not cursor:
+        return None
+    _, microseconds, _ = read_cursor(cursor, len(_ORDER))
+    return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
+
+
+def public_standing(
+    connection: Connection, board: BoardRow, player: str
+) -> tuple[WinningsRow | RaceRow | None, int]:
+    """A player's row, and of how many, without `manage`. None if they came after a freeze."""
+    table = Table(connection, Project(board.project_key, may_manage=False), board)
+    return table.item_of(player), table.player_count()
 
 
 def export_standings(
-    connection: Connection, project: Project, slug: str, part: int
-) -> tuple[Sequence[str], Iterator[WinningsRow | RaceRow]]:
-    """The names of the fields, and every row as of one moment."""
-    table = _Table(connection, project, slug, part)
-    row_type = RaceRow if table.board.kind == "race" else WinningsRow
-    return list(row_type.model_fields), table.ranked(table.rows(None, None))
+    connection: Connection, project: Project, slug: str, part: int, at: datetime | None = None
+) -> tuple[Table, Iterator[WinningsRow | RaceRow]]:
+    table = open_table(connection, project, slug, part, at)
+    return table, table.everyone()
 
 
 def _place(row: _Row) -> list[int]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from camelcards.boards.boards import lock_boards
+from camelcards.boards.periods import period_at, period_key
 from camelcards.boards.places import Place, replace_places, to_microseconds
 from camelcards.schemas.boards import Keep
 from camelcards.storage.rows import BoardRow, JobRow
@@ -20,14 +21,13 @@ _PLACES = select(*(standings.c[name] for name in Place._fields))
 
 
 def kept(candidates: Sequence[Place], keep: Keep) -> list[Place]:
-    """One player's place in each part. Of equal totals, the one received first counts."""
-    oldest_first = sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key))
-    parts = ([place for place in oldest_first if place.part == part] for part in (1, 2))
-    return [
-        places[-1] if keep == "latest" else min(places, key=lambda place: place.result)
-        for places in parts
-        if places
-    ]
+    """One player's place in each period and part. Of equal totals, the first received counts."""
+    places: dict[tuple[int, int], Place] = {}
+    for place in sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key)):
+        earlier = places.get((place.period, place.part))
+        if earlier is None or keep == "latest" or place.result < earlier.result:
+            places[place.period, place.part] = place
+    return list(places.values())
 
 
 def count_entries(connection: Connection, finished: Sequence[JobRow]) -> None:
@@ -37,21 +37,27 @@ def count_entries(connection: Connection, finished: Sequence[JobRow]) -> None:
         # Read under the lock, since a player may have been removed meanwhile.
         here = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
         for player, *entry in connection.execute(here).all():
-            theirs = _PLACES.filter_by(board_key=board.key, player=player)
+            new = _places(board, *entry)
+            theirs = _PLACES.filter_by(board_key=board.key, player=player, period=new[0].period)
             before = list(map(Place._make, connection.execute(theirs)))
-            after = kept([*before, *_places(*entry)], board.keep)
+            after = kept([*before, *new], board.keep)
             if set(after) != set(before):
-                replace_places(connection, board, player, after)
+                replace_places(connection, board, player, after, new[0].period)
 
 
 def recount(connection: Connection, locked_board: BoardRow, player: str, without: int) -> None:
     theirs = _SCORED.where(
         entries.c.board_key == locked_board.key, entries.c.player == player, jobs.c.key != without
     )
-    candidates = [place for _, *entry in connection.execute(theirs) for place in _places(*entry)]
+    candidates = [
+        place for _, *entry in connection.execute(theirs) for place in _places(locked_board, *entry)
+    ]
     replace_places(connection, locked_board, player, kept(candidates, locked_board.keep))
 
 
-def _places(job_key: int, received_at: datetime, *totals: int) -> list[Place]:
-    reached_at = to_microseconds(received_at)
-    return [Place(job_key, part, -total, reached_at) for part, total in enumerate(totals, 1)]
+def _places(board: BoardRow, job_key: int, received_at: datetime, *totals: int) -> list[Place]:
+    reached_at, period = to_microseconds(received_at), period_key(period_at(board, received_at))
+    return [
+        Place(job_key, part, -total, reached_at, period=period)
+        for part, total in enumerate(totals, 1)
+    ]

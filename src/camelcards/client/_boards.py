@@ -90,15 +90,18 @@ class BoardMethods(Session):
         path, key = path_of("boards", slug, "claims"), idempotency_key or str(uuid4())
         return self._transport.fetch(Verdict, "POST", path, idempotency_key=key, json=sent)
 
-    def standings(self, slug: str, *, part: int = 1) -> Iterator[WinningsRow | RaceRow]:
-        """Best first. `part` chooses the total that a winnings board ranks by."""
-        return self._items(Standings, path_of("boards", slug, "standings"), part=part)
+    def standings(
+        self, slug: str, *, part: int = 1, search: str | None = None, at: datetime | None = None
+    ) -> Iterator[WinningsRow | RaceRow]:
+        """Best first. On a winnings board, `part` chooses the total and `at` the period."""
+        path = path_of("boards", slug, "standings")
+        return self._items(Standings, path, part=part, search=search, at=at and at.isoformat())
 
     def standings_around(
-        self, slug: str, player: str, *, part: int = 1, limit: int = 11
+        self, slug: str, player: str, *, part: int = 1, limit: int = 11, at: datetime | None = None
     ) -> list[WinningsRow | RaceRow]:
         path = path_of("boards", slug, "standings")
-        params = {"part": part, "around": player, "limit": limit}
+        params = {"part": part, "around": player, "limit": limit, "at": at and at.isoformat()}
         return self._transport.fetch(Standings, "GET", path, params=params).items
 
     def remove_player(self, slug: str, player: str) -> None:

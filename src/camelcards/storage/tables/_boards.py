@@ -91,7 +91,8 @@ claims = Table(
     Column("pardoned", Boolean, nullable=False, server_default=false()),
 )
 
-# Worked out from entries and claims. A winnings board has a table for each part; a race has part 0.
+# Worked out from entries and claims. A winnings board has a table for each period and part.
+# A race has part 0, and part -1 for the moment at which it freezes.
 standings = Table(
     "standings",
     metadata,
