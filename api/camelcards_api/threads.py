@@ -5,10 +5,12 @@ from functools import partial
 from anyio import CapacityLimiter, to_thread
 
 from camelcards.boards.claims import judge
+from camelcards.boards.players import note_starts
 from camelcards.errors import unless_refused
 from camelcards.jobs.submit import Submission, accept
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch, Work
+from camelcards_api.diagnosing import Diagnoser
 from camelcards_api.gathering import Gatherer
 
 _LARGE_INPUT_BYTES = 256 * 1024
@@ -21,6 +23,8 @@ class Threads:
         self._accept = partial(accept, runtime)
         self._accept_in_a_group = Gatherer(self._accept)
         self.judge = Gatherer(partial(judge, runtime))
+        self.note_start = Gatherer(partial(note_starts, runtime))
+        self.diagnoser = Diagnoser(runtime)
         self.writers = CapacityLimiter(8)
         # Long computations get just one: more would only fight over the GIL.
         self._large_inputs = CapacityLimiter(1)

@@ -7,7 +7,8 @@ from sqlalchemy import func, select
 from camelcards.boards.claims import ReceivedClaim, judge
 from camelcards.boards.entries import Entry
 from camelcards.errors import unless_refused
-from camelcards.jobs.submit import Input, Submission, accept, race_input
+from camelcards.jobs.race_inputs import race_input
+from camelcards.jobs.submit import Input, Submission, accept
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Batch, Job
 from camelcards_worker.leases import Heartbeat
@@ -40,14 +41,14 @@ def submit_batch(runtime, texts):
 
 
 def issue_input(runtime, slug, player, **more):
-    sent = race_input(slug, player)
+    sent = race_input(slug)
     submit(runtime, Job, [sent], entry=Entry("race", slug, player), **more)
     return sent.content
 
 
 def judge_claim(runtime, slug, claim, **more):
     [outcome] = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, slug, claim, **more)])
-    return unless_refused(outcome)
+    return unless_refused(outcome).verdict
 
 
 def run_jobs(runtime, job_ids):

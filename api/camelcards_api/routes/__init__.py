@@ -9,10 +9,24 @@ from camelcards_api.routes import (
     events,
     jobs,
     operations,
+    play,
+    players,
     standings,
 )
 
 ROUTERS = [
     module.router
-    for module in (jobs, batches, checks, boards, entries, claims, standings, events, operations)
+    for module in (
+        jobs,
+        batches,
+        checks,
+        boards,
+        entries,
+        claims,
+        players,
+        play,
+        standings,
+        events,
+        operations,
+    )
 ]

@@ -2,12 +2,15 @@ from anyio import to_thread
 from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
-from camelcards.boards.entries import Entry, issued_input
-from camelcards.jobs.submit import Submission, race_input
+from camelcards.boards.entries import Entry
+from camelcards.boards.players import find_racer
+from camelcards.jobs.race_inputs import race_input
+from camelcards.jobs.submit import Submission
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
 from camelcards_api.auth import Submitter
 from camelcards_api.openapi import problems
+from camelcards_api.player_caller import hand_out_input
 from camelcards_api.replies import documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (
     Idempotency,
@@ -48,6 +51,7 @@ async def submit_entry(
 @router.post("/inputs", response_class=PlainTextResponse, responses=problems(404, 409, 429))
 async def issue_input(caller: Submitter, slug: Slug, player: PlayerName) -> PlainTextResponse:
     """Race: the player's own input, the same at every call. The first call enters them."""
-    fresh = await to_thread.run_sync(race_input, slug, player)
+    fresh = await to_thread.run_sync(race_input, slug)
     await caller.submit(Submission(caller.project, Job, [fresh], Entry("race", slug, player)))
-    return PlainTextResponse(await caller.read(issued_input, slug, player))
+    racer = await caller.read(find_racer, slug, player)
+    return PlainTextResponse(await hand_out_input(caller, racer))

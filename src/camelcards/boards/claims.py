@@ -1,16 +1,18 @@
 """Judge a racer's claims, on receipt and in the order of receipt. None waits for a worker."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.boards import lock_named_boards, require_kind, require_open
-from camelcards.boards.entries import entries_of, issued_input
-from camelcards.boards.places import replace_places
-from camelcards.boards.races import Judged, claims_by_job_key, place_of, progress_of
+from camelcards.boards.places import Place
+from camelcards.boards.races import Judged, move_places, place_of, progress_of
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, outcome_of
 from camelcards.events.record import NewEvent, record
@@ -19,101 +21,185 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.events import ClaimJudged
-from camelcards.scoring.checking import check
-from camelcards.scoring.checking.findings import Explanation
+from camelcards.schemas.players import MixUp
 from camelcards.scoring.scores import score
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims, entries, inputs, jobs
 
-_RACERS = select(jobs.c.key, jobs.c.id, jobs.c.created_at, jobs.c.part1, jobs.c.part2).join(entries)
+# The input comes along only if no worker has scored it yet.
+_IF_UNSCORED = (inputs.c.job_key == jobs.c.key) & jobs.c.part1.is_(None)
+_RACERS = select(
+    *(entries.c.board_key, entries.c.player, jobs.c.key, jobs.c.id, jobs.c.created_at),
+    *(jobs.c.part1, jobs.c.part2, inputs.c.content),
+).select_from(entries.join(jobs).outerjoin(inputs, _IF_UNSCORED))
+_EARLIER = select(
+    claims.c.job_key, claims.c.answer, claims.c.mix_up, *(claims.c[f] for f in Judged._fields)
+)
 
 
 @dataclass(frozen=True)
 class ReceivedClaim:
+    """`own` means that the player sent it themselves. Then a repeated wrong number is free."""
+
     project: Project
     slug: str
     claim: Claim
     idempotency_key: IdempotencyKey | None = None
+    own: bool = False
     received_at: datetime = field(default_factory=now)
 
 
-def judge(runtime: Runtime, received: Sequence[ReceivedClaim]) -> list[Verdict | Exception]:
-    """In one commit. Each claim gets its verdict, or a refusal that spoils no other."""
+class Ruling(NamedTuple):
+    """`counted` is whether this very request added to the player's claims."""
+
+    verdict: Verdict
+    job_key: int
+    counted: bool = False
+    repeated: bool = False
+    mix_up: MixUp | None = None
+
+
+@dataclass
+class _Claimant:
+    job_key: int
+    job_id: UUID
+    issued_at: datetime
+    answers: tuple[int, int]
+    judged: list[Judged] = field(default_factory=list)
+    # By part and number.
+    tried: dict[tuple[int, int], MixUp | None] = field(default_factory=dict)
+
+
+def judge(runtime: Runtime, received: Sequence[ReceivedClaim]) -> list[Ruling | Exception]:
+    """In one commit. Each claim gets its ruling, or a refusal that spoils no other."""
     with runtime.transaction() as transaction:
-        connection = transaction.connection
-        board_of = lock_named_boards(connection, (each.slug for each in received))
-        memory = Memory(connection, (each.idempotency_key for each in received))
-        job_keys: dict[UUID, int] = {}
-
-        def rule(each: ReceivedClaim) -> Verdict:
-            return _rule(transaction, board_of(each.project, each.slug), each, memory, job_keys)
-
-        verdicts = [outcome_of(rule, each) for each in received]
-        memory.store(connection, job_keys)
-    return verdicts
+        sitting = _Sitting(transaction, received)
+        rulings = [outcome_of(sitting.rule, each) for each in received]
+        sitting.store()
+    return rulings
 
 
-def _rule(
-    transaction: Transaction,
-    board: BoardRow,
-    received: ReceivedClaim,
-    memory: Memory,
-    job_keys: dict[UUID, int],
-) -> Verdict:
-    connection, claim, key = transaction.connection, received.claim, received.idempotency_key
-    require_kind(board, "race")
-    job = connection.execute(_RACERS.where(entries_of(board, claim.player))).first()
-    request_hash = fingerprint([f"claim {job and job.id} {claim.part} {claim.answer}"])
-    # First, so that a claim judged before the close can still be repeated after it.
-    if job and key and (earlier := memory.recall(key, request_hash)):
-        return Verdict.model_validate(earlier.verdict)
-    require_open(board, received.received_at)
-    if job is None:
-        raise NotFound("This player has not been issued an input.")
+class _Sitting:
+    """Reads what a group of claims needs, rules on each in turn, and stores them all at once."""
 
-    judged = claims_by_job_key(connection, claims.c.job_key == job.key)[job.key]
-    before = progress_of(judged)
-    counts = claim.part not in before.stars
-    if counts and before.wrong[claim.part] >= board.max_wrong:
-        raise Conflict("no_claims_left", f"The player has no claims left in part {claim.part}.")
-    answers = (job.part1, job.part2) if job.part1 is not None else _score_now(connection, job.key)
-    correct = claim.answer == answers[claim.part - 1]
-    if counts:
+    def __init__(self, transaction: Transaction, received: Sequence[ReceivedClaim]) -> None:
+        self._transaction, self._connection = transaction, transaction.connection
+        self._board_of = lock_named_boards(self._connection, (each.slug for each in received))
+        self._memory = Memory(self._connection, (each.idempotency_key for each in received))
+        races = (outcome_of(self._race_of, each) for each in received)
+        self._claimants = _claimants(
+            self._connection,
+            {race.key for race in races if isinstance(race, BoardRow)},
+            {each.claim.player for each in received},
+        )
+        numbers = {each.claim.answer for each in received}
+        self._answers_on = cache(lambda key: _right_answers(self._connection, key, numbers))
+        self._rows: list[dict[str, Any]] = []
+        self._places: defaultdict[BoardRow, dict[int, Place]] = defaultdict(dict)
+        self._events: list[NewEvent] = []
+
+    def _race_of(self, received: ReceivedClaim) -> BoardRow:
+        board = self._board_of(received.project, received.slug)
+        require_kind(board, "race")
+        return board
+
+    def rule(self, received: ReceivedClaim) -> Ruling:
+        board, claim, key = self._race_of(received), received.claim, received.idempotency_key
+        racer = self._claimants.get((board.key, claim.player))
+        request_hash = fingerprint([f"claim {racer and racer.job_id} {claim.part} {claim.answer}"])
+        # First, so that a claim judged before the close can still be repeated after it.
+        if racer and key and (earlier := self._memory.recall(key, request_hash)):
+            return Ruling(Verdict.model_validate(earlier.verdict), racer.job_key)
+        require_open(board, received.received_at)
+        if racer is None:
+            raise NotFound("This player has not been issued an input.")
+
+        correct = claim.answer == racer.answers[claim.part - 1]
+        before = progress_of(racer.judged)
+        repeated = received.own and not correct and (claim.part, claim.answer) in racer.tried
+        counted = claim.part not in before.stars and not repeated
+        if counted and before.wrong[claim.part] >= board.max_wrong:
+            raise Conflict("no_claims_left", f"The player has no claims left in part {claim.part}.")
+        if counted:
+            self._count(board, racer, received, correct)
+        stars, wrong = progress_of(racer.judged)
+        verdict = Verdict(
+            correct=correct,
+            stars=len(stars),
+            wrong_left=max(board.max_wrong - wrong[claim.part], 0),
+            explanations=[] if board.hints else None,
+        )
+        if key and counted:
+            self._memory.note(
+                key, Earlier(request_hash, racer.job_id, verdict=verdict.model_dump())
+            )
+        mix_up = racer.tried.get((claim.part, claim.answer))
+        return Ruling(verdict, racer.job_key, counted, repeated, mix_up)
+
+    def _count(
+        self, board: BoardRow, racer: _Claimant, received: ReceivedClaim, correct: bool
+    ) -> None:
+        claim = received.claim
         # Never before a claim that another process has judged: that verdict has been given.
-        received_at = max([received.received_at, *(each.received_at for each in judged)])
-        judged.append(Judged(claim.part, correct, received_at))
-        row = {"job_key": job.key, "answer": claim.answer, **judged[-1]._asdict()}
-        connection.execute(insert(claims), row)
-        place = place_of(board, job.key, job.created_at, judged)
-        replace_places(connection, board, claim.player, [place])
-    stars, wrong = progress_of(judged)
-    verdict = Verdict(
-        correct=correct,
-        stars=len(stars),
-        wrong_left=max(board.max_wrong - wrong[claim.part], 0),
-        explanations=[] if board.hints else None,
-    )
-    if counts:
+        received_at = max([received.received_at, *(each.received_at for each in racer.judged)])
+        judged = Judged(claim.part, correct, received_at)
+        mix_up = None if correct else self._mix_up(board, racer, claim.answer)
+        racer.judged.append(judged)
+        racer.tried[claim.part, claim.answer] = mix_up
+        self._rows.append(
+            {"job_key": racer.job_key, "answer": claim.answer, "mix_up": mix_up, **judged._asdict()}
+        )
+        place = place_of(board, racer.job_key, racer.issued_at, racer.judged)
+        self._places[board][racer.job_key] = place
         news = ClaimJudged(
             board=board.slug,
             player=claim.player,
             part=claim.part,
             correct=correct,
-            stars=len(stars),
+            stars=len(progress_of(racer.judged).stars),
         )
-        record(transaction, [NewEvent(board.project_key, "claim.judged", news, claim.player)])
-    if key and counts:
-        job_keys[job.id] = job.key
-        memory.note(key, Earlier(request_hash, job.id, verdict=verdict.model_dump()))
-    return verdict
+        self._events.append(NewEvent(board.project_key, "claim.judged", news, claim.player))
+
+    def _mix_up(self, board: BoardRow, racer: _Claimant, wrong_answer: int) -> MixUp | None:
+        if wrong_answer in racer.answers:
+            return "other_part"
+        return "other_player" if wrong_answer in self._answers_on(board.key) else None
+
+    def store(self) -> None:
+        if not self._rows:
+            return
+        self._connection.execute(insert(claims), self._rows)
+        for board, places in self._places.items():
+            move_places(self._connection, board, places.values())
+        record(self._transaction, self._events)
+        job_keys = {racer.job_id: racer.job_key for racer in self._claimants.values()}
+        self._memory.store(self._connection, job_keys)
 
 
-def _score_now(connection: Connection, job_key: int) -> tuple[int, int]:
-    scores = score(connection.scalars(select(inputs.c.content).filter_by(job_key=job_key)).one())
-    return scores.part1, scores.part2
+def _claimants(
+    connection: Connection, board_keys: set[int], names: set[str]
+) -> dict[tuple[int, str], _Claimant]:
+    query = _RACERS.where(entries.c.board_key.in_(board_keys), entries.c.player.in_(names))
+    claimants = {
+        (row.board_key, row.player): _Claimant(row.key, row.id, row.created_at, _answers(row))
+        for row in connection.execute(query)
+    }
+    by_job_key = {each.job_key: each for each in claimants.values()}
+    earlier = connection.execute(_EARLIER.where(claims.c.job_key.in_(by_job_key)))
+    for job_key, answer, mix_up, *fields in earlier:
+        racer, judged = by_job_key[job_key], Judged(*fields)
+        racer.judged.append(judged)
+        racer.tried[judged.part, answer] = mix_up
+    return claimants
 
 
-def hint(runtime: Runtime, project: Project, slug: str, claim: Claim) -> list[Explanation]:
-    with runtime.database.reading() as connection:
-        content = issued_input(connection, project, slug, claim.player)
-    return check(content, part=claim.part, answer=claim.answer).explanations
+def _right_answers(connection: Connection, board_key: int, numbers: set[int]) -> set[int]:
+    """The answers of every racer who may have one of these numbers among theirs."""
+    may_match = jobs.c.part1.in_(numbers) | jobs.c.part2.in_(numbers) | jobs.c.part1.is_(None)
+    rows = connection.execute(_RACERS.where(entries.c.board_key == board_key, may_match))
+    return {answer for row in rows for answer in _answers(row)}
+
+
+def _answers(racer: Any) -> tuple[int, int]:
+    scored = racer if racer.content is None else score(racer.content)
+    return scored.part1, scored.part2

@@ -1,15 +1,14 @@
 """An entry ties a job to a board and a player: an input that they sent, or that a race issued."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from camelcards.boards import races, winnings
 from camelcards.boards.boards import (
-    find_board,
     lock_board,
     lock_boards,
     lock_named_boards,
@@ -17,17 +16,25 @@ from camelcards.boards.boards import (
     require_open,
 )
 from camelcards.boards.places import replace_places
+from camelcards.boards.players import racers_of, require_unlike
+from camelcards.boards.tokens import new_token
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.schemas.boards import Kind
 from camelcards.storage.rows import BoardRow, JobRow
-from camelcards.storage.tables import entries, inputs, jobs
+from camelcards.storage.tables import entries, jobs, players
+
+MAX_JOINERS = 500
 
 
 class Entry(NamedTuple):
+    """A racer comes `by` a request for their input, the organiser's roster, or the join code."""
+
     kind: Kind
     slug: str
     player: str
+    by: Literal["request", "roster", "code"] = "request"
+    token: str | None = None
 
 
 def entries_of(board: BoardRow, player: str) -> ColumnElement[bool]:
@@ -51,13 +58,30 @@ class Enrolment:
     def admit(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
         """Raise if the board takes no such entry. Return the input's job if a racer has one."""
         board = self.board(project, entry)
-        require_open(board, received_at)
         self._boards[entry.slug] = board
+        if entry.by == "request":
+            require_open(board, received_at)
         if entry.kind != "race":
             return None
-        just_issued = next((id for id, each in self._entered.items() if each == entry), None)
+        just_entered = {id: each for id, each in self._entered.items() if each.slug == entry.slug}
+        if entry.by == "code":
+            require_joinable(board, received_at)
+            self._require_room(board, entry.player, just_entered.values())
+            return None
+        issued = next((id for id, e in just_entered.items() if e.player == entry.player), None)
         theirs = select(jobs.c.id).join(entries).where(entries_of(board, entry.player))
-        return just_issued or self._connection.scalar(theirs)
+        return issued or self._connection.scalar(theirs)
+
+    def _require_room(self, board: BoardRow, name: str, just_entered: Collection[Entry]) -> None:
+        racers = racers_of(self._connection, board)
+        require_unlike(name, [e.player for e in racers] + [e.player for e in just_entered])
+        joiners = sum(each.joined_by_code for each in racers)
+        if joiners + sum(each.by == "code" for each in just_entered) >= MAX_JOINERS:
+            raise Conflict(
+                "board_full",
+                f"{MAX_JOINERS} players have joined, which is the limit."
+                " The organiser can still add you.",
+            )
 
     def enter(self, entry: Entry, job: JobRow) -> JobRow:
         self._entered[job.id] = entry
@@ -73,21 +97,29 @@ class Enrolment:
         ]
         if rows:
             self._connection.execute(insert(entries), rows)
-        for job, entry in entered:
-            if entry.kind == "race":
-                board = self._boards[entry.slug]
-                place = races.place_of(board, job.key, job.created_at, [])
-                replace_places(self._connection, board, entry.player, [place])
+        racers = [(job, entry) for job, entry in entered if entry.kind == "race"]
+        if racers:
+            self._connection.execute(insert(players), [_new_racer(*each) for each in racers])
+        for job, entry in racers:
+            board = self._boards[entry.slug]
+            place = races.place_of(board, job.key, job.created_at, [])
+            replace_places(self._connection, board, entry.player, [place])
 
 
-def issued_input(connection: Connection, project: Project, slug: str, player: str) -> bytes:
-    board = find_board(connection, project, slug)
-    require_kind(board, "race")
-    theirs = select(inputs.c.content).join(entries, entries.c.job_key == inputs.c.job_key)
-    content = connection.scalar(theirs.where(entries_of(board, player)))
-    if content is None:
-        raise NotFound("This player has not been issued an input.")
-    return bytes(content)
+def _new_racer(job: JobRow, entry: Entry) -> dict[str, object]:
+    return {
+        "job_key": job.key,
+        "token": entry.token or new_token(),
+        "joined_by_code": entry.by == "code",
+        "started_at": job.created_at if entry.by == "request" else None,
+    }
+
+
+def require_joinable(board: BoardRow | None, received_at: datetime) -> BoardRow:
+    """A closed code is refused just as a wrong one."""
+    if not (board and board.joining) or (board.closes_at and received_at >= board.closes_at):
+        raise NotFound("No race takes players with that code. Check it, or ask the organiser.")
+    return board
 
 
 def withdraw(connection: Connection, locked_job: JobRow) -> None:

@@ -9,17 +9,24 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from camelcards.boards.places import RACE_PART, Place, race_result, to_microseconds
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims, entries, standings
+from camelcards.storage.tables import boards, claims, entries, standings
+
+_MOVING = ("result", "reached_at_microseconds", "wrong")
 
 
 class Judged(NamedTuple):
     part: int
     correct: bool
     received_at: datetime
+    pardoned: bool = False
+
+    @classmethod
+    def of(cls, row: object) -> "Judged":
+        return cls._make(getattr(row, name) for name in cls._fields)
 
 
 class Progress(NamedTuple):
-    """By part: when its star was won, and how many wrong claims came before."""
+    """By part: when its star was won, and how many unpardoned wrong claims came before."""
 
     stars: dict[int, datetime]
     wrong: dict[int, int]
@@ -33,7 +40,7 @@ def progress_of(judged: Iterable[Judged]) -> Progress:
             continue
         if claim.correct:
             progress.stars[claim.part] = claim.received_at
-        else:
+        elif not claim.pardoned:
             progress.wrong[claim.part] += 1
     return progress
 
@@ -56,6 +63,19 @@ def claims_by_job_key(
     for job_key, *claim in connection.execute(query.join(entries).where(which)):
         judged[job_key].append(Judged(*claim))
     return judged
+
+
+def move_places(connection: Connection, locked_board: BoardRow, places: Iterable[Place]) -> None:
+    """After claims or a pardon, for any number of racers at once."""
+    changes = [
+        {"racer": place.job_key, **{name: getattr(place, name) for name in _MOVING}}
+        for place in places
+    ]
+    if changes:
+        standing = update(standings).where(standings.c.job_key == bindparam("racer"))
+        connection.execute(standing.filter_by(part=RACE_PART), changes)
+        moved = update(boards).filter_by(key=locked_board.key)
+        connection.execute(moved.values(version=boards.c.version + 1))
 
 
 def retime_all(connection: Connection, locked_board: BoardRow) -> None:

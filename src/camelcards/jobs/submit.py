@@ -22,7 +22,6 @@ from camelcards.logs import current_request_id
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, Work
-from camelcards.scoring.generating import generate
 from camelcards.scoring.reading import read_deal
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches
@@ -53,11 +52,6 @@ class Submission(Generic[Work]):
     metadata: dict[str, str] = field(default_factory=dict)
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
-
-
-def race_input(slug: str, player: str) -> Input:
-    # With no seed, NumPy takes one from the operating system: nothing about the player predicts it.
-    return Input(generate().encode(), f"{slug}: {player}")
 
 
 def accept(

@@ -15,6 +15,7 @@ from camelcards.storage.tables._jobs import (
     jobs,
     tallies,
 )
+from camelcards.storage.tables._players import players
 from camelcards.storage.tables._projects import api_keys, events, projects, sessions
 from camelcards.storage.tables._schema import metadata
 
@@ -34,6 +35,7 @@ __all__ = [
     "jobs",
     "metadata",
     "periods",
+    "players",
     "projects",
     "sessions",
     "standings",

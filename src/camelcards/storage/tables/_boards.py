@@ -89,6 +89,9 @@ claims = Table(
     # What explains a wrong answer. Null until that has been worked out.
     Column("mistakes", JSON(none_as_null=True)),
     Column("pardoned", Boolean, nullable=False, server_default=false()),
+    Column("explanations", JSON(none_as_null=True)),
+    # What else a wrong answer is the right one to: the other part, or another player's input.
+    Column("mix_up", String(16)),
 )
 
 # Worked out from entries and claims. A winnings board has a table for each period and part.

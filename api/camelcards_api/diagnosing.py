@@ -1,0 +1,63 @@
+"""Work out the mistakes behind wrong claims, after their verdicts have gone out.
+
+One takes a hundred times as long as its verdict. In a thread it would hold the GIL against every
+request, so it runs in a child process; not on a worker, since a race needs none. The claims' rows
+are the queue: whoever reads one that has no diagnosis asks for it, so a restart loses nothing.
+"""
+
+import asyncio
+import contextvars
+import logging
+import os
+from collections.abc import Iterable
+
+from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
+
+from camelcards.boards.diagnoses import Case, diagnosis_or_input, store_diagnosis
+from camelcards.errors import DatabaseAway
+from camelcards.runtime import Runtime
+from camelcards.scoring.checking.findings import Explanation
+from camelcards_api.hint_process import explain
+
+log = logging.getLogger("camelcards.api")
+
+_MOST_PROCESSES = 4
+
+
+class Diagnoser:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._turn = CapacityLimiter(min(os.cpu_count() or 1, _MOST_PROCESSES))
+        self._under_way: dict[Case, asyncio.Task[list[Explanation] | None]] = {}
+
+    async def diagnose(self, case: Case, wait: float = 0) -> list[Explanation] | None:
+        """None if it is not ready within `wait` seconds. It is stored all the same."""
+        task = self._start(case)
+        if wait:
+            await asyncio.wait([task], timeout=wait)
+        return task.result() if task.done() else None
+
+    async def catch_up(self, cases: Iterable[Case], wait: float = 0) -> bool:
+        """Whether the wait has brought something new to read."""
+        tasks = [self._start(case) for case in cases]
+        return bool(tasks and wait and (await asyncio.wait(tasks, timeout=wait))[0])
+
+    def _start(self, case: Case) -> asyncio.Task[list[Explanation] | None]:
+        if case not in self._under_way:
+            work = self._work_out(case)
+            self._under_way[case] = asyncio.create_task(work, context=contextvars.Context())
+        return self._under_way[case]
+
+    async def _work_out(self, case: Case) -> list[Explanation] | None:
+        try:
+            async with self._turn:
+                found = await to_thread.run_sync(diagnosis_or_input, self._runtime, case)
+                if isinstance(found, bytes):
+                    found = await to_process.run_sync(explain, found, case.part, case.answer)
+                    await to_thread.run_sync(store_diagnosis, self._runtime, case, found)
+                return found
+        except (DatabaseAway, BrokenWorkerProcess, OSError) as failure:
+            log.warning("A claim's mistakes will be worked out later: %r", failure)
+            return None
+        finally:
+            del self._under_way[case]

@@ -1,0 +1,18 @@
+"""What the API's child processes run. They import only the game, so they start quickly."""
+
+import os
+import signal
+import sys
+
+from camelcards.scoring.checking import check
+from camelcards.scoring.checking.findings import Explanation
+
+_NICENESS = 5
+
+
+def explain(content: bytes, part: int, answer: int) -> list[Explanation]:
+    # Ctrl-C reaches the whole process group. The server ends its children when it is ready.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(max(_NICENESS - os.nice(0), 0))
+    return check(content, part=part, answer=answer).explanations

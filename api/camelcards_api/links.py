@@ -1,0 +1,35 @@
+"""Players' links, and how they are kept secret."""
+
+from fastapi import Request
+from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
+from starlette.types import Message, Receive, Scope, Send
+
+from camelcards.boards.players import Racer
+from camelcards.schemas.players import PlayerLink
+from camelcards_api.site import site_of
+
+
+def address_of(request: Request, path: str) -> str:
+    """In full, to be opened on another device."""
+    return (site_of(request).url or str(request.base_url).rstrip("/")) + path
+
+
+def link_of(request: Request, racer: Racer) -> PlayerLink:
+    link = address_of(request, f"/play/{racer.token}")
+    return PlayerLink(player=racer.player, token=racer.token, link=link)
+
+
+class SecretRoute(APIRoute):
+    """Its address or its reply holds a token. Even a refusal is kept from caches and `Referer`."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_secretly(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Cache-Control"] = "no-store"
+                if "token" in scope["path_params"]:
+                    headers.update({"Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex"})
+            await send(message)
+
+        await super().handle(scope, receive, send_secretly)

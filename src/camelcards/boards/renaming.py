@@ -1,0 +1,47 @@
+"""Rename a racer, everywhere that their name is kept."""
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from camelcards.boards.boards import lock_board
+from camelcards.boards.places import replace_places
+from camelcards.boards.players import find_racer, racers_of, require_unlike
+from camelcards.boards.races import claims_by_job_key, place_of
+from camelcards.errors import NotFound
+from camelcards.projects import Project
+from camelcards.schemas.events import ClaimJudged
+from camelcards.storage.tables import claims, entries, events, jobs
+
+
+def rename_player(
+    connection: Connection, project: Project, slug: str, player: str, new_name: str
+) -> None:
+    """Their link, input and claims stay."""
+    job_key = find_racer(connection, project, slug, player).job_key
+    # A job from the first release has the player's name in its own.
+    renaming = update(jobs).filter_by(key=job_key).values(player=new_name, name=slug)
+    issued_at = connection.scalar(renaming.returning(jobs.c.created_at))
+    board = lock_board(connection, project, slug)
+    names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
+    if names.pop(job_key, None) != player or issued_at is None:
+        raise NotFound("There is no such player on this board.")
+    require_unlike(new_name, names.values())
+
+    connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
+    judged = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
+    replace_places(connection, board, player, [])
+    replace_places(connection, board, new_name, [place_of(board, job_key, issued_at, judged)])
+    _rename_in_events(connection, project, slug, player, new_name)
+
+
+def _rename_in_events(
+    connection: Connection, project: Project, slug: str, player: str, new_name: str
+) -> None:
+    theirs = select(events.c.key, events.c.data).filter_by(player=player, type="claim.judged")
+    changes = [
+        {"event": key, "data": news.model_copy(update={"player": new_name}).model_dump_json()}
+        for key, data in connection.execute(theirs.where(project.owns(events)))
+        if (news := ClaimJudged.model_validate_json(data)).board == slug
+    ]
+    if changes:
+        event = update(events).where(events.c.key == bindparam("event"))
+        connection.execute(event.values(player=new_name), changes)
