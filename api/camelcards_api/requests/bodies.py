@@ -16,7 +16,7 @@ from camelcards_api.problems import name_faults
 Model = TypeVar("Model", bound=BaseModel)
 
 SMALL_BODY_BYTES = 64 * 1024
-_MAX_FORM_FIELDS = 10
+_MAX_FORM_FIELDS = 16
 _MAX_CONTAINERS = 5000
 
 
