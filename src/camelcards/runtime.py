@@ -18,7 +18,8 @@ class Transaction:
 
     connection: Connection
     outbox: list[Message] = field(default_factory=list)
-    changed: dict[str, str | None] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+    final_documents: dict[str, str] = field(default_factory=dict)
 
 
 class Runtime:
@@ -35,4 +36,4 @@ class Runtime:
             yield transaction
         # Not sooner, or a worker could look for a job that it cannot see yet.
         self.broker.publish(transaction.outbox)
-        self.notices.send(transaction.changed)
+        self.notices.send(dict.fromkeys(transaction.changed) | transaction.final_documents)

@@ -39,4 +39,4 @@ def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
     ]
     if rows:
         transaction.connection.execute(_INSERT, rows)
-        transaction.changed.update({f"{FEED_TOPIC}{new.project_key}": None for new in happened})
+        transaction.changed.update(f"{FEED_TOPIC}{new.project_key}" for new in happened)

@@ -44,13 +44,14 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
     of_jobs = [_event(job) for job in finished if job.board_kind != "race"]
     of_batches = finished_batches(connection, (job.batch_key for job in finished))
     record(transaction, of_jobs + of_batches)
-    if of_batches:
-        transaction.changed.update({str(job.batch_id): None for job in finished if job.batch_id})
     record_finished(connection, finished)
+    transaction.changed.update(str(job.id) for job in finished)
+    if of_batches:
+        transaction.changed.update(str(job.batch_id) for job in finished if job.batch_id)
     for job in finished:
         # Only a success is final, and a batch's jobs are seldom awaited one by one.
-        is_wanted = job.status == "succeeded" and not job.batch_key
-        transaction.changed[str(job.id)] = job.document().model_dump_json() if is_wanted else None
+        if job.status == "succeeded" and not job.batch_key:
+            transaction.final_documents[str(job.id)] = job.document().model_dump_json()
 
 
 def _event(job: JobRow) -> NewEvent:
