@@ -7,8 +7,9 @@ from sqlalchemy import Connection, Row, select, update
 
 from camelcards.boards.boards import lock_board, require_kind
 from camelcards.boards.diagnoses import Case
+from camelcards.boards.moving import move_places
 from camelcards.boards.players import find_race
-from camelcards.boards.races import claims_by_job_key, move_places, place_of
+from camelcards.boards.races import claims_by_job_key, place_of
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.schemas.paging import Page, next_cursor, read_cursor

@@ -7,7 +7,7 @@ from camelcards.boards.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, op
 from camelcards.boards.diagnoses import Case
 from camelcards.boards.players import Racer
 from camelcards.boards.races import Judged, progress_of
-from camelcards.boards.standings import get_standings
+from camelcards.boards.standings import public_standing
 from camelcards.projects import Project
 from camelcards.schemas.players import REMARKS, MixUp, OwnClaim, PartProgress, Play
 from camelcards.storage.rows import BoardRow
@@ -20,7 +20,7 @@ def get_play(
     connection: Connection, project: Project, board: BoardRow, racer: Racer
 ) -> tuple[Play, list[Case]]:
     """With those of their claims whose hints are still to come."""
-    [place] = get_standings(connection, project, board.slug, 1, 1, None, racer.player).items
+    place, _ = public_standing(connection, board, racer.player)
     rows = list(connection.execute(_THEIRS, {"racer": racer.job_key}))
     stars, wrong = progress_of(map(Judged.of, rows))
     parts = [
@@ -33,7 +33,7 @@ def get_play(
         stars=len(stars),
         claims=[_own_claim(board, row) for row in rows],
         parts=parts,
-        rank=place.rank,
+        rank=place.rank if place else None,
     )
     return play, open_cases(rows) if board.hints else []
 

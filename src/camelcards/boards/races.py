@@ -9,9 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from camelcards.boards.places import RACE_PART, Place, race_result, to_microseconds
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, claims, entries, standings
-
-_MOVING = ("result", "reached_at_microseconds", "wrong")
+from camelcards.storage.tables import claims, entries, standings
 
 
 class Judged(NamedTuple):
@@ -63,19 +61,6 @@ def claims_by_job_key(
     for job_key, *claim in connection.execute(query.join(entries).where(which)):
         judged[job_key].append(Judged(*claim))
     return judged
-
-
-def move_places(connection: Connection, locked_board: BoardRow, places: Iterable[Place]) -> None:
-    """After claims or a pardon, for any number of racers at once."""
-    changes = [
-        {"racer": place.job_key, **{name: getattr(place, name) for name in _MOVING}}
-        for place in places
-    ]
-    if changes:
-        standing = update(standings).where(standings.c.job_key == bindparam("racer"))
-        connection.execute(standing.filter_by(part=RACE_PART), changes)
-        moved = update(boards).filter_by(key=locked_board.key)
-        connection.execute(moved.values(version=boards.c.version + 1))
 
 
 def retime_all(connection: Connection, locked_board: BoardRow) -> None:
