@@ -51,9 +51,9 @@ def _chance_of_a_match(text: str, part: int) -> float:
 
 
 def _read_printouts() -> None:
-    for size in (5, 200):
+    for size in (200, 5):
         every, whole = Counter(), Counter()
-        for seed in range(10_000, 12_000):
+        for seed in range(10_000, 11_000):
             case = printing.invent(seed, sizes=[size])
             result = camelcards.check(case.text, part=case.part, ranking=case.printed)
             outcome = printing.outcome(case, result)

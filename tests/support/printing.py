@@ -176,6 +176,10 @@ def invent(seed, sizes=(5, 40, 200)):
         cells, rows = [cards for cards, _ in ranking], -(-size // 4) if size > 20 else size
         return "\n".join("  ".join(cells[row::rows]) for row in range(rows))
 
+    def groups():
+        for level, each in groupby(ranking, lambda hand: solver.level(hand[0], part)):
+            yield f"type {level}", [cards for cards, _ in each]
+
     def only(field):
         out.fields = [field, "bid"]
         return out.listing(ranking, solver, step)
@@ -196,6 +200,10 @@ def invent(seed, sizes=(5, 40, 200)):
         "with the best": lambda: f"best: {ranking[-1][0]}\n{mine}\nworst: {ranking[0][0]}",
         "with the top three": lambda: f"{mine}\nTop:\n{out.listing(ranking[-3:], solver, -1)}",
         "as a chain": lambda: "\n".join(f"{a[0]} < {b[0]}" for a, b in pairwise(ranking)),
+        "group by group": lambda: "\n".join(
+            f"{name} before: {sorted(group, key=out.line_of.get)}\n{name} after: {group}"
+            for name, group in groups()
+        ),
         "in groups": lambda: out.groups(ranking, solver, step),
         "ranks in the file's order": ranks_in_file_order,
         "side by side": side_by_side,
@@ -210,6 +218,9 @@ def invent(seed, sizes=(5, 40, 200)):
             out.listing(rng.sample(ranking, size), solver)
             if size > 20 and "rank" not in out.fields
             else ""
+        ),
+        "a first pass": lambda: str(
+            sorted(out.line_of, key=lambda cards: naive.strength(cards, part)[1]) * (size > 20)
         ),
         "comparisons": out.comparisons,
         "played hands": lambda: only("played"),

@@ -63,6 +63,7 @@ class Simulator:
             self._right_levels[indexes] = LEVEL_OF_TYPE[rules.hand_type(self._cards[indexes[0]])]
         # These call Python for each hand, or sort. Most candidates share their results.
         self._typed = cache(self._type_each)
+        self._recoded = cache(self._rewrite_each)
         self._by_ties = cache(self._sort_by_ties)
 
     def total(self, mistakes: Sequence[Mistake]) -> int:
@@ -129,15 +130,16 @@ class Simulator:
             levels[self._with_jokers] = [LEVEL_OF_TYPE[hand_type] for hand_type in types]
         return levels
 
+    def _rewrite_each(self, rewrite: Callable[[str], str]) -> Integers:
+        return encode("".join(map(rewrite, self._cards)).encode())
+
     def _sort_by_ties(
         self,
         tied_cards: Callable[[str], str] | None,
         card_values: tuple[int, ...] | None,
         tie_break: TieBreak | None,
     ) -> Integers:
-        codes = self._deal.codes
-        if tied_cards:
-            codes = encode("".join(map(tied_cards, self._cards)).encode())
+        codes = self._recoded(tied_cards) if tied_cards else self._deal.codes
         value_of_digit = np.array(card_values or [self._rules.card_value(card) for card in CARDS])
         values = value_of_digit[card_digits(codes)]
         return (tie_break or as_number)(values).argsort(kind="stable")

@@ -131,7 +131,16 @@ def _beyond_chance(
     reading = readings[-1]
     is_right = is_in_order(deal.codes[reading.order], part)
     mentions = np.count_nonzero(np.diff(seen.codes, prepend=-1))
-    if _different(readings) > 1 or (mentions > sum(map(len, runs)) and not is_right):
+    has_strays = mentions > sum(map(len, runs)) and not is_right
+
+    def is_a_rival(codes: Integers) -> bool:
+        is_echo = np.array_equal(codes, deal.codes) and not is_in_order(codes, part)
+        return not is_echo and not any(
+            np.array_equal(each, deal.codes[reading.order]) or _is_only_for(3 - part, each)
+            for each in (codes, codes[::-1])
+        )
+
+    if _different(readings) > 1 or has_strays or any(is_a_rival(run.codes) for run in runs):
         raise Unreadable("It names these few hands too often to tell which list is the ranking.")
     if reading.strongest_first and not is_right:
         raise Unreadable("With so few hands, either end of its list could be rank 1.")

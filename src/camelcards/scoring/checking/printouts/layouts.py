@@ -14,7 +14,8 @@ from camelcards.scoring.checking.printouts.trends import (
     types_of,
 )
 from camelcards.scoring.checking.printouts.words import Printout
-from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
+from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HAND_TYPES, PARTS
 
 _FARTHEST_RANK = 10
@@ -27,7 +28,7 @@ _HEADING_MARKS = "\n[]{}:=|"
 
 @dataclass(frozen=True)
 class Order:
-    """Hands' codes, how they were laid out, and any reason not to take them for a ranking."""
+    """Hands' codes, how they were laid out, and any doubt, which only a total can dispel."""
 
     codes: Integers
     layout: str = ""
@@ -37,8 +38,12 @@ class Order:
 def orders_in(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Order]:
     if doubt := _listed_by_something_else(run.codes, deal):
         yield Order(run.codes, doubt=doubt)
+    elif grouped := _by_group(printout, run, deal):
+        yield grouped
+        if not grouped.doubt:
+            yield Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER)
     else:
-        yield _by_group(printout, run, deal) or _across_or_down(printout, run)
+        yield _across_or_down(printout, run)
     for ranks in _rank_columns(printout, run, deal):
         codes = run.codes[ranks.argsort()]
         # Among a few hands, types or counts can pass for ranks.
@@ -63,6 +68,10 @@ def _listed_by_something_else(codes: Integers, deal: Deal) -> str | None:
     for name, listing in listings.items():
         if (codes == listing).all() or (len(deal) > 3 and (codes[::-1] == listing).all()):
             return f"It lists the hands in {name}, as if they had not been sorted yet."
+    for rules in PARTS.values():
+        steps = np.diff(strength_table(rules)[codes] % POSSIBLE_HANDS)
+        if len(deal) >= ENOUGH_TO_TELL and ((steps >= 0).all() or (steps <= 0).all()):
+            return "It lists the hands by their cards alone, as if not yet sorted by type."
     return None
 
 

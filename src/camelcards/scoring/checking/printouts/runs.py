@@ -148,6 +148,7 @@ def _columns(printout: Printout, seen: Sightings) -> Iterator[Integers]:
     yield hands_in_line
     yield _paired(labels[line_start], seen.first - line_start)
     yield _paired(labels[line_start], nth_in_line)
+    yield labels.take(seen.first[lines.searchsorted(lines)] - 1, mode="clip")
 
     # By the marks and labels on either side.
     for width in (1, 2, 8):
