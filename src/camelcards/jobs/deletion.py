@@ -62,7 +62,7 @@ def delete_batch(runtime: Runtime, project: Project, batch_id: UUID) -> None:
             batch = find_batch(connection, project, batch_id)
             left = _lock(connection, JOBS.where(jobs.c.batch_key == batch.key))
             step = _one_step(left)
-            _delete(connection, step)
+            _delete(transaction, step)
             transaction.changed.update(str(job.id) for job in step)
             if len(step) == len(left) < _JOBS_IN_A_STEP:
                 connection.execute(delete(batches).filter_by(key=batch.key))
@@ -87,7 +87,7 @@ def delete_some_jobs_of_player(transaction: Transaction, project: Project, playe
     return len(step)
 
 
-def delete_some_old_jobs(connection: Connection, finished_before: datetime) -> int:
+def delete_some_old_jobs(transaction: Transaction, finished_before: datetime) -> int:
     """One step of retention. Returns how many jobs it deleted."""
     old = (
         JOBS.where(jobs.c.finished_at < finished_before, entries.c.job_key.is_(None))
@@ -95,8 +95,8 @@ def delete_some_old_jobs(connection: Connection, finished_before: datetime) -> i
         .limit(_JOBS_IN_A_STEP)
         .with_for_update(of=jobs, skip_locked=True)
     )
-    step = _one_step(job_rows(connection, old))
-    _delete(connection, step)
+    step = _one_step(job_rows(transaction.connection, old))
+    _delete(transaction, step)
     return len(step)
 
 
@@ -118,16 +118,20 @@ def _one_step(found: Sequence[JobRow]) -> list[JobRow]:
 
 def _delete_and_tell(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None:
     connection = transaction.connection
-    _delete(connection, locked_jobs)
+    _delete(transaction, locked_jobs)
     cancelled = [job for job in locked_jobs if job.finished_at is None]
     record(transaction, finished_batches(connection, (job.batch_key for job in cancelled)))
     transaction.changed.update(str(id) for job in cancelled for id in (job.id, job.batch_id) if id)
 
 
-def _delete(connection: Connection, locked_jobs: Sequence[JobRow]) -> None:
+def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None:
     """Every job that is deleted passes through here."""
     if not (keys := [job.key for job in locked_jobs]):
         return
+    connection = transaction.connection
+    transaction.job_counts.subtract(
+        job.status if job.finished_at else "unfinished" for job in locked_jobs
+    )
     _leave_boards(connection, {job.key: job for job in locked_jobs if job.board_key})
     # The jobs first. That waits for a worker that is committing, whose hands are then visible.
     connection.execute(delete(jobs).where(jobs.c.key.in_(keys)))

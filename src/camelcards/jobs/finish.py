@@ -44,7 +44,7 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
     of_jobs = [_event(job) for job in finished if job.board_kind != "race"]
     of_batches = finished_batches(connection, (job.batch_key for job in finished))
     record(transaction, of_jobs + of_batches)
-    record_finished(connection, finished)
+    record_finished(transaction, finished)
     transaction.changed.update(str(job.id) for job in finished)
     if of_batches:
         transaction.changed.update(str(job.batch_id) for job in finished if job.batch_id)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Hashable, Sequence
 from uuid import UUID
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, insert, update
 
 from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE, Message
 from camelcards.clock import now
@@ -12,10 +12,11 @@ from camelcards.errors import Conflict
 from camelcards.jobs.queries import get_job, lock_job
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
-from camelcards.schemas.jobs import MAX_BATCH_INPUTS, UNFINISHED, Job
+from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Job
 from camelcards.storage.dialects import take_turn
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import inputs, job_metadata, jobs
+from camelcards.storage.tables import inputs, job_counts, job_metadata, jobs
+from camelcards.storage.tallies import read_tallies
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,6 @@ _BYTES_IN_A_MESSAGE = 256 * 1024
 # More than all concurrent submissions can add between counting the backlog and committing.
 _AMPLE_ROOM = 50 * MAX_BATCH_INPUTS
 
-_COUNT_BACKLOG = select(func.count()).select_from(jobs).where(jobs.c.status.in_(UNFINISHED))
 _INSERT = insert(jobs).returning(jobs.c.id, jobs.c.key)
 _STORED_WHEN_NEW = (
     *("id", "project_key", "batch_key", "name", "folded_name", "metadata", "player"),
@@ -44,7 +44,7 @@ _QUEUE_AGAIN = (
 
 def room_in_backlog(connection: Connection, max_backlog: int) -> int:
     def room() -> int:
-        return max_backlog - connection.execute(_COUNT_BACKLOG).scalar_one()
+        return max_backlog - int(read_tallies(connection, job_counts)["unfinished"])
 
     if max_backlog > _AMPLE_ROOM and (ample := room()) > _AMPLE_ROOM:
         return ample
@@ -57,6 +57,7 @@ def queue_new(transaction: Transaction, new: Sequence[tuple[JobRow, bytes]]) -> 
     connection = transaction.connection
     queued = _announced(transaction, [job for job, _ in new], lambda job: job.batch_key)
     rows = [{name: getattr(job, name) for name in _STORED_WHEN_NEW} for job in queued]
+    transaction.job_counts["unfinished"] += len(queued)
     key_of: dict[UUID, int] = dict(connection.execute(_INSERT, rows).all())
     connection.execute(
         insert(inputs), [{"job_key": key_of[job.id], "content": content} for job, content in new]
@@ -89,6 +90,7 @@ def retry_job(runtime: Runtime, project: Project, job_id: UUID) -> Job:
         job = lock_job(transaction.connection, project, job_id)
         if not job.error or job.error["code"] != "attempts_exhausted":
             raise Conflict("not_retryable", "Only a job that ran out of attempts can be retried.")
+        transaction.job_counts.update(failed=-1, unfinished=1)
         queue_again(transaction, [job._replace(attempts_left=MAX_ATTEMPTS)])
         retried = get_job(transaction.connection, project, job_id)
     log.info("queued again on request", extra={"job_id": str(job_id)})

@@ -14,7 +14,6 @@ from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import JobError
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, jobs
-from camelcards.storage.tallies import tally
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,7 @@ def recover_expired_leases(runtime: Runtime) -> None:
         queue_again(transaction, hopeful)
         ends = [(job, Outcome("failed", job.hand_count, error=_EXHAUSTED)) for job in hopeless]
         finish(transaction, ends)
-        tally(transaction.connection, {"retries": len(hopeful)})
+        transaction.tallies["retries"] += len(hopeful)
     for job in expired:
         fate = "is queued again" if job.attempts_left > 0 else "has failed: no attempts are left"
         log.warning("lost its worker and %s", fate, extra=job.log_fields())
@@ -92,7 +91,7 @@ class LostMessages:
             is_lost = and_(self._is_queued, jobs.c.published_at < published_before)
             if lost := _lock_some(transaction, is_lost):
                 queue_again(transaction, lost)
-                tally(transaction.connection, {"republished": len(lost)})
+                transaction.tallies["republished"] += len(lost)
         for job in lost:
             log.info("had no message in the broker and is sent again", extra=job.log_fields())
         return len(lost)

@@ -1,22 +1,28 @@
 """Figures for the operator. They live in the database, so every process reports the same ones."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import inf
-from typing import get_args
 
 from sqlalchemy import Connection, case, func, select
 
 from camelcards.clock import now
-from camelcards.runtime import Runtime
-from camelcards.schemas.jobs import Status
+from camelcards.runtime import Runtime, Transaction
+from camelcards.storage.dialects import read_one_snapshot
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import jobs
+from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, job_counts, jobs
 from camelcards.storage.tallies import read_tallies, tally
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
+_QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
+# Of the job at the head of each queue.
+_OLDEST_QUEUED = select(
+    *(
+        select(_QUEUED_SINCE).where(queued).order_by(jobs.c.published_at).limit(1).scalar_subquery()
+        for queued in (QUEUED_ALONE, QUEUED_IN_A_BATCH)
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -36,9 +42,11 @@ class Statistics:
     tallies: Mapping[str, float]
 
 
-def record_finished(connection: Connection, finished: Sequence[JobRow]) -> None:
-    amounts: defaultdict[str, float] = defaultdict(float)
+def record_finished(transaction: Transaction, finished: Sequence[JobRow]) -> None:
+    amounts = transaction.tallies
     for job in finished:
+        transaction.job_counts["unfinished"] -= 1
+        transaction.job_counts[job.status] += 1
         assert job.started_at
         assert job.finished_at
         durations = {
@@ -49,14 +57,17 @@ def record_finished(connection: Connection, finished: Sequence[JobRow]) -> None:
             seconds = max(duration.total_seconds(), 0)
             amounts[f"{name}:sum"] += seconds
             amounts[f"{name}:{next(bound for bound in _BUCKETS if seconds <= bound)}"] += 1
-    tally(connection, amounts)
 
 
 def read_statistics(connection: Connection) -> Statistics:
-    by_status = select(jobs.c.status, func.count()).group_by(jobs.c.status)
-    counts = Counter(dict(connection.execute(by_status).all()))
-    queued_since = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
-    oldest = connection.scalar(select(func.min(queued_since)).where(jobs.c.status == "queued"))
+    read_one_snapshot(connection)
+    counts = read_tallies(connection, job_counts)
+    running = connection.execute(
+        select(func.count()).where(jobs.c.status == "running")
+    ).scalar_one()
+    by_status = {"queued": int(counts["unfinished"]) - running, "running": running}
+    by_status |= {status: int(counts[status]) for status in ("succeeded", "failed")}
+    oldest = min(filter(None, connection.execute(_OLDEST_QUEUED).one()), default=None)
     totals = read_tallies(connection)
 
     def histogram(name: str) -> Histogram:
@@ -64,7 +75,7 @@ def read_statistics(connection: Connection) -> Statistics:
         return Histogram(dict(zip(_BUCKETS, cumulative, strict=True)), totals[f"{name}:sum"])
 
     return Statistics(
-        jobs_by_status={status: counts[status] for status in get_args(Status)},
+        jobs_by_status=by_status,
         oldest_queued_seconds=(now() - oldest).total_seconds() if oldest else 0,
         waiting=histogram("waiting"),
         scoring=histogram("scoring"),

@@ -11,6 +11,7 @@ from datetime import timedelta
 from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE
 from camelcards.clock import now
 from camelcards.errors import DatabaseAway
+from camelcards.events.feed import drop_some_old_events
 from camelcards.jobs.deletion import delete_old_empty_batches, delete_some_old_jobs
 from camelcards.jobs.recovery import LostMessages, recover_expired_leases
 from camelcards.runtime import Runtime
@@ -52,6 +53,9 @@ class Sweeper(threading.Thread):
             recover_expired_leases(self._runtime)
         if days := self._runtime.settings.retention_days:
             self._apply_retention(timedelta(days=days))
+        deadline = time.monotonic() + self._interval
+        while drop_some_old_events(self._runtime) and time.monotonic() < deadline:
+            time.sleep(_PAUSE_BETWEEN_DELETIONS_SECONDS)
         # Last, since on a full disk this fails until retention has made room.
         for queue in self._queues:
             queue.recover()
@@ -60,9 +64,9 @@ class Sweeper(threading.Thread):
         """Delete for one interval at most, so that recovery is never put off for long."""
         cutoff, deadline = now() - age, time.monotonic() + self._interval
         while time.monotonic() < deadline:
-            with self._runtime.database.writing(freeing=True) as connection:
-                if not (deleted := delete_some_old_jobs(connection, cutoff)):
-                    delete_old_empty_batches(connection, cutoff)
+            with self._runtime.transaction(freeing=True) as transaction:
+                if not (deleted := delete_some_old_jobs(transaction, cutoff)):
+                    delete_old_empty_batches(transaction.connection, cutoff)
                     return
             log.info("Retention deleted %d jobs", deleted)
             if self._stopping.wait(_PAUSE_BETWEEN_DELETIONS_SECONDS):

@@ -1,35 +1,40 @@
-"""Running totals. Processes add to different shards, so they seldom queue for a row."""
+"""Running totals by name. Processes add to different shards, so they seldom queue for a row."""
 
 import os
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 
-from sqlalchemy import Connection, Executable, func, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, Executable, Table, func, select, text
 
 from camelcards.storage.tables import tallies
 
 _SHARDS = 64
 
 
-def tally(connection: Connection, amounts: Mapping[str, float]) -> None:
-    shard = os.getpid() % _SHARDS
+def tally(connection: Connection, amounts: Mapping[str, float], table: Table = tallies) -> None:
+    """It holds rows that many transactions want, so call it last."""
+    values: dict[str, object] = {"shard": os.getpid() % _SHARDS}
     # Sorted, so that two transactions cannot each hold a row that the other needs.
-    rows = [{"name": name, "shard": shard, "value": amounts[name]} for name in sorted(amounts)]
-    connection.execute(_upsert(connection.dialect.name), rows)
+    for number, name in enumerate(sorted(amounts)):
+        values |= {f"name{number}": name, f"value{number}": amounts[name]}
+    if amounts:
+        connection.execute(_upsert(table.name, len(amounts)), values)
 
 
-def read_tallies(connection: Connection) -> Mapping[str, float]:
-    sums = select(tallies.c.name, func.sum(tallies.c.value)).group_by(tallies.c.name)
-    return defaultdict(float, dict(connection.execute(sums).all()))
+def read_tallies(connection: Connection, table: Table = tallies) -> Mapping[str, float]:
+    return defaultdict(float, {name: float(sum) for name, sum in connection.execute(_sums(table))})
 
 
 @cache
-def _upsert(dialect: str) -> Executable:
-    insert = (postgresql if dialect == "postgresql" else sqlite).insert(tallies)
-    upsert: Executable = insert.on_conflict_do_update(
-        index_elements=tallies.primary_key.columns,
-        set_={"value": tallies.c.value + insert.excluded.value},
+def _sums(table: Table) -> Executable:
+    return select(table.c.name, func.sum(table.c.value)).group_by(table.c.name)
+
+
+@cache
+def _upsert(table: str, row_count: int) -> Executable:
+    rows = ", ".join(f"(:name{n}, :shard, :value{n})" for n in range(row_count))
+    return text(
+        f"INSERT INTO {table} (name, shard, value) VALUES {rows}"
+        f" ON CONFLICT (name, shard) DO UPDATE SET value = {table}.value + excluded.value"
     )
-    return upsert

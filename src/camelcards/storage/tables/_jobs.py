@@ -140,3 +140,12 @@ tallies = Table(
     Column("shard", SmallInteger, primary_key=True),
     Column("value", Double, nullable=False),
 )
+
+# How many jobs are `unfinished`, `succeeded` and `failed`, kept in step by the same transactions.
+job_counts = Table(
+    "job_counts",
+    metadata,
+    Column("name", String(16), primary_key=True),
+    Column("shard", SmallInteger, primary_key=True),
+    Column("value", BigInteger, nullable=False),
+)
