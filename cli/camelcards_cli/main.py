@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.commands import board, check, debug, generate, key, score, service, show, submit
+from camelcards_cli.commands import (
+    board,
+    check,
+    debug,
+    generate,
+    key,
+    play,
+    roster,
+    score,
+    service,
+    show,
+    submit,
+)
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -20,12 +32,14 @@ for command in (
     generate.generate,
     submit.submit,
     show.show,
+    play.play,
     service.serve,
     service.worker,
     service.migrate,
 ):
     app.command()(command)
 app.command(cls=debug.TakesACommand)(debug.debug)
+board.board.add_typer(roster.roster)
 app.add_typer(board.board)
 app.add_typer(key.key)
 

@@ -13,10 +13,12 @@ from typing import Self
 from camelcards.client._boards import BoardMethods
 from camelcards.client._events import EventMethods
 from camelcards.client._jobs import JobMethods
+from camelcards.client._players import PlayerClient, PlayerMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
 from camelcards.schemas.events import Event
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
 
 __all__ = [
     "Batch",
@@ -25,6 +27,11 @@ __all__ = [
     "ClientError",
     "Event",
     "Job",
+    "JudgedClaim",
+    "OwnVerdict",
+    "Play",
+    "PlayerClient",
+    "PlayerLink",
     "RaceRow",
     "ServiceError",
     "Unreachable",
@@ -35,7 +42,7 @@ __all__ = [
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(JobMethods, BoardMethods, EventMethods):
+class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods):
     """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`.
 
     `retry_seconds` is how long one request is repeated before its error is raised. Every `wait`

@@ -1,0 +1,131 @@
+"""The `board` commands for a race's players and their claims."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from uuid import UUID
+
+import typer
+
+from camelcards.spreadsheet import records_csv
+from camelcards_cli.commands.board import Player, Slug
+from camelcards_cli.files import read_or_fail, reporting_faults_in
+from camelcards_cli.terminal import (
+    WRONG_CALL,
+    CsvFlag,
+    Format,
+    JsonFlag,
+    chosen_format,
+    fail,
+    note,
+    print_csv,
+    print_json,
+    print_table,
+)
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+roster = typer.Typer()
+
+_LINK_FIELDS = ("player", "token", "link")
+_CLAIM_FIELDS = ("id", "player", "part", "answer", "correct", "received_at", "mistakes", "pardoned")
+
+
+@roster.command()
+def add(
+    slug: Slug,
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    file: Annotated[
+        Path | None, typer.Option(help="A class list, as text or CSV; - for standard input.")
+    ] = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Race: enter players, even before the start, and print their links."""
+    from camelcards_cli.remote import connected
+
+    output = chosen_format(as_json, as_csv)
+    if not (wanted := [*(names or []), *(_names_in(file) if file else [])]):
+        fail("There are no names. Give some, or a --file that has some.", WRONG_CALL)
+    with connected() as client:
+        _print(client.add_players(slug, wanted), _LINK_FIELDS, output)
+
+
+@roster.command()
+def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> None:
+    """Race: print every player's link."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        _print(client.players(slug), _LINK_FIELDS, chosen_format(as_json, as_csv))
+
+
+@roster.command()
+def reset(slug: Slug, player: Player) -> None:
+    """Race: replace a player's link, and print the new one."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        print(client.reset_player(slug, player).link)
+
+
+@roster.command()
+def claims(
+    slug: Slug,
+    player: Annotated[str | None, typer.Option(help="Only this player's.")] = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Race: list the claims, newest first."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        _print(client.claims(slug, player=player), _CLAIM_FIELDS, chosen_format(as_json, as_csv))
+
+
+@roster.command()
+def pardon(
+    slug: Slug, claim_id: Annotated[UUID, typer.Argument(metavar="ID", help="From `claims`.")]
+) -> None:
+    """Race: stop a wrong claim from counting."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        client.pardon(slug, claim_id)
+
+
+def _names_in(file: Path) -> list[str]:
+    from camelcards.boards.class_list import read_class_list
+    from camelcards.errors import BadRequest
+    from camelcards.scoring.reading.text import decode
+
+    with reporting_faults_in(file):
+        text = decode(read_or_fail(file))
+    try:
+        names, repeats = read_class_list(text)
+    except BadRequest as fault:
+        fail(str(fault))
+    if repeats:
+        note(f"Repeated, and entered once: {'; '.join(repeats)}")
+    return names
+
+
+def _print(records: Iterable["BaseModel"], fields: Sequence[str], output: Format) -> None:
+    if output == "csv":
+        print_csv(records_csv(records, fields))
+        return
+    documents = [record.model_dump(mode="json") for record in records]
+    if output == "json":
+        print_json(documents)
+        return
+    # The link holds the token.
+    shown = [field for field in fields if field != "token"]
+    rows = ([_cell(document[field]) for field in shown] for document in documents)
+    print_table([field.replace("_", " ").capitalize() for field in shown], rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return " ".join(value) if isinstance(value, list) else value

@@ -1,0 +1,78 @@
+"""Read names as a teacher has them: typed, or copied from a spreadsheet or a register."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from camelcards.boards.players import likeness
+from camelcards.errors import BadRequest
+from camelcards.schemas.names import Player
+from camelcards.schemas.players import MAX_NEW_PLAYERS
+
+_PLAYER: TypeAdapter[str] = TypeAdapter(Player)
+_MAX_LINE_LENGTH = 10_000
+_NAME_HEADING = re.compile(
+    r"((full|first|last|given|family|fore|sur|student|pupil|player|team)'?s?[ _]?)?names?:?"
+    r"|(student|pupil|player|team)s?:?",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"(\d{1,4}[.)]|[-*\u2022])\s+")
+# A row's number, a date of birth or an email address.
+_NO_NAME = re.compile(r"[\d\W]+|\S+@\S+")
+
+
+class ClassList(NamedTuple):
+    """`repeats` were left out, since they differ from an earlier name only in case or spacing."""
+
+    names: list[str]
+    repeats: list[str]
+
+
+def read_class_list(text: str, entered: Iterable[str] = ()) -> ClassList:
+    """`entered` are in the race already. Raises `BadRequest`, naming the line."""
+    found, seen = ClassList([], []), set(map(likeness, entered))
+    for number, name in _names(text.removeprefix("\ufeff")):
+        if not likeness(name):
+            continue
+        try:
+            player = _PLAYER.validate_python(name)
+        except ValidationError as error:
+            fault = error.errors()[0]["ctx"]["error"]
+            raise BadRequest(f"Line {number} of the list: a name {fault}.") from None
+        (found.repeats if likeness(player) in seen else found.names).append(player)
+        seen.add(likeness(player))
+        if len(found.names) > MAX_NEW_PLAYERS:
+            raise BadRequest(f"A list may have up to {MAX_NEW_PLAYERS:,} names.")
+    return found
+
+
+def _names(text: str) -> Iterator[tuple[int, str]]:
+    delimiter = next((mark for mark in "\t;" if mark in text), ",")
+    lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    rows = [(number, _cells(number, line, delimiter)) for number, line in lines]
+    if not rows:
+        return
+    number, first = rows[0]
+    if columns := [index for index, cell in enumerate(first) if _NAME_HEADING.fullmatch(cell)]:
+        for number, cells in rows[1:]:
+            yield number, " ".join(filter(None, (cells[i] for i in columns if i < len(cells))))
+    elif len(rows) == 1 and len(list(filter(None, first))) > 2:
+        yield from ((number, cell) for cell in first)
+    else:
+        # "Lovelace, Ada" is one name, and so are the cells of a row.
+        glue = ", " if delimiter == "," else " "
+        for number, cells in rows:
+            named = [cell for cell in cells if cell and not _NO_NAME.fullmatch(cell)]
+            yield number, glue.join(named or filter(None, cells))
+
+
+def _cells(number: int, line: str, delimiter: str) -> list[str]:
+    if len(line) > _MAX_LINE_LENGTH:
+        raise BadRequest(f"Line {number} of the list is too long. Put each name on its own line.")
+    bullet = _BULLET.match(line)
+    # A line at a time, so that a stray quotation mark cannot swallow the names below it.
+    [cells] = csv.reader([line[bullet.end() :] if bullet else line], delimiter=delimiter)
+    return [" ".join(cell.split()) for cell in cells]

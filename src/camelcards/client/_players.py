@@ -1,0 +1,89 @@
+"""The client's methods for a race's players, and the client of one player."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Self
+from uuid import UUID, uuid4
+
+from camelcards.client._session import Session, path_of
+from camelcards.client._transport import ClientError, Transport
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS
+from camelcards.schemas.paging import Page
+from camelcards.schemas.players import MAX_NEW_PLAYERS, JudgedClaim, OwnVerdict, Play, PlayerLink
+
+_LINK = re.compile(
+    r"(?P<scheme>https?://)?(?P<service>\S+)/play/(?P<token>[A-Za-z0-9]+)([/?#]\S*)?"
+)
+
+
+class PlayerMethods(Session):
+    def add_players(self, slug: str, players: Iterable[str]) -> list[PlayerLink]:
+        """Enter them in a race, even before its start. Each has the same link at every call."""
+        if isinstance(players, str):
+            raise TypeError("players should be a list of names")
+        names, path = list(dict.fromkeys(players)), path_of("boards", slug, "players")
+        links = []
+        for start in range(0, len(names), MAX_NEW_PLAYERS):
+            sent = {"players": names[start : start + MAX_NEW_PLAYERS]}
+            links += self._transport.fetch(Page[PlayerLink], "POST", path, json=sent).items
+        return links
+
+    def players(self, slug: str) -> Iterator[PlayerLink]:
+        return self._items(Page[PlayerLink], path_of("boards", slug, "players"))
+
+    def reset_player(self, slug: str, player: str) -> PlayerLink:
+        """Give them a new link. The old one stops working."""
+        path = path_of("boards", slug, "players", "reset")
+        return self._transport.fetch(PlayerLink, "POST", path, params={"player": player})
+
+    def claims(self, slug: str, *, player: str | None = None) -> Iterator[JudgedClaim]:
+        """Newest first."""
+        return self._items(Page[JudgedClaim], path_of("boards", slug, "claims"), player=player)
+
+    def pardon(self, slug: str, claim_id: UUID | str) -> JudgedClaim:
+        path = path_of("boards", slug, "claims", claim_id, "pardon")
+        return self._transport.fetch(JudgedClaim, "POST", path)
+
+    def join(self, code: str, player: str) -> PlayerLink:
+        """Enter a race with its join code. This needs no key."""
+        sent = {"code": code, "player": player}
+        return self._transport.fetch(PlayerLink, "POST", "/v1/join", json=sent)
+
+
+class PlayerClient:
+    """One player's side of a race. Their link is all that it needs."""
+
+    def __init__(self, link: str, *, retry_seconds: float = 120) -> None:
+        if not (parts := _LINK.fullmatch(link.strip())):
+            raise ClientError("That is not a player's link, which is like http://HOST/play/TOKEN.")
+        service = (parts["scheme"] or "http://") + parts["service"]
+        self._transport = Transport(service, parts["token"], retry_seconds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def play(self, *, wait: float = 0) -> Play:
+        """The race, and the player's stars and claims. `wait` is for hints still to come."""
+        params = {"wait": min(wait, MAX_WAIT_SECONDS)}
+        return self._transport.fetch(Play, "GET", "/v1/play", params=params)
+
+    def input(self) -> str:
+        return self._transport.send("GET", "/v1/play/input").text
+
+    def claim(self, *, part: int, answer: int, wait: float = 0) -> OwnVerdict:
+        """`wait` is for its hint."""
+        return self._transport.fetch(
+            OwnVerdict,
+            "POST",
+            "/v1/play/claims",
+            # A player's repeat is free with or without a key, but with one it is sent again.
+            idempotency_key=str(uuid4()),
+            params={"wait": min(wait, MAX_WAIT_SECONDS)},
+            json={"part": part, "answer": answer},
+        )
