@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from camelcards.runtime import Runtime
 from camelcards_api import openapi, pages, problems, routes
+from camelcards_api.audience import Audience
 from camelcards_api.failures import answer_error, answer_unrouted
 from camelcards_api.keyring import Keyring
 from camelcards_api.request_counts import RequestCounts
@@ -31,6 +32,7 @@ def create_app(runtime: Runtime, allow_anonymous: bool) -> FastAPI:
     app.state.runtime, app.state.site = runtime, site
     app.state.threads, app.state.watcher = Threads(runtime), Watcher(runtime)
     app.state.keyring, app.state.request_counts = Keyring(runtime), RequestCounts(runtime)
+    app.state.audience = Audience(runtime)
     for router in (*routes.ROUTERS, *pages.ROUTERS):
         app.include_router(router, include_in_schema=router in routes.ROUTERS)
     app.mount("/static", StaticFiles(packages=[("camelcards_api.pages", "static")]))

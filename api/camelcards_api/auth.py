@@ -9,11 +9,11 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials
 from fastapi.security.http import HTTPBase
 
-from camelcards.boards.boards import project_of_public_board
 from camelcards.errors import Forbidden, Unauthorized
 from camelcards.keys.keys import Grant, Scope, hash_secret
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.names import is_slug
+from camelcards_api.audience import Audience
 from camelcards_api.caller import Caller
 from camelcards_api.keyring import Keyring
 from camelcards_api.site import site_of
@@ -63,8 +63,10 @@ _reader = _with_one_of("read")
 
 
 async def _board_viewer(request: Request, credentials: Credentials) -> Caller:
+    audience: Audience = request.app.state.audience
     slug = request.path_params["slug"]
-    owner = await stranger(request).query(project_of_public_board, slug) if is_slug(slug) else None
+    board = request.state.board = await audience.board(request, slug) if is_slug(slug) else None
+    owner = board.project_key if board and board.public else None
     try:
         caller = await _reader(request, credentials)
     except (Unauthorized, Forbidden) as refusal:

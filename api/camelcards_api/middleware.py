@@ -12,20 +12,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from camelcards.errors import Unavailable
 from camelcards.logs import current_request_id
 from camelcards_api.failures import answer_error
+from camelcards_api.headers import SAFE
 from camelcards_api.request_counts import RequestCounts
 from camelcards_api.requests.uploads import Uploads
 
 log = logging.getLogger("camelcards.requests")
 
 _SENSIBLE_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
-# A reply may bring its own.
-_DEFAULT_HEADERS = {
-    b"x-content-type-options": b"nosniff",
-    b"cross-origin-resource-policy": b"same-origin",
-    b"referrer-policy": b"same-origin",
-    b"content-security-policy": b"default-src 'self'; base-uri 'none'; form-action 'self';"
-    b" frame-ancestors 'none'; object-src 'none'",
-}
 
 
 class Envelope:
@@ -47,7 +40,8 @@ class Envelope:
                 has_replied = True
                 self._note(scope, message["status"])
                 own = {name for name, _ in message["headers"]}
-                defaults = (header for header in _DEFAULT_HEADERS.items() if header[0] not in own)
+                chosen = scope["state"].get("default_headers", SAFE)
+                defaults = (header for header in chosen.items() if header[0] not in own)
                 named = (b"x-request-id", request_id.encode())
                 message["headers"] = [*message["headers"], *defaults, named]
             await send(message)

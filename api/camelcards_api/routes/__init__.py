@@ -6,6 +6,7 @@ from camelcards_api.routes import (
     checks,
     claims,
     entries,
+    erasure,
     events,
     jobs,
     operations,
@@ -26,6 +27,7 @@ ROUTERS = [
         players,
         play,
         standings,
+        erasure,
         events,
         operations,
     )

@@ -1,14 +1,16 @@
 from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from camelcards.boards import entries, standings
 from camelcards.schemas.boards import RaceRow, Standings, Time, WinningsRow
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
+from camelcards_api.audience import shared_reply
 from camelcards_api.auth import BoardViewer, Manager
+from camelcards_api.headers import READABLE_ANYWHERE, use_if_public
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
@@ -21,7 +23,11 @@ Search = Annotated[
 At = Annotated[Time | None, Query(description="If the board resets: the period with this time.")]
 
 
-@router.get("/standings")
+async def _open_to_other_sites(request: Request, _: BoardViewer) -> None:
+    use_if_public(request, READABLE_ANYWHERE)
+
+
+@router.get("/standings", response_model=Standings, dependencies=[Depends(_open_to_other_sites)])
 async def get_standings(
     caller: BoardViewer,
     slug: Slug,
@@ -31,12 +37,20 @@ async def get_standings(
     cursor: Cursor = None,
     search: Search = None,
     at: At = None,
-) -> Standings:
+) -> Response:
     """Players, best first. Equal results share a rank. A public board needs no key."""
-    return await caller.read(standings.get_standings, slug, part, limit, cursor, around, search, at)
+
+    async def make() -> Response:
+        asked = (slug, part, limit, cursor, around, search, at)
+        page = await caller.read(standings.get_standings, *asked)
+        return Response(page.model_dump_json(), media_type="application/json")
+
+    return await shared_reply(caller, make)
 
 
-@router.get("/standings.csv", response_class=CsvResponse)
+@router.get(
+    "/standings.csv", response_class=CsvResponse, dependencies=[Depends(_open_to_other_sites)]
+)
 async def export_standings(
     caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
 ) -> CsvResponse:

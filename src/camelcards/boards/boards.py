@@ -86,12 +86,6 @@ def board_with_code(connection: Connection, typed: str) -> BoardRow | None:
     return BoardRow._make(board) if board else None
 
 
-def project_of_public_board(connection: Connection, slug: str) -> int | None:
-    query = select(boards.c.project_key).filter_by(slug=slug, public=True)
-    project_key: int | None = connection.scalar(query)
-    return project_key
-
-
 def boards_by_slug(connection: Connection, slugs: Iterable[str]) -> dict[str, BoardRow]:
     """Of any project: for deciding who may see them, never for showing."""
     rows = connection.execute(_BOARDS.where(boards.c.slug.in_(set(slugs))))

@@ -4,8 +4,6 @@ A race that has the setting keeps a second table of standings, from what came be
 So nothing has to happen at the moment itself, and the moment may be moved.
 """
 
-from datetime import datetime
-
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select
 
 from camelcards.boards.places import FROZEN_PART, RACE_PART
@@ -13,7 +11,7 @@ from camelcards.boards.races import claims_by_job_key, place_of
 from camelcards.clock import now
 from camelcards.projects import Project
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, claims, entries, jobs, standings
+from camelcards.storage.tables import claims, entries, jobs, standings
 
 _RACERS = (
     select(jobs.c.key, jobs.c.created_at, standings.c.player, standings.c.search_name)
@@ -24,12 +22,6 @@ _RACERS = (
 
 def is_frozen_for(project: Project, board: BoardRow) -> bool:
     return not project.may_manage and board.freezes_at is not None and board.freezes_at <= now()
-
-
-def frozen_races(connection: Connection, project_key: int) -> dict[str, datetime]:
-    """By slug, since when."""
-    query = select(boards.c.slug, boards.c.freezes_at).filter_by(project_key=project_key)
-    return dict(connection.execute(query.where(boards.c.freezes_at <= now())).all())
 
 
 def frozen_player_count(connection: Connection, board: BoardRow) -> int:

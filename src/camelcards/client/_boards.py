@@ -104,6 +104,10 @@ class BoardMethods(Session):
         params = {"part": part, "around": player, "limit": limit, "at": at and at.isoformat()}
         return self._transport.fetch(Standings, "GET", path, params=params).items
 
+    def erase_player(self, player: str) -> None:
+        """From the whole project: their standings, claims, links, jobs and events."""
+        self._transport.send("DELETE", path_of("players"), params={"player": player})
+
     def remove_player(self, slug: str, player: str) -> None:
         path = path_of("boards", slug, "standings")
         self._transport.send("DELETE", path, params={"player": player})

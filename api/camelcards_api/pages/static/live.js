@@ -50,7 +50,7 @@ function show(page) {
 async function refresh() {
   const response = await fetch(address, {
     cache: "no-store",
-    headers: etag ? { "If-None-Match": etag } : {},
+    headers: { "Cache-Control": "max-stale=1", ...(etag && { "If-None-Match": etag }) },
     signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
   });
   if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
