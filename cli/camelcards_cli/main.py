@@ -17,6 +17,7 @@ from camelcards_cli.commands import (
     service,
     show,
     submit,
+    webhook,
 )
 
 app = typer.Typer(
@@ -41,6 +42,7 @@ for command in (
 app.command(cls=debug.TakesACommand)(debug.debug)
 board.board.add_typer(roster.roster)
 app.add_typer(board.board)
+app.add_typer(webhook.webhook)
 app.add_typer(key.key)
 
 

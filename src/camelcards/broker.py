@@ -19,9 +19,13 @@ from camelcards.settings import Settings
 log = logging.getLogger(__name__)
 
 SCORE_TASK = "camelcards.score_jobs"
+DELIVER_TASK = "camelcards.deliver"
 # Two queues, so that a single job never waits behind a backlog of batches.
 SINGLES_QUEUE = "camelcards.singles"
 BATCHES_QUEUE = "camelcards.batches"
+DELIVERIES_QUEUE = "camelcards.deliveries"
+# A courier that is woken looks again after this long, so a busy process need not send more.
+SECONDS_BETWEEN_WAKINGS = 0.1
 
 _TIMEOUT_SECONDS = 0.3
 _PAUSE_AFTER_FAILURE_SECONDS = 1
@@ -33,6 +37,11 @@ class Message:
     queue: str
     job_ids: list[UUID]
     id: UUID = field(default_factory=uuid4)
+
+
+def wake_a_courier() -> Message:
+    """It names nothing: the database knows which deliveries are due."""
+    return Message(DELIVERIES_QUEUE, job_ids=[])
 
 
 def create_celery(settings: Settings, **configuration: Any) -> Celery:
@@ -56,7 +65,7 @@ class Broker:
     """Never blocks for long and never raises: the sweeper makes up for what is not sent."""
 
     def __init__(self, settings: Settings) -> None:
-        self._paused_until = 0.0
+        self._paused_until = self._next_waking = 0.0
         self._celery = create_celery(
             settings,
             task_publish_retry=False,
@@ -74,13 +83,11 @@ class Broker:
             return
         try:
             for message in messages:
-                self._celery.send_task(
-                    SCORE_TASK,
-                    args=[[str(job_id) for job_id in message.job_ids]],
-                    queue=message.queue,
-                    task_id=str(message.id),
-                    ignore_result=True,
-                )
+                if message.queue != DELIVERIES_QUEUE:
+                    self._send(message, SCORE_TASK, [str(job_id) for job_id in message.job_ids])
+                elif time.monotonic() >= self._next_waking:
+                    self._next_waking = time.monotonic() + SECONDS_BETWEEN_WAKINGS
+                    self._send(message, DELIVER_TASK)
         except _BROKER_ERRORS as error:
             self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
             log.warning("The broker is away. Jobs will be sent when it is back: %s", error)
@@ -93,3 +100,8 @@ class Broker:
                 return int(channel.queue_declare(queue).message_count)
         except _BROKER_ERRORS:
             return None
+
+    def _send(self, message: Message, task: str, *args: object) -> None:
+        self._celery.send_task(
+            task, args, queue=message.queue, task_id=str(message.id), ignore_result=True
+        )

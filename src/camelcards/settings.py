@@ -1,6 +1,7 @@
 """The service's settings, read from `CAMELCARDS_*` environment variables."""
 
 import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated, Literal, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -73,6 +74,7 @@ class Settings(BaseSettings):
     public_url: str | None = None
     api_keys: CommaSeparated = Field((), repr=False)
     allowed_hosts: CommaSeparated = ()
+    webhook_allowed_networks: Annotated[tuple[IPv4Network | IPv6Network, ...], NoDecode] = ()
     lease_seconds: float = Field(30, ge=0.1, le=86_400)
     max_backlog: int = Field(100_000, ge=1)
     retention_days: float | None = Field(None, gt=0, le=36_500)
@@ -148,6 +150,16 @@ class Settings(BaseSettings):
         if not all(re.fullmatch("[!-~]+", key) for key in keys):
             raise ValueError("a key should be printable ASCII with no spaces")
         return keys
+
+    @field_validator("webhook_allowed_networks", mode="before")
+    @classmethod
+    def _list_networks(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        try:
+            return [ip_network(network.strip()) for network in value.strip(", ").split(",")]
+        except ValueError:
+            raise ValueError("should list ranges like 10.1.0.0/16, with commas between") from None
 
     @field_validator("allowed_hosts")
     @classmethod

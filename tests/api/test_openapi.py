@@ -20,6 +20,8 @@ def test_the_api_keeps_to_its_openapi_document(new_stack, database_url):
             *("run", f"{stack.url}/openapi.json", "--checks", ",".join(CHECKS)),
             *("--seed", "7", "--max-examples", "15", "--generation-database", "none"),
             *("--phases", "examples,coverage,fuzzing", "--no-color"),
+            # The service would post to whatever address was made up.
+            *("--exclude-operation-id", "create_webhook"),
         ],
         cwd=stack.folder,
         capture_output=True,

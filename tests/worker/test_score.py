@@ -8,6 +8,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.storage.tables import hands
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
+from camelcards_worker.courier import Courier
 from camelcards_worker.leases import take_lease
 from tests.support.direct import call, count, run_jobs, submit_job
 from tests.support.samples import EXAMPLE
@@ -38,4 +39,5 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
 
 
 def test_a_task_is_not_killed_while_it_may_still_be_waiting_out_two_outages(runtime):
-    assert create_worker_app(runtime).conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS
+    app = create_worker_app(runtime, Courier(runtime))
+    assert app.conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS

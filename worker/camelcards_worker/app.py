@@ -5,8 +5,16 @@ from uuid import UUID
 from celery import Celery
 from kombu import Queue
 
-from camelcards.broker import BATCHES_QUEUE, SCORE_TASK, SINGLES_QUEUE, create_celery
+from camelcards.broker import (
+    BATCHES_QUEUE,
+    DELIVER_TASK,
+    DELIVERIES_QUEUE,
+    SCORE_TASK,
+    SINGLES_QUEUE,
+    create_celery,
+)
 from camelcards.runtime import Runtime
+from camelcards_worker.courier import Courier
 from camelcards_worker.leases import Heartbeat
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
@@ -21,10 +29,11 @@ _REDIS_OPTIONS = {
 _MEMORY_OPTIONS = {"polling_interval": 0.01}
 
 
-def create_worker_app(runtime: Runtime) -> Celery:
+def create_worker_app(runtime: Runtime, courier: Courier) -> Celery:
+    queues = SINGLES_QUEUE, BATCHES_QUEUE, DELIVERIES_QUEUE
     app = create_celery(
         runtime.settings,
-        task_queues=[Queue(name, routing_key=name) for name in (SINGLES_QUEUE, BATCHES_QUEUE)],
+        task_queues=[Queue(name, routing_key=name) for name in queues],
         # Hold no message beyond those being worked on, so that an idle worker can have it.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
@@ -43,6 +52,10 @@ def create_worker_app(runtime: Runtime) -> Celery:
     @app.task(name=SCORE_TASK, shared=False)
     def score(job_ids: list[str]) -> None:
         score_jobs(runtime, heartbeat, [UUID(job_id) for job_id in job_ids])
+
+    @app.task(name=DELIVER_TASK, shared=False)
+    def deliver() -> None:
+        courier.wake()
 
     return app
 

@@ -11,6 +11,7 @@ from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 from camelcards.broker import SINGLES_QUEUE, Message
 from camelcards.runtime import Runtime
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
+from camelcards_worker.courier import Courier
 
 _GRACE_SECONDS = 20
 
@@ -19,8 +20,9 @@ _GRACE_SECONDS = 20
 def embedded_worker(runtime: Runtime) -> Iterator[None]:
     """On leaving, the job in hand is finished. The rest stay queued in the database."""
     ready, leaving = threading.Event(), threading.Event()
+    courier = Courier(runtime)
     # Not `app.Worker`, which takes over the signals and standard output.
-    app: Any = create_worker_app(runtime)
+    app: Any = create_worker_app(runtime, courier)
     worker = app.WorkController(
         pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **WITHOUT_CHATTER
     )
@@ -34,6 +36,7 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
 
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()
+    courier.start()
     ready.wait(_GRACE_SECONDS)
     try:
         yield
@@ -42,4 +45,5 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
         worker.consumer.blueprint.state = CLOSE
         # An idle worker looks at its state only every two seconds, or after a message.
         runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
+        courier.stop()
         thread.join(_GRACE_SECONDS)

@@ -16,6 +16,7 @@ from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
+from camelcards_worker.courier import Courier
 
 log = logging.getLogger("camelcards.worker")
 
@@ -71,17 +72,21 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
 
 
 def _create_app(runtime: Runtime) -> Celery:
+    courier = Courier(runtime)
+
     def start_child(**_: object) -> None:
         runtime.database.forget_inherited_connections()
+        courier.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
             Sweeper(runtime).start()
 
     signals.worker_process_init.connect(start_child, weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: courier.stop(), weak=False)
     # Having any receiver for this signal keeps Celery from configuring logging its own way.
     signals.setup_logging.connect(lambda **_: None, weak=False)
 
-    app = create_worker_app(runtime)
+    app = create_worker_app(runtime, courier)
     app.conf.update(
         # Redis answers with an error while it is a replica, or full. That passes too.
         broker_channel_error_retry=True,

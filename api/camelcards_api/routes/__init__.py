@@ -13,6 +13,7 @@ from camelcards_api.routes import (
     play,
     players,
     standings,
+    webhooks,
 )
 
 ROUTERS = [
@@ -29,6 +30,7 @@ ROUTERS = [
         standings,
         erasure,
         events,
+        webhooks,
         operations,
     )
 ]

@@ -15,16 +15,20 @@ from camelcards.client._events import EventMethods
 from camelcards.client._jobs import JobMethods
 from camelcards.client._players import PlayerClient, PlayerMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
+from camelcards.client._webhooks import WebhookMethods
 from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
 from camelcards.schemas.events import Event
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
+from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
 
 __all__ = [
     "Batch",
     "Board",
     "Client",
     "ClientError",
+    "CreatedWebhook",
+    "Delivery",
     "Event",
     "Job",
     "JudgedClaim",
@@ -36,13 +40,14 @@ __all__ = [
     "ServiceError",
     "Unreachable",
     "Verdict",
+    "Webhook",
     "WinningsRow",
 ]
 
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods):
+class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods):
     """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`.
 
     `retry_seconds` is how long one request is repeated before its error is raised. Every `wait`

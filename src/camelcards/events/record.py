@@ -1,4 +1,4 @@
-"""Write events."""
+"""Write events, and with them the deliveries that webhooks are owed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,9 +11,13 @@ from camelcards.clock import now
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import ClaimJudged, EventType
 from camelcards.storage.tables import events
+from camelcards.webhooks.deliveries import lock_listeners, plan_deliveries
 
 FEED_TOPIC = "events:"
 _INSERT = insert(events)
+_INSERT_FOR_WEBHOOKS = _INSERT.returning(
+    *events.c["key", "id", "project_key", "type", "created_at"]
+)
 
 
 class NewEvent(NamedTuple):
@@ -37,6 +41,12 @@ def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
         }
         for new in happened
     ]
-    if rows:
-        transaction.connection.execute(_INSERT, rows)
-        transaction.changed.update(f"{FEED_TOPIC}{new.project_key}" for new in happened)
+    if not rows:
+        return
+    connection = transaction.connection
+    if listeners := lock_listeners(connection, {new.project_key for new in happened}):
+        new_events = connection.execute(_INSERT_FOR_WEBHOOKS, rows).all()
+        plan_deliveries(transaction, listeners, new_events)
+    else:
+        connection.execute(_INSERT, rows)
+    transaction.changed.update(f"{FEED_TOPIC}{new.project_key}" for new in happened)

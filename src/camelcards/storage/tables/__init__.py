@@ -19,6 +19,7 @@ from camelcards.storage.tables._jobs import (
 from camelcards.storage.tables._players import players
 from camelcards.storage.tables._projects import api_keys, events, projects, sessions
 from camelcards.storage.tables._schema import metadata
+from camelcards.storage.tables._webhooks import deliveries, webhooks
 
 __all__ = [
     "QUEUED_ALONE",
@@ -27,6 +28,7 @@ __all__ = [
     "batches",
     "boards",
     "claims",
+    "deliveries",
     "entries",
     "events",
     "hands",
@@ -42,4 +44,5 @@ __all__ = [
     "sessions",
     "standings",
     "tallies",
+    "webhooks",
 ]

@@ -1,0 +1,153 @@
+from collections.abc import Sequence
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from uuid import UUID
+
+import typer
+
+from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
+
+if TYPE_CHECKING:
+    from camelcards.client import Webhook
+
+webhook = typer.Typer(
+    name="webhook",
+    no_args_is_help=True,
+    help="""Have a project's events posted to your application.
+
+    \b
+    Examples:
+      camelcards webhook create https://app.example/hooks --type batch.finished
+      camelcards webhook list
+      camelcards webhook deliveries ID --status failed
+    """,
+)
+
+Id = Annotated[UUID, typer.Argument(metavar="ID", help="The webhook's id.")]
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", help="An event type, such as job.failed, or all. Repeat it for more."),
+]
+
+
+@webhook.command()
+def create(
+    url: Annotated[str, typer.Argument(metavar="URL", help="Where to post events.")],
+    types: Types = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Create a webhook, and print its secret, which is not shown again."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        created = client.create_webhook(url, types=_unless_all(types))
+    if as_json:
+        print_json(created.model_dump(mode="json"))
+    else:
+        note(f"Created the webhook {created.id}. Keep its secret, which is not shown again:")
+        print(created.secret)
+
+
+@webhook.command("list")
+def list_webhooks(as_json: JsonFlag = False) -> None:
+    """List the webhooks, newest first."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        found = list(client.webhooks())
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in found])
+    elif found:
+        _print_webhooks(found)
+    else:
+        note("There are no webhooks. Make one with: camelcards webhook create URL")
+
+
+@webhook.command()
+def update(
+    webhook_id: Id,
+    url: Annotated[str | None, typer.Option(help="Where to post events.")] = None,
+    types: Types = None,
+    enabled: Annotated[
+        bool | None, typer.Option("--enable/--disable", help="Whether it is sent anything.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Change the settings that are given."""
+    from camelcards_cli.remote import connected
+
+    given: dict[str, Any] = {"url": url, "enabled": enabled}
+    changes = {name: value for name, value in given.items() if value is not None}
+    if types:
+        changes["types"] = _unless_all(types)
+    if not changes:
+        fail("Say what to change: --url, --type, --enable or --disable.", WRONG_CALL)
+    with connected() as client:
+        changed = client.update_webhook(webhook_id, **changes)
+    if as_json:
+        print_json(changed.model_dump(mode="json"))
+    else:
+        _print_webhooks([changed])
+
+
+@webhook.command()
+def delete(webhook_id: Id) -> None:
+    """Delete a webhook and its deliveries."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        client.delete_webhook(webhook_id)
+    note(f"Deleted the webhook {webhook_id}.")
+
+
+@webhook.command()
+def deliveries(
+    webhook_id: Id,
+    status: Annotated[
+        Literal["pending", "delivered", "failed"] | None, typer.Option(help="Only these.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="The most to list.")] = 100,
+    as_json: JsonFlag = False,
+) -> None:
+    """List what became of each event, newest first."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        remaining = client.deliveries(webhook_id, status=status)
+        found, more = list(islice(remaining, limit)), next(remaining, None)
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in found])
+    elif found:
+        print_table(
+            ["Event", "Type", "Status", "Attempts", "Last error"],
+            ([d.event_id, d.event_type, d.status, d.attempts, d.last_error] for d in found),
+        )
+    else:
+        note(f"There are no {status} deliveries." if status else "There are no deliveries.")
+    if more:
+        note("There are more. Raise --limit to see them.")
+
+
+@webhook.command()
+def retry(
+    webhook_id: Id,
+    event_ids: Annotated[list[UUID], typer.Argument(metavar="EVENT...", help="The events' ids.")],
+) -> None:
+    """Send events again, whatever became of them."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        for event_id in event_ids:
+            client.retry_delivery(webhook_id, event_id)
+            note(f"The event {event_id} will be sent again.")
+
+
+def _unless_all(types: list[str] | None) -> list[str] | None:
+    return types if types and "all" not in types else None
+
+
+def _print_webhooks(found: Sequence["Webhook"]) -> None:
+    print_table(
+        ["Id", "Enabled", "URL", "Types"],
+        ([w.id, "yes" if w.enabled else "no", w.url, ", ".join(w.types)] for w in found),
+    )

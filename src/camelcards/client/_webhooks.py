@@ -1,0 +1,50 @@
+"""The client's methods for webhooks."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypedDict, Unpack
+from uuid import UUID
+
+from camelcards.client._session import Session, path_of
+from camelcards.schemas.paging import Page
+from camelcards.schemas.webhooks import CreatedWebhook, Delivery, DeliveryStatus, Webhook
+
+
+class _WebhookSettings(TypedDict, total=False):
+    url: str
+    types: Sequence[str] | None
+    enabled: bool
+
+
+class WebhookMethods(Session):
+    def create_webhook(self, url: str, *, types: Sequence[str] | None = None) -> CreatedWebhook:
+        """Keep the `secret`, which is not shown again. With no `types`, it gets every event."""
+        sent = {"url": url, "types": types}
+        return self._transport.fetch(CreatedWebhook, "POST", "/v1/webhooks", json=sent)
+
+    def webhooks(self) -> Iterator[Webhook]:
+        """Newest first."""
+        return self._items(Page[Webhook], "/v1/webhooks")
+
+    def webhook(self, webhook_id: UUID | str) -> Webhook:
+        return self._transport.fetch(Webhook, "GET", path_of("webhooks", webhook_id))
+
+    def update_webhook(
+        self, webhook_id: UUID | str, **changes: Unpack[_WebhookSettings]
+    ) -> Webhook:
+        """Change the settings that are given. `types=None` means all."""
+        path = path_of("webhooks", webhook_id)
+        return self._transport.fetch(Webhook, "PATCH", path, json=changes)
+
+    def delete_webhook(self, webhook_id: UUID | str) -> None:
+        self._transport.send("DELETE", path_of("webhooks", webhook_id))
+
+    def deliveries(
+        self, webhook_id: UUID | str, *, status: DeliveryStatus | None = None
+    ) -> Iterator[Delivery]:
+        """Newest first."""
+        path = path_of("webhooks", webhook_id, "deliveries")
+        return self._items(Page[Delivery], path, status=status)
+
+    def retry_delivery(self, webhook_id: UUID | str, event_id: UUID | str) -> Delivery:
+        path = path_of("webhooks", webhook_id, "deliveries", event_id, "retry")
+        return self._transport.fetch(Delivery, "POST", path)

@@ -1,0 +1,69 @@
+"""Webhooks and their deliveries."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, ValidationError
+
+from camelcards.schemas.events import EventType
+from camelcards.schemas.names import without_control_characters
+
+MAX_URL_LENGTH = 2000
+
+DeliveryStatus = Literal["pending", "delivered", "failed"]
+
+
+def _as_url(text: str) -> str:
+    url = without_control_characters(text.strip())
+    try:
+        HttpUrl(url)
+    except ValidationError:
+        raise ValueError("should be like https://app.example/hooks") from None
+    return url
+
+
+Url = Annotated[str, Field(max_length=MAX_URL_LENGTH), AfterValidator(_as_url)]
+Types = Annotated[
+    Annotated[list[EventType], Field(min_length=1)] | None,
+    Field(description="Null means all, with any that a later release adds."),
+]
+
+
+class NewWebhook(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    url: Url
+    types: Types = None
+
+
+class WebhookChanges(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    url: Url = Field(default_factory=str)
+    types: Types = None
+    enabled: bool = Field(default_factory=bool)
+
+
+class Webhook(BaseModel):
+    id: UUID
+    url: str
+    types: list[str]
+    enabled: bool = Field(description="A receiver that answers 410 turns this off.")
+    created_at: datetime
+
+
+class CreatedWebhook(Webhook):
+    secret: str = Field(description="Verifies deliveries. It is not shown again.", repr=False)
+
+
+class Delivery(BaseModel):
+    event_id: UUID
+    event_type: str
+    status: DeliveryStatus
+    attempts: int
+    last_status: int | None = Field(description="The HTTP status, if the last attempt got one.")
+    last_error: str | None
+    next_attempt_at: datetime | None

@@ -1,0 +1,126 @@
+"""Lease the deliveries that are due, and write down what came of each attempt."""
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from http import HTTPStatus
+from typing import Any, NamedTuple
+from uuid import UUID, uuid4
+
+from sqlalchemy import Connection, bindparam, func, select, update
+
+from camelcards.clock import now
+from camelcards.storage.tables import deliveries, events, webhooks
+from camelcards.storage.tallies import tally
+
+# They double from 4 seconds to 4 hours, and add up to a day.
+RETRY_SECONDS = [min(4 * 2**failures, 4 * 3600) for failures in range(17)]
+_JITTER = 0.2
+
+_NOW = bindparam("now", type_=deliveries.c.due_at.type)
+_SOONEST = (
+    select(func.min(deliveries.c.due_at))
+    .where(deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None))
+    .scalar_subquery()
+)
+_WEBHOOKS_DUE = select(webhooks.c.key).where(webhooks.c.enabled, _NOW >= _SOONEST)
+_DUE = (
+    select(deliveries.c.key)
+    .where(deliveries.c.webhook_key == bindparam("webhook"), deliveries.c.due_at <= _NOW)
+    .order_by(deliveries.c.due_at)
+    .limit(bindparam("most"))
+    .with_for_update(key_share=True, skip_locked=True)
+    # PostgreSQL may run a plain subquery more than once, and so take more than the limit.
+    .cte()
+    .prefix_with("MATERIALIZED")
+)
+_TAKE = update(deliveries).where(deliveries.c.key.in_(select(_DUE))).returning(deliveries.c.key)
+_KEYS = bindparam("keys", expanding=True, type_=deliveries.c.key.type)
+_TAKEN = (
+    select(
+        *deliveries.c["key", "lease_token", "failures", "webhook_key"],
+        *webhooks.c["id", "url", "secret"],
+        *events.c["id", "type", "created_at", "data"],
+    )
+    .select_from(deliveries.join(webhooks).join(events))
+    .where(deliveries.c.key.in_(_KEYS))
+    .order_by(deliveries.c.key)
+)
+# A locked row is being deleted or retried, and this attempt no longer matters to it.
+_HELD = (
+    select(deliveries.c.key)
+    .where(deliveries.c.key.in_(_KEYS), deliveries.c.lease_token == bindparam("token"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_RELEASE = update(deliveries).where(deliveries.c.key.in_(_HELD)).values(lease_token=None)
+_SETTLE = _RELEASE.values(attempts=deliveries.c.attempts + 1)
+
+
+class Attempt(NamedTuple):
+    """A leased delivery, with all that sending it takes."""
+
+    key: int
+    token: UUID
+    failures: int
+    webhook_key: int
+    webhook_id: UUID
+    url: str
+    secret: str
+    event_id: UUID
+    event_type: str
+    timestamp: datetime
+    data: str
+
+
+class Reply(NamedTuple):
+    """With no error, the event is delivered. With no status, the receiver gave none."""
+
+    status: int | None
+    error: str | None = None
+
+
+def webhooks_due(connection: Connection) -> Sequence[int]:
+    return connection.scalars(_WEBHOOKS_DUE, {"now": now()}).all()
+
+
+def take_due(connection: Connection, webhook_key: int, most: int, seconds: float) -> list[Attempt]:
+    """A lease only puts a delivery off. So if its worker dies, it falls due again by itself."""
+    wanted = {"webhook": webhook_key, "most": most, "now": now()}
+    lease = {"lease_token": uuid4(), "due_at": now() + timedelta(seconds=seconds)}
+    keys = connection.scalars(_TAKE, wanted | lease).all()
+    return list(map(Attempt._make, connection.execute(_TAKEN, {"keys": keys}))) if keys else []
+
+
+def give_back(connection: Connection, unanswered: Iterable[Attempt]) -> None:
+    for attempt in unanswered:
+        held = {"keys": [attempt.key], "token": attempt.token}
+        connection.execute(_RELEASE, held | {"due_at": now()})
+
+
+def settle(connection: Connection, ended: Sequence[tuple[Attempt, Reply]]) -> None:
+    for attempt, reply in ended:
+        if reply.status == HTTPStatus.GONE:
+            unchanged = update(webhooks).filter_by(id=attempt.webhook_id, url=attempt.url)
+            connection.execute(unchanged.values(enabled=False))
+    # Those that fared alike share a statement.
+    alike = defaultdict(list)
+    for attempt, reply in ended:
+        alike[attempt.token, attempt.failures, reply].append(attempt.key)
+    counts: Counter[str] = Counter()
+    for (token, failures, reply), keys in alike.items():
+        fate = _fate(reply, failures)
+        noted = {"last_status": reply.status, "last_error": reply.error, **fate}
+        settled = connection.execute(_SETTLE, {"keys": keys, "token": token, **noted})
+        counts[f"deliveries:{fate['status']}"] += settled.rowcount
+    if counts:
+        tally(connection, counts)
+
+
+def _fate(reply: Reply, failures: int) -> dict[str, Any]:
+    if reply.error is None:
+        return {"status": "delivered", "due_at": None}
+    if reply.status == HTTPStatus.GONE or failures >= len(RETRY_SECONDS):
+        return {"status": "failed", "due_at": None}
+    delay = timedelta(seconds=RETRY_SECONDS[failures] * random.uniform(1 - _JITTER, 1 + _JITTER))
+    return {"status": "pending", "due_at": now() + delay, "failures": failures + 1}

@@ -1,0 +1,105 @@
+"""Create, find, change and delete webhooks."""
+
+from base64 import b64encode
+from secrets import token_bytes
+from typing import Any, get_args
+from uuid import UUID, uuid4
+
+from sqlalchemy import Connection, Row, delete, func, insert, select, update
+
+from camelcards.broker import wake_a_courier
+from camelcards.clock import now
+from camelcards.errors import Conflict, NotFound
+from camelcards.projects import Project
+from camelcards.runtime import Runtime
+from camelcards.schemas.events import EventType
+from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
+from camelcards.storage.dialects import take_turn
+from camelcards.storage.tables import deliveries, webhooks
+from camelcards.webhooks.addresses import refuse_if_plainly_private
+
+MAX_WEBHOOKS = 20
+
+_DELETED_IN_A_STEP = 1000
+
+
+def create_webhook(runtime: Runtime, project: Project, new: NewWebhook) -> CreatedWebhook:
+    refuse_if_plainly_private(new.url, runtime.settings.webhook_allowed_networks)
+    webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
+    with runtime.database.writing() as connection:
+        take_turn(connection, f"webhooks {project.key}")
+        count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
+        if count >= MAX_WEBHOOKS:
+            raise Conflict(
+                "too_many_webhooks", f"A project can have {MAX_WEBHOOKS} webhooks. Delete one."
+            )
+        connection.execute(
+            insert(webhooks).values(
+                **new.model_dump(),
+                id=webhook_id,
+                project_key=project.key,
+                enabled=True,
+                secret=secret,
+                created_at=now(),
+            )
+        )
+        return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
+
+
+def find_webhook(connection: Connection, project: Project, webhook_id: UUID) -> Row[Any]:
+    query = select(webhooks).where(project.owns(webhooks), webhooks.c.id == webhook_id)
+    if row := connection.execute(query).first():
+        return row
+    raise NotFound("There is no such webhook.")
+
+
+def get_webhook(connection: Connection, project: Project, webhook_id: UUID) -> Webhook:
+    return _document(find_webhook(connection, project, webhook_id))
+
+
+def list_webhooks(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> Page[Webhook]:
+    query = select(webhooks).where(project.owns(webhooks)).order_by(webhooks.c.key.desc())
+    if cursor:
+        query = query.where(webhooks.c.key < read_cursor(cursor)[0])
+    rows = connection.execute(query).all()
+    return Page[Webhook](
+        items=[_document(row) for row in rows[:limit]],
+        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
+    )
+
+
+def change_webhook(
+    runtime: Runtime, project: Project, webhook_id: UUID, changes: WebhookChanges
+) -> Webhook:
+    sent = changes.model_dump(exclude_unset=True)
+    with runtime.transaction() as transaction:
+        connection = transaction.connection
+        key = find_webhook(connection, project, webhook_id).key
+        if "url" in sent:
+            refuse_if_plainly_private(changes.url, runtime.settings.webhook_allowed_networks)
+        if sent:
+            connection.execute(update(webhooks).filter_by(key=key).values(sent))
+        transaction.outbox.append(wake_a_courier())
+        return get_webhook(connection, project, webhook_id)
+
+
+def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
+    """Its deliveries go first, in steps: one long cascade would hold up every finishing job."""
+    while True:
+        with runtime.database.writing(freeing=True) as connection:
+            key = find_webhook(connection, project, webhook_id).key
+            connection.execute(update(webhooks).filter_by(key=key).values(enabled=False))
+            some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETED_IN_A_STEP)
+            if not connection.execute(
+                delete(deliveries).where(deliveries.c.key.in_(some))
+            ).rowcount:
+                connection.execute(delete(webhooks).filter_by(key=key))
+                return
+
+
+def _document(row: Row[Any]) -> Webhook:
+    types = [each for each in get_args(EventType) if row.types is None or each in row.types]
+    return Webhook.model_validate({**row._asdict(), "types": types})
