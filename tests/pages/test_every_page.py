@@ -1,3 +1,4 @@
+from urllib.parse import urlencode
 from uuid import uuid4
 
 import pytest
@@ -21,6 +22,8 @@ def paths(embedded):
     _, failed = client.batch_jobs(batch_id)
     return [
         *("/", f"/jobs/{job.id}", f"/jobs/{job.id}/check", f"/jobs/{failed.id}"),
+        *("/jobs", "/batches", f"/jobs?{urlencode({'name': NAME})}", f"/?mend={failed.id}"),
+        *(f"/jobs/{job.id}/delete", f"/batches/{batch_id}/delete", "/jobs/delete?name=onerror"),
         *(f"/batches/{batch_id}", f"/boards/{race}", f"/boards/{winnings}?around={NAME}x"),
     ]
 
@@ -37,7 +40,8 @@ def test_users_text_stays_text_and_fits_a_phone(visit, embedded, paths):
 
 def test_every_control_has_a_name_and_every_page_one_heading(visit, embedded, paths):
     page = visit(embedded)
-    unnamed = """[...document.querySelectorAll("a, button, input:not([type=hidden]), textarea")]
+    unnamed = """[...document.querySelectorAll("a, button, input, textarea, select")]
+        .filter(control => control.type !== "hidden")
         .filter(control => !(control.labels?.[0] ?? control).textContent.trim())
         .map(control => control.outerHTML)"""
     for path in paths:

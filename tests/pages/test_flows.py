@@ -1,25 +1,14 @@
 import re
 from uuid import uuid4
 
-import pytest
 from playwright.sync_api import expect
 
 from camelcards import generate
+from tests.pages.acts import drop, follow, press, with_and_without_scripts
 from tests.support import naive
 from tests.support.buggy import Solver
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
-
-with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False])
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-    page.wait_for_load_state()
 
 
 @with_and_without_scripts
@@ -60,15 +49,7 @@ def test_dropped_files_become_a_batch_that_fills_in_by_itself(visit, new_stack, 
     stack = new_stack(broker_url=redis.url)
     stack.start_api()
     page = visit(stack)
-    dropped = page.evaluate_handle(
-        """files => {
-            const dropped = new DataTransfer();
-            for (const [name, text] of files) dropped.items.add(new File([text], name));
-            return dropped;
-        }""",
-        [["good.txt", EXAMPLE], ["bad.txt", "10JQK 4"]],
-    )
-    page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
+    drop(page, {"good.txt": EXAMPLE, "bad.txt": "10JQK 4"})
     press(page, "Score")
     expect(page.get_by_role("heading", name="0 of 2 done")).to_be_visible()
     stack.start_worker()

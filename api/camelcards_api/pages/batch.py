@@ -15,4 +15,6 @@ async def batch_page(caller: Follower, batch_id: UUID) -> Response:
     # The batch first: if it is finished, so are the rows, and the page can stop refreshing.
     batch = await caller.batch(batch_id)
     jobs = await caller.read(list_batch_jobs, batch_id, MAX_BATCH_INPUTS, None)
-    return await render(caller.request, "batch.html", batch=batch, jobs=jobs.items)
+    return await render(
+        caller.request, "batch.html", scopes=caller.grant.scopes, batch=batch, jobs=jobs.items
+    )

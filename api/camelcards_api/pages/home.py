@@ -1,4 +1,4 @@
-from contextlib import suppress
+from uuid import UUID, uuid4
 
 from anyio import to_thread
 from fastapi import APIRouter, Response
@@ -6,86 +6,76 @@ from fastapi import APIRouter, Response
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
 from camelcards.errors import BacklogFull, DatabaseAway
-from camelcards.jobs.matching import list_jobs
-from camelcards.jobs.submit import Input, Submission
-from camelcards.schemas.filters import Filters
-from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
-from camelcards.scoring.reading.text import decode
-from camelcards.scoring.rules import EXAMPLE
+from camelcards.jobs.browsing import recent_work
+from camelcards.jobs.submit import Submission
+from camelcards.schemas.jobs import Batch, Job
 from camelcards_api import problems
 from camelcards_api.auth import Follower, Submitter
 from camelcards_api.caller import Caller
+from camelcards_api.pages.input_form import Draft, SentForm, draft_to_mend, read_sent_form
 from camelcards_api.pages.rendering import go_to, render
-from camelcards_api.requests.bodies import read_form, text_field
-from camelcards_api.requests.submissions import files_in
+from camelcards_api.requests.parameters import idempotency_key
 
 router = APIRouter()
 
-_RECENT_JOBS = 8
-_MOST_BOARDS = 20
+_RECENT_ROWS = 8
+_MOST_BOARDS = 5
 # Long enough that the next page usually opens with the answers on it.
 _WAIT_SECONDS = 0.5
-_LARGEST_FILE_TO_EDIT = 256 * 1024
 
 
 @router.get("/")
-async def home_page(caller: Follower) -> Response:
-    return await _home(caller)
+async def home_page(caller: Follower, mend: UUID | None = None) -> Response:
+    return await _home(caller, await caller.compute(draft_to_mend, mend) if mend else Draft())
 
 
 @router.post("/")
 async def submit_form(caller: Submitter) -> Response:
-    async with read_form(caller.request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
-        intent, pasted = text_field(form, "intent"), text_field(form, "input")
-        files = await files_in(form)
-    sent = files or [Input(pasted.encode())]
-    if intent == "example":
-        sent = [Input(EXAMPLE.encode(), "The example")]
-    if len(sent) > 1 and intent == "check":
-        return await _home(caller, 422, text=pasted, notice="Choose just one file to check.")
+    form = await read_sent_form(caller.request)
+    if len(form.inputs) > 1 and form.intent == "check":
+        notice = "Only one input can be checked at a time: a pasted text, or one file."
+        return await _home(caller, form.sent_back(notice), 422)
     try:
-        return go_to(caller.request, await _submit(caller, sent, to_check=intent == "check"))
+        return go_to(caller.request, await _submit(caller, form))
     except InvalidInput as refusal:
-        text, faults = await to_thread.run_sync(_faulty_lines, sent[0].content, refusal)
-        in_box = not files or (not pasted and len(text) <= _LARGEST_FILE_TO_EDIT)
-        text = text if in_box else pasted
-        return await _home(caller, 422, text=text, faults=faults, in_box=in_box, name=sent[0].name)
+        [sent], is_typed = form.inputs, not form.files
+        draft = await to_thread.run_sync(form.draft.with_faults_of, sent, refusal, is_typed)
+        return await _home(caller, draft, 422)
     except (BacklogFull, DatabaseAway) as refusal:
         problem = problems.describe(refusal)
-        response = await _home(caller, problem.status, text=pasted, notice=problem.detail)
+        response = await _home(caller, form.sent_back(problem.detail), problem.status)
         response.headers.update(problems.headers_for(problem))
         return response
 
 
-async def _submit(caller: Caller, sent: list[Input], to_check: bool) -> str:
-    if len(sent) > 1:
-        batch = await caller.submit(Submission(caller.project, Batch, sent), _WAIT_SECONDS)
-        return f"/batches/{batch.id}"
-    job = await caller.submit(
-        Submission(caller.project, Job, sent), 0 if to_check else _WAIT_SECONDS
-    )
-    return f"/jobs/{job.id}/check" if to_check else f"/jobs/{job.id}"
+async def _submit(caller: Caller, form: SentForm) -> str:
+    inputs, key = form.inputs, idempotency_key(caller, form.idempotency_header())
+    if len(inputs) > 1:
+        batch = Submission(caller.project, Batch, inputs, None, key)
+        return f"/batches/{(await caller.submit(batch, _WAIT_SECONDS)).id}"
+    job = Submission(caller.project, Job, inputs, None, key)
+    if form.intent == "check":
+        return f"/jobs/{(await caller.submit(job)).id}/check"
+    return f"/jobs/{(await caller.submit(job, _WAIT_SECONDS)).id}"
 
 
-def _faulty_lines(content: bytes, refusal: InvalidInput) -> tuple[str, list[dict[str, object]]]:
-    text = ""
-    with suppress(InvalidInput):
-        text = decode(content)
-    lines = text.split("\n", max(error.line or 0 for error in refusal.errors))
-    return text, [
-        {**vars(error), "text": lines[error.line - 1] if error.line else None}
-        for error in refusal.errors
-    ]
-
-
-async def _home(caller: Caller, status: int = 200, **form: object) -> Response:
-    lists: dict[str, object] = {"jobs": None, "boards": None}
+async def _home(caller: Caller, draft: Draft, status: int = 200) -> Response:
+    scopes, recent, boards = caller.grant.scopes, None, None
     try:
-        if "read" in caller.grant.scopes:
-            lists["jobs"] = (await caller.read(list_jobs, Filters(), _RECENT_JOBS, None)).items
-            lists["boards"] = (await caller.read(list_boards, _MOST_BOARDS, None)).items
+        if "read" in scopes:
+            boards = (await caller.read(list_boards, _MOST_BOARDS, None)).items
+            recent = await caller.read(recent_work, _RECENT_ROWS)
     except DatabaseAway:
         # The user's text matters more than the lists.
-        if not form:
+        if draft == Draft():
             raise
-    return await render(caller.request, "home.html", status, **lists, **form)
+    return await render(
+        caller.request,
+        "home.html",
+        status,
+        scopes=scopes,
+        draft=draft,
+        token=uuid4(),
+        recent=recent,
+        boards=boards,
+    )

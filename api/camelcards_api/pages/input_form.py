@@ -1,0 +1,131 @@
+"""The home page's form: what was sent with it, and what it shows when it comes back."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+from uuid import UUID
+
+from fastapi import Request
+from starlette.datastructures import QueryParams
+
+from camelcards.errors import Conflict
+from camelcards.idempotency import fingerprint
+from camelcards.jobs.queries import get_input, get_job
+from camelcards.jobs.submit import Input
+from camelcards.projects import Project
+from camelcards.runtime import Runtime
+from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
+from camelcards.schemas.names import MAX_NAME_LENGTH, visible_part
+from camelcards.scoring.reading import read_deal
+from camelcards.scoring.reading.refusals import InputError, InvalidInput, list_faults
+from camelcards.scoring.reading.text import decode
+from camelcards.scoring.rules import EXAMPLE
+from camelcards_api.pages.spoilers import NO_SPOILERS
+from camelcards_api.requests.bodies import read_form, text_field
+from camelcards_api.requests.filters import valid_metadata
+from camelcards_api.requests.submissions import files_in
+
+_LARGEST_FILE_TO_EDIT = 256 * 1024
+
+
+class Faults(NamedTuple):
+    """Why an input was refused. Each error comes with the text of its line."""
+
+    name: str | None
+    errors: list[tuple[InputError, str | None]]
+    more: list[str]
+    are_in_the_box: bool
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the form shows. The name and metadata are those of an input that is being mended."""
+
+    text: str = ""
+    name: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    notice: str | None = None
+    faults: Faults | None = None
+
+    @property
+    def refused(self) -> str:
+        """Sent back with the form, to tell whether a refused text has been touched since."""
+        return _digest(self.text) if self.faults and self.faults.are_in_the_box else ""
+
+    def with_faults_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
+        """A file goes into the box to be mended, if it is text and fits."""
+        text = ""
+        with suppress(InvalidInput):
+            text = decode(sent.content)
+        lines = text.split("\n", max(error.line or 0 for error in refusal.errors))
+        errors = [
+            (error, lines[error.line - 1] if error.line else None) for error in refusal.errors
+        ]
+        more = list_faults(str(refusal), refusal.errors)[len(errors) :]
+        moves_in = not is_typed and 0 < len(text) <= _LARGEST_FILE_TO_EDIT
+        draft = replace(self, text=text, name=sent.name or "") if moves_in else self
+        return replace(draft, faults=Faults(sent.name, errors, more, is_typed or moves_in))
+
+
+def draft_to_mend(runtime: Runtime, project: Project, job_id: UUID) -> Draft:
+    with runtime.database.reading() as connection:
+        job, content = get_job(connection, project, job_id), get_input(connection, project, job_id)
+    try:
+        read_deal(content)
+    except InvalidInput as refusal:
+        return Draft(metadata=job.metadata).with_faults_of(Input(content, job.name), refusal, False)
+    raise Conflict("nothing_to_mend", "That job's input has no fault to mend.")
+
+
+@dataclass(frozen=True)
+class SentForm:
+    """`token` is new each time that the form is shown."""
+
+    intent: str
+    token: str
+    draft: Draft
+    files: list[Input]
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        """All that the user saw in the form: the text, the files, or both."""
+        if self.intent == "example":
+            return [Input(EXAMPLE.encode(), "The example")]
+        typed = Input(self.draft.text.encode(), self.draft.name or None)
+        sent = [typed, *self.files] if self.draft.text or not self.files else self.files
+        marks = NO_SPOILERS if self.intent == "check" else {}
+        metadata = valid_metadata(self.draft.metadata | marks)
+        return [replace(each, metadata=metadata) for each in sent]
+
+    def idempotency_header(self) -> str | None:
+        """A double click repeats all of this. After Back, only the token need be the same."""
+        parts = (part for sent in self.inputs for part in (sent.name or "", sent.content))
+        metadata = json.dumps(self.inputs[0].metadata)
+        return fingerprint([self.token, metadata, *parts]) if self.token else None
+
+    def sent_back(self, notice: str) -> Draft:
+        """No page can choose files on the user's behalf."""
+        if self.files:
+            notice += " Nothing was stored, so choose again."
+        return replace(self.draft, notice=notice)
+
+
+async def read_sent_form(request: Request) -> SentForm:
+    async with read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
+        intent, token, text, name, metadata, refused = (
+            text_field(form, each)
+            for each in ("intent", "token", "input", "name", "metadata", "refused")
+        )
+        files = await files_in(form)
+    # A refused text that was left as it came is what the files are meant to replace.
+    if files and (not text.strip() or _digest(text) == refused):
+        text = name = ""
+    name = visible_part(name).strip()[:MAX_NAME_LENGTH]
+    return SentForm(intent, token, Draft(text, name, dict(QueryParams(metadata))), files)
+
+
+def _digest(text: str) -> str:
+    # A browser rewrites the ends of lines.
+    return fingerprint([text.replace("\r", "")])

@@ -1,0 +1,57 @@
+"""All jobs and all batches, a page at a time."""
+
+from typing import Any, get_args
+
+from fastapi import APIRouter, Request, Response
+
+from camelcards.jobs.browsing import Leaf, browse_batches, browse_jobs
+from camelcards.schemas.filters import Filters
+from camelcards.schemas.jobs import Status
+from camelcards.schemas.names import visible_part
+from camelcards_api.auth import Reader
+from camelcards_api.caller import Caller
+from camelcards_api.pages.rendering import render
+from camelcards_api.requests.filters import read_filters
+from camelcards_api.requests.parameters import Cursor
+
+router = APIRouter()
+
+_ROWS_ON_A_PAGE = 25
+
+
+@router.get("/jobs")
+async def jobs_page(caller: Reader, cursor: Cursor = None, deleted: int | None = None) -> Response:
+    filters = _search_in(caller.request)
+    leaf = await caller.read(browse_jobs, filters, _ROWS_ON_A_PAGE, cursor)
+    return await _show(caller, "jobs.html", filters, leaf, deleted)
+
+
+@router.get("/batches")
+async def batches_page(
+    caller: Reader, cursor: Cursor = None, deleted: int | None = None
+) -> Response:
+    filters = _search_in(caller.request)
+    leaf = await caller.read(browse_batches, filters, _ROWS_ON_A_PAGE, cursor)
+    return await _show(caller, "batches.html", filters, leaf, deleted)
+
+
+def _search_in(request: Request) -> Filters:
+    """A form sends even the fields that were left empty."""
+    given = dict(request.query_params)
+    given["name"] = visible_part(given.get("name", "")).strip()
+    return read_filters((name, value) for name, value in given.items() if value)
+
+
+async def _show(
+    caller: Caller, template: str, filters: Filters, leaf: Leaf[Any], deleted: int | None
+) -> Response:
+    return await render(
+        caller.request,
+        template,
+        scopes=caller.grant.scopes,
+        search=filters.as_parameters(),
+        statuses=get_args(Status),
+        back=caller.request.url.remove_query_params("deleted").query,
+        leaf=leaf,
+        deleted=deleted,
+    )

@@ -1,0 +1,36 @@
+"""What a person does on a page."""
+
+import pytest
+
+with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False])
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).click()
+    page.wait_for_load_state()
+
+
+def upload(page, texts_by_name):
+    files = [
+        {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        for name, text in texts_by_name.items()
+    ]
+    page.get_by_label("drop one file").set_input_files(files)
+
+
+def drop(page, texts_by_name):
+    dropped = page.evaluate_handle(
+        """files => {
+            const dropped = new DataTransfer();
+            for (const [name, text] of Object.entries(files)) {
+                dropped.items.add(new File([text], name, { lastModified: 0 }));
+            }
+            return dropped;
+        }""",
+        texts_by_name,
+    )
+    page.dispatch_event("h1", "drop", {"dataTransfer": dropped})
