@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, select
 
 from camelcards.errors import BadRequest
 from camelcards.storage.dialects import take_turn
+from camelcards.storage.sets import among, insert_rows
 from camelcards.storage.tables import batches, idempotency_keys, jobs
 
 _keys = idempotency_keys.c
@@ -16,7 +17,7 @@ _RECALL = (
     select(_keys.key_hash, _keys.request_hash, jobs.c.id, batches.c.id, _keys.verdict)
     .outerjoin(jobs, jobs.c.key == _keys.job_key)
     .outerjoin(batches, batches.c.key == _keys.batch_key)
-    .where(_keys.key_hash.in_(bindparam("hashes", expanding=True)))
+    .where(among(_keys.key_hash, "hashes"))
 )
 
 
@@ -74,8 +75,7 @@ class Memory:
             for key in self._noted
             for each in [self._earlier[key]]
         ]
-        if rows:
-            connection.execute(insert(idempotency_keys), rows)
+        insert_rows(connection, idempotency_keys, rows)
 
 
 def fingerprint(parts: Sequence[str | bytes]) -> str:

@@ -8,36 +8,36 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import Connection, and_, bindparam, select, update
 
 from camelcards.clock import now
 from camelcards.errors import DatabaseAway
 from camelcards.jobs.queries import JOBS, job_rows
 from camelcards.runtime import Runtime
 from camelcards.storage.rows import JobRow
+from camelcards.storage.sets import among
 from camelcards.storage.tables import inputs, jobs
 
 _RENEWALS_IN_A_LEASE = 5
 
+_INPUT = select(inputs.c.content).where(inputs.c.job_key == jobs.c.key).scalar_subquery()
 _TAKE = (
     update(jobs)
     .where(
-        jobs.c.id.in_(bindparam("job_ids", expanding=True)),
+        among(jobs.c.id, "job_ids"),
         # This is "queued", in words that no index can serve. The planner would otherwise walk the
         # whole backlog whenever its statistics date from a quiet time.
         jobs.c.lease_token.is_(None),
         jobs.c.status.not_in(("succeeded", "failed")),
     )
     .values(status="running", attempts=jobs.c.attempts + 1)
-    .returning(jobs.c.key)
+    .returning(jobs.c.key, _INPUT)
 )
 # When a worker dies with a group, nobody knows which job killed it. So a group takes only jobs
 # never tried and charges them nothing. They come back one to a message, and then each pays.
 _TAKE_ALONE = _TAKE.values(attempts_left=jobs.c.attempts_left - 1)
 _TAKE_GROUP = _TAKE.where(jobs.c.attempts == 0)
-_JOB_KEYS = bindparam("job_keys", expanding=True, type_=jobs.c.key.type)
-_INPUTS = select(inputs).where(inputs.c.job_key.in_(_JOB_KEYS))
-_IS_HELD = jobs.c.key.in_(_JOB_KEYS) & (jobs.c.lease_token == bindparam("token"))
+_IS_HELD = and_(among(jobs.c.key, "job_keys"), jobs.c.lease_token == bindparam("token"))
 _LOCK_HELD = JOBS.where(_IS_HELD).order_by(jobs.c.key).with_for_update(of=jobs, key_share=True)
 # A locked row is being finished or deleted, and needs no renewal.
 _RENEWABLE = select(jobs.c.key).where(_IS_HELD).with_for_update(key_share=True, skip_locked=True)
@@ -55,7 +55,7 @@ def take_lease(runtime: Runtime, job_ids: Sequence[UUID]) -> Lease:
     """On those of the jobs that are queued. A repeated message finds none."""
     token = uuid4()
     with runtime.database.writing() as connection:
-        taken = connection.scalars(
+        taken = connection.execute(
             _TAKE_ALONE if len(job_ids) == 1 else _TAKE_GROUP,
             {
                 "job_ids": job_ids,
@@ -64,7 +64,7 @@ def take_lease(runtime: Runtime, job_ids: Sequence[UUID]) -> Lease:
                 "started_at": now(),
             },
         ).all()
-        return Lease(token, dict(connection.execute(_INPUTS, {"job_keys": taken}).all()))
+        return Lease(token, dict(taken))
 
 
 def lock_held_jobs(connection: Connection, lease: Lease) -> list[JobRow]:

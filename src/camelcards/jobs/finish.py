@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, update
-
 from camelcards.boards.winnings import count_entries
 from camelcards.clock import now
 from camelcards.events.record import NewEvent, record
@@ -14,13 +12,10 @@ from camelcards.runtime import Transaction
 from camelcards.schemas.events import EventType
 from camelcards.schemas.jobs import Status
 from camelcards.storage.rows import JobRow
+from camelcards.storage.sets import update_rows
 from camelcards.storage.tables import jobs
 
-_FINISH = (
-    update(jobs)
-    .where(jobs.c.key == bindparam("job_key"))
-    .values(lease_token=None, lease_expires_at=None)
-)
+_NO_LEASE = {"lease_token": None, "lease_expires_at": None}
 
 
 class Outcome(NamedTuple):
@@ -37,7 +32,7 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
         return
     connection, finished_at = transaction.connection, now()
     changes = [(job, {**end._asdict(), "finished_at": finished_at}) for job, end in locked_jobs]
-    connection.execute(_FINISH, [{"job_key": job.key, **change} for job, change in changes])
+    update_rows(connection, jobs, {job.key: change | _NO_LEASE for job, change in changes})
     finished = [job._replace(**change) for job, change in changes]
     count_entries(connection, finished)
     # A race's job would give its answers away.

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Hashable, Sequence
 from uuid import UUID
 
-from sqlalchemy import Connection, bindparam, insert, update
+from sqlalchemy import Connection, insert
 
 from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE, Message
 from camelcards.clock import now
@@ -15,6 +15,7 @@ from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Job
 from camelcards.storage.dialects import take_turn
 from camelcards.storage.rows import JobRow
+from camelcards.storage.sets import insert_rows, update_rows
 from camelcards.storage.tables import inputs, job_counts, job_metadata, jobs
 from camelcards.storage.tallies import read_tallies
 
@@ -29,16 +30,11 @@ _BYTES_IN_A_MESSAGE = 256 * 1024
 # More than all concurrent submissions can add between counting the backlog and committing.
 _AMPLE_ROOM = 50 * MAX_BATCH_INPUTS
 
-_INSERT = insert(jobs).returning(jobs.c.id, jobs.c.key)
+_INSERT_INPUTS = insert(inputs)
 _STORED_WHEN_NEW = (
     *("id", "project_key", "batch_key", "name", "folded_name", "metadata", "player"),
     *("input_size", "input_sha256", "hand_count", "request_id", "status"),
     *("attempts", "attempts_left", "created_at", "published_at", "message_id"),
-)
-_QUEUE_AGAIN = (
-    update(jobs)
-    .where(jobs.c.key == bindparam("job_key"))
-    .values(status="queued", lease_token=None, lease_expires_at=None, finished_at=None, error=None)
 )
 
 
@@ -58,17 +54,16 @@ def queue_new(transaction: Transaction, new: Sequence[tuple[JobRow, bytes]]) -> 
     queued = _announced(transaction, [job for job, _ in new], lambda job: job.batch_key)
     rows = [{name: getattr(job, name) for name in _STORED_WHEN_NEW} for job in queued]
     transaction.job_counts["unfinished"] += len(queued)
-    key_of: dict[UUID, int] = dict(connection.execute(_INSERT, rows).all())
+    key_of: dict[UUID, int] = dict(insert_rows(connection, jobs, rows, "id", "key"))
     connection.execute(
-        insert(inputs), [{"job_key": key_of[job.id], "content": content} for job, content in new]
+        _INSERT_INPUTS, [{"job_key": key_of[job.id], "content": content} for job, content in new]
     )
     pairs = [
         {"job_key": key_of[job.id], "project_key": job.project_key, "name": name, "value": value}
         for job in queued
         for name, value in (job.metadata or {}).items()
     ]
-    if pairs:
-        connection.execute(insert(job_metadata), pairs)
+    insert_rows(connection, job_metadata, pairs)
     return [job._replace(key=key_of[job.id]) for job in queued]
 
 
@@ -77,12 +72,13 @@ def queue_again(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None
     queued = _announced(
         transaction, locked_jobs, lambda job: job.id if job.attempts else job.message_id
     )
-    changes = [
-        {"job_key": job.key, "message_id": job.message_id, "attempts_left": job.attempts_left}
+    afresh: dict[str, object] = {"status": "queued", "published_at": now()}
+    afresh |= dict.fromkeys(("lease_token", "lease_expires_at", "finished_at", "error"))
+    changes = {
+        job.key: {**afresh, "message_id": job.message_id, "attempts_left": job.attempts_left}
         for job in queued
-    ]
-    if changes:
-        transaction.connection.execute(_QUEUE_AGAIN.values(published_at=now()), changes)
+    }
+    update_rows(transaction.connection, jobs, changes)
 
 
 def retry_job(runtime: Runtime, project: Project, job_id: UUID) -> Job:

@@ -29,6 +29,9 @@ _DEFAULTS = {
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "25P03", "55P03")
 # A process that freezes in mid-transaction must not keep its row locks for ever.
 _LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s)"
+# A prepared statement keeps the plan that it got while the tables were small, until they are next
+# analysed. The penalty for a scan that cannot be avoided would turn compilation on.
+_PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
 
 
 class _Pool(QueuePool):
@@ -145,6 +148,7 @@ class Postgresql:
             connection.prepare_threshold = None
         else:
             connection.execute(_LIMIT_IDLING, (self._idle_limit, False))
+            connection.execute(_PREFER_INDEXES)
         connection.commit()
 
 

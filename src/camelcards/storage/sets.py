@@ -1,0 +1,103 @@
+"""Statements about many rows whose text, on PostgreSQL, is the same however many there are.
+
+Such a statement is prepared once. Otherwise the driver parses, and the server plans, a new one for
+every size of group, which costs more than the rows do.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    any_,
+    bindparam,
+    insert,
+    update,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+class _Among(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_Among)
+def _spell_among(element: _Among, compiler: SQLCompiler, **options: Any) -> str:
+    as_array, as_list = element.clauses
+    return compiler.process(
+        as_array if compiler.dialect.name == "postgresql" else as_list, **options
+    )
+
+
+def among(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
+    """Whether the column's value is in the list that is passed as this parameter."""
+    as_array = column == any_(bindparam(parameter, type_=ARRAY(column.type)))
+    return _Among(as_array, column.in_(bindparam(parameter, expanding=True)))
+
+
+def insert_rows(
+    connection: Connection, table: Table, rows: Rows, *returning: str
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """The rows have the same columns, none of them binary. They come back in any order."""
+    if not rows:
+        return []
+    if connection.dialect.name == "postgresql":
+        statement = _insert_from_json(table.name, tuple(rows[0]), returning)
+        result = connection.exec_driver_sql(statement, (to_json(rows).decode(),))
+    else:
+        result = connection.execute(_insert(table, returning), rows)
+    return result.all() if returning else []
+
+
+def update_rows(
+    connection: Connection, table: Table, changes: Mapping[int, Mapping[str, Any]]
+) -> None:
+    """`changes` has the new values, for the same columns, by each row's key."""
+    if not changes:
+        return
+    if connection.dialect.name == "postgresql":
+        rows = [{**change, "key": key} for key, change in changes.items()]
+        statement = _update_from_json(table.name, tuple(next(iter(changes.values()))))
+        connection.exec_driver_sql(statement, (to_json(rows).decode(), list(changes)))
+    else:
+        rows = [{**change, "row_key": key} for key, change in changes.items()]
+        connection.execute(_update(table), rows)
+
+
+@cache
+def _insert_from_json(table: str, columns: tuple[str, ...], returning: tuple[str, ...]) -> str:
+    names = ", ".join(columns)
+    source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s::json)"
+    tail = f" RETURNING {', '.join(returning)}" if returning else ""
+    return f"INSERT INTO {table} ({names}) {source}{tail}"
+
+
+@cache
+def _update_from_json(table: str, columns: tuple[str, ...]) -> str:
+    # The second condition lets the planner use the index, whatever it guesses of the JSON.
+    return (
+        f"UPDATE {table} SET {', '.join(f'{name} = new.{name}' for name in columns)}"
+        f" FROM json_populate_recordset(NULL::{table}, %s::json) AS new"
+        f" WHERE {table}.key = new.key AND {table}.key = ANY(%s::bigint[])"
+    )
+
+
+@cache
+def _insert(table: Table, returning: tuple[str, ...]) -> Executable:
+    return insert(table).returning(*table.c[returning]) if returning else insert(table)
+
+
+@cache
+def _update(table: Table) -> Executable:
+    return update(table).where(table.c.key == bindparam("row_key"))
