@@ -15,7 +15,7 @@ from camelcards.boards.boards import (
     require_kind,
     require_open,
 )
-from camelcards.boards.places import replace_places
+from camelcards.boards.placing import replace_places
 from camelcards.boards.players import racers_of, require_unlike
 from camelcards.boards.tokens import new_token
 from camelcards.errors import Conflict, NotFound

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, bindparam, select, update
 
 from camelcards.boards.boards import lock_board
-from camelcards.boards.places import replace_places
+from camelcards.boards.placing import replace_places
 from camelcards.boards.players import find_racer, racers_of, require_unlike
 from camelcards.boards.races import claims_by_job_key, place_of
 from camelcards.errors import NotFound

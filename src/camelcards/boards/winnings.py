@@ -7,7 +7,8 @@ from sqlalchemy import Connection, select
 
 from camelcards.boards.boards import lock_boards
 from camelcards.boards.periods import period_at, period_key
-from camelcards.boards.places import Place, replace_places, to_microseconds
+from camelcards.boards.places import Place, to_microseconds
+from camelcards.boards.placing import replace_places
 from camelcards.schemas.boards import Keep
 from camelcards.storage.rows import BoardRow, JobRow
 from camelcards.storage.tables import entries, jobs, standings
