@@ -1,7 +1,8 @@
 """Read the files that the user names."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +19,36 @@ STANDARD_INPUT = Path("-")
 InputFile = Annotated[
     Path, typer.Argument(metavar="FILE", help="The input file, or - for standard input.")
 ]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input.")
+]
+
+
+def files_or_fail(paths: Iterable[Path]) -> list[Path]:
+    try:
+        files = list(_find_files(paths))
+    except OSError as error:
+        fail(f"{error.filename}: {error.strerror}.")
+    return files or fail("There are no files there.")
+
+
+def _find_files(paths: Iterable[Path]) -> Iterator[Path]:
+    """Each file, and each folder's files at any depth in order of name, less hidden ones."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+            continue
+        for folder, subfolders, names in os.walk(path, onerror=_raise):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            links = (Path(folder, name) for name in subfolders if Path(folder, name).is_symlink())
+            note(*(f"{link}: Skipped, since it is a link to a folder." for link in links))
+            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+            # A pipe or a device would never end. A broken link is kept, to be reported.
+            yield from (file for file in files if file.is_file() or not file.exists())
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def read_limited(path: Path) -> bytes:

@@ -1,14 +1,28 @@
 """Print jobs."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import typer
 from pydantic import Field
 
-from camelcards.schemas.jobs import Job, Status
-from camelcards.scoring.reading.refusals import list_faults
+import camelcards
+from camelcards.schemas.jobs import Answers, Job, JobError, Status
+from camelcards.scoring.reading.refusals import InputError, list_faults
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
-from camelcards_cli.terminal import FAILURE, Format, note, print_csv, print_json, print_table
+from camelcards_cli.files import display_name, read_limited
+from camelcards_cli.terminal import (
+    FAILURE,
+    Format,
+    note,
+    print_csv,
+    print_json,
+    print_table,
+    printable,
+)
+
+_HEADINGS = ("Name", "Status", "Hands", "Part 1", "Part 2", "Job")
+_OF_ANY_FILE = {"name", "status", "hand_count", "answers", "warnings", "error"}
 
 
 class UnsentFile(Job):
@@ -22,8 +36,44 @@ class UnsentFile(Job):
     batch_id: None = None
     started_at: None = None
     finished_at: None = None
-    hand_count: None = None
-    answers: None = None
+    hand_count: int | None = None
+    answers: Answers | None = None
+    error: JobError | None = None
+
+
+def failed_file(name: str, code: str, detail: str, errors: Sequence[InputError] = ()) -> UnsentFile:
+    return UnsentFile(name=name, error=JobError(code=code, detail=detail, errors=list(errors)))
+
+
+def unreadable_file(name: str, error: OSError) -> UnsentFile:
+    return failed_file(name, "unreadable_file", f"{error.strerror}.")
+
+
+def scored_here(path: Path) -> UnsentFile:
+    name = printable(display_name(path))
+    try:
+        scores = camelcards.score(read_limited(path))
+    except OSError as error:
+        return unreadable_file(name, error)
+    except camelcards.InvalidInput as refusal:
+        return failed_file(name, "invalid_input", str(refusal), refusal.errors)
+    return UnsentFile(
+        name=name,
+        status="succeeded",
+        hand_count=len(scores.hands),
+        answers=Answers(part1=scores.part1, part2=scores.part2),
+        warnings=list(scores.warnings),
+    )
+
+
+def print_scored_files(rows: Sequence[UnsentFile], output: Format) -> None:
+    """As jobs are printed, less what only a stored job has."""
+    if output == "json":
+        print_json([row.model_dump(mode="json", include=_OF_ANY_FILE) for row in rows])
+    elif output == "csv":
+        print_csv(records_csv(rows, [f for f in JOB_FIELDS if f.split(".")[0] in _OF_ANY_FILE]))
+    else:
+        print_table(_HEADINGS[:-1], (_row(row)[:-1] for row in rows))
 
 
 def print_jobs(jobs: Sequence[Job], output: Format) -> None:
@@ -32,7 +82,7 @@ def print_jobs(jobs: Sequence[Job], output: Format) -> None:
     elif output == "csv":
         print_csv(records_csv(jobs, JOB_FIELDS))
     else:
-        print_table(("Name", "Status", "Hands", "Part 1", "Part 2", "Job"), map(_row, jobs))
+        print_table(_HEADINGS, map(_row, jobs))
 
 
 def _row(job: Job) -> tuple[object, ...]:

@@ -9,8 +9,11 @@ from camelcards_cli.commands import (
     board,
     check,
     debug,
+    delete,
+    export,
     generate,
     key,
+    listing,
     play,
     roster,
     score,
@@ -33,12 +36,15 @@ for command in (
     generate.generate,
     submit.submit,
     show.show,
+    export.export,
+    delete.delete,
     play.play,
     service.serve,
     service.worker,
     service.migrate,
 ):
     app.command()(command)
+app.command("list")(listing.list_jobs)
 app.command(cls=debug.TakesACommand)(debug.debug)
 board.board.add_typer(roster.roster)
 app.add_typer(board.board)

@@ -36,6 +36,10 @@ def printable(text: object) -> str:
     )
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def note(*lines: object) -> None:
     for line in lines:
         print(printable(line), file=sys.stderr)

@@ -1,22 +1,22 @@
 """Send any number of files as batches, and follow them to the end."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from uuid import UUID, uuid4
 
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import Progress
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.client._transport import UploadCutOff
-from camelcards.schemas.jobs import JobError
 from camelcards.schemas.names import MAX_NAME_LENGTH
 from camelcards_cli.files import display_name, read_limited
-from camelcards_cli.jobs import UnsentFile
-from camelcards_cli.terminal import note, printable
+from camelcards_cli.jobs import UnsentFile, failed_file, unreadable_file
+from camelcards_cli.progress import progress_bars
+from camelcards_cli.runs import Identity, Run, identity_of
+from camelcards_cli.terminal import printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
@@ -38,24 +38,9 @@ class _Input:
     def size(self) -> int:
         return len(self.name) + len(self.content)
 
-
-def find_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Each file, and each folder's files at any depth in order of name, less hidden ones."""
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        for folder, subfolders, names in os.walk(path, onerror=_raise):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            links = (Path(folder, name) for name in subfolders if Path(folder, name).is_symlink())
-            note(*(f"{link}: Skipped, since it is a link to a folder." for link in links))
-            files = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
-            # A pipe or a device would never end. A broken link is kept, to be reported.
-            yield from (file for file in files if file.is_file() or not file.exists())
-
-
-def _raise(error: OSError) -> None:
-    raise error
+    @cached_property
+    def identity(self) -> Identity:
+        return identity_of(self.name, self.content)
 
 
 @dataclass
@@ -64,42 +49,60 @@ class Upload:
 
     client: Client
     files: Sequence[Path]
+    metadata: dict[str, str]
+    run: Run | None
     batch_ids: list[UUID] = field(default_factory=list)
     sent_count: int = 0
     unsent_by_position: dict[int, UnsentFile] = field(default_factory=dict)
     # Both shrink when a batch proves too large for the service, or for a proxy in front of it.
     max_files: int = _FILES_IN_A_BATCH
     max_bytes: int = _BYTES_IN_A_BATCH
+    _identities: dict[Identity, None] = field(default_factory=dict)
 
-    def run(self, wait: bool) -> list[Job]:
-        console = Console(stderr=True)
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(
-            *columns, console=console, transient=True, disable=not console.is_terminal
-        ) as bar:
-            sending = bar.add_task("Sending", total=len(self.files))
-            for inputs in self._in_batches(self._read_files()):
+    def send(self, wait: bool) -> list[Job]:
+        """Returns a row for each file, and for the rest of the run if there is one."""
+        with progress_bars() as bars:
+            files = bars.track(self.files, description="Sending")
+            for inputs in self._in_batches(self._still_wanted(self._read(files))):
                 self._send(inputs, uuid4())
-                bar.advance(sending, len(inputs))
-            scoring = bar.add_task("Scoring", total=self.sent_count, visible=wait)
-            jobs: list[Job] = []
-            for batch_id in self.batch_ids:
-                while wait:
-                    batch = self.client.batch(batch_id, wait=_PROGRESS_SECONDS)
-                    bar.update(scoring, completed=len(jobs) + _finished_count(batch))
-                    if batch.finished:
-                        break
-                jobs += self.client.batch_jobs(batch_id)
+            if self.run:
+                self.run.look()
+                unfinished = [job for job in self.run.jobs if wait and not job.finished]
+                if awaited := [job.batch_id for job in unfinished if job.batch_id]:
+                    self._wait(bars, list(dict.fromkeys(awaited)))
+                    self.run.look()
+                jobs = self.run.table(self._identities)
+            else:
+                if wait:
+                    self._wait(bars, self.batch_ids)
+                jobs = [job for each in self.batch_ids for job in self.client.batch_jobs(each)]
         for position, unsent in sorted(self.unsent_by_position.items()):
             jobs.insert(position, unsent)
         return jobs
 
-    def _read_files(self) -> Iterator[_Input]:
-        for position, path in enumerate(self.files):
+    def _wait(self, bars: Progress, batch_ids: Sequence[UUID]) -> None:
+        batches = [self.client.batch(each) for each in batch_ids]
+        scoring = bars.add_task("Scoring", total=sum(batch.job_count for batch in batches))
+        for index, batch_id in enumerate(batch_ids):
+            while not batches[index].finished:
+                bars.update(scoring, completed=sum(map(_finished_count, batches)))
+                batches[index] = self.client.batch(batch_id, wait=_PROGRESS_SECONDS)
+
+    def _read(self, files: Iterable[Path]) -> Iterator[_Input]:
+        for position, path in enumerate(files):
             try:
                 yield _Input(position, job_name(path), read_limited(path))
             except OSError as error:
-                self._give_up(position, "unreadable_file", f"{error.strerror}.")
+                self.unsent_by_position[position] = unreadable_file(job_name(path), error)
+
+    def _still_wanted(self, inputs: Iterable[_Input]) -> Iterator[_Input]:
+        for each in inputs:
+            if not self.run:
+                yield each
+            elif each.identity not in self._identities:
+                self._identities[each.identity] = None
+                if each.identity not in self.run.held:
+                    yield each
 
     def _in_batches(self, inputs: Iterable[_Input]) -> Iterator[list[_Input]]:
         batch: list[_Input] = []
@@ -125,7 +128,8 @@ class Upload:
         except (ServiceError, UploadCutOff) as error:
             if isinstance(error, UploadCutOff) or error.status == 413:
                 if len(inputs) == 1:
-                    self._give_up(inputs[0].position, "too_large", f"{error} {_TOO_LARGE}")
+                    unsent = failed_file(inputs[0].name, "too_large", f"{error} {_TOO_LARGE}")
+                    self.unsent_by_position[inputs[0].position] = unsent
                     return
                 self.max_bytes = min(self.max_bytes, sum(each.size for each in inputs) // 2)
             elif error.max_backlog is not None and len(inputs) > error.max_backlog:
@@ -139,15 +143,30 @@ class Upload:
             key = uuid4()
 
     def _submit(self, client: Client, inputs: list[_Input], key: UUID) -> None:
+        if not (run := self.run):
+            self._note(self._post(client, inputs, str(key)))
+            return
+        while inputs := [each for each in inputs if each.identity not in run.held]:
+            try:
+                batch = self._post(client, inputs, run.next_key())
+            except ServiceError as error:
+                if error.code != "idempotency_key_reused":
+                    raise
+                batch = None
+            # With fewer, it is an earlier batch of these files, from which some were deleted.
+            if batch and batch.job_count == len(inputs):
+                run.added(batch, (each.identity for each in inputs))
+                self._note(batch)
+            else:
+                run.key_was_taken()
+
+    def _post(self, client: Client, inputs: list[_Input], key: str) -> Batch:
         named = ((each.name, each.content) for each in inputs)
-        batch = client.submit_batch(named, idempotency_key=str(key))
+        return client.submit_batch(named, metadata=self.metadata, idempotency_key=key)
+
+    def _note(self, batch: Batch) -> None:
         self.batch_ids.append(batch.id)
         self.sent_count += batch.job_count
-
-    def _give_up(self, position: int, code: str, detail: str) -> None:
-        error = JobError(code=code, detail=detail, errors=[])
-        name = job_name(self.files[position])
-        self.unsent_by_position[position] = UnsentFile(name=name, error=error)
 
 
 def job_name(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -13,12 +14,14 @@ from camelcards.scoring.hands import Hand
 JOB_FIELDS = (
     *("id", "name", "status", "batch_id", "attempts", "created_at", "started_at", "finished_at"),
     *("hand_count", "answers.part1", "answers.part2", "warnings"),
-    *("error.code", "error.detail", "error.errors"),
+    *("error.code", "error.detail", "error.errors", "board", "player", "metadata"),
 )
-_HAND_FIELDS = (
+HAND_FIELDS = (
     *("line", "cards", "bid", "part1.type", "part1.rank", "part1.winnings"),
     *("part2.type", "part2.rank", "part2.winnings", "part2.played_as"),
 )
+# Without it, Excel garbles every name that is not ASCII.
+BYTE_ORDER_MARK = "\ufeff"
 # In much of Europe a spreadsheet splits cells at semicolons, so one may begin there too.
 _START_OF_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
 _ROWS_IN_A_CHUNK = 2000
@@ -26,30 +29,40 @@ _ROWS_IN_A_CHUNK = 2000
 
 def hands_csv(hands: Iterable[Hand]) -> Iterator[str]:
     # A hand holds no free text, and there may be a million of them.
-    return _chunks(_HAND_FIELDS, map(attrgetter(*_HAND_FIELDS), hands))
+    rows = map(attrgetter(*HAND_FIELDS), hands)
+    yield heading(HAND_FIELDS)
+    while chunk := _lines(islice(rows, _ROWS_IN_A_CHUNK)):
+        yield chunk
 
 
 def records_csv(records: Iterable[object], fields: Sequence[str]) -> Iterator[str]:
-    rows = ([_cell(record, field) for field in fields] for record in records)
-    text = "".join(_chunks(fields, rows))
-    # Without a byte order mark, Excel garbles every name that is not ASCII.
-    yield text if text.isascii() else "\ufeff" + text
+    text = heading(fields) + record_lines(records, fields)
+    yield text if text.isascii() else BYTE_ORDER_MARK + text
 
 
-def _cell(value: object, field: str) -> object:
+def heading(fields: Sequence[str]) -> str:
+    return _lines([[field.replace(".", "_") for field in fields]])
+
+
+def record_lines(records: Iterable[object], fields: Sequence[str], verbatim: bool = False) -> str:
+    """`verbatim` is for programs: text that looks like a formula is left as it is."""
+    return _lines([_cell(record, field, verbatim) for field in fields] for record in records)
+
+
+def _cell(value: object, field: str, verbatim: bool) -> object:
     for name in field.split("."):
         value = None if value is None else getattr(value, name)
     if isinstance(value, datetime):
         return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, dict):
+        # With its semicolons escaped no formula can begin in it, and it reads back unchanged.
+        return json.dumps(value, ensure_ascii=False).replace(";", r"\u003b")
     if isinstance(value, list):
         value = " | ".join(map(str, value))
-    return _START_OF_FORMULA.sub("'", value) if isinstance(value, str) else value
+    return _START_OF_FORMULA.sub("'", value) if isinstance(value, str) and not verbatim else value
 
 
-def _chunks(fields: Sequence[str], rows: Iterator[Iterable[object]]) -> Iterator[str]:
-    chunk: list[Iterable[object]] = [[field.replace(".", "_") for field in fields]]
-    while chunk:
-        text = io.StringIO()
-        csv.writer(text).writerows(chunk)
-        yield text.getvalue()
-        chunk = list(islice(rows, _ROWS_IN_A_CHUNK))
+def _lines(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()

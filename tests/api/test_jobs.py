@@ -1,5 +1,6 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 from uuid import uuid4
 
 import pytest
@@ -39,6 +40,8 @@ def test_a_job_that_finishes_within_the_wait_comes_back_with_its_answers(http):
         "error": None,
         "board": None,
         "player": None,
+        "metadata": {},
+        "input_sha256": sha256(EXAMPLE.encode()).hexdigest(),
     }
 
 

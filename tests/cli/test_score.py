@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, INPUTS
 from tests.support.stack import run_command
 
@@ -29,8 +30,8 @@ def test_its_json_has_the_fields_of_a_job(embedded):
     [
         ([INPUTS / "ten.txt"], 1, "ten.txt: Line 3"),
         ([INPUTS / "missing.txt"], 1, "No such file"),
-        ([INPUTS], 1, "Is a directory"),
-        ([], 2, "FILE"),
+        ([INPUTS, "--hands"], 2, "one file"),
+        ([], 2, "PATH"),
     ],
 )
 def test_a_fault_goes_to_standard_error_with_its_status(arguments, status, message):
@@ -53,3 +54,17 @@ def test_score_loads_no_web_queue_or_database_package():
     loaded = subprocess.check_output([sys.executable, "-c", program, INPUTS / "clean.txt"]).split()
     assert b"numpy" in loaded
     assert not {b"celery", b"fastapi", b"httpx", b"psycopg", b"sqlalchemy"} & set(loaded)
+
+
+def test_many_files_give_a_row_each_and_a_bad_one_spoils_no_other(tmp_path):
+    (tmp_path / "inputs").mkdir()
+    (tmp_path / "inputs" / "a.txt").write_text(EXAMPLE, encoding="utf-16")
+    (tmp_path / "inputs" / "b.txt").write_text("AAAA 1")
+    done = run_command("score", "missing.txt", "inputs", "--csv", cwd=tmp_path)
+    assert done.returncode == 1
+    assert [(r["name"], r["answers_part2"], r["error_code"]) for r in csv_rows(done.stdout)] == [
+        ("missing.txt", "", "unreadable_file"),
+        ("inputs/a.txt", "5905", ""),
+        ("inputs/b.txt", "", "invalid_input"),
+    ]
+    assert "inputs/b.txt: Line 1" in done.stderr

@@ -37,7 +37,19 @@ def pages(read):
 
 
 def test_a_name_is_text_in_any_case(runtime):
-    for name in ("100%", "1000", "a_b", "axb", "it's", "a\\b", "a/b", "Straße", "ÉTÉ", "ΟΔΟΣ", None):
+    for name in (
+        "100%",
+        "1000",
+        "a_b",
+        "axb",
+        "it's",
+        "a\\b",
+        "a/b",
+        "Straße",
+        "ÉTÉ",
+        "ΟΔΟΣ",
+        None,
+    ):
         add(runtime, name)
     expected = {
         **{"0%": "100%", "_": "a_b", "'": "it's", "\\": "a\\b", "/": "a/b"},
@@ -109,7 +121,9 @@ def test_hands_are_found_by_their_first_cards_in_any_order(runtime):
     for order in ("line", "-part2"):
         every = call(runtime, hands.list_hands, job.id, order, 300, None).items
         found = pages(
-            lambda cursor, order=order: call(runtime, hands.list_hands, job.id, order, 4, cursor, "t")
+            lambda cursor, order=order: call(
+                runtime, hands.list_hands, job.id, order, 4, cursor, "t"
+            )
         )
         assert len(found) > 2
         assert [hand for _, some in found for hand in some] == [

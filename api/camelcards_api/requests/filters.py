@@ -32,22 +32,26 @@ def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
         raise BadRequest(f"metadata: {name_faults(error.errors())}") from None
 
 
-async def _among_others(request: Request) -> Filters:
+async def _leniently(request: Request) -> Filters:
     return read_filters(request.query_params.multi_items())
 
 
-async def _alone(request: Request) -> Filters:
+async def _strictly(request: Request) -> Filters:
     """Passing over any part of this query would match more jobs than were meant."""
+    known = {
+        *_PLAIN_FILTERS,
+        *(each.alias for each in request.scope["route"].dependant.query_params),
+    }
     for name in request.query_params:
-        if name not in _PLAIN_FILTERS and not is_metadata(name):
+        if name not in known and not is_metadata(name):
             raise BadRequest(f"{name[:80]}: is not a parameter of this route")
         if len(request.query_params.getlist(name)) > 1:
             raise BadRequest(f"{name[:80]}: should be given once")
-    return await _among_others(request)
+    return await _leniently(request)
 
 
-LenientFilters = Annotated[Filters, Depends(_among_others)]
-OnlyFilters = Annotated[Filters, Depends(_alone)]
+LenientFilters = Annotated[Filters, Depends(_leniently)]
+OnlyFilters = Annotated[Filters, Depends(_strictly)]
 
 
 def _documented(name: str, schema: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from camelcards_api.routes import (
     entries,
     erasure,
     events,
+    exports,
     jobs,
     operations,
     play,
@@ -20,6 +21,7 @@ ROUTERS = [
     module.router
     for module in (
         jobs,
+        exports,
         batches,
         checks,
         boards,

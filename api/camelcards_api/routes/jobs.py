@@ -3,16 +3,23 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
 
-from camelcards.jobs import deletion, hands, matching, queries, queue
+from camelcards.jobs import deletion, exports, hands, matching, queries, queue
 from camelcards.jobs.submit import Submission
 from camelcards.schemas.filters import Deletion, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.hands import Hand
-from camelcards.spreadsheet import hands_csv
 from camelcards_api.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
-from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
+from camelcards_api.replies import (
+    CsvResponse,
+    csv_download,
+    documented_acceptance,
+    hands_filename,
+    input_filename,
+    mark_accepted,
+    saved_as,
+)
 from camelcards_api.requests.filters import FILTERS, LenientFilters, OnlyFilters
 from camelcards_api.requests.parameters import (
     Cursor,
@@ -95,10 +102,8 @@ async def delete_job(caller: Manager, job_id: UUID) -> None:
 @router.get("/{job_id}/input", response_class=InputResponse, responses=problems(404))
 async def get_input(caller: Follower, job_id: UUID) -> InputResponse:
     """The bytes as they were sent."""
-    return InputResponse(
-        await caller.read(queries.get_input, job_id),
-        headers={"Content-Disposition": 'attachment; filename="input.txt"'},
-    )
+    headers = saved_as(input_filename(await caller.job(job_id)))
+    return InputResponse(await caller.read(queries.get_input, job_id), headers=headers)
 
 
 @router.get("/{job_id}/hands", responses=problems(404, 409))
@@ -117,8 +122,8 @@ async def list_hands(
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))
 async def export_hands(caller: Follower, job_id: UUID, order: Order = "line") -> CsvResponse:
     """Every hand, streamed."""
-    every_hand = await caller.run(hands.export_hands, job_id, order)
-    return csv_download(hands_csv(every_hand), f"hands-{job_id}.csv")
+    filename = hands_filename(await caller.job(job_id))
+    return csv_download(await caller.run(exports.export_hands, job_id, order), filename)
 
 
 @router.post(

@@ -1,23 +1,28 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from camelcards_cli.files import Paths, files_or_fail
+from camelcards_cli.filters import checked_filters, read_metadata
 from camelcards_cli.terminal import (
     INTERRUPTED,
     CsvFlag,
     JsonFlag,
     chosen_format,
-    fail,
     note,
 )
 
 
 def submit(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", help="Files, folders, or - for standard input."),
-    ],
+    paths: Paths,
+    meta: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Metadata for every job. May be repeated."),
+    ] = None,
+    run: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Send only the files that this run does not hold yet."),
+    ] = None,
     no_wait: Annotated[
         bool, typer.Option("--no-wait", help="Print the ids as soon as the files are accepted.")
     ] = False,
@@ -33,27 +38,29 @@ def submit(
     Examples:
       camelcards submit input.txt
       camelcards submit inputs/ --csv > answers.csv
+      camelcards submit inputs/ --run monday --meta class=7b
     """
     from camelcards_cli.jobs import print_jobs, report_faults
     from camelcards_cli.remote import connected
-    from camelcards_cli.uploading import Upload, find_files
+    from camelcards_cli.runs import Run
+    from camelcards_cli.uploading import Upload
 
     output = chosen_format(as_json, as_csv)
-    try:
-        files = list(find_files(paths))
-    except OSError as error:
-        fail(f"{error.filename}: {error.strerror}.")
-    if not files:
-        fail("There are no files to send.")
+    metadata = read_metadata(meta or [], [] if run is None else [run])
+    if run is not None:
+        checked_filters(metadata={"run": run})
+    files = files_or_fail(paths)
 
     with connected() as client:
-        upload, jobs = Upload(client, files), None
+        upload, jobs = Upload(client, files, metadata, Run(client, run) if run else None), None
         try:
-            jobs = upload.run(wait=not no_wait)
+            jobs = upload.send(wait=not no_wait)
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
         finally:
-            if upload.batch_ids and (jobs is None or no_wait):
+            if run and jobs is None and upload.batch_ids:
+                note("The same command carries on with the run.")
+            elif not run and upload.batch_ids and (jobs is None or no_wait):
                 note(
                     f"The service has {upload.sent_count:,} of {len(files):,} files. For results:",
                     f"  camelcards show {' '.join(map(str, upload.batch_ids))}",

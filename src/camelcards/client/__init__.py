@@ -18,6 +18,7 @@ from camelcards.client._transport import ClientError, ServiceError, Transport, U
 from camelcards.client._webhooks import WebhookMethods
 from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
 from camelcards.schemas.events import Event
+from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
@@ -30,6 +31,7 @@ __all__ = [
     "CreatedWebhook",
     "Delivery",
     "Event",
+    "Filters",
     "Job",
     "JudgedClaim",
     "OwnVerdict",

@@ -1,15 +1,19 @@
 """The client's methods for jobs and batches."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from uuid import UUID, uuid4
 
 from camelcards.client._session import Session, path_of
-from camelcards.client._transport import ClientError
+from camelcards.client._transport import NO_HURRY, ClientError
+from camelcards.schemas.filters import Deletion, Filters, Matches, Table
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
+from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
 from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
+
+_EVERY_JOB = Filters()
 
 
 class JobMethods(Session):
@@ -18,24 +22,49 @@ class JobMethods(Session):
         content: str | bytes,
         *,
         name: str | None = None,
+        metadata: Mapping[str, str] | None = None,
         wait: float = 0,
         idempotency_key: str | None = None,
     ) -> Job:
         """Queue one input. A bad one raises `ServiceError` with the code `invalid_input`."""
-        return self._submit("/v1/jobs", content, {"name": name}, wait, idempotency_key)
+        params = {"name": name, **as_parameters(metadata or {})}
+        return self._submit("/v1/jobs", content, params, wait, idempotency_key)
 
     def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
         return self._wait_for(Job, path_of("jobs", job_id), wait)
 
-    def jobs(self, *, status: Status | None = None) -> Iterator[Job]:
-        """Newest first."""
-        return self._items(Page[Job], "/v1/jobs", status=status)
+    def jobs(self, filters: Filters = _EVERY_JOB, *, status: Status | None = None) -> Iterator[Job]:
+        """Newest first. `status` is short for that filter."""
+        params = {"status": status} | filters.as_parameters()
+        return self._items(Page[Job], "/v1/jobs", **params)
+
+    def count_jobs(self, filters: Filters = _EVERY_JOB) -> Matches:
+        return self._transport.fetch(
+            Matches, "GET", "/v1/jobs/count", params=filters.as_parameters()
+        )
+
+    def export(
+        self, table: Table, filters: Filters = _EVERY_JOB, *, verbatim: bool = False
+    ) -> Iterator[bytes]:
+        """The CSV of `jobs` or `hands`, in pieces. Raises `Unreachable` if it breaks off."""
+        params = filters.as_parameters() | {"verbatim": verbatim}
+        return self._transport.download(path_of(f"{table}.csv"), params)
+
+    def delete_jobs(self, filters: Filters) -> Deletion:
+        """All that match, except a race's. It takes at least one filter."""
+        params = filters.as_parameters()
+        return self._transport.fetch(
+            Deletion, "DELETE", "/v1/jobs", params=params, timeout=NO_HURRY
+        )
 
     def input(self, job_id: UUID | str) -> bytes:
         return self._transport.send("GET", path_of("jobs", job_id, "input")).content
 
-    def hands(self, job_id: UUID | str, *, order: HandOrder = "line") -> Iterator[Hand]:
-        return self._items(Page[Hand], path_of("jobs", job_id, "hands"), order=order)
+    def hands(
+        self, job_id: UUID | str, *, order: HandOrder = "line", cards: str | None = None
+    ) -> Iterator[Hand]:
+        """With `cards`, only those that begin with them."""
+        return self._items(Page[Hand], path_of("jobs", job_id, "hands"), order=order, cards=cards)
 
     def retry(self, job_id: UUID | str) -> Job:
         """Queue again a job that ran out of attempts."""
@@ -60,6 +89,7 @@ class JobMethods(Session):
         self,
         inputs: Iterable[tuple[str, str | bytes]],
         *,
+        metadata: Mapping[str, str] | None = None,
         wait: float = 0,
         idempotency_key: str | None = None,
     ) -> Batch:
@@ -67,14 +97,22 @@ class JobMethods(Session):
         files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
         if not files:
             raise ClientError("A batch needs at least one input.")
-        key = idempotency_key or str(uuid4())
+        key, params = idempotency_key or str(uuid4()), as_parameters(metadata or {})
         batch = self._transport.fetch(
-            Batch, "POST", "/v1/batches", idempotency_key=key, files=files
+            Batch, "POST", "/v1/batches", idempotency_key=key, params=params, files=files
         )
         return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
 
     def batch(self, batch_id: UUID | str, *, wait: float = 0) -> Batch:
         return self._wait_for(Batch, path_of("batches", batch_id), wait)
+
+    def batches(self) -> Iterator[Batch]:
+        """Newest first."""
+        return self._items(Page[Batch], "/v1/batches")
+
+    def delete_batch(self, batch_id: UUID | str) -> None:
+        """Its jobs go with it, finished or not."""
+        self._transport.send("DELETE", path_of("batches", batch_id), timeout=NO_HURRY)
 
     def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
         """In the order sent."""

@@ -3,8 +3,8 @@
 import logging
 import random
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
 from email.utils import mktime_tz, parsedate_tz
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
@@ -24,6 +24,7 @@ log = logging.getLogger("camelcards.client")
 Model = TypeVar("Model")
 
 _TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 30, connect=5)
+NO_HURRY = httpx.Timeout(None, connect=_TIMEOUT.connect)
 # A service that has never answered is more likely not running than restarting.
 _FIRST_CONTACT_SECONDS = 3
 _NOT_CARRIED_OUT = (429, 503)
@@ -99,7 +100,7 @@ class Transport:
         try:
             return TypeAdapter(model).validate_json(response.content)
         except ValidationError:
-            raise Unreachable(f"What answers at {self._address} is not camelcards.") from None
+            raise self._not_camelcards() from None
 
     def send(
         self,
@@ -162,19 +163,36 @@ class Transport:
                 f"Cannot reach the service at {self._address}: {str(error).rstrip('.')}. {advice}"
             ) from error
 
+    def download(self, path: str, params: Mapping[str, Any]) -> Iterator[bytes]:
+        """Once the reply has begun, it cannot be asked for again unnoticed."""
+        with closing(self.send("GET", path, params=params, stream=True)) as response:
+            if not response.headers.get("Content-Type", "").startswith("text/csv"):
+                raise self._not_camelcards()
+            try:
+                yield from response.iter_bytes()
+            except httpx.HTTPError as error:
+                raise Unreachable(
+                    f"The export from {self._address} broke off. Try again."
+                ) from error
+
+    def _not_camelcards(self) -> Unreachable:
+        return Unreachable(f"What answers at {self._address} is not camelcards.")
+
     def _is_up(self) -> bool:
         try:
             return self._http.get("/healthz", timeout=_TIMEOUT.connect).is_success
         except httpx.HTTPError:
             return False
 
-    def _send_once(self, method: str, path: str, **options: Any) -> httpx.Response:
-        response = self._http.request(method, path, **options)
+    def _send_once(
+        self, method: str, path: str, stream: bool = False, **options: Any
+    ) -> httpx.Response:
+        response = self._http.send(self._http.build_request(method, path, **options), stream=stream)
         self._has_answered = True
         if response.is_success:
             return response
         try:
-            problem = Problem.model_validate_json(response.content)
+            problem = Problem.model_validate_json(response.read())
         except ValidationError:
             problem = Problem(
                 title=response.reason_phrase,

@@ -1,16 +1,15 @@
 """Read the stored hands of a job that has succeeded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import starmap
 from typing import Any
 from uuid import UUID
 
 from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal, select
 
-from camelcards.errors import BadRequest, NotFound
+from camelcards.errors import BadRequest
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import HandOrder
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.scoring.hands import Hand, HandColumns, build_hand
@@ -20,12 +19,8 @@ from camelcards.storage.tables import hands
 
 _HandRow = Row[*tuple[Any, ...]]
 
-_SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
+SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
 _STORED_COLUMNS = [hands.c[name] for name in HandColumns._fields]
-# Ranks have no index, which would double the cost of writing. A step in rank order therefore reads
-# all of a job's rows, and a fixed number of steps keeps an export's time linear.
-_EXPORT_STEPS = 10
-_MIN_EXPORT_STEP = 10_000
 
 
 def list_hands(
@@ -80,38 +75,14 @@ def count_types(
     return counts
 
 
-def export_hands(
-    runtime: Runtime, project: Project, job_id: UUID, order: HandOrder
-) -> Iterator[Hand]:
-    """Every hand. No connection is held between steps, however slowly the caller reads."""
-    with runtime.database.reading() as connection:
-        job = succeeded_job(connection, project, job_id)
-    hand_count = job.hand_count or 0
-    step = max(hand_count // _EXPORT_STEPS, _MIN_EXPORT_STEP)
-
-    def in_steps() -> Iterator[Hand]:
-        after = None
-        for _ in range(0, hand_count, step):
-            with runtime.database.reading() as connection:
-                rows = _hands_after(connection, job, order, after, step)
-                # Afterwards, since SQLite may have given a deleted job's key to another.
-                succeeded_job(connection, project, job_id)
-            if not rows:
-                raise NotFound("The job's hands are gone.")
-            after = _position(rows[-1], order)
-            yield from starmap(build_hand, rows)
-
-    return in_steps()
-
-
 def _position(row: _HandRow, order: HandOrder) -> int:
-    return int(getattr(row, _SORT_COLUMNS[order.lstrip("-")].name))
+    return int(getattr(row, SORT_COLUMNS[order.lstrip("-")].name))
 
 
 def _hands_after(
     connection: Connection, job: JobRow, order: str, after: int | None, limit: int, cards: str = ""
 ) -> Sequence[_HandRow]:
-    column, descending = _SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
+    column, descending = SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
     query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
     if cards:
         query = query.where(hands.c.cards.startswith(_as_stored(cards)))

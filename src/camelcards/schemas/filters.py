@@ -1,7 +1,7 @@
 """Which jobs to list, count, export or delete. `jobs/matching.py` turns this into SQL."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.metadata import Metadata, as_parameters
 from camelcards.schemas.names import Name, Player, Slug
+
+Table = Literal["jobs", "hands"]
 
 
 def _as_time(given: object) -> datetime:

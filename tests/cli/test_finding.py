@@ -1,0 +1,102 @@
+import json
+import subprocess
+import threading
+from datetime import UTC
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from uuid import uuid4
+
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from camelcards.client import Filters
+from tests.support.replies import csv_rows
+from tests.support.samples import EXAMPLE
+from tests.support.stack import COMMAND, environment, run_command
+
+
+@pytest.fixture
+def run(embedded):
+    name = str(uuid4())
+    inputs = [("=1+1", "23456 7"), ("NA", "12345 6"), ("007", "22222 1")]
+    embedded.client.submit_batch(inputs, metadata={"run": name}, wait=60)
+    return name
+
+
+def test_list_takes_the_filters_as_flags(embedded, run):
+    listed = embedded.run("list", "--run", run, "--status", "failed", "--json")
+    assert (listed.returncode, [job["name"] for job in json.loads(listed.stdout)]) == (0, ["NA"])
+    listed = embedded.run("list", "--meta", f"run={run}", "--csv")
+    assert [row["name"] for row in csv_rows(listed.stdout)] == ["007", "NA", "'=1+1"]
+
+
+def test_parquet_has_proper_types_and_the_names_as_they_are(embedded, run, tmp_path):
+    for table in ("jobs", "hands"):
+        done = embedded.run("export", table, tmp_path / f"{table}.parquet", "--run", run)
+        assert done.returncode == 0, done.stderr
+    hands = parquet.read_table(tmp_path / "hands.parquet").select(["job_name", "cards", "bid"])
+    assert list(hands.to_pydict().values()) == [["007", "=1+1"], ["22222", "23456"], [1, 7]]
+    jobs = parquet.read_table(tmp_path / "jobs.parquet")
+    stored = list(embedded.client.jobs(Filters(metadata={"run": run})))
+    assert jobs["name"].to_pylist() == ["007", "NA", "=1+1"]
+    assert jobs["answers_part1"].to_pylist() == [1, None, 7]
+    assert [time.astimezone(UTC) for time in jobs["finished_at"].to_pylist()] == [
+        job.finished_at for job in stored
+    ]
+    assert jobs["board"].type == pa.string()
+
+
+class CutsExportsShort(BaseHTTPRequestHandler):
+    """Two hands are counted and one is sent. With `?name=honest`, the reply shows that it broke."""
+
+    def do_GET(self):
+        counts = {"jobs": 1, "hands": 2, "in_races": 0, "counted_at": "2026-12-07T06:00:00Z"}
+        self.send_response(200)
+        if "count" in self.path:
+            self.end_headers()
+            self.wfile.write(json.dumps(counts).encode())
+            return
+        self.send_header("Content-Type", "text/csv")
+        if "honest" in self.path:
+            self.send_header("Content-Length", "1000")
+        self.end_headers()
+        self.wfile.write(b"line,cards\r\n1,AAAAA\r\n")
+
+
+@pytest.mark.parametrize(("name", "file"), [("honest", "a.csv"), ("silent", "a.parquet")])
+def test_a_broken_export_is_an_error_and_leaves_the_earlier_file(tmp_path, name, file):
+    (tmp_path / file).write_text("earlier")
+    with HTTPServer(("127.0.0.1", 0), CutsExportsShort) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        done = run_command("export", "hands", file, "--name", name, url=url, cwd=tmp_path)
+        server.shutdown()
+    assert (done.returncode, "broke off" in done.stderr) == (1, True)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_delete_asks_first_and_takes_only_what_it_asked_about(embedded, run):
+    declined = embedded.run("delete", "--run", run)
+    assert (declined.returncode, "Delete 3 jobs" in declined.stderr) == (1, True)
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [*COMMAND, "delete", "--run", run]
+    with subprocess.Popen(command, env=environment(url=embedded.url), **pipes) as asking:
+        assert asking.stderr.read(8) == b"Delete 3"
+        embedded.client.submit(EXAMPLE, metadata={"run": run})
+        assert b"Deleted 3 jobs." in asking.communicate(b"y\n")[0]
+    assert embedded.run("delete", "--run", run, "--yes").stdout == "Deleted 1 job.\n"
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "at least one filter"),
+        (["--status", "failed", "--run", ""], "should not be empty"),
+        (["--name", "b", "--name", "a"], "--name: should be given once"),
+        (["--run", "a", "--meta", "run=b"], "two values"),
+        (["--meta", "run"], "NAME=VALUE"),
+    ],
+)
+def test_a_doubtful_flag_deletes_nothing(embedded, flags, message):
+    done = embedded.run("delete", *flags, "--yes")
+    assert (done.returncode, message in done.stderr) == (2, True)

@@ -1,0 +1,64 @@
+import json
+import signal
+from uuid import uuid4
+
+import pytest
+
+from camelcards.client import Filters
+from camelcards.keys.keys import create_key
+from tests.support.processes import eventually
+
+
+@pytest.fixture
+def inputs(tmp_path):
+    (tmp_path / "inputs").mkdir()
+    return tmp_path / "inputs"
+
+
+def test_a_run_is_sent_only_what_it_lacks(embedded, inputs):
+    def submit(*paths):
+        done = embedded.run(
+            "submit", *paths, "--run", name, "--meta", "a=b=c", "--json", cwd=inputs
+        )
+        return done.returncode, {job["name"]: job["id"] for job in json.loads(done.stdout)}
+
+    name, client = str(uuid4()), embedded.client
+    run = Filters(metadata={"run": name, "a": "b=c"})
+    for file in ("same", 'é "a"; %22\\b ', "typo"):
+        (inputs / file).write_text("AAAA 1" if file == "typo" else "AAAAA 1")
+    status, first = submit(".", "same")
+    assert (status, len(first), client.count_jobs(run).jobs) == (1, 3, 3)
+
+    (inputs / "typo").write_text("AAAAA 1")
+    status, second = submit(".")
+    assert (status, client.count_jobs(run).jobs) == (0, 4)
+    assert [file for file in second if first[file] != second[file]] == ["typo"]
+    assert submit("same") == (0, second)
+
+    # The emptied batches still answer to their idempotency keys.
+    client.delete(second["typo"])
+    assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 4)
+    client.delete_jobs(run)
+    assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 3)
+
+
+@pytest.mark.parametrize("added", [0, 1], ids=["same_files", "one_more"])
+def test_a_request_that_outlives_its_command_is_not_doubled(new_stack, postgres, inputs, added):
+    stack = new_stack(postgres.new_database())
+    with stack.database.writing() as connection:
+        _, key = create_key(connection, "default", ["submit", "read"])
+    stack.start_all()
+    command = ("submit", "inputs", "--run", "monday")
+    for number in range(3):
+        (inputs / str(number)).write_text("AAAAA 1")
+    with stack.database.writing() as connection:
+        connection.exec_driver_sql("LOCK TABLE inputs")
+        killed = stack.start(*command, url=stack.url, api_key=key)
+        eventually(lambda: stack.count("pg_locks WHERE NOT granted") == 1)
+        killed.stop(signal.SIGKILL)
+        if added:
+            (inputs / "00").write_text("AAAAA 1")
+        again = stack.start(*command, url=stack.url, api_key=key)
+        eventually(lambda: stack.count("pg_locks WHERE NOT granted") == 2)
+    assert again.wait() == 0
+    assert again.log.count("succeeded") == stack.count("jobs") == 3 + added

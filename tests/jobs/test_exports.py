@@ -1,0 +1,55 @@
+from itertools import product
+
+import pytest
+
+import camelcards
+from camelcards.errors import NotFound
+from camelcards.jobs import exports
+from camelcards.jobs.deletion import delete_job
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.schemas.filters import Filters
+from camelcards.spreadsheet import hands_csv
+from tests.support.direct import run_jobs, submit_job
+from tests.support.replies import csv_rows
+from tests.support.samples import EXAMPLE
+
+# More than a step's worth, with gaps between the lines, and bids of every length.
+LARGE = "".join(
+    f"{''.join(cards)} {n * 7919 % 10 ** (n % 7)}\n" + "\n" * (n % 5 == 0)
+    for n, cards in enumerate(product("2357TJKA", repeat=5))
+)
+
+
+def scored(runtime, text):
+    job = submit_job(runtime, text)
+    run_jobs(runtime, [job.id])
+    return job
+
+
+def test_an_export_holds_what_the_library_gives(runtime):
+    texts = ["JJJJJ 0", EXAMPLE, LARGE, "AAAAA 999999999"]
+    jobs = [scored(runtime, text) for text in texts]
+    submit_job(runtime, EXAMPLE)
+    exported = b"".join(exports.export_all_hands(runtime, DEFAULT_PROJECT, Filters(), False))
+    assert exported.decode().split("\r\n")[1:-1] == [
+        f"{line},{job.id},"
+        for job, text in zip(jobs[::-1], texts[::-1], strict=True)
+        for line in "".join(hands_csv(camelcards.score(text).hands)).splitlines()[1:]
+    ]
+
+
+def test_a_job_that_is_deleted_meanwhile_is_absent_or_breaks_the_export(runtime):
+    small, gone, large = (scored(runtime, text) for text in (EXAMPLE, EXAMPLE, LARGE))
+    whole, broken = (
+        exports.export_all_hands(runtime, DEFAULT_PROJECT, Filters(), False) for _ in range(2)
+    )
+    start = [next(whole) for _ in range(3)]
+    next(broken), next(broken)
+    delete_job(runtime, DEFAULT_PROJECT, gone.id)
+    delete_job(runtime, DEFAULT_PROJECT, large.id)
+    # On SQLite this one takes a deleted job's key.
+    scored(runtime, "AAAAA 1")
+    with pytest.raises(NotFound):
+        list(broken)
+    rows = csv_rows(b"".join([*start, *whole]).decode())
+    assert [row["job_id"] for row in rows] == [str(large.id)] * 8**5 + [str(small.id)] * 5
