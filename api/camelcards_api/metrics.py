@@ -9,16 +9,18 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from camelcards.jobs.statistics import Histogram, Statistics
+from camelcards.webhooks.statistics import DeliveryStatistics
 from camelcards_api.request_counts import TALLY_PREFIX
 
 
-def render_metrics(statistics: Statistics) -> bytes:
-    return generate_latest(_Snapshot(statistics))
+def render_metrics(statistics: Statistics, deliveries: DeliveryStatistics) -> bytes:
+    return generate_latest(_Snapshot(statistics, deliveries))
 
 
 @dataclass
 class _Snapshot(Collector):
     statistics: Statistics
+    deliveries: DeliveryStatistics
 
     def collect(self) -> Iterator[Metric]:
         figures = self.statistics
@@ -50,6 +52,24 @@ class _Snapshot(Collector):
             figures.republished,
         )
         yield _requests(figures.tallies)
+        yield from _deliveries(self.deliveries)
+
+
+def _deliveries(figures: DeliveryStatistics) -> Iterator[Metric]:
+    attempts = CounterMetricFamily(
+        "camelcards_webhook_delivery_attempts", "Requests to receivers.", labels=["outcome"]
+    )
+    for outcome, count in figures.attempts_by_outcome.items():
+        attempts.add_metric([outcome], count)
+    yield attempts
+    yield GaugeMetricFamily(
+        "camelcards_webhook_deliveries_pending", "Owed to enabled webhooks.", figures.pending
+    )
+    yield GaugeMetricFamily(
+        "camelcards_oldest_pending_delivery_age_seconds",
+        "How long ago the oldest of those was planned or retried on request; 0 if there is none.",
+        figures.oldest_pending_seconds,
+    )
 
 
 def _requests(tallies: Mapping[str, float]) -> Metric:

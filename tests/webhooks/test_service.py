@@ -186,3 +186,20 @@ def test_the_manuals_receiver_prints_true_events_and_refuses_others(service, tmp
         assert "unsigned" not in receiver.log
     finally:
         receiver.kill()
+
+
+def test_the_metrics_count_attempts_and_show_what_is_pending(service, new_receiver):
+    def metric(name):
+        text = service.http.get("/metrics").text
+        return float(re.search(rf"(?m)^camelcards_{name} (.*)", text)[1])
+
+    delivered = 'webhook_delivery_attempts_total{outcome="delivered"}'
+    before, receiver = metric(delivered), new_receiver(answer(503))
+    webhook = receiver.subscribe(service.client)
+    service.client.submit(EXAMPLE)
+    receiver.wait_for(1)
+    assert metric("webhook_deliveries_pending") == 1
+    assert metric("oldest_pending_delivery_age_seconds") > 0
+    receiver.behave = answer(200)
+    assert settled(service.client, webhook, "delivered")[0].attempts > 1
+    assert (metric(delivered), metric("oldest_pending_delivery_age_seconds")) == (before + 1, 0)

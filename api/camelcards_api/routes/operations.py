@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from camelcards.broker import SINGLES_QUEUE
 from camelcards.jobs.statistics import read_statistics, require_database
+from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.auth import Anyone, Monitor
 from camelcards_api.metrics import render_metrics
 from camelcards_api.openapi import problems
@@ -47,4 +48,5 @@ async def get_readiness(caller: Anyone) -> Readiness:
 async def get_metrics(caller: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
     await caller.request.app.state.request_counts.save()
-    return MetricsResponse(render_metrics(await caller.query(read_statistics)))
+    deliveries = await caller.query(read_delivery_statistics)
+    return MetricsResponse(render_metrics(await caller.query(read_statistics), deliveries))
