@@ -12,6 +12,7 @@ from camelcards.broker import SINGLES_QUEUE, Message
 from camelcards.runtime import Runtime
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
 from camelcards_worker.courier import Courier
+from camelcards_worker.score import told_to_stop
 
 _GRACE_SECONDS = 20
 
@@ -42,6 +43,7 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
         yield
     finally:
         leaving.set()
+        told_to_stop.set()
         worker.consumer.blueprint.state = CLOSE
         # An idle worker looks at its state only every two seconds, or after a message.
         runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])

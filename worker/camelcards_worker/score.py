@@ -1,6 +1,7 @@
 """What a worker does with a message: take a lease, score, and commit the results once."""
 
 import logging
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from uuid import UUID
@@ -22,6 +23,9 @@ log = logging.getLogger("camelcards.worker")
 OUTAGE_PATIENCE_SECONDS = 600
 # An outage may hold up both the lease and the commit.
 LONGEST_TASK_SECONDS = 2 * OUTAGE_PATIENCE_SECONDS + 300
+_PATIENCE_WHEN_STOPPING_SECONDS = 5
+
+told_to_stop = threading.Event()
 
 # Giving up would cost a healthy job an attempt, so a worker waits an outage out. It does not wait
 # for room on the disk: a smaller job may fit, and this one may be deleted.
@@ -29,7 +33,11 @@ _through_outages = tenacity.retry(
     retry=tenacity.retry_if_exception_type(DatabaseAway)
     & tenacity.retry_if_not_exception_type(DiskFull),
     wait=tenacity.wait_random_exponential(0.05, max=1),
-    stop=tenacity.stop_after_delay(OUTAGE_PATIENCE_SECONDS),
+    stop=tenacity.stop_after_delay(OUTAGE_PATIENCE_SECONDS)
+    | (
+        tenacity.stop_when_event_set(told_to_stop)
+        & tenacity.stop_after_delay(_PATIENCE_WHEN_STOPPING_SECONDS)
+    ),
     reraise=True,
 )
 
@@ -58,6 +66,9 @@ def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) 
     except DiskFull:
         for job_id in job_ids:
             log.error("does not fit on the database's disk", extra={"job_id": str(job_id)})
+    except DatabaseAway:
+        for job_id in job_ids:
+            log.warning("is left for when the database is back", extra={"job_id": str(job_id)})
 
 
 def _score(content: bytes) -> _Scored:

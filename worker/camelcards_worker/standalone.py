@@ -1,11 +1,14 @@
 """A worker process with a pool of children, on Redis."""
 
 import logging
+import os
+import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from billiard.process import current_process
+from billiard.process import active_children, current_process
 from billiard.reduction import ForkingPickler
 from celery import Celery, signals
 from celery.worker.consumer import Consumer
@@ -17,6 +20,7 @@ from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
 from camelcards_worker.courier import Courier
+from camelcards_worker.score import told_to_stop
 
 log = logging.getLogger("camelcards.worker")
 
@@ -24,6 +28,8 @@ _ALIVE_INTERVAL_SECONDS = 5
 _REFUSED_PAUSE_SECONDS = 1
 # A spawned child imports everything again, which on a busy machine outlasts Celery's 4 seconds.
 _CHILD_START_SECONDS = 60
+# Celery tells a busy child nothing. This signal is harmless to one that is not listening yet.
+_STOPPING = signal.SIGURG
 
 
 class _PatientConsumer(Consumer):
@@ -51,6 +57,9 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
         nonlocal was_told_to_stop
         was_told_to_stop = True
         log.info("The worker is stopping, once the jobs in hand are finished")
+        for child_id in filter(None, (child.pid for child in active_children())):
+            with suppress(ProcessLookupError):
+                os.kill(child_id, _STOPPING)
 
     signals.worker_shutting_down.connect(say_goodbye, weak=False)
     signals.worker_ready.connect(announce, weak=False)
@@ -76,6 +85,7 @@ def _create_app(runtime: Runtime) -> Celery:
 
     def start_child(**_: object) -> None:
         runtime.database.forget_inherited_connections()
+        signal.signal(_STOPPING, lambda *_: told_to_stop.set())
         courier.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
