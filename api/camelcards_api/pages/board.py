@@ -1,58 +1,63 @@
-from contextlib import suppress
+from datetime import timedelta
+from typing import Annotated
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Response
-from pydantic import TypeAdapter, ValidationError
+from fastapi import APIRouter, Query, Response
 
-from camelcards.boards.boards import get_board
-from camelcards.boards.standings import get_standings
+from camelcards.boards.boards import list_boards, previous_cursor
+from camelcards.boards.phases import phase_of
 from camelcards.clock import now
-from camelcards.errors import NotFound
-from camelcards.schemas.names import Player, Slug
-from camelcards_api.auth import BoardViewer
+from camelcards.schemas.names import Slug
+from camelcards_api.audience import shared_reply
+from camelcards_api.auth import BoardViewer, Reader
+from camelcards_api.headers import FRAMABLE_ANYWHERE, use_if_public
+from camelcards_api.pages.board_view import Asked, read_view
 from camelcards_api.pages.rendering import render
-from camelcards_api.requests.parameters import Cursor, RankedPart
+from camelcards_api.requests.parameters import Cursor
+from camelcards_api.site import site_of
 
 router = APIRouter()
 
-_ROWS_ON_A_PAGE = 50
-_ROWS_AROUND_A_PLAYER = 7
-_MOST_SUGGESTIONS = 5
-_PLAYER: TypeAdapter[str] = TypeAdapter(Player)
+_BOARDS_ON_A_PAGE = 50
+
+
+@router.get("/boards")
+async def boards_page(caller: Reader, cursor: Cursor = None) -> Response:
+    page, moment = await caller.read(list_boards, _BOARDS_ON_A_PAGE, cursor), now()
+    return await render(
+        caller.request,
+        "boards.html",
+        boards=[(board, phase_of(board, moment)) for board in page.items],
+        previous_cursor=await caller.read(previous_cursor, _BOARDS_ON_A_PAGE, cursor),
+        next_cursor=page.next_cursor,
+        organises=caller.project.may_manage,
+    )
 
 
 @router.get("/boards/{slug}")
-async def board_page(
-    caller: BoardViewer,
-    slug: Slug,
-    part: RankedPart = 1,
-    around: str = "",
-    cursor: Cursor = None,
-    live: bool = True,
-) -> Response:
-    board = await caller.read(get_board, slug)
-    standings = found = None
-    similar: list[str] = []
-    with suppress(ValidationError):
-        player = _PLAYER.validate_python(around)
-        try:
-            standings = await caller.read(
-                get_standings, slug, part, _ROWS_AROUND_A_PLAYER, None, player
-            )
-            found = player
-        except NotFound:
-            like = await caller.read(get_standings, slug, part, _MOST_SUGGESTIONS, search=player)
-            similar = [row.player for row in like.items]
-    return await render(
-        caller.request,
-        "board.html",
-        board=board,
-        standings=standings
-        or await caller.read(get_standings, slug, part, _ROWS_ON_A_PAGE, cursor),
-        part=part,
-        sought=around.strip(),
-        found=found,
-        similar=similar,
-        live=live,
-        cursor=cursor,
-        now=now(),
-    )
+async def board_page(caller: BoardViewer, slug: Slug, asked: Annotated[Asked, Query()]) -> Response:
+    request = caller.request
+    if asked.embed:
+        use_if_public(request, FRAMABLE_ANYWHERE)
+
+    def link(**changes: object) -> str:
+        query = asked.model_copy(update=changes).model_dump(mode="json", exclude_defaults=True)
+        return "?" + urlencode({k: int(v) if isinstance(v, bool) else v for k, v in query.items()})
+
+    async def make() -> Response:
+        view = await caller.read(read_view, slug, asked)
+        return await render(
+            request,
+            "board.html",
+            **view._asdict(),
+            asked=asked,
+            link=link,
+            zone=ZoneInfo(view.board.time_zone or "UTC"),
+            second=timedelta(seconds=1),
+            # Another site may frame the page in the organiser's own browser.
+            organises=caller.project.may_manage and not asked.embed,
+            site_url=site_of(request).url or str(request.base_url).rstrip("/"),
+        )
+
+    return await shared_reply(caller, make)

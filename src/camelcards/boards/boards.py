@@ -105,6 +105,16 @@ def list_boards(
     )
 
 
+def previous_cursor(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> str | None:
+    """Of the page of boards before this cursor's: empty for the first, or None."""
+    if not cursor:
+        return None
+    newer = select(boards.c.key).where(project.owns(boards), boards.c.key >= read_cursor(cursor)[0])
+    return str(connection.scalar(newer.order_by(boards.c.key).offset(limit).limit(1)) or "")
+
+
 def require_kind(board: BoardRow, kind: Kind) -> None:
     if board.kind != kind:
         raise Conflict("wrong_board_kind", f"This is a {board.kind} board, not a {kind} board.")

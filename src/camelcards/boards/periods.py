@@ -4,12 +4,12 @@ from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from camelcards.boards.places import to_microseconds
-from camelcards.schemas.boards import Period, Reset
+from camelcards.schemas.boards import Board, Period, Reset
 from camelcards.storage.rows import BoardRow
 
 
-def period_at(board: BoardRow, moment: datetime) -> Period | None:
-    if board.reset is None:
+def period_at(board: BoardRow | Board, moment: datetime) -> Period | None:
+    if board.reset is None or board.time_zone is None:
         return None
     zone = ZoneInfo(board.time_zone)
     days = _first_days(board.reset, moment.astimezone(zone).date())

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from camelcards.boards.periods import period_at
+from camelcards.schemas.boards import Board
 from camelcards.storage.rows import BoardRow
 
 
@@ -13,7 +14,7 @@ class Phase(NamedTuple):
     resets_at: datetime | None
 
 
-def phase_of(board: BoardRow, moment: datetime) -> Phase:
+def phase_of(board: BoardRow | Board, moment: datetime) -> Phase:
     is_waiting = board.opens_at is not None and moment < board.opens_at
     is_closed = board.closes_at is not None and board.closes_at <= moment
     period = period_at(board, moment)

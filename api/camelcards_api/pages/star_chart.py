@@ -1,0 +1,47 @@
+"""Lay out a chart of how many players held each star, from the start to the latest star."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_WIDTH, _HEIGHT = 300, 150
+_MINUTES = "min", timedelta(minutes=1)
+_LARGER_UNITS = ("days", timedelta(days=1)), ("h", timedelta(hours=1))
+
+
+class Line(NamedTuple):
+    part: int
+    stars: int
+    path: str
+
+
+class Chart(NamedTuple):
+    """Both axes start at 0. The lines run in a box of 300 by 150."""
+
+    lines: list[Line]
+    most_players: int
+    length: int
+    unit: str
+
+
+def star_chart(start: datetime, star_times: dict[int, list[datetime]], player_count: int) -> Chart:
+    elapsed = max([start, *star_times[1], *star_times[2]]) - start
+    name, unit = next((each for each in _LARGER_UNITS if elapsed >= 3 * each[1]), _MINUTES)
+    length, most = _round_number_above(elapsed / unit), max(player_count, 1)
+    lines = [
+        Line(part, len(times), _steps([(t - start) / (length * unit) for t in times], most))
+        for part, times in star_times.items()
+    ]
+    return Chart(lines, most, length, name)
+
+
+def _round_number_above(number: float) -> int:
+    """Even, so that half of it is whole too."""
+    step = 2 if number < 20 else 10
+    return (int(number) // step + 1) * step
+
+
+def _steps(fractions: list[float], most: int) -> str:
+    # At most a step for each unit of width, however many players there are.
+    stars_by_x = {round(max(each, 0) * _WIDTH): stars for stars, each in enumerate(fractions, 1)}
+    steps = (f"H{x}V{_HEIGHT * (1 - stars / most):.1f}" for x, stars in stars_by_x.items())
+    return f"M0 {_HEIGHT}{''.join(steps)}H{_WIDTH}"
