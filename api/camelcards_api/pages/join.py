@@ -1,0 +1,82 @@
+"""The way into a race for someone who has only its code."""
+
+import secrets
+
+from fastapi import APIRouter, Response
+from pydantic import ValidationError
+
+from camelcards.boards.players import holder_of
+from camelcards.boards.tokens import token_from
+from camelcards.errors import Conflict, Refusal
+from camelcards.schemas.players import Joining
+from camelcards_api import problems
+from camelcards_api.auth import Anyone
+from camelcards_api.caller import Caller
+from camelcards_api.links import SecretRoute
+from camelcards_api.pages.rendering import go_to, render
+from camelcards_api.player_caller import join
+from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.site import site_of
+
+router = APIRouter(prefix="/join", route_class=SecretRoute)
+
+# Whoever joined by code has no slip. This brings them back after they have closed the tab.
+_COOKIE = "camelcards_player"
+_COOKIE_SECONDS = 12 * 3600
+_TICKET_BYTES = 16
+
+
+@router.get("")
+async def join_page(caller: Anyone, code: str = "") -> Response:
+    return await _page(caller, 200, code=code[:100], player="", notice=None)
+
+
+@router.post("")
+async def join_form(caller: Anyone) -> Response:
+    request, site = caller.request, site_of(caller.request)
+    site.refuse_cross_site(request)
+    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
+        code, player, ticket = (text_field(form, name) for name in ("code", "player", "ticket"))
+    try:
+        token = await _join_once(caller, Joining(code=code[:100], player=player), ticket)
+    except ValidationError as error:
+        notice = f"Your name {problems.name_faults(error.errors()).removeprefix('player: ')}."
+        return await _page(caller, 422, code=code, player=player, notice=notice)
+    except Refusal as refusal:
+        status = problems.describe(refusal).status
+        return await _page(caller, status, code=code, player=player, notice=str(refusal))
+    response = go_to(request, f"/play/{token}")
+    response.set_cookie(
+        _COOKIE,
+        token,
+        max_age=_COOKIE_SECONDS,
+        path=f"{site.root}/join",
+        secure=request.headers.get("origin", site.url).startswith("https:"),
+        httponly=True,
+    )
+    return response
+
+
+async def _join_once(caller: Caller, sent: Joining, ticket: str) -> str:
+    """The token follows from the form's ticket, so a double click does not find its name taken."""
+    if len(ticket) < 2 * _TICKET_BYTES:
+        ticket = secrets.token_hex(_TICKET_BYTES)
+    token = token_from(f"{ticket} {sent.model_dump_json()}")
+    try:
+        if not await caller.query(holder_of, token):
+            await join(caller, sent.code, sent.player, token)
+    except Conflict:
+        if not await caller.query(holder_of, token):
+            raise
+    return token
+
+
+async def _page(caller: Caller, status: int, **context: str | None) -> Response:
+    return await render(
+        caller.request,
+        "join.html",
+        status,
+        ticket=secrets.token_hex(_TICKET_BYTES),
+        returning=await caller.query(holder_of, caller.request.cookies.get(_COOKIE, "")),
+        **context,
+    )

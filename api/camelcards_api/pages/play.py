@@ -1,0 +1,87 @@
+"""A player's own page. All that it shows follows from its address, so a reload costs nothing."""
+
+from datetime import timedelta
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Query, Response
+from fastapi.responses import PlainTextResponse
+
+from camelcards.boards.phases import Phase, phase_of
+from camelcards.clock import now
+from camelcards.errors import BadRequest, Conflict
+from camelcards.schemas.players import Play
+from camelcards.scoring.numbers import InvalidNumber, read_number
+from camelcards_api.links import SecretRoute
+from camelcards_api.pages.rendering import go_to, render
+from camelcards_api.player_auth import LinkHolder
+from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+
+router = APIRouter(prefix="/play/{token}", route_class=SecretRoute)
+
+_MOST_CHARACTERS_KEPT = 250
+_HINT_IS_DUE_WITHIN = timedelta(seconds=3)
+
+
+@router.get("")
+async def play_page(
+    caller: LinkHolder,
+    part: Annotated[int, Query(ge=0, le=2)] = 0,
+    typed: str | None = None,
+    refused: bool = False,
+) -> Response:
+    """`typed` is what was sent for `part` and did not count: no number, a repeat, or `refused`."""
+    phase = phase_of(caller.board, now())
+    # A whole hall asks again and again. In a freeze, the version would count the others' claims.
+    tag = None if phase.is_frozen else f'"{caller.board.version}-{phase.window}"'
+    if tag and tag in caller.request.headers.get("if-none-match", ""):
+        return Response(status_code=304)
+    number = fault = None
+    try:
+        number = None if typed is None else read_number(typed)
+    except InvalidNumber as refusal:
+        fault = str(refusal)
+    play = await caller.play()
+    response = await render(
+        caller.request,
+        "play.html",
+        play=play,
+        phase=phase,
+        token=caller.racer.token,
+        input=None if phase.window == "waiting" else (await caller.input()).decode(),
+        sent={"part": part, "typed": typed, "number": number, "fault": fault, "refused": refused},
+        seconds=_seconds_until_refresh(play, phase),
+    )
+    if tag and not any(claim.pending for claim in play.claims):
+        response.headers["ETag"] = tag
+    return response
+
+
+@router.post("")
+async def play_form(caller: LinkHolder) -> Response:
+    async with read_form(caller.request, SMALL_BODY_BYTES, max_files=0) as form:
+        part, typed = text_field(form, "part"), text_field(form, "answer")
+    if part not in ("1", "2"):
+        raise BadRequest("Choose part 1 or part 2.")
+    uncounted = {"part": part, "typed": typed[:_MOST_CHARACTERS_KEPT]}
+    try:
+        verdict = await caller.claim(int(part), read_number(typed))
+        query = uncounted if verdict.repeated else {"part": part}
+    except InvalidNumber:
+        query = uncounted
+    except Conflict:
+        query = uncounted | {"refused": "1"}
+    return go_to(caller.request, f"/play/{caller.racer.token}?{urlencode(query)}#part-{part}")
+
+
+@router.get("/input.txt")
+async def download_input(caller: LinkHolder) -> Response:
+    saving = {"Content-Disposition": 'attachment; filename="input.txt"'}
+    return PlainTextResponse(await caller.input(), headers=saving)
+
+
+def _seconds_until_refresh(play: Play, phase: Phase) -> int:
+    if pending := [claim for claim in play.claims if claim.pending]:
+        return 1 if now() - pending[0].received_at < _HINT_IS_DUE_WITHIN else 4
+    # The organiser may start the race at any moment.
+    return 2 if phase.window == "waiting" else 8

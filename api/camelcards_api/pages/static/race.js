@@ -1,0 +1,24 @@
+// Conveniences on a race's pages: the organiser's time zone, copying, printing, and one click.
+
+const zone = document.getElementById("zone");
+if (zone) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+for (const button of document.querySelectorAll("[data-print]")) {
+  button.hidden = false;
+  button.onclick = () => print();
+}
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-copy-field]");
+  if (!button) return;
+  document.getElementById(button.dataset.copyField).select();
+  // navigator.clipboard is missing on plain HTTP, which is what most classrooms have.
+  if (!document.execCommand("copy")) return;
+  button.textContent = document.getElementById("announcer").textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 1500);
+});
+
+// The second click of a double one may land on the next page, where "Thaw" has replaced "Freeze".
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
