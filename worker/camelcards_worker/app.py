@@ -26,7 +26,6 @@ _REDIS_OPTIONS = {
     "socket_connect_timeout": 2,
     "socket_keepalive": True,
 }
-_MEMORY_OPTIONS = {"polling_interval": 0.01}
 
 
 def create_worker_app(runtime: Runtime, courier: Courier) -> Celery:
@@ -39,7 +38,7 @@ def create_worker_app(runtime: Runtime, courier: Courier) -> Celery:
         worker_prefetch_multiplier=1,
         # A job that hangs keeps renewing its lease, so something else has to end it.
         task_time_limit=LONGEST_TASK_SECONDS,
-        broker_transport_options=_REDIS_OPTIONS if runtime.settings.broker_url else _MEMORY_OPTIONS,
+        broker_transport_options=_REDIS_OPTIONS if runtime.settings.broker_url else {},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A job does not need the broker once it has begun.

@@ -5,19 +5,15 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import insert
 
 from camelcards.clock import now
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import ClaimJudged, EventType
+from camelcards.storage.sets import insert_rows
 from camelcards.storage.tables import events
 from camelcards.webhooks.deliveries import lock_listeners, plan_deliveries
 
 FEED_TOPIC = "events:"
-_INSERT = insert(events)
-_INSERT_FOR_WEBHOOKS = _INSERT.returning(
-    *events.c["key", "id", "project_key", "type", "created_at"]
-)
 
 
 class NewEvent(NamedTuple):
@@ -45,8 +41,10 @@ def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
         return
     connection = transaction.connection
     if listeners := lock_listeners(connection, {new.project_key for new in happened}):
-        new_events = connection.execute(_INSERT_FOR_WEBHOOKS, rows).all()
-        plan_deliveries(transaction, listeners, new_events)
+        stored = insert_rows(
+            connection, events, rows, "key", "id", "project_key", "type", "created_at"
+        )
+        plan_deliveries(transaction, listeners, stored)
     else:
-        connection.execute(_INSERT, rows)
+        insert_rows(connection, events, rows)
     transaction.changed.update(f"{FEED_TOPIC}{new.project_key}" for new in happened)

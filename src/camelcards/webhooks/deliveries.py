@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 
 from camelcards.broker import wake_a_courier
 from camelcards.clock import now
@@ -13,6 +13,7 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus
+from camelcards.storage.sets import among
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
 
@@ -21,7 +22,7 @@ _Rows = Sequence[Row[*tuple[Any, ...]]]
 # Without the lock, a webhook that is deleted just now would fail the event's whole transaction.
 _LOCK_LISTENERS = (
     select(webhooks.c.key, webhooks.c.project_key, webhooks.c.types)
-    .where(webhooks.c.project_key.in_(bindparam("project_keys", expanding=True)))
+    .where(among(webhooks.c.project_key, "project_keys"))
     .where(webhooks.c.enabled)
     .with_for_update(read=True, key_share=True)
 )
