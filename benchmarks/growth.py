@@ -1,6 +1,5 @@
 """Whether a request slows down behind a backlog, a player's many entries, or many waiters."""
 
-
 from collections.abc import Callable
 from contextlib import ExitStack
 from socket import create_connection
@@ -24,7 +23,11 @@ def measure() -> None:
             stack.start_api()
             for _ in range(scale * _BACKLOG // 1000):
                 stack.client.submit_batch([("input", EXAMPLE)] * 1000)
-        for name, action in {"A submission": _submit, "A sweep": _sweep, "/metrics": _scrape}.items():
+        for name, action in {
+            "A submission": _submit,
+            "A sweep": _sweep,
+            "/metrics": _scrape,
+        }.items():
             _tenfold(f"{name}, behind {_BACKLOG:,} jobs", action(few), action(many))
         _waiters(few, many)
     with distributed() as stack:
@@ -73,6 +76,8 @@ def _waiters(crowded: Stack, quiet: Stack) -> None:
             connection = create_connection(("127.0.0.1", crowded.http.base_url.port))
             request = f"GET /v1/jobs/{job_id}?wait=60 HTTP/1.1\r\nHost: localhost\r\n\r\n"
             waiting.enter_context(connection).sendall(request.encode())
-        idle, busy = taking_turns(lambda: quiet.client.job(other), lambda: crowded.client.job(ids[0]))
+        idle, busy = taking_turns(
+            lambda: quiet.client.job(other), lambda: crowded.client.job(ids[0])
+        )
     report("Reading a job", f"{idle:.1f} ms when idle, {busy:.1f} beside {_WAITERS} waiters")
     compare("the ratio", busy / idle, at_most=2)

@@ -30,17 +30,18 @@ Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(read_creden
 async def identify(request: Request, credentials: Credentials) -> Caller:
     keyring: Keyring = request.app.state.keyring
     key, token = _key_in(credentials), request.cookies.get(SESSION_COOKIE)
-    needs_keys = await keyring.needs_keys(key)
-    if not needs_keys:
-        site_of(request).check_host(request)
     site_of(request).refuse_cross_site(request)
-    if not needs_keys:
+    if not await keyring.needs_keys(key):
+        site_of(request).check_host(request)
         return Caller(request, _KEYLESS)
-    key_hash = hash_secret(key) if key else token and await keyring.key_hash_of_session(token)
-    if not (key_hash and (grant := await keyring.grant(key_hash))):
-        raise Unauthorized
-    request.state.signed_in = not key
-    return Caller(request, grant, key_hash)
+    if key and (grant := await keyring.grant(hash_secret(key))):
+        return Caller(request, grant, hash_secret(key))
+    # Also beside a wrong key: a browser goes on sending a password that it once was given.
+    key_hash = token and await keyring.key_hash_of_session(token)
+    if key_hash and (grant := await keyring.grant(key_hash)):
+        request.state.signed_in = True
+        return Caller(request, grant, key_hash)
+    raise Unauthorized
 
 
 def stranger(request: Request, project_key: int = _NO_PROJECT) -> Caller:
@@ -69,9 +70,11 @@ async def _board_viewer(request: Request, credentials: Credentials) -> Caller:
     owner = board.project_key if board and board.public else None
     try:
         caller = await _reader(request, credentials)
-    except (Unauthorized, Forbidden) as refusal:
-        if owner is None or refusal.code == "host_not_allowed":
+    except (Unauthorized, Forbidden):
+        if owner is None:
             raise
+        if not await request.app.state.keyring.needs_keys():
+            site_of(request).check_host(request)
         return stranger(request, owner)
     return caller if owner in (None, caller.project.key) else stranger(request, owner)
 

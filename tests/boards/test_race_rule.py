@@ -26,6 +26,12 @@ def test_only_the_order_of_receipt_matters(claims, rng):
     assert progress_of(rng.sample(claims, len(claims))) == progress_of(claims)
 
 
+@given(st.integers(1, 5), st.randoms())
+def test_wrong_claims_of_the_same_moment_as_the_star_came_before_it(count, rng):
+    claims = [Judged(1, False, START)] * count + [Judged(1, True, START)]
+    assert progress_of(rng.sample(claims, len(claims))).wrong[1] == count
+
+
 @given(histories, st.integers(0, 20))
 def test_a_later_claim_never_changes_a_star(claims, earlier):
     assert progress_of(claims[:earlier]).stars.items() <= progress_of(claims).stars.items()

@@ -20,6 +20,7 @@ from camelcards.settings import Settings
 from camelcards.storage.tables import events, jobs
 from camelcards_worker.leases import take_lease
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_batch, submit_job
+from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 
@@ -161,3 +162,11 @@ def test_the_client_follows_the_feed_as_things_happen(stack):
 def test_a_bad_parameter_is_named(embedded, query):
     refusal = problem(embedded.http.get(f"/v1/events?{query}"), 422, "invalid_request")
     assert refusal["detail"].startswith(query.partition("=")[0])
+
+
+def test_the_sweeper_drops_old_events(new_stack):
+    stack = new_stack(lease_seconds=1).start_all()
+    stack.client.submit(EXAMPLE, wait=60)
+    stack.sql("UPDATE events SET created_at = datetime(created_at, '-8 days')")
+    eventually(lambda: stack.count("events") == 0)
+    problem(stack.http.get("/v1/events?cursor=0"), 410, "cursor_expired")

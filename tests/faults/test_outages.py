@@ -64,6 +64,9 @@ def test_a_postgresql_outage_gives_503_and_fails_no_job(new_stack, redis, hold, 
         ):
             problem(response, 503, "database_unavailable")
             assert int(response.headers["retry-after"]) > 0
+        time.sleep(0.5)
+        form = stack.http.post("/", files={"input": (None, "QQQJA 483")})
+        assert (form.status_code, "QQQJA 483</textarea>" in form.text) == (503, True)
         assert stack.http.get("/healthz").status_code == 200
         time.sleep(2 * LEASE_SECONDS)
         postgres.start()

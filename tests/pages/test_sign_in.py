@@ -51,3 +51,17 @@ def test_signing_in_never_leads_to_another_site(keyed, then):
     reply = keyed.http.post("/sign-in", files={"key": (None, "secret"), "next": (None, then)})
     keyed.http.cookies.clear()
     assert reply.headers["location"] == "/"
+
+
+def test_a_remembered_password_that_is_out_of_date_does_not_spoil_a_session(visit, keyed):
+    page = visit(keyed, extra_http_headers={"Authorization": "Basic Om9sZA=="})
+    sign_in(page, "secret")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def test_a_program_that_accepts_html_is_still_asked_for_basic(keyed):
+    reply = keyed.http.get("/v1/jobs", headers={"Authorization": "", "Accept": "text/html, */*"})
+    assert (reply.json()["code"], reply.headers["www-authenticate"][:5]) == (
+        "unauthorized",
+        "Basic",
+    )

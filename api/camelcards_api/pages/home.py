@@ -1,13 +1,14 @@
 from uuid import UUID, uuid4
 
 from anyio import to_thread
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
-from camelcards.errors import BacklogFull, DatabaseAway
+from camelcards.errors import BacklogFull, DatabaseAway, Refusal
 from camelcards.jobs.browsing import recent_work
 from camelcards.jobs.submit import Submission
+from camelcards.keys.keys import Grant
 from camelcards.schemas.jobs import Batch, Job
 from camelcards_api import problems
 from camelcards_api.auth import Follower, Submitter
@@ -42,10 +43,16 @@ async def submit_form(caller: Submitter) -> Response:
         draft = await to_thread.run_sync(form.draft.with_faults_of, sent, refusal, is_typed)
         return await _home(caller, draft, 422)
     except (BacklogFull, DatabaseAway) as refusal:
-        problem = problems.describe(refusal)
-        response = await _home(caller, form.sent_back(problem.detail), problem.status)
-        response.headers.update(problems.headers_for(problem))
-        return response
+        return await send_back(caller.request, form, refusal)
+
+
+async def send_back(request: Request, form: SentForm, refusal: Refusal) -> Response:
+    """Without the lists, which need the database."""
+    problem = problems.describe(refusal)
+    only_the_form = Caller(request, Grant.of("a sender", 0, ["submit"]))
+    response = await _home(only_the_form, form.sent_back(problem.detail), problem.status)
+    response.headers.update(problems.headers_for(problem))
+    return response
 
 
 async def _submit(caller: Caller, form: SentForm) -> str:

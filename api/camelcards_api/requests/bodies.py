@@ -30,6 +30,7 @@ def too_large(what: str, limit: int) -> TooLarge:
 
 
 async def _stream(request: Request, limit: int, wrapping: int) -> AsyncGenerator[bytes, None]:
+    """Not Starlette's limit, which replaces the problem document with a line of plain text."""
     if int(request.headers.get("content-length", 0)) > limit + wrapping:
         raise too_large("The request", limit)
     received = 0

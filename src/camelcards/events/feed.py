@@ -4,7 +4,7 @@ On PostgreSQL a lower key can commit after a higher one, so keys cannot be the o
 reader first numbers the events that it can see, one reader at a time. Writers wait for no one.
 
 Readers who may not manage follow `open_position`. It is the same number, except that the claims of
-a frozen race are taken out, and get a new one at the thaw.
+a frozen race get theirs at the thaw.
 """
 
 from collections.abc import Collection, Sequence
@@ -12,7 +12,7 @@ from datetime import timedelta
 from json import loads
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, select, update
 
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Gone
@@ -40,24 +40,19 @@ def read_feed(
     runtime: Runtime, project: Project, cursor: str | None, type: str | None, limit: int
 ) -> Feed:
     while True:
-        more = _number(runtime, project, _IS_NEW, "position", "open_position")
+        more = _number(runtime, project, _IS_NEW)
         if not project.may_manage:
-            more |= _number(runtime, project, _IS_THAWED, "open_position")
+            more |= _number(runtime, project, _IS_THAWED)
         with runtime.database.reading() as connection:
-            feed, frozen = _page(connection, project, cursor, type, limit)
-        if frozen:
-            with runtime.database.writing() as connection:
-                held = update(events).where(events.c.key.in_(frozen))
-                connection.execute(held.values(open_position=None))
-        if feed.items or not (more or frozen):
+            feed = _page(connection, project, cursor, type, limit)
+        if feed.items or not more:
             return feed
         cursor = feed.next_cursor
 
 
 def _page(
     connection: Connection, project: Project, cursor: str | None, type: str | None, limit: int
-) -> tuple[Feed, list[int]]:
-    """With the keys of the events that it holds back."""
+) -> Feed:
     read_one_snapshot(connection)
     kept = connection.execute(select(projects).filter_by(key=project.key)).one()
     after = read_cursor(cursor)[0] if cursor else kept.events_dropped
@@ -70,15 +65,13 @@ def _page(
             " Leave the cursor out to start from the oldest that is kept.",
         )
     place = events.c.position if project.may_manage else events.c.open_position
-    query = select(events, place.label("place"), _IS_FROZEN.label("is_frozen"))
+    query = select(events, place.label("place"))
     query = query.where(project.owns(events), events.c.position.is_not(None), place > after)
     if type:
         query = query.where(events.c.type == type)
     rows: Sequence[Any] = connection.execute(query.order_by(place).limit(limit)).all()
-    frozen = [row.key for row in rows if row.is_frozen and not project.may_manage]
-    items = [_event(row) for row in rows if row.key not in frozen]
     end = rows[-1].place if len(rows) == limit else kept.events_numbered
-    return Feed(items=items, next_cursor=str(end)), frozen
+    return Feed(items=list(map(_event, rows)), next_cursor=str(end))
 
 
 def _event(row: Any) -> Event:
@@ -86,7 +79,7 @@ def _event(row: Any) -> Event:
     return Event(id=row.id, type=row.type, timestamp=row.created_at, data=data, cursor=cursor)
 
 
-def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool], *columns: str) -> bool:
+def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool]) -> bool:
     """Give some of these events the next numbers. Returns whether there may be more."""
     due = select(events.c.key).where(project.owns(events), is_due)
     with runtime.database.reading() as connection:
@@ -99,17 +92,20 @@ def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool], *co
         turns = select(
             some.c.key, func.row_number().over(order_by=some.c.key).label("n")
         ).subquery()
-        numbered = update(events).where(events.c.key == turns.c.key)
-        given = connection.scalars(
-            numbered.values(dict.fromkeys(columns, turns.c.n + last)).returning(
-                events.c[columns[0]]
+        number = turns.c.n + last
+        numbered = (
+            update(events)
+            .where(events.c.key == turns.c.key)
+            .values(
+                position=func.coalesce(events.c.position, number),
+                open_position=case((~_IS_FROZEN, number)),
             )
-        ).all()
-        latest = max(given, default=last)
-        connection.execute(
-            update(projects).filter_by(key=project.key).values(events_numbered=latest)
         )
-    return len(given) == _STEP
+        count = connection.execute(numbered).rowcount
+        connection.execute(
+            update(projects).filter_by(key=project.key).values(events_numbered=last + count)
+        )
+    return count == _STEP
 
 
 def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, int | None]:
@@ -131,7 +127,7 @@ def drop_some_old_events(runtime: Runtime) -> bool:
         positions = [row.position for row in rows if row.project_key == project_key]
         # Numbered first, so that a cursor shows whether its reader has missed them.
         if None in positions:
-            _number(runtime, project, _IS_NEW, "position", "open_position")
+            _number(runtime, project, _IS_NEW)
             continue
         with runtime.database.writing(freeing=True) as connection:
             behind = (projects.c.key == project_key) & (projects.c.events_dropped < max(positions))
