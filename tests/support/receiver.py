@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections import Counter
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -14,6 +15,8 @@ LOOPBACK = "127.0.0.1/32"
 
 def answer(status, **headers):
     def behave(request):
+        if status < 300:
+            request.server.accepted[request.headers["webhook-id"]] += 1
         request.send_response(status)
         for name, value in {"Content-Length": 0, **headers}.items():
             request.send_header(name, value)
@@ -55,7 +58,10 @@ class _Request(BaseHTTPRequestHandler):
 
 
 class Receiver(ThreadingHTTPServer):
-    """Change `behave` at any time. `events` holds only those with a true signature."""
+    """It answers only requests with a true signature. Change `behave` at any time.
+
+    `events` holds what was posted, and `accepted` counts the 2xx answers by event id.
+    """
 
     request_queue_size = 512
 
@@ -66,7 +72,8 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"http{'s' if tls else ''}://127.0.0.1:{self.server_port}/hook"
         self.behave = behave or answer(204)
         self.closing = threading.Event()
-        self.secret, self.events, self.connection_count = None, [], 0
+        self.secret, self.connection_count = None, 0
+        self.events, self.accepted = [], Counter()
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()

@@ -34,6 +34,7 @@ class Courier:
         self._runtime = runtime
         self._lease_seconds = ATTEMPT_SECONDS + runtime.settings.lease_seconds
         self._in_hand: dict[Future[Reply], Attempt] = {}
+        self._just_sent: dict[Future[Reply], Attempt] = {}
         self._woken, self._stopping = threading.Event(), threading.Event()
 
     def start(self) -> None:
@@ -70,7 +71,8 @@ class Courier:
                 self._hand_over()
 
     def _send_what_is_due(self, sender: Sender) -> None:
-        wait(self._in_hand, _GATHER_SECONDS)
+        wait(self._just_sent, _GATHER_SECONDS)
+        self._just_sent = {}
         ended = [future for future in self._in_hand if future.done()]
         rooms = self._rooms(self._in_hand.keys() - ended)
         if not (ended or rooms):
@@ -86,9 +88,9 @@ class Courier:
             ]
         for future in ended:
             del self._in_hand[future]
-        for attempt in taken:
-            future = sender.send(attempt)
-            self._in_hand[future] = attempt
+        self._just_sent = {sender.send(attempt): attempt for attempt in taken}
+        self._in_hand |= self._just_sent
+        for future in self._just_sent:
             future.add_done_callback(lambda _: self.wake())
         errors = Counter((each.webhook_id, reply.error) for each, reply in replies if reply.error)
         for (webhook_id, error), count in errors.items():

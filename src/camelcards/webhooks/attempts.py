@@ -99,17 +99,14 @@ def give_back(connection: Connection, unanswered: Iterable[Attempt]) -> None:
 
 
 def settle(connection: Connection, ended: Sequence[tuple[Attempt, Reply]]) -> None:
-    for attempt, reply in ended:
-        if reply.status == HTTPStatus.GONE:
-            unchanged = update(webhooks).filter_by(id=attempt.webhook_id, url=attempt.url)
-            connection.execute(unchanged.values(enabled=False))
     # Those that fared alike share a statement.
     alike = defaultdict(list)
     for attempt, reply in ended:
-        alike[attempt.token, attempt.failures, reply].append(attempt.key)
+        is_gone = reply.status == HTTPStatus.GONE and _disable(connection, attempt)
+        alike[attempt.token, attempt.failures, reply, is_gone].append(attempt.key)
     counts: Counter[str] = Counter()
-    for (token, failures, reply), keys in alike.items():
-        fate = _fate(reply, failures)
+    for (token, failures, reply, is_gone), keys in alike.items():
+        fate = _fate(reply, failures, is_gone)
         noted = {"last_status": reply.status, "last_error": reply.error, **fate}
         settled = connection.execute(_SETTLE, {"keys": keys, "token": token, **noted})
         counts[f"deliveries:{fate['status']}"] += settled.rowcount
@@ -117,10 +114,16 @@ def settle(connection: Connection, ended: Sequence[tuple[Attempt, Reply]]) -> No
         tally(connection, counts)
 
 
-def _fate(reply: Reply, failures: int) -> dict[str, Any]:
+def _disable(connection: Connection, attempt: Attempt) -> bool:
+    """Unless the webhook has been given another URL meanwhile."""
+    unchanged = update(webhooks).filter_by(id=attempt.webhook_id, url=attempt.url)
+    return connection.execute(unchanged.values(enabled=False)).rowcount > 0
+
+
+def _fate(reply: Reply, failures: int, is_gone: bool) -> dict[str, Any]:
     if reply.error is None:
         return {"status": "delivered", "due_at": None}
-    if reply.status == HTTPStatus.GONE or failures >= len(RETRY_SECONDS):
+    if is_gone or failures >= len(RETRY_SECONDS):
         return {"status": "failed", "due_at": None}
     delay = timedelta(seconds=RETRY_SECONDS[failures] * random.uniform(1 - _JITTER, 1 + _JITTER))
     return {"status": "pending", "due_at": now() + delay, "failures": failures + 1}
