@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import checking, cpu_shares, large_inputs, library, reading, throughput
+from benchmarks import checking, cpu_shares, large_inputs, library, reading, throughput, webhooks
 from tests.support.servers import MissingProgram
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
-parser.add_argument("sections", nargs="*", help="library checking throughput cpu reading large")
+parser.add_argument(
+    "sections", nargs="*", help="library checking throughput cpu reading large webhooks"
+)
 parser.add_argument(
     "--peer",
     metavar="COMMAND",
@@ -28,6 +30,7 @@ sections = {
     "cpu": cpu_shares.measure,
     "reading": reading.measure,
     "large": large_inputs.measure,
+    "webhooks": webhooks.measure,
 }
 if unknown := set(options.sections) - sections.keys():
     parser.error(f"there is no section {unknown.pop()}")

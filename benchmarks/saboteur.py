@@ -1,0 +1,83 @@
+"""The faults of the chaos run."""
+
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import psutil
+
+from camelcards.broker import BATCHES_QUEUE, Broker, Message
+from camelcards.settings import Settings
+from tests.support.receiver import Receiver, answer
+from tests.support.servers import Postgres, Redis
+from tests.support.stack import Stack
+
+LEASE_SECONDS = 3
+
+
+class Saboteur:
+    """Each public method breaks something, and puts back only what a supervisor would."""
+
+    def __init__(
+        self, stack: Stack, postgres: Postgres, redis: Redis, receiver: Receiver, rng: random.Random
+    ) -> None:
+        self._stack, self._postgres, self._redis, self._rng = stack, postgres, redis, rng
+        self._receiver = receiver
+        self._workers = [stack.start_worker(), stack.start_worker()]
+
+    def kill_pool_child(self) -> None:
+        with suppress(psutil.NoSuchProcess):
+            for child in self._rng.choice(self._workers).children()[:1]:
+                child.kill()
+
+    def kill_worker(self) -> None:
+        self._workers.pop(0).kill()
+        self._workers.append(self._stack.start_worker())
+
+    def terminate_worker(self) -> None:
+        self._workers.pop(0).stop()
+        self._workers.append(self._stack.start_worker())
+
+    def freeze_worker(self) -> None:
+        worker = self._rng.choice(self._workers)
+        self._for_a_while(worker.freeze, worker.resume)
+
+    def kill_api(self) -> None:
+        self._stack.api.kill()
+        self._stack.start_api()
+
+    def restart_redis(self) -> None:
+        self._for_a_while(self._redis.stop, self._redis.start)
+
+    def freeze_redis(self) -> None:
+        self._for_a_while(self._redis.process.freeze, self._redis.process.resume)
+
+    def flush_redis(self) -> None:
+        self._redis.client.flushall()
+
+    def crash_postgresql(self) -> None:
+        self._for_a_while(self._postgres.crash, self._postgres.start)
+
+    def freeze_postgresql(self) -> None:
+        self._for_a_while(self._postgres.process.freeze, self._postgres.process.resume)
+
+    def fail_deliveries(self) -> None:
+        def answering(status: int) -> Callable[[], None]:
+            return lambda: setattr(self._receiver, "behave", answer(status))
+
+        self._for_a_while(answering(503), answering(204))
+
+    def repeat_messages(self) -> None:
+        newest = [
+            row.id for row in self._stack.sql("SELECT id FROM jobs ORDER BY key DESC LIMIT 50")
+        ]
+        repeats = [
+            Message(BATCHES_QUEUE, ids) for ids in [newest, *([each] for each in newest)] * 2
+        ]
+        Broker(Settings(broker_url=self._redis.url)).publish(repeats)
+
+    def _for_a_while(self, begin: Callable[[], object], end: Callable[[], object]) -> None:
+        begin()
+        time.sleep(self._rng.uniform(0.5, 2) * LEASE_SECONDS)
+        end()
