@@ -10,7 +10,7 @@ from camelcards.jobs import deletion, matching
 from camelcards.jobs.browsing import without_races
 from camelcards.jobs.queries import list_batch_jobs
 from camelcards_api.auth import Manager
-from camelcards_api.caller import Caller
+from camelcards_api.caller import Caller, OnTheRuntime
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.filters import OnlyFilters
 
@@ -58,12 +58,7 @@ async def ask_about_job(caller: Manager, job_id: UUID, back: str = "") -> Respon
 @router.post("/jobs/{job_id}/delete")
 async def delete_job(caller: Manager, job_id: UUID, back: str = "") -> Response:
     listing = URL("/jobs").replace(query=back)
-    try:
-        await caller.run(deletion.delete_job, job_id)
-    except NotFound:
-        return await _gone(caller, listing)
-    caller.log(f"Deleted the job {job_id}")
-    return go_to(caller.request, str(listing.include_query_params(deleted=1)))
+    return await _delete_one(caller, deletion.delete_job, "job", job_id, listing)
 
 
 @router.get("/batches/{batch_id}/delete")
@@ -87,11 +82,17 @@ async def ask_about_batch(caller: Manager, batch_id: UUID, back: str = "") -> Re
 @router.post("/batches/{batch_id}/delete")
 async def delete_batch(caller: Manager, batch_id: UUID, back: str = "") -> Response:
     listing = URL("/batches").replace(query=back)
+    return await _delete_one(caller, deletion.delete_batch, "batch", batch_id, listing)
+
+
+async def _delete_one(
+    caller: Caller, delete: OnTheRuntime[[UUID], None], noun: str, its_id: UUID, listing: URL
+) -> Response:
     try:
-        await caller.run(deletion.delete_batch, batch_id)
+        await caller.run(delete, its_id)
     except NotFound:
         return await _gone(caller, listing)
-    caller.log(f"Deleted the batch {batch_id}")
+    caller.log(f"Deleted the {noun} {its_id}")
     return go_to(caller.request, str(listing.include_query_params(deleted=1)))
 
 
