@@ -3,12 +3,21 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import checking, cpu_shares, large_inputs, library, reading, throughput, webhooks
+from benchmarks import (
+    checking,
+    cpu_shares,
+    large_inputs,
+    library,
+    reading,
+    throughput,
+    viewers,
+    webhooks,
+)
 from tests.support.servers import MissingProgram
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
 parser.add_argument(
-    "sections", nargs="*", help="library checking throughput cpu reading large webhooks"
+    "sections", nargs="*", help="library checking throughput cpu reading large webhooks viewers"
 )
 parser.add_argument(
     "--peer",
@@ -31,6 +40,7 @@ sections = {
     "reading": reading.measure,
     "large": large_inputs.measure,
     "webhooks": webhooks.measure,
+    "viewers": viewers.measure,
 }
 if unknown := set(options.sections) - sections.keys():
     parser.error(f"there is no section {unknown.pop()}")

@@ -19,6 +19,7 @@ from camelcards_cli.commands import (
     score,
     service,
     show,
+    standings,
     submit,
     webhook,
 )
@@ -46,6 +47,7 @@ for command in (
     app.command()(command)
 app.command("list")(listing.list_jobs)
 app.command(cls=debug.TakesACommand)(debug.debug)
+board.board.add_typer(standings.standings)
 board.board.add_typer(roster.roster)
 app.add_typer(board.board)
 app.add_typer(webhook.webhook)

@@ -1,22 +1,11 @@
-import sys
 from datetime import datetime
-from itertools import islice
 from typing import Annotated, Literal
 
 import typer
 
-from camelcards.spreadsheet import records_csv
-from camelcards_cli.answers import answer_option
-from camelcards_cli.files import InputFile, read_or_fail
 from camelcards_cli.terminal import (
-    FAILURE,
-    CsvFlag,
     JsonFlag,
-    chosen_format,
-    print_csv,
     print_json,
-    print_paragraphs,
-    print_table,
 )
 
 board = typer.Typer(
@@ -34,7 +23,7 @@ board = typer.Typer(
 )
 
 
-def _time_with_zone(text: str) -> datetime | None:
+def time_with_zone(text: str) -> datetime | None:
     if text == "none":
         return None
     try:
@@ -47,7 +36,6 @@ def _time_with_zone(text: str) -> datetime | None:
 
 Slug = Annotated[str, typer.Argument(metavar="SLUG", help="The board's name: a-z, 0-9 and -.")]
 Player = Annotated[str, typer.Option(help="The player's name.")]
-Part = Annotated[int, typer.Option(min=1, max=2, help="Which part of the puzzle.")]
 Title = Annotated[str | None, typer.Option(help="Shown above the standings.")]
 Public = Annotated[
     bool | None, typer.Option("--public/--private", help="Show the standings without a key.")
@@ -55,7 +43,7 @@ Public = Annotated[
 Time = Annotated[
     datetime | None,
     typer.Option(
-        parser=_time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00, or none."
+        parser=time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00, or none."
     ),
 ]
 MaxWrong = Annotated[int | None, typer.Option(min=1, help="Race: wrong claims allowed a part.")]
@@ -66,7 +54,7 @@ Hints = Annotated[
 FreezesAt = Annotated[
     datetime | None,
     typer.Option(
-        parser=_time_with_zone, metavar="TIME", help="Race: freeze the standings then; none thaws."
+        parser=time_with_zone, metavar="TIME", help="Race: freeze the standings then; none thaws."
     ),
 ]
 Joining = Annotated[
@@ -169,109 +157,6 @@ def list_boards(as_json: JsonFlag = False) -> None:
         print_json([each.model_dump(mode="json") for each in boards])
     else:
         print_boards(boards)
-
-
-@board.command()
-def show(
-    slug: Slug,
-    part: Part = 1,
-    around: Annotated[
-        str | None, typer.Option(metavar="PLAYER", help="Only this player and their neighbours.")
-    ] = None,
-    search: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only players whose name holds this.")
-    ] = None,
-    at: Annotated[
-        datetime | None,
-        typer.Option(parser=_time_with_zone, metavar="TIME", help="The period that holds this."),
-    ] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="The most rows.")] = None,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
-) -> None:
-    """Print the standings."""
-    from camelcards.client import RaceRow, WinningsRow
-    from camelcards_cli.remote import connected
-
-    output = chosen_format(as_json, as_csv)
-    if around and search:
-        raise typer.BadParameter("cannot go together with --around", param_hint="--search")
-    with connected() as client:
-        if around is None:
-            rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
-        else:
-            rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
-        is_race = isinstance(rows[0], RaceRow) if rows else client.board(slug).kind == "race"
-    fields = list((RaceRow if is_race else WinningsRow).model_fields)
-    documents = [row.model_dump(mode="json") for row in rows]
-    if output == "json":
-        print_json(documents)
-    elif output == "csv":
-        print_csv(records_csv(rows, fields))
-    else:
-        headings = [field.replace("_", " ").capitalize() for field in fields]
-        print_table(headings, [list(document.values()) for document in documents])
-
-
-@board.command()
-def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
-    """Winnings: score a file as a player's entry."""
-    from camelcards_cli.jobs import print_jobs, report_faults
-    from camelcards_cli.remote import connected
-    from camelcards_cli.uploading import job_name
-
-    content = read_or_fail(file)
-    with connected() as client:
-        job = client.enter(slug, player, content, name=job_name(file), wait=60)
-    if as_json:
-        print_json(job.model_dump(mode="json"))
-    else:
-        print_jobs([job], "text")
-    report_faults([job])
-
-
-@board.command("input")
-def race_input(slug: Slug, player: Player) -> None:
-    """Race: print a player's own input. The first call enters them."""
-    from camelcards_cli.remote import connected
-
-    with connected() as client:
-        sys.stdout.buffer.write(client.race_input(slug, player).encode())
-
-
-@board.command()
-def claim(
-    slug: Slug,
-    player: Player,
-    part: Part,
-    answer: Annotated[int, answer_option("The player's total.")],
-    as_json: JsonFlag = False,
-) -> None:
-    """Race: claim a player's answer to one part."""
-    from camelcards_cli.remote import connected
-
-    with connected() as client:
-        verdict = client.claim(slug, player, part=part, answer=answer)
-    if as_json:
-        print_json(verdict.model_dump(mode="json"))
-    elif verdict.correct:
-        print(f"Right. Stars: {verdict.stars} of 2.")
-    else:
-        print_paragraphs(
-            f"Wrong. Wrong claims left in part {part}: {verdict.wrong_left}.",
-            *verdict.explanations or [],
-        )
-    if not verdict.correct:
-        raise typer.Exit(FAILURE)
-
-
-@board.command()
-def remove(slug: Slug, player: Player) -> None:
-    """Take a player off a board."""
-    from camelcards_cli.remote import connected
-
-    with connected() as client:
-        client.remove_player(slug, player)
 
 
 @board.command()

@@ -1,0 +1,144 @@
+"""The `board` commands that show the standings or change them."""
+
+import sys
+from datetime import datetime
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from camelcards.spreadsheet import records_csv
+from camelcards_cli.answers import answer_option
+from camelcards_cli.commands.board import Player, Slug, time_with_zone
+from camelcards_cli.files import InputFile, read_or_fail
+from camelcards_cli.terminal import (
+    FAILURE,
+    CsvFlag,
+    JsonFlag,
+    chosen_format,
+    print_csv,
+    print_json,
+    print_paragraphs,
+    print_table,
+)
+
+standings = typer.Typer()
+
+Part = Annotated[int, typer.Option(min=1, max=2, help="Which part of the puzzle.")]
+
+
+@standings.command()
+def show(
+    slug: Slug,
+    part: Part = 1,
+    around: Annotated[
+        str | None, typer.Option(metavar="PLAYER", help="Only this player and their neighbours.")
+    ] = None,
+    search: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Only players whose name holds this.")
+    ] = None,
+    at: Annotated[
+        datetime | None,
+        typer.Option(parser=time_with_zone, metavar="TIME", help="The period that holds this."),
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="The most rows.")] = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Print the standings."""
+    from camelcards.client import RaceRow, WinningsRow
+    from camelcards_cli.remote import connected
+
+    output = chosen_format(as_json, as_csv)
+    if around and search:
+        raise typer.BadParameter("cannot go together with --around", param_hint="--search")
+    with connected() as client:
+        if around is None:
+            rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
+        else:
+            rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
+        is_race = isinstance(rows[0], RaceRow) if rows else client.board(slug).kind == "race"
+    fields = list((RaceRow if is_race else WinningsRow).model_fields)
+    documents = [row.model_dump(mode="json") for row in rows]
+    if output == "json":
+        print_json(documents)
+    elif output == "csv":
+        print_csv(records_csv(rows, fields))
+    else:
+        headings = [field.replace("_", " ").capitalize() for field in fields]
+        print_table(headings, [list(document.values()) for document in documents])
+
+
+@standings.command()
+def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
+    """Winnings: score a file as a player's entry."""
+    from camelcards_cli.jobs import print_jobs, report_faults
+    from camelcards_cli.remote import connected
+    from camelcards_cli.uploading import job_name
+
+    content = read_or_fail(file)
+    with connected() as client:
+        job = client.enter(slug, player, content, name=job_name(file), wait=60)
+    if as_json:
+        print_json(job.model_dump(mode="json"))
+    else:
+        print_jobs([job], "text")
+    report_faults([job])
+
+
+@standings.command("input")
+def race_input(slug: Slug, player: Player) -> None:
+    """Race: print a player's own input. The first call enters them."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        sys.stdout.buffer.write(client.race_input(slug, player).encode())
+
+
+@standings.command()
+def claim(
+    slug: Slug,
+    player: Player,
+    part: Part,
+    answer: Annotated[int, answer_option("The player's total.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Race: claim a player's answer to one part."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        verdict = client.claim(slug, player, part=part, answer=answer)
+    if as_json:
+        print_json(verdict.model_dump(mode="json"))
+    elif verdict.correct:
+        print(f"Right. Stars: {verdict.stars} of 2.")
+    else:
+        print_paragraphs(
+            f"Wrong. Wrong claims left in part {part}: {verdict.wrong_left}.",
+            *verdict.explanations or [],
+        )
+    if not verdict.correct:
+        raise typer.Exit(FAILURE)
+
+
+@standings.command()
+def remove(slug: Slug, player: Player) -> None:
+    """Take a player off a board."""
+    from camelcards_cli.remote import connected
+
+    with connected() as client:
+        client.remove_player(slug, player)
+
+
+@standings.command()
+def erase(
+    player: Player,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Erase a player from every board, with their jobs, claims, links and events."""
+    from camelcards_cli.remote import connected
+
+    if not yes:
+        typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)
+    with connected() as client:
+        client.erase_player(player)
