@@ -1,13 +1,15 @@
 """Timing, reporting, and services to measure."""
 
+import shlex
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from tests.support.servers import Postgres, Redis
-from tests.support.stack import Stack
+from tests.support.stack import COMMAND, Stack
 
 
 def seconds(action: Callable[..., object], *arguments: object) -> float:
@@ -29,20 +31,37 @@ def compare(measure: str, ratio: float, at_least: float = 0, at_most: float = 0)
     report(f"  {measure}", f"{ratio:.3g}  ({target}: {'met' if met else 'MISSED'})")
 
 
-@contextmanager
-def embedded() -> Iterator[Stack]:
-    with TemporaryDirectory() as folder, Stack(Path(folder)) as stack:
-        yield stack
+def taking_turns(*actions: Callable[[], object], rounds: int = 200) -> list[float]:
+    """The median milliseconds of each."""
+    times = [[seconds(action) for action in actions] for _ in range(rounds)]
+    return [1000 * median(each) for each in zip(*times, strict=True)]
 
 
 @contextmanager
-def distributed() -> Iterator[Stack]:
+def on_a_database(
+    postgres: Postgres | None, released: str | None = None, **settings: object
+) -> Iterator[Stack]:
+    """A new one, on SQLite unless a server is given. `released` is another camelcards command."""
+    with TemporaryDirectory() as folder:
+        url = postgres.new_database() if postgres else f"sqlite:///{folder}/measured.db"
+        command = shlex.split(released) if released else COMMAND
+        with Stack(Path(folder), None if released else url, command, **settings) as stack:
+            stack.settings["database_url"] = url
+            assert not released or stack.start("migrate").wait() == 0
+            yield stack
+
+
+def embedded(released: str | None = None) -> AbstractContextManager[Stack]:
+    return on_a_database(None, released)
+
+
+@contextmanager
+def distributed(released: str | None = None) -> Iterator[Stack]:
     """On new servers with their default settings, so every commit is flushed to disk."""
     with (
         Postgres() as postgres,
         Redis() as redis,
-        TemporaryDirectory() as folder,
-        Stack(Path(folder), postgres.new_database(), broker_url=redis.url) as stack,
+        on_a_database(postgres, released, broker_url=redis.url) as stack,
     ):
         yield stack
 

@@ -2,19 +2,16 @@
 
 import random
 from collections.abc import Callable
-from statistics import median
 from uuid import uuid4
 
 from sqlalchemy import func, insert, select, update
 
 from benchmarks import inputs
-from benchmarks.common import MODES, compare, report, seconds
+from benchmarks.common import MODES, compare, report, taking_turns
 from benchmarks.throughput import score_in_batches
 from camelcards.clock import now
 from camelcards.storage.tables import boards, entries, jobs, standings
 from tests.support.stack import Stack
-
-_READS = 200
 
 
 def measure() -> None:
@@ -22,12 +19,6 @@ def measure() -> None:
         with new_stack() as few, new_stack() as many:
             _jobs(mode, few.start_all(), many.start_all())
             _standings(mode, few)
-
-
-def _taking_turns(*reads: Callable[[], object]) -> list[float]:
-    """The median milliseconds of each."""
-    rounds = [[seconds(read) for read in reads] for _ in range(_READS)]
-    return [1000 * median(times) for times in zip(*rounds, strict=True)]
 
 
 def _jobs(mode: str, few: Stack, many: Stack) -> None:
@@ -45,7 +36,7 @@ def _jobs(mode: str, few: Stack, many: Stack) -> None:
 
         return read
 
-    small, large = _taking_turns(reader(few, 50), reader(many, 5000))
+    small, large = taking_turns(reader(few, 50), reader(many, 5000))
     report(
         f"A job and a page of hands, {mode}", f"{small:.1f} ms among 50, {large:.1f} among 5,000"
     )
@@ -68,7 +59,7 @@ def _standings(mode: str, stack: Stack) -> None:
             connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
                 "VACUUM ANALYZE"
             )
-    small, top, around = _taking_turns(
+    small, top, around = taking_turns(
         reader(1000, "", 51), reader(100_000, "", 51), reader(100_000, "around=p50000", 50_000)
     )
     report(f"Top standings, {mode}", f"{small:.1f} ms of 1,000 players, {top:.1f} of 100,000")

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from http.client import HTTPConnection
 from statistics import median, quantiles
 
@@ -21,7 +22,7 @@ from tests.support.stack import Stack
 
 _ROUNDS = 3
 _BATCH = 250
-_SENDERS = 4
+_SENDERS = 32
 _WARM_UP = 8
 
 
@@ -31,8 +32,9 @@ def measure() -> None:
         "Raw binary COPY from two connections": _raw_copy,
         "camelcards, in batches": _in_batches,
         "camelcards, a request for each job": _one_by_one,
+        "The same, on a service without keys": partial(_one_by_one, with_key=False),
     }
-    # Taking turns spreads any drift in the machine's speed over all four.
+    # Taking turns spreads any drift in the machine's speed over them all.
     rates = {name: [] for name in kinds}
     for _ in range(_ROUNDS):
         for name, jobs_a_second in kinds.items():
@@ -40,20 +42,20 @@ def measure() -> None:
                 rates[name].append(jobs_a_second(stack))
     for name, each in rates.items():
         report(name, f"{median(each):.1f} jobs/s ({min(each):.1f} to {max(each):.1f})")
-    textbook, copy, batches, singles = map(median, rates.values())
+    textbook, copy, batches, singles, keyless = map(median, rates.values())
     compare("batches over the textbook", batches / textbook, at_least=20)
-    compare("batches over raw COPY", batches / copy, at_least=0.6)
-    compare("a request each over the textbook", singles / textbook, at_least=6)
+    compare("batches over raw COPY", batches / copy, at_least=0.85)
+    compare("a request each over the textbook", singles / textbook, at_least=20)
+    compare("a request each over batches", singles / batches, at_least=0.6)
+    compare("with a stored key over without", singles / keyless, at_least=0.95)
     with embedded() as stack:
         report("Embedded, in batches", f"{_in_batches(stack):.1f} jobs/s")
-    for mode, new_stack in MODES.items():
-        with new_stack() as stack:
-            _latency(mode, warmed_up(stack))
     with distributed() as stack:
         _overtaking(stack)
 
 
-def warmed_up(stack: Stack) -> Stack:
+def warmed_up(stack: Stack, with_key: bool = True) -> Stack:
+    stack.key = stack.new_key() if with_key else ""
     stack.start_all()
     for job in [stack.client.submit(text) for text in inputs.realistic(_WARM_UP)]:
         stack.client.job(job.id, wait=60)
@@ -75,16 +77,18 @@ def score_in_batches(stack: Stack, texts: list[str]) -> None:
 
 def score_one_by_one(stack: Stack, port: int, jobs_table: str, texts: list[str]) -> None:
     # The standard library's client, because the senders share the cores with the service.
+    headers = {"Content-Type": "text/plain", "Authorization": f"Bearer {stack.key}"}
+
     def send(share: list[str]) -> None:
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
             for text in share:
-                connection.request("POST", "/v1/jobs", text, {"Content-Type": "text/plain"})
+                connection.request("POST", "/v1/jobs", text, headers)
                 response = connection.getresponse()
                 assert (response.status, bool(response.read())) == (202, True)
 
     with ThreadPoolExecutor(_SENDERS) as pool:
         list(pool.map(send, [texts[start::_SENDERS] for start in range(_SENDERS)]))
-    while stack.count(f"{jobs_table} WHERE status <> 'succeeded'"):
+    while stack.count(f"{jobs_table} WHERE status IN ('queued', 'running')"):
         time.sleep(0.05)
 
 
@@ -102,9 +106,11 @@ def _in_batches(stack: Stack) -> float:
     return len(texts) / taken
 
 
-def _one_by_one(stack: Stack) -> float:
-    texts = inputs.realistic(600)
-    taken = seconds(score_one_by_one, warmed_up(stack), stack.http.base_url.port, "jobs", texts)
+def _one_by_one(stack: Stack, with_key: bool = True) -> float:
+    texts = inputs.realistic(2000)
+    taken = seconds(
+        score_one_by_one, warmed_up(stack, with_key), stack.http.base_url.port, "jobs", texts
+    )
     _verify(stack, texts)
     return len(texts) / taken
 
@@ -159,13 +165,25 @@ def _answer(stack: Stack, text: str) -> None:
     assert (answers.part1, answers.part2) == inputs.answers(text)
 
 
-def _latency(mode: str, stack: Stack) -> None:
-    times = []
-    for text in inputs.realistic(300):
-        time.sleep(0.05)
-        times.append(1000 * seconds(_answer, stack, text))
-    figure = f"median {median(times):.0f} ms, 99th percentile {quantiles(times, n=100)[-1]:.0f} ms"
-    report(f"Submit to answer when idle, {mode}", figure)
+def measure_latency(released: str | None) -> None:
+    for mode, new_stack in MODES.items():
+        with new_stack() as ours, ExitStack() as others:
+            stacks = [warmed_up(ours)]
+            if released:
+                stacks.append(warmed_up(others.enter_context(new_stack(released)), with_key=False))
+            rounds = [[_idle_time(each, text) for each in stacks] for text in inputs.realistic(300)]
+        now, *before = zip(*rounds, strict=True)
+        slowest = quantiles(now, n=100)[-1]
+        report(f"Submit to answer, {mode}", f"median {median(now):.1f} ms, 99th {slowest:.0f} ms")
+        for times in before:
+            report("  by the released service", f"median {median(times):.1f} ms")
+            compare("ours over that", median(now) / median(times), at_most=0.5)
+
+
+def _idle_time(stack: Stack, text: str) -> float:
+    inputs.answers(text)  # So that it is not worked out while the clock runs.
+    time.sleep(0.05)
+    return 1000 * seconds(_answer, stack, text)
 
 
 def _overtaking(stack: Stack) -> None:

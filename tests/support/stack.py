@@ -52,6 +52,7 @@ class Stack:
         self.database = Database(Settings(database_url=self.settings["database_url"]))
         camelcards_migrations.migrate(self.database)
         self._command = command
+        self.key = settings.get("api_keys", "").split(",")[0]
         self._processes = []
         self._port = port
 
@@ -79,10 +80,9 @@ class Stack:
         self.api.wait_for_log("camelcards is running")
         self._port = re.search(r"http://127.0.0.1:(\d+)", self.api.log)[1]
         self.url = f"http://127.0.0.1:{self._port}"
-        key = self.settings.get("api_keys", "").split(",")[0]
-        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90)
-        self.client = Client(self.url, key)
+        self.client = Client(self.url, self.key)
         return self.api
 
     def start_worker(self, concurrency=2):
