@@ -1,6 +1,6 @@
 """The client's methods for boards."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import TypedDict, Unpack
 from uuid import uuid4
@@ -19,6 +19,7 @@ from camelcards.schemas.boards import (
     WinningsRow,
 )
 from camelcards.schemas.jobs import Job
+from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
 
 
@@ -71,12 +72,15 @@ class BoardMethods(Session):
         content: str | bytes,
         *,
         name: str | None = None,
+        metadata: Mapping[str, str] | None = None,
         wait: float = 0,
         idempotency_key: str | None = None,
     ) -> Job:
         """As `submit`, and the job counts for a player on a winnings board."""
-        path, params = path_of("boards", slug, "entries"), {"player": player, "name": name}
-        return self._submit(path, content, params, wait, idempotency_key)
+        params = {"player": player, "name": name, **as_parameters(metadata or {})}
+        return self._submit(
+            path_of("boards", slug, "entries"), content, params, wait, idempotency_key
+        )
 
     def race_input(self, slug: str, player: str) -> str:
         """The player's own input. The first call enters them in the race."""

@@ -13,7 +13,9 @@ from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
 
-_EVERY_JOB = Filters()
+
+def _as_parameters(filters: Filters | None) -> dict[str, str]:
+    return filters.as_parameters() if filters else {}
 
 
 class JobMethods(Session):
@@ -33,26 +35,28 @@ class JobMethods(Session):
     def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
         return self._wait_for(Job, path_of("jobs", job_id), wait)
 
-    def jobs(self, filters: Filters = _EVERY_JOB, *, status: Status | None = None) -> Iterator[Job]:
+    def jobs(
+        self, filters: Filters | None = None, *, status: Status | None = None
+    ) -> Iterator[Job]:
         """Newest first. `status` is short for that filter."""
-        params = {"status": status} | filters.as_parameters()
+        params = {"status": status} | _as_parameters(filters)
         return self._items(Page[Job], "/v1/jobs", **params)
 
-    def count_jobs(self, filters: Filters = _EVERY_JOB) -> Matches:
+    def count_jobs(self, filters: Filters | None = None) -> Matches:
         return self._transport.fetch(
-            Matches, "GET", "/v1/jobs/count", params=filters.as_parameters()
+            Matches, "GET", "/v1/jobs/count", params=_as_parameters(filters)
         )
 
     def export(
-        self, table: Table, filters: Filters = _EVERY_JOB, *, verbatim: bool = False
+        self, table: Table, filters: Filters | None = None, *, verbatim: bool = False
     ) -> Iterator[bytes]:
         """The CSV of `jobs` or `hands`, in pieces. Raises `Unreachable` if it breaks off."""
-        params = filters.as_parameters() | {"verbatim": verbatim}
+        params = _as_parameters(filters) | {"verbatim": verbatim}
         return self._transport.download(path_of(f"{table}.csv"), params)
 
     def delete_jobs(self, filters: Filters) -> Deletion:
         """All that match, except a race's. It takes at least one filter."""
-        params = filters.as_parameters()
+        params = _as_parameters(filters)
         return self._transport.fetch(
             Deletion, "DELETE", "/v1/jobs", params=params, timeout=NO_HURRY
         )

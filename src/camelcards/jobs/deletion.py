@@ -45,9 +45,11 @@ def delete_jobs(runtime: Runtime, project: Project, filters: Filters) -> Deletio
         if not found:
             return done
         position = matching.position_of(found[-1])
-        still_matching = matching.query.where(jobs.c.id.in_([job.id for job in found]))
         with runtime.transaction(freeing=True) as transaction:
-            locked = _lock(transaction.connection, still_matching)
+            by_id = JOBS.where(jobs.c.id.in_([job.id for job in found]))
+            locked = _lock(transaction.connection, by_id)
+            # A worker may have moved some on since they were found.
+            locked = [job for job in locked if filters.status in (None, job.status)]
             doomed = [job for job in locked if job.board_kind != "race"]
             _delete_and_tell(transaction, doomed)
         done.deleted += len(doomed)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, literal, select, tuple_
 
@@ -14,10 +14,19 @@ from camelcards.schemas.filters import Filters, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.rows import JobRow, folded
+from camelcards.storage.steering import Leading
 from camelcards.storage.tables import batches, boards, entries, job_metadata, jobs
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+
+
+class _Indexed(NamedTuple):
+    """A filter that is served by an index on the column and then the job's key."""
+
+    column: ColumnElement[Any]
+    value: object
+    job_key: ColumnElement[int]
 
 
 class Matching:
@@ -27,45 +36,43 @@ class Matching:
     """
 
     def __init__(self, project: Project, filters: Filters) -> None:
-        self.query = jobs_of(project).where(*_conditions(project, filters))
-        self._key: ColumnElement[int] = jobs.c.key
-        narrow = filters.batch_id or filters.player
-        if filters.board and not narrow:
-            self._key = entries.c.job_key
-        for name, value in filters.metadata.items():
-            pair = job_metadata.alias()
-            self.query = self.query.join(pair, pair.c.job_key == jobs.c.key).where(
-                pair.c.project_key == project.key, pair.c.name == name, pair.c.value == value
-            )
-            if self._key is jobs.c.key and not narrow:
-                self._key = pair.c.job_key
-        has_times = filters.created_after or filters.created_before
-        self._by_time = bool(has_times and not narrow and self._key is jobs.c.key)
-        self._order = (jobs.c.created_at, self._key) if self._by_time else (self._key,)
+        self._jobs, indexed = _joined(project, filters)
+        self._conditions = [*_sieves(filters), *(each.column == each.value for each in indexed[1:])]
+        self._by_time = not indexed and bool(filters.created_after or filters.created_before)
+        self._position: list[ColumnElement[Any]]
+        if indexed:
+            column, value, job_key = indexed[0]
+            self._conditions.append(Leading(column, value))
+            self._order, self._position = [column, job_key], [job_key]
+        else:
+            self._position = [jobs.c.created_at, jobs.c.key] if self._by_time else [jobs.c.key]
+            self._order = self._position
+        self.query = self._where()
 
     def older(
         self, connection: Connection, position: Sequence[int] | None, limit: int
     ) -> list[JobRow]:
-        query = self.query.order_by(*(column.desc() for column in self._order))
-        if position:
-            query = query.where(tuple_(*self._order) < self._values(position))
-        return job_rows(connection, query.limit(limit))
+        query = (
+            self._where(tuple_(*self._position) < self._at(position)) if position else self.query
+        )
+        backwards = (column.desc() for column in self._order)
+        return job_rows(connection, query.order_by(*backwards).limit(limit))
 
-    def newer(
-        self, connection: Connection, position: Sequence[int] | None, limit: int
-    ) -> list[JobRow]:
-        query = self.query.order_by(*self._order)
-        if position:
-            query = query.where(tuple_(*self._order) > self._values(position))
-        return job_rows(connection, query.limit(limit))
+    def newer(self, connection: Connection, position: Sequence[int], limit: int) -> list[JobRow]:
+        query = self._where(tuple_(*self._position) > self._at(position))
+        return job_rows(connection, query.order_by(*self._order).limit(limit))
 
     def position_of(self, job: JobRow) -> list[int]:
         return [(job.created_at - _EPOCH) // _MICROSECOND, job.key] if self._by_time else [job.key]
 
-    def position_at(self, cursor: str | None) -> list[int] | None:
-        return read_cursor(cursor, len(self._order)) if cursor else None
+    def position_at(self, cursor: str) -> list[int]:
+        return read_cursor(cursor, len(self._position))
 
-    def _values(self, position: Sequence[int]) -> ColumnElement[Any]:
+    def _where(self, *start: ColumnElement[bool]) -> Query:
+        # The start comes first, since of two bounds on a column SQLite seeks to the first.
+        return self._jobs.where(*start, *self._conditions)
+
+    def _at(self, position: Sequence[int]) -> ColumnElement[Any]:
         key = literal(position[-1], jobs.c.key.type)
         if not self._by_time:
             return tuple_(key)
@@ -76,18 +83,36 @@ class Matching:
         return tuple_(literal(time, jobs.c.created_at.type), key)
 
 
-def _conditions(project: Project, filters: Filters) -> Iterator[ColumnElement[bool]]:
+def _joined(project: Project, filters: Filters) -> tuple[Query, list[_Indexed]]:
+    """The tables that the indexed filters need, and those filters, the likely narrowest first."""
+    query, indexed = jobs_of(project), []
+    if filters.batch_id:
+        batch = _key_of(select(batches.c.key).filter_by(id=filters.batch_id))
+        indexed.append(_Indexed(jobs.c.batch_key, batch, jobs.c.key))
+        # Said twice, since to SQLite the project's index looks as good as the batch's.
+        its_jobs = select(jobs.c.key).filter_by(batch_key=batch).correlate(None)
+        query = query.where(jobs.c.key.in_(its_jobs))
+    if filters.player:
+        indexed.append(_Indexed(jobs.c.player, filters.player, jobs.c.key))
+    for name, value in filters.metadata.items():
+        pair = job_metadata.alias()
+        indexed.append(_Indexed(pair.c.value, value, pair.c.job_key))
+        query = query.join(pair, pair.c.job_key == jobs.c.key)
+        query = query.where(pair.c.project_key == project.key, pair.c.name == name)
+    if filters.board:
+        board = _key_of(select(boards.c.key).filter_by(slug=filters.board))
+        indexed.append(_Indexed(entries.c.board_key, board, entries.c.job_key))
     if filters.status:
-        yield jobs.c.status == filters.status
+        indexed.append(_Indexed(jobs.c.status, filters.status, jobs.c.key))
+    return query, indexed
+
+
+def _sieves(filters: Filters) -> Iterator[ColumnElement[bool]]:
     if filters.name:
         yield jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
-    if filters.batch_id:
-        yield jobs.c.batch_key == _key_of(select(batches.c.key).filter_by(id=filters.batch_id))
-    if filters.board:
-        own = select(boards.c.key).where(project.owns(boards))
-        yield entries.c.board_key == _key_of(own.filter_by(slug=filters.board))
     if filters.player:
-        yield (jobs.c.player == filters.player) & entries.c.player.is_not(None)
+        # A job keeps its player's name after it has left the board.
+        yield entries.c.player.is_not(None)
     if filters.created_after:
         yield jobs.c.created_at > filters.created_after
     if filters.created_before:
@@ -102,7 +127,7 @@ def list_jobs(
     connection: Connection, project: Project, filters: Filters, limit: int, cursor: str | None
 ) -> Page[Job]:
     matching = Matching(project, filters)
-    rows = matching.older(connection, matching.position_at(cursor), limit + 1)
+    rows = matching.older(connection, matching.position_at(cursor) if cursor else None, limit + 1)
     return Page[Job](
         items=[row.document() for row in rows[:limit]],
         next_cursor=next_cursor(rows, limit, matching.position_of),
