@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks import (
     checking,
     cpu_shares,
+    finding,
     large_inputs,
     library,
     reading,
@@ -17,7 +18,9 @@ from tests.support.servers import MissingProgram
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
 parser.add_argument(
-    "sections", nargs="*", help="library checking throughput cpu reading large webhooks viewers"
+    "sections",
+    nargs="*",
+    help="library checking throughput cpu reading finding exports large webhooks viewers",
 )
 parser.add_argument(
     "--peer",
@@ -30,6 +33,11 @@ parser.add_argument(
     metavar="FILE",
     help='Totals to explain: a JSON list of {"file", "part", "wrong"}, beside inputs/',
 )
+parser.add_argument(
+    "--released",
+    metavar="COMMAND",
+    help="Another installed camelcards, whose export is timed beside this one's",
+)
 options = parser.parse_args()
 
 sections = {
@@ -38,6 +46,8 @@ sections = {
     "throughput": throughput.measure,
     "cpu": cpu_shares.measure,
     "reading": reading.measure,
+    "finding": finding.measure_pages,
+    "exports": lambda: finding.measure_exports(options.released),
     "large": large_inputs.measure,
     "webhooks": webhooks.measure,
     "viewers": viewers.measure,

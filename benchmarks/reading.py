@@ -88,7 +88,9 @@ def _fill_board(stack: Stack, players: int) -> None:
         connection.execute(
             insert(standings),
             [
-                row | {"part": part, "result": rank - players, "reached_at_microseconds": 0}
+                row
+                | {"part": part, "result": rank - players, "reached_at_microseconds": 0}
+                | {"search_name": row["player"]}
                 for row, rank in zip(rows, ranks, strict=True)
                 for part in (1, 2)
             ],

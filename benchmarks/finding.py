@@ -1,0 +1,181 @@
+"""Whether a filtered page slows down as jobs pile up, and how fast hands come out."""
+
+import shlex
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from uuid import UUID
+
+from benchmarks import inputs
+from benchmarks.common import compare, report, seconds
+from tests.support.servers import Postgres, find_program
+from tests.support.stack import COMMAND, Stack, environment
+
+_READS = 15
+_PAGE = 100
+_START = 1_700_000_000
+# Job n has the id n, and was created n seconds after the start.
+_SPELLING = {
+    "sqlite": {
+        "id": "printf('%032x', n)",
+        "time": f"datetime({_START} + n, 'unixepoch') || '.000000'",
+        "json": "",
+    },
+    "postgresql": {
+        "id": "lpad(to_hex(n), 32, '0')::uuid",
+        "time": f"to_timestamp({_START} + n)",
+        "json": "::json",
+    },
+}
+# The oldest hundred jobs are "few", and the rest of the older half "many". Were the matches the
+# newest jobs, a page would be quick with no index at all.
+_NUMBERS = """
+    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count}),
+    labelled AS (SELECT n, CASE WHEN n <= 100 THEN 'few' WHEN n <= {count} / 2 THEN 'many' END
+                 AS label FROM numbers)
+"""
+_FILL = (
+    """INSERT INTO batches (key, id, created_at)
+       SELECT n, {id}, {time} FROM numbers WHERE n <= 1 + {count} / 1000""",
+    """INSERT INTO jobs (key, id, message_id, batch_key, name, folded_name, player, status, part1,
+           part2, error, metadata, input_size, attempts, attempts_left, hand_count, created_at,
+           published_at, finished_at)
+       SELECT n, {id}, {id}, CASE WHEN n <= 100 THEN 1 ELSE 2 + (n - 101) / 1000 END,
+           coalesce(label, 'other') || n, coalesce(label, 'other') || n, label,
+           CASE WHEN n <= 100 THEN 'failed' ELSE 'succeeded' END,
+           CASE WHEN n > 100 THEN 1 END, CASE WHEN n > 100 THEN 1 END,
+           CASE WHEN n <= 100 THEN '{{"code": "a", "detail": "b", "errors": []}}'{json} END,
+           ('{{"run": "' || coalesce(label, 'other') || '"}}'){json}, 7, 1, 0, 1,
+           {time}, {time}, {time}
+       FROM labelled""",
+    """INSERT INTO job_metadata (job_key, name, value)
+       SELECT n, 'run', coalesce(label, 'other') FROM labelled""",
+    """INSERT INTO entries (job_key, board_key, player)
+       SELECT n, boards.key, label FROM labelled JOIN boards ON slug = label""",
+)
+
+
+@contextmanager
+def _service(postgres: Postgres | None, command: list[str] | None = None) -> Iterator[Stack]:
+    """With its worker in the API's process, on a database that this command has migrated."""
+    with TemporaryDirectory() as folder:
+        url = postgres.new_database() if postgres else f"sqlite:///{folder}/measured.db"
+        command = command or COMMAND
+        settings = environment(database_url=url)
+        subprocess.run([*command, "migrate"], env=settings, check=True, capture_output=True)
+        with Stack(Path(folder), url if command is COMMAND else None, command) as stack:
+            stack.settings["database_url"] = url
+            yield stack.start_all()
+
+
+def _databases() -> Iterator[tuple[str, Postgres | None]]:
+    with Postgres() as postgres:
+        yield "PostgreSQL", postgres
+    yield "SQLite", None
+
+
+def measure_pages(count: int = 1_000_000) -> None:
+    for database, postgres in _databases():
+        with _service(postgres) as small, _service(postgres) as large:
+            sizes = {small: count // 100, large: count}
+            for stack, size in sizes.items():
+                _fill(stack, size)
+            for name in _filters(count):
+                reads = [partial(_read, stack, _filters(n)[name]) for stack, n in sizes.items()]
+                rounds = [[seconds(read) for read in reads] for _ in range(_READS)]
+                few, many = (1000 * median(times) for times in zip(*rounds, strict=True))
+                report(
+                    f"A page by {name}, {database}",
+                    f"{few:.1f} ms among {sizes[small]:,}, {many:.1f} among {count:,}",
+                )
+                compare("larger over smaller", many / few, at_most=3)
+
+
+def _filters(count: int) -> dict[str, dict[str, str]]:
+    def time(n: int) -> str:
+        return datetime.fromtimestamp(_START + n, UTC).isoformat()
+
+    values = {
+        **dict.fromkeys(("name", "metadata.run", "board", "player"), ("few", "many")),
+        "status": ("failed", "succeeded"),
+        "batch_id": (str(UUID(int=1)), str(UUID(int=2))),
+        "created_after": (time(count - _PAGE), time(count // 2)),
+        "created_before": (time(_PAGE + 1), time(count // 2)),
+    }
+    return {
+        f"{name}, matching {amount}": {name: value}
+        for name, pair in values.items()
+        for amount, value in zip(("few", "many"), pair, strict=True)
+    }
+
+
+def _read(stack: Stack, filters: dict[str, str]) -> None:
+    assert len(stack.http.get("/v1/jobs", params=filters).json()["items"]) == _PAGE
+
+
+def _fill(stack: Stack, count: int) -> None:
+    """Straight into the tables, since a million requests would take an hour."""
+    for slug in ("few", "many"):
+        stack.client.create_board(slug, kind="winnings")
+    engine = stack.database.engine
+    with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
+        for statement in _FILL:
+            spelled = (_NUMBERS + statement).format(count=count, **_SPELLING[engine.name])
+            connection.exec_driver_sql(spelled)
+        if engine.name == "postgresql":
+            connection.exec_driver_sql("VACUUM ANALYZE")  # As autovacuum would within a minute.
+
+
+def measure_exports(released: str | None, hands: int = 1_000_000) -> None:
+    for database, postgres in _databases():
+        with _service(postgres) as stack:
+            job_path = _store(stack, hands)
+            _restart(stack)
+            took = _download(stack, "/v1/hands.csv", hands)
+            peak = stack.peak_megabytes()
+            report(f"Exporting {hands:,} hands, {database}", f"{took:.2f} s")
+            report("  by the job's own route", f"{_download(stack, job_path, hands):.2f} s")
+            if postgres:
+                report("  raw COPY TO of the stored columns", f"{seconds(_copy_out, stack):.2f} s")
+            if released:
+                with _service(postgres, shlex.split(released)) as old:
+                    before = _download(old, _store(old, hands), hands)
+                report("  by the released service", f"{before:.2f} s")
+                compare("times as fast", before / took, at_least=3)
+            for _ in range(9):
+                _store(stack, hands)
+            _restart(stack)
+            _download(stack, "/v1/hands.csv", 10 * hands, times=1)
+            later = stack.peak_megabytes()
+            report("  the API's peak memory", f"{peak:.0f} MB, {later:.0f} for ten times as many")
+            compare("ten times over once", later / peak, at_most=1.2)
+
+
+def _store(stack: Stack, hands: int) -> str:
+    job = stack.client.submit(inputs.large(hands), name="inputs/large.txt", wait=600)
+    return f"/v1/jobs/{job.id}/hands.csv"
+
+
+def _restart(stack: Stack) -> None:
+    """So that its peak is the export's, and not the scoring's."""
+    stack.api.stop()
+    stack.start_api()
+
+
+def _download(stack: Stack, path: str, hands: int, times: int = 3) -> float:
+    def once() -> None:
+        with stack.http.stream("GET", path) as reply:
+            assert sum(chunk.count(b"\n") for chunk in reply.iter_bytes()) == hands + 1
+
+    return median(seconds(once) for _ in range(times))
+
+
+def _copy_out(stack: Stack) -> None:
+    psql = find_program("psql", debian_package="postgresql-client")
+    command = [psql, "-c", "COPY hands TO STDOUT (FORMAT csv)", stack.settings["database_url"]]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
