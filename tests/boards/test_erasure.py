@@ -1,0 +1,63 @@
+from sqlalchemy import select
+
+from camelcards.boards import boards, entries
+from camelcards.boards.standings import get_standings
+from camelcards.erasure import erase_player
+from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.schemas.boards import Claim, NewBoard
+from camelcards.storage.tables import metadata
+from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
+from tests.support.replies import problem
+from tests.support.samples import EXAMPLE
+
+
+def contents(runtime):
+    with runtime.database.reading() as connection:
+        return {name: connection.execute(select(t)).all() for name, t in metadata.tables.items()}
+
+
+def play_everywhere(runtime, player):
+    for slug in ("daily", "left", "gone"):
+        entry = entries.Entry("winnings", slug, player)
+        run_jobs(runtime, [submit_job(runtime, EXAMPLE, entry=entry).id for _ in range(2)])
+        submit_job(runtime, EXAMPLE, entry=entry)
+    issue_input(runtime, "race", player)
+    judge_claim(runtime, "race", Claim(player=player, part=1, answer=1))
+    call(runtime, entries.remove_player, "left", player)
+
+
+def test_an_erased_player_is_in_no_table_and_the_others_are_whole(runtime):
+    call(runtime, boards.create_board, NewBoard(slug="race", kind="race"))
+    for slug in ("daily", "left", "gone"):
+        call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
+    play_everywhere(runtime, "Stays")
+    theirs = ("jobs", "inputs", "hands", "claims", "players", "events")
+    before = {name: contents(runtime)[name] for name in theirs}
+    play_everywhere(runtime, "Zebedee")
+    call(runtime, boards.delete_board, "gone")
+
+    whole = contents(runtime)
+    erase_player(runtime, Project(2, may_manage=True), "Zebedee")
+    assert contents(runtime) == whole
+
+    erase_player(runtime, DEFAULT_PROJECT, "Zebedee")
+    after = contents(runtime)
+    assert "zebedee" not in repr(after).lower()
+    assert {name: after[name] for name in theirs} == before
+    for slug in ("race", "daily"):
+        with runtime.database.reading() as connection:
+            page = get_standings(connection, DEFAULT_PROJECT, slug, 1, 10)
+        assert ([row.player for row in page.items], page.player_count) == (["Stays"], 1)
+
+
+def test_erasing_can_be_repeated_and_the_log_keeps_no_name(embedded, slug):
+    embedded.client.create_board(slug, kind="winnings")
+    player = f"erased {slug}"
+    job = embedded.client.enter(slug, player, EXAMPLE, wait=60)
+    for _ in range(2):
+        embedded.client.erase_player(player)
+    problem(embedded.http.get(f"/v1/jobs/{job.id}"), 404, "not_found")
+    assert "Erased a player" in embedded.api.log
+    assert player not in embedded.api.log
+    for query in ("", "?player=a&board=b"):
+        problem(embedded.http.delete(f"/v1/players{query}"), 422, "invalid_request")

@@ -1,0 +1,128 @@
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from camelcards.boards import boards, entries
+from camelcards.boards.periods import period_at
+from camelcards.boards.standings import get_standings
+from camelcards.jobs.deletion import delete_job
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.schemas.boards import NewBoard
+from tests.support.direct import call, run_jobs, submit_job
+from tests.support.replies import problem
+from tests.support.samples import EXAMPLE
+
+at = datetime.fromisoformat
+MIDNIGHT = at("2026-10-26T00:00+01:00")
+BEFORE = MIDNIGHT - timedelta(microseconds=1)
+ZONES = ["UTC", "Europe/Berlin", "America/Havana", "America/Santiago", "Australia/Lord_Howe"]
+
+
+def period(reset, zone, moment):
+    return period_at(SimpleNamespace(reset=reset, time_zone=zone), moment)
+
+
+@pytest.mark.parametrize(
+    ("reset", "zone", "moment", "start", "hours"),
+    [
+        ("daily", "Europe/Berlin", "2026-03-29T12:00Z", "2026-03-28T23:00Z", 23),
+        ("daily", "Europe/Berlin", "2026-10-25T22:59Z", "2026-10-24T22:00Z", 25),
+        # Here the clocks skip midnight, and in November they pass it twice.
+        ("daily", "America/Havana", "2026-03-08T12:00Z", "2026-03-08T05:00Z", 23),
+        ("daily", "America/Havana", "2026-11-01T05:30Z", "2026-11-01T04:00Z", 25),
+        ("weekly", "America/New_York", "2026-03-09T03:59Z", "2026-03-02T05:00Z", 167),
+        ("weekly", "UTC", "2027-01-01T00:00Z", "2026-12-28T00:00Z", 168),
+        ("monthly", "Asia/Kathmandu", "2028-01-31T18:15Z", "2028-01-31T18:15Z", 29 * 24),
+        ("monthly", "UTC", "2026-12-31T23:59Z", "2026-12-01T00:00Z", 31 * 24),
+    ],
+)
+def test_a_period_runs_from_midnight_to_midnight_in_its_zone(reset, zone, moment, start, hours):
+    found = period(reset, zone, at(moment))
+    assert (found.starts_at, found.ends_at) == (at(start), at(start) + timedelta(hours=hours))
+
+
+@given(
+    st.sampled_from(["daily", "weekly", "monthly"]),
+    st.sampled_from(ZONES),
+    st.integers(1_700_000_000, 2_000_000_000),
+)
+def test_periods_leave_no_gap(reset, zone, timestamp):
+    moment = datetime.fromtimestamp(timestamp, UTC)
+    found = period(reset, zone, moment)
+    assert found.starts_at <= moment < found.ends_at
+    assert period(reset, zone, found.ends_at).starts_at == found.ends_at
+
+
+def test_an_entry_counts_in_the_period_in_which_it_was_received(runtime):
+    new = NewBoard(slug="daily", kind="winnings", reset="daily", time_zone="Europe/Berlin")
+    call(runtime, boards.create_board, new)
+
+    def enter(player, bid, received_at):
+        entry = entries.Entry("winnings", "daily", player)
+        return submit_job(runtime, f"AAAAA {bid}", entry=entry, received_at=received_at).id
+
+    def page(limit=10, **asked):
+        with runtime.database.reading() as connection:
+            return get_standings(connection, DEFAULT_PROJECT, "daily", 1, limit, **asked)
+
+    def state():
+        """Yesterday's scores, today's, and the players of all time."""
+        pages = [page(at=moment) for moment in (BEFORE, MIDNIGHT)]
+        assert [each.player_count for each in pages] == [len(each.items) for each in pages]
+        scores = ({row.player: row.score for row in each.items} for each in pages)
+        return *scores, call(runtime, boards.get_board, "daily").player_count
+
+    today, best = enter("a", 1, MIDNIGHT), enter("a", 9, BEFORE)
+    for job_id in (today, best, enter("a", 5, BEFORE), enter("b", 3, BEFORE)):
+        run_jobs(runtime, [job_id])
+    assert state() == ({"a": 9, "b": 3}, {"a": 1}, 2)
+    assert page(at=BEFORE).period.ends_at == MIDNIGHT
+    # A cursor stays in its period.
+    assert [row.player for row in page(cursor=page(1, at=BEFORE).next_cursor).items] == ["b"]
+
+    delete_job(runtime, DEFAULT_PROJECT, best)
+    assert state() == ({"a": 5, "b": 3}, {"a": 1}, 2)
+    delete_job(runtime, DEFAULT_PROJECT, today)
+    assert state() == ({"a": 5, "b": 3}, {}, 2)
+    call(runtime, entries.remove_player, "daily", "a")
+    assert state() == ({"b": 3}, {}, 1)
+
+
+def test_a_period_can_be_asked_for_and_names_its_export(embedded, slug):
+    client, path = embedded.client, f"/v1/boards/{slug}/standings"
+    board = client.create_board(slug, kind="winnings", reset="monthly", time_zone="asia/tokyo")
+    assert board.time_zone == "Asia/Tokyo"
+    job = client.enter(slug, "a", EXAMPLE, wait=60)
+    assert [row.score for row in client.standings(slug, at=job.created_at)] == [6440]
+    assert embedded.http.get(f"{path}?at=2020-01-31T15:00:00Z").json() == {
+        "items": [],
+        "next_cursor": None,
+        "player_count": 0,
+        "period": {"starts_at": "2020-01-31T15:00:00Z", "ends_at": "2020-02-29T15:00:00Z"},
+    }
+    exported = embedded.http.get(f"{path}.csv?part=2&at=2020-01-31T15:00:00Z")
+    assert f'"{slug}-2020-02-01-part2.csv"' in exported.headers["content-disposition"]
+    for time in ("2020-01-31T15:00:00", "9999-12-31T23:00:00Z", "soon"):
+        assert embedded.http.get(f"{path}?at={time}").json()["detail"].startswith("at: ")
+    for change in ({"reset": None}, {"reset": "daily"}, {"time_zone": "UTC"}):
+        refused = embedded.http.patch(f"/v1/boards/{slug}", json=change)
+        assert "cannot be changed" in problem(refused, 422, "invalid_request")["detail"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        *(("winnings", "time_zone", zone) for zone in ("Mars/Olympus", "Europe", "../UTC", "")),
+        ("winnings", "reset", "hourly"),
+        ("winnings", "joining", True),
+        ("winnings", "freezes_at", "2030-01-01T00:00:00Z"),
+        ("race", "reset", "daily"),
+        ("race", "join_code", "BCD-BCD-BCD"),
+    ],
+)
+def test_a_setting_that_cannot_hold_is_named(embedded, slug, kind, name, value):
+    refused = embedded.http.post("/v1/boards", json={"slug": slug, "kind": kind, name: value})
+    assert problem(refused, 422, "invalid_request")["detail"].startswith(f"{name}: ")
