@@ -1,4 +1,5 @@
 import re
+from inspect import isclass
 from typing import get_type_hints
 from uuid import uuid4
 
@@ -33,6 +34,7 @@ def stranger(keyed):
 def test_every_route_is_closed_unless_it_is_listed_as_open(stranger):
     documented = stranger.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in documented for method in documented[path]]
+    routes.remove(("post", "/v1/join"))  # Its code stands in for a key.
     routes += [("get", page) for page in ("/", "/jobs/{id}", "/boards/{slug}", "/no-such-page")]
     for method, path in routes:
         response = stranger.request(method, re.sub(r"\{\w+\}", str(uuid4()), path))
@@ -109,4 +111,5 @@ def test_every_route_and_page_declares_who_may_call_it():
     for route in iter_route_contexts(app.routes):
         if route.path != "/static":
             declared = get_type_hints(route.endpoint).values()
-            assert list(declared).count(Caller) == 1, route.path
+            callers = [each for each in declared if isclass(each) and issubclass(each, Caller)]
+            assert len(callers) == 1, route.path

@@ -90,7 +90,7 @@ def test_every_reply_has_a_sensible_request_id(embedded, path, offered):
 
 @pytest.mark.parametrize(
     ("path", "allowed"),
-    [("/v1/jobs", "GET, HEAD, POST"), ("/v1/boards/a", "DELETE, GET, HEAD, PATCH")],
+    [("/v1/jobs", "DELETE, GET, HEAD, POST"), ("/v1/boards/a", "DELETE, GET, HEAD, PATCH")],
 )
 def test_allow_names_every_method(embedded, path, allowed):
     reply = embedded.http.put(path)
