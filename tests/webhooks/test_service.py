@@ -80,6 +80,17 @@ def test_410_disables_a_webhook_until_it_is_enabled(service, new_receiver):
     assert receiver.events[0] == receiver.events[1]
 
 
+def test_erasing_a_player_erases_their_deliveries(service, new_receiver):
+    client, receiver = service.client, new_receiver(hang)
+    webhook = receiver.subscribe(client)
+    client.create_board("erasing", kind="winnings")
+    for player in ("erased", "kept"):
+        client.enter("erasing", player, EXAMPLE, wait=60)
+    [kept] = [event["id"] for event in receiver.wait_for(2) if event["data"]["player"] == "kept"]
+    client.erase_player("erased")
+    assert [str(delivery.event_id) for delivery in client.deliveries(webhook.id)] == [kept]
+
+
 def test_the_secret_is_shown_once(service, new_receiver):
     created = service.http.post("/v1/webhooks", json={"url": new_receiver().url})
     assert created.status_code == 201

@@ -11,6 +11,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, bindparam, func, select, update
 
 from camelcards.clock import now
+from camelcards.storage.sets import among
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.storage.tallies import tally
 
@@ -36,7 +37,7 @@ _DUE = (
     .prefix_with("MATERIALIZED")
 )
 _TAKE = update(deliveries).where(deliveries.c.key.in_(select(_DUE))).returning(deliveries.c.key)
-_KEYS = bindparam("keys", expanding=True, type_=deliveries.c.key.type)
+_IS_NAMED = among(deliveries.c.key, "keys")
 _TAKEN = (
     select(
         *deliveries.c["key", "lease_token", "failures", "webhook_key"],
@@ -44,13 +45,13 @@ _TAKEN = (
         *events.c["id", "type", "created_at", "data"],
     )
     .select_from(deliveries.join(webhooks).join(events))
-    .where(deliveries.c.key.in_(_KEYS))
+    .where(_IS_NAMED)
     .order_by(deliveries.c.key)
 )
 # A locked row is being deleted or retried, and this attempt no longer matters to it.
 _HELD = (
     select(deliveries.c.key)
-    .where(deliveries.c.key.in_(_KEYS), deliveries.c.lease_token == bindparam("token"))
+    .where(_IS_NAMED, deliveries.c.lease_token == bindparam("token"))
     .with_for_update(key_share=True, skip_locked=True)
 )
 _RELEASE = update(deliveries).where(deliveries.c.key.in_(_HELD)).values(lease_token=None)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from camelcards.broker import wake_a_courier
 from camelcards.clock import now
@@ -13,7 +13,7 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus
-from camelcards.storage.sets import among
+from camelcards.storage.sets import among, insert_rows
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
 
@@ -26,7 +26,6 @@ _LOCK_LISTENERS = (
     .where(webhooks.c.enabled)
     .with_for_update(read=True, key_share=True)
 )
-_INSERT = insert(deliveries).values(status="pending")
 _DELIVERIES = select(
     deliveries, events.c.type.label("event_type"), deliveries.c.due_at.label("next_attempt_at")
 ).join(events)
@@ -43,6 +42,7 @@ def plan_deliveries(transaction: Transaction, listeners: _Rows, new_events: _Row
             "webhook_key": webhook.key,
             "event_key": event.key,
             "event_id": event.id,
+            "status": "pending",
             "queued_at": event.created_at,
             "due_at": event.created_at,
         }
@@ -52,7 +52,7 @@ def plan_deliveries(transaction: Transaction, listeners: _Rows, new_events: _Row
         and (webhook.types is None or event.type in webhook.types)
     ]
     if rows:
-        transaction.connection.execute(_INSERT, rows)
+        insert_rows(transaction.connection, deliveries, rows)
         transaction.outbox.append(wake_a_courier())
 
 
