@@ -7,18 +7,27 @@ from hypothesis import strategies as st
 from camelcards.boards.races import Judged, progress_of
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
-histories = st.lists(st.tuples(st.integers(1, 2), st.booleans())).map(
-    lambda sent: [Judged(*claim, START + timedelta(0, n)) for n, claim in enumerate(sent)]
+histories = st.lists(st.tuples(st.integers(1, 2), st.booleans(), st.booleans())).map(
+    lambda sent: [
+        Judged(part, correct, START + timedelta(0, n), pardoned and not correct)
+        for n, (part, correct, pardoned) in enumerate(sent)
+    ]
 )
 
 
 @given(histories)
-def test_the_first_right_claim_wins_and_only_wrong_ones_before_it_count(claims):
+def test_the_first_right_claim_wins_and_only_unpardoned_wrong_ones_before_it_count(claims):
     stars, wrong = progress_of(claims)
     for part in (1, 2):
         its = [claim for claim in claims if claim.part == part]
         assert stars.get(part) == next((claim.received_at for claim in its if claim.correct), None)
-        assert wrong[part] == len(list(takewhile(lambda claim: not claim.correct, its)))
+        before = takewhile(lambda claim: not claim.correct, its)
+        assert wrong[part] == sum(not claim.pardoned for claim in before)
+
+
+@given(histories)
+def test_a_pardoned_claim_might_as_well_never_have_been_made(claims):
+    assert progress_of(claims) == progress_of(claim for claim in claims if not claim.pardoned)
 
 
 @given(histories, st.randoms())

@@ -1,0 +1,110 @@
+"""A race's functions in this process, on each database, with no worker."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import event, select
+
+from camelcards import score
+from camelcards.boards import entries
+from camelcards.boards.boards import create_board
+from camelcards.boards.claims import ReceivedClaim, judge
+from camelcards.boards.overview import get_overview
+from camelcards.boards.players import holder_of, roster
+from camelcards.boards.renaming import rename_player
+from camelcards.clock import now
+from camelcards.errors import Conflict
+from camelcards.jobs.race_inputs import enrol, race_input
+from camelcards.jobs.submit import Submission, accept
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.schemas.boards import Claim, NewBoard
+from camelcards.schemas.jobs import Job
+from camelcards.storage import tables
+from tests.support.direct import call, issue_input, judge_claim
+
+
+def new_race(runtime, slug, **settings):
+    call(runtime, create_board, NewBoard(slug=slug, kind="race", **settings))
+
+
+def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
+    new_race(runtime, "race")
+    names = [each.player for each in enrol(runtime, DEFAULT_PROJECT, "race", list("abcdefghij"))]
+    statements = []
+    event.listen(runtime.database.engine, "before_execute", lambda *sent: statements.append(sent))
+
+    def cost(group):
+        statements.clear()
+        sent = [Claim(player=name, part=1, answer=1) for name in group]
+        rulings = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent])
+        assert all(each.counted for each in rulings)
+        return len(statements)
+
+    assert cost(names[:1]) == cost(names)
+
+
+def test_only_those_who_join_themselves_count_towards_the_limit(runtime, monkeypatch):
+    monkeypatch.setattr(entries, "MAX_JOINERS", 2)
+    new_race(runtime, "race", joining=True)
+    enrol(runtime, DEFAULT_PROJECT, "race", ["listed"])
+
+    def join(*names):
+        sent = [entries.Entry("race", "race", name, "code") for name in names]
+        outcomes = accept(
+            runtime, [Submission(DEFAULT_PROJECT, Job, [race_input("race")], each) for each in sent]
+        )
+        return [getattr(each, "code", "joined") for each in outcomes]
+
+    assert join("a") == ["joined"]
+    assert join("b", "B", "c") == ["joined", "name_taken", "board_full"]
+    assert len(enrol(runtime, DEFAULT_PROJECT, "race", ["c"])) == 1
+
+
+def test_a_new_name_replaces_the_old_one_everywhere_in_that_race_only(runtime):
+    for slug in ("race", "other"):
+        new_race(runtime, slug, freezes_at=now() + timedelta(days=1))
+        right = score(issue_input(runtime, slug, "Typo")).part1
+        judge_claim(runtime, slug, Claim(player="Typo", part=1, answer=right))
+    issue_input(runtime, "race", "Taken")
+    token = call(runtime, roster, "race")[0].token
+    with pytest.raises(Conflict):
+        call(runtime, rename_player, "race", "Typo", "taken")
+    call(runtime, rename_player, "race", "Typo", "Ada")
+
+    with runtime.database.reading() as connection:
+        racer, board = holder_of(connection, token)
+        assert (racer.player, board.player_count) == ("Ada", 2)
+        for table in (tables.entries, tables.standings, tables.jobs):
+            assert set(connection.scalars(select(table.c.player))) == {"Ada", "Taken", "Typo"}
+        told = [(e.player, json.loads(e.data)) for e in connection.execute(select(tables.events))]
+    assert sorted((player, data["player"], data["board"]) for player, data in told) == [
+        ("Ada", "Ada", "race"),
+        ("Typo", "Typo", "other"),
+    ]
+    assert judge_claim(runtime, "race", Claim(player="Ada", part=2, answer=1)).stars == 1
+
+
+def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_silence(runtime):
+    earlier = now() - timedelta(minutes=30)
+    new_race(runtime, "race", opens_at=earlier)
+    enrol(runtime, DEFAULT_PROJECT, "race", ["absent"])
+    issue_input(runtime, "race", "silent", received_at=earlier)
+    right = score(issue_input(runtime, "race", "done"))
+    sent = [("done", 1, right.part1), ("done", 2, right.part2)]
+    for name, count in (("guessing", 3), ("trying", 2)):
+        issue_input(runtime, "race", name)
+        sent += [(name, 2, number) for number in (right.part2, right.part1, 1)[:count]]
+    for name, part, answer in sent:
+        judge_claim(runtime, "race", Claim(player=name, part=part, answer=answer))
+
+    overview = call(runtime, get_overview, "race")
+    assert [(each.player, each.state, each.trouble) for each in overview.players] == [
+        ("absent", "not_started", None),
+        ("done", "finished", None),
+        ("guessing", "stuck", "3 wrong in part 2"),
+        ("silent", "stuck", "No star for 30 minutes"),
+        ("trying", "working", None),
+    ]
+    [copied] = overview.mistakes
+    assert ("another player" in copied.fault, copied.players, copied.still) == (True, 2, 1)

@@ -1,0 +1,186 @@
+"""A lesson, as the organiser and several players live it."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from camelcards import score
+from camelcards.client import PlayerClient
+from tests.support.buggy import Solver
+
+PHONE = {"viewport": {"width": 340, "height": 700}}
+NAME = "\"'><img src=x onerror=alert(1)>&" + "W" * 60
+NEXT_YEAR = datetime.now(UTC).year + 1
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def send(page, part, typed):
+    page.get_by_label(f"Your answer to part {part}").fill(str(typed))
+    with page.expect_navigation():
+        page.locator(f"#send-{part}").dblclick()
+
+
+def post(stack, path, **fields):
+    return stack.http.post(path, files={name: (None, text) for name, text in fields.items()})
+
+
+def race_form(**changes):
+    usual = {"start": "now", "minutes": "45", "max_wrong": "10", "penalty_seconds": "60"}
+    return {"title": "Zoë's class", "ticket": uuid4().hex[:6], **usual, **changes}
+
+
+@pytest.fixture
+def slug(embedded):
+    slug, closes_at = str(uuid4()), datetime.now(UTC) + timedelta(hours=1)
+    embedded.client.create_board(slug, kind="race", title=NAME, joining=True, closes_at=closes_at)
+    return slug
+
+
+def test_a_whole_lesson_needs_no_terminal(visit, embedded):
+    teacher = visit(embedded, "/boards/new", timezone_id="Asia/Tokyo")
+    expect(teacher.locator("main")).to_contain_text("camelcards key create")
+    expect(teacher.locator("main")).to_contain_text("Only this computer can reach")
+    teacher.get_by_label("Class list").fill("Name\nAda\n\nada\nAbsent\n")
+    teacher.get_by_label("Later").check()
+    teacher.get_by_label("Day and time").fill(f"{NEXT_YEAR}-12-07T09:00")
+    press(teacher, "Create the race")
+    expect(teacher.locator("main")).to_contain_text("Added 2 players. Left out 1 repeat: ada.")
+    slug = re.search("/boards/(.+)/manage", teacher.url)[1]
+    assert embedded.client.board(slug).opens_at == datetime(NEXT_YEAR, 12, 7, tzinfo=UTC)
+
+    slips = visit(embedded, f"/boards/{slug}/slips")
+    expect(slips.locator(".slip svg")).to_have_count(2)
+    ada = visit(embedded, slips.locator(".slip code").first.inner_text(), **PHONE)
+    expect(ada.locator("#hands")).to_have_count(0)
+    sam = visit(embedded, "/join", java_script_enabled=False, **PHONE)
+    sam.get_by_label("Join code").fill(teacher.locator("#join-code").inner_text().lower())
+    for name, then in ((" ADA", "Someone in this race has that name"), ("Sam", "You are in")):
+        sam.get_by_label("Your name").fill(name)
+        press(sam, "Join")
+        expect(sam.locator("main")).to_contain_text(then)
+    expect(teacher.locator(".lobby")).to_contain_text("Sam")
+
+    press(teacher, "Start now")
+    expect(teacher.locator(".timer")).to_contain_text(re.compile(r"4[45]:\d\d"))
+    text = ada.get_by_label("Your input").input_value()
+    with ada.expect_download() as download:
+        ada.get_by_role("link", name="Download").click()
+    assert download.value.path().read_text() == text
+    press(ada, "Copy")
+    ada.get_by_label("Your answer to part 2").press("Control+v")
+    expect(ada.get_by_label("Your answer to part 2")).to_have_value(re.compile(f"^{text[:5]}"))
+    send(ada, 1, "12 or 13")
+    expect(ada.locator("#part-1")).to_contain_text("more than one number")
+    send(ada, 1, f"Part 1: {score(text).part1:,}")
+    expect(ada.locator("#part-1")).to_contain_text("Right!")
+    send(ada, 2, Solver(2, "joker_ties_as_jack").total(text))
+    ada.reload()
+    expect(ada.locator("#part-2")).to_contain_text("Your J still ranks as a jack")
+    expect(ada.locator("#part-2")).to_contain_text("9 tries left")
+
+    sam.goto("/join")
+    sam.get_by_role("link", name="Carry on as Sam").click()
+    wrong = Solver(2, "joker_ties_as_jack").total(sam.get_by_label("Your input").input_value())
+    for answer in (score(text).part2, 1, wrong, wrong):
+        send(sam, 2, answer)
+    for said in ("another player's input", "counted only once", "7 tries left"):
+        expect(sam.locator("#part-2")).to_contain_text(said)
+
+    expect(teacher.locator(".group.stuck")).to_contain_text("Sam")
+    expect(teacher.locator(".group.not_started")).to_contain_text("Absent")
+    expect(teacher.locator("main")).to_contain_text(re.compile(r"2 players\s+Their J still ranks"))
+    tokens = [each.token for each in embedded.client.players(slug)]
+    for secret in (*tokens, score(text).part1, score(text).part2, wrong):
+        assert str(secret) not in teacher.content()
+    press(teacher, "Pardon")
+    expect(teacher.locator(".group.stuck")).not_to_contain_text("Sam")
+
+    press(teacher, "Freeze the board")
+    press(teacher, "Close the race")
+    expect(teacher.locator(".timer")).to_contain_text("Closed")
+    press(teacher, "Thaw the board")
+    with teacher.expect_download() as download:
+        teacher.get_by_role("link", name="Download the results").click()
+    assert "1,Ada,1," in download.value.path().read_text()
+    expect(ada.locator("#part-2")).to_contain_text("The race is closed")
+
+
+def test_the_organiser_shows_replaces_renames_and_removes(visit, embedded, slug):
+    first, _ = embedded.client.add_players(slug, [NAME, "Bo"])
+    PlayerClient(first.link).claim(part=1, answer=123454321)
+    page = visit(embedded, f"/boards/{slug}/manage", **PHONE)
+    page.get_by_role("link", name=NAME).first.click()
+    player_page = page.url
+    for path in (first.link, f"/boards/{slug}/slips", f"/boards/{slug}/manage", player_page):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(NAME)
+        assert (page.locator("main img").count(), page.locator("h1").count()) == (0, 1)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
+    for link, secret in (("Show the numbers", "123454321"), ("Show the link", first.token)):
+        assert secret not in page.content()
+        page.get_by_role("link", name=link).click()
+        expect(page.locator("main")).to_contain_text(secret)
+
+    press(page, "Replace the link")
+    expect(page.locator("main")).to_contain_text("the old one has stopped working")
+    assert httpx.get(first.link).status_code == 404
+    for name, then in (("bo", "Someone in this race has that name"), ("Al", "Al")):
+        page.get_by_label("Name").fill(name)
+        press(page, "Rename")
+        expect(page.locator("main")).to_contain_text(then)
+    expect(page.locator("h1")).to_have_text("Al")
+    page.get_by_text("Remove from the race").click()
+    press(page, "Yes, remove them")
+    expect(page.locator(".facts")).to_contain_text("1 player")
+
+
+def test_a_form_sent_twice_acts_once(embedded, slug):
+    form = race_form(players="Ada")
+    first, second = (post(embedded, "/boards/new", **form) for _ in range(2))
+    assert first.headers["location"] == second.headers["location"]
+    assert first.headers["location"].startswith("/boards/zoe-s-class-")
+
+    board = embedded.client.board(slug)
+    joining = {"code": board.join_code, "player": "Sam", "ticket": uuid4().hex}
+    assert len({post(embedded, "/join", **joining).headers["location"] for _ in range(2)}) == 1
+    assert post(embedded, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
+
+    for _ in range(2):
+        post(embedded, f"/boards/{slug}/manage", button="extend", close=board.closes_at.isoformat())
+    assert embedded.client.board(slug).closes_at == board.closes_at + timedelta(minutes=5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"minutes": "0"}, "length in minutes"),
+        ({"slug": "new"}, "address should be"),
+        ({"start": "at", "zone": "UTC"}, "Choose the day"),
+        ({"start": "at", "zone": "Mars", "start_at": "2090-01-01T09:00"}, "time zone"),
+        ({"start": "at", "zone": "Europe/Berlin", "start_at": "2090-03-26T02:30"}, "clocks change"),
+        ({"start": "at", "zone": "UTC", "start_at": f"{NEXT_YEAR - 2}-01-01T09:00"}, "passed"),
+    ],
+)
+def test_a_faulty_form_names_the_cause_and_keeps_the_class_list(embedded, changes, cause):
+    response = post(embedded, "/boards/new", **race_form(players="Ada\nAlan", **changes))
+    assert response.status_code == 422
+    assert cause in response.text
+    assert "Ada\nAlan</textarea>" in response.text
+
+
+def test_a_board_called_new_can_still_be_seen(new_stack):
+    stack = new_stack(api_keys="secret").start_all()
+    assert httpx.get(f"{stack.url}/boards/new").status_code == 401
+    stack.client.create_board("new", kind="race", title="Old board", public=True)
+    assert (
+        "Old board</bdi></h1>" in httpx.get(f"{stack.url}/boards/new", follow_redirects=True).text
+    )
+    form = stack.http.get("/boards/new").text
+    assert ("Set up a race" in form, "Old board" in form, "no keys" in form) == (True, True, False)
