@@ -7,6 +7,7 @@ from benchmarks import (
     checking,
     cpu_shares,
     finding,
+    hall,
     large_inputs,
     library,
     reading,
@@ -20,7 +21,7 @@ parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure t
 parser.add_argument(
     "sections",
     nargs="*",
-    help="library checking throughput cpu reading finding exports large webhooks viewers",
+    help="library checking throughput cpu reading finding exports hall large webhooks viewers",
 )
 parser.add_argument(
     "--peer",
@@ -48,6 +49,7 @@ sections = {
     "reading": reading.measure,
     "finding": finding.measure_pages,
     "exports": lambda: finding.measure_exports(options.released),
+    "hall": hall.measure,
     "large": large_inputs.measure,
     "webhooks": webhooks.measure,
     "viewers": viewers.measure,

@@ -5,7 +5,6 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from camelcards.boards.players import holder_of
 from camelcards.errors import NotFound, Refusal, Unauthorized
 from camelcards_api.auth import stranger
 from camelcards_api.player_caller import PlayerCaller
@@ -23,15 +22,15 @@ async def _by_header(
     request: Request, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_read_token)]
 ) -> PlayerCaller:
     token = sent.credentials.strip() if sent else ""
-    if not (holder := await stranger(request).query(holder_of, token)):
+    if not (holder := await stranger(request).threads.holder_of(token)):
         raise _NoSuchToken
-    return PlayerCaller(request, *holder)
+    return PlayerCaller(request, holder)
 
 
 async def _by_link(request: Request, token: str) -> PlayerCaller:
-    if not (holder := await stranger(request).query(holder_of, token)):
+    if not (holder := await stranger(request).threads.holder_of(token)):
         raise NotFound("This link is mistyped, or has been replaced. Ask the organiser for yours.")
-    return PlayerCaller(request, *holder)
+    return PlayerCaller(request, holder)
 
 
 TokenHolder = Annotated[PlayerCaller, Depends(_by_header)]

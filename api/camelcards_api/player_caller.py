@@ -1,7 +1,5 @@
 """A player who sent a request, and what they can do."""
 
-from contextlib import suppress
-
 from anyio import to_thread
 from fastapi import Request
 
@@ -9,10 +7,10 @@ from camelcards.boards.boards import board_with_code
 from camelcards.boards.claims import ReceivedClaim
 from camelcards.boards.diagnoses import Case
 from camelcards.boards.entries import Entry, require_joinable
-from camelcards.boards.play import get_play, remark_on
-from camelcards.boards.players import Racer, find_racer, input_of
+from camelcards.boards.play import remark_on
+from camelcards.boards.players import Holder, Racer, find_racer
 from camelcards.clock import now
-from camelcards.errors import Conflict, DatabaseAway
+from camelcards.errors import Conflict
 from camelcards.jobs.race_inputs import race_input
 from camelcards.jobs.submit import Submission
 from camelcards.keys.keys import Grant
@@ -20,28 +18,28 @@ from camelcards.projects import Project
 from camelcards.schemas.boards import Claim
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.players import OwnVerdict, Play
-from camelcards.storage.rows import BoardRow
 from camelcards_api.caller import Caller
 
 
 class PlayerCaller(Caller):
     """They have no scope, so whatever they read of the project, they read as a stranger would."""
 
-    def __init__(self, request: Request, racer: Racer, board: BoardRow) -> None:
-        super().__init__(request, Grant.of("a player", board.project_key, []))
-        self.racer, self.board = racer, board
+    def __init__(self, request: Request, holder: Holder) -> None:
+        super().__init__(request, Grant.of("a player", holder.board.project_key, []))
+        self._holder = holder
+        self.racer, self.board = holder
 
     async def play(self, wait: float = 0) -> Play:
-        play, cases = await self.read(get_play, self.board, self.racer)
+        play, cases = await self.threads.play_of(self._holder)
         if await self.threads.diagnoser.catch_up(cases, wait):
-            play, _ = await self.read(get_play, self.board, self.racer)
+            play, _ = await self.threads.play_of(self._holder)
         return play
 
     async def input(self) -> bytes:
         """It stays theirs after the close, to finish their program with."""
         if (opens_at := self.board.opens_at) and now() < opens_at:
             raise Conflict("board_not_open", f"The board opens at {opens_at:%F %T} UTC.")
-        return await hand_out_input(self, self.racer)
+        return await self.threads.hand_out_input(self.racer)
 
     async def claim(self, part: int, answer: int, wait: float = 0) -> OwnVerdict:
         claim = Claim(player=self.racer.player, part=part, answer=answer)
@@ -57,15 +55,6 @@ class PlayerCaller(Caller):
                 fields["explanations"], pending = found or [], found is None
         remark = remark_on(self.board, ruling.mix_up)
         return OwnVerdict(**fields, repeated=ruling.repeated, pending=pending, remark=remark)
-
-
-async def hand_out_input(caller: Caller, racer: Racer) -> bytes:
-    content = await caller.query(input_of, racer)
-    if racer.started_at is None:
-        # On a full disk, the input matters more than the note that it was fetched.
-        with suppress(DatabaseAway):
-            await caller.threads.note_start(racer)
-    return content
 
 
 async def join(caller: Caller, code: str, player: str, token: str | None = None) -> Racer:

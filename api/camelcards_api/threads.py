@@ -5,7 +5,8 @@ from functools import partial
 from anyio import CapacityLimiter, to_thread
 
 from camelcards.boards.claims import judge
-from camelcards.boards.players import note_starts
+from camelcards.boards.play import get_plays
+from camelcards.boards.players import hand_out_inputs, holders_of
 from camelcards.errors import unless_refused
 from camelcards.jobs.submit import Submission, accept
 from camelcards.runtime import Runtime
@@ -23,7 +24,9 @@ class Threads:
         self._accept = partial(accept, runtime)
         self._accept_in_a_group = Gatherer(self._accept)
         self.judge = Gatherer(partial(judge, runtime))
-        self.note_start = Gatherer(partial(note_starts, runtime))
+        self.holder_of = Gatherer(partial(holders_of, runtime))
+        self.play_of = Gatherer(partial(get_plays, runtime))
+        self.hand_out_input = Gatherer(partial(hand_out_inputs, runtime))
         self.diagnoser = Diagnoser(runtime)
         self.writers = CapacityLimiter(8)
         # Long computations get just one: more would only fight over the GIL.

@@ -11,7 +11,7 @@ from camelcards.boards import entries
 from camelcards.boards.boards import create_board
 from camelcards.boards.claims import ReceivedClaim, judge
 from camelcards.boards.overview import get_overview
-from camelcards.boards.players import holder_of, roster
+from camelcards.boards.players import holders_of, roster
 from camelcards.boards.renaming import rename_player
 from camelcards.clock import now
 from camelcards.errors import Conflict
@@ -72,9 +72,9 @@ def test_a_new_name_replaces_the_old_one_everywhere_in_that_race_only(runtime):
         call(runtime, rename_player, "race", "Typo", "taken")
     call(runtime, rename_player, "race", "Typo", "Ada")
 
+    [(racer, board)] = holders_of(runtime, [token])
+    assert (racer.player, board.player_count) == ("Ada", 2)
     with runtime.database.reading() as connection:
-        racer, board = holder_of(connection, token)
-        assert (racer.player, board.player_count) == ("Ada", 2)
         for table in (tables.entries, tables.standings, tables.jobs):
             assert set(connection.scalars(select(table.c.player))) == {"Ada", "Taken", "Typo"}
         told = [(e.player, json.loads(e.data)) for e in connection.execute(select(tables.events))]

@@ -5,7 +5,6 @@ import secrets
 from fastapi import APIRouter, Response
 from pydantic import ValidationError
 
-from camelcards.boards.players import holder_of
 from camelcards.boards.tokens import token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.players import Joining
@@ -63,10 +62,10 @@ async def _join_once(caller: Caller, sent: Joining, ticket: str) -> str:
         ticket = secrets.token_hex(_TICKET_BYTES)
     token = token_from(f"{ticket} {sent.model_dump_json()}")
     try:
-        if not await caller.query(holder_of, token):
+        if not await caller.threads.holder_of(token):
             await join(caller, sent.code, sent.player, token)
     except Conflict:
-        if not await caller.query(holder_of, token):
+        if not await caller.threads.holder_of(token):
             raise
     return token
 
@@ -77,6 +76,6 @@ async def _page(caller: Caller, status: int, **context: str | None) -> Response:
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
-        returning=await caller.query(holder_of, caller.request.cookies.get(_COOKIE, "")),
+        returning=await caller.threads.holder_of(caller.request.cookies.get(_COOKIE, "")),
         **context,
     )

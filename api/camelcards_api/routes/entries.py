@@ -10,7 +10,6 @@ from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
 from camelcards_api.auth import Submitter
 from camelcards_api.openapi import problems
-from camelcards_api.player_caller import hand_out_input
 from camelcards_api.replies import documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (
     Idempotency,
@@ -54,4 +53,4 @@ async def issue_input(caller: Submitter, slug: Slug, player: PlayerName) -> Plai
     fresh = await to_thread.run_sync(race_input, slug)
     await caller.submit(Submission(caller.project, Job, [fresh], Entry("race", slug, player)))
     racer = await caller.read(find_racer, slug, player)
-    return PlainTextResponse(await hand_out_input(caller, racer))
+    return PlainTextResponse(await caller.threads.hand_out_input(racer))

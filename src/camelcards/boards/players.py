@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from camelcards.boards.boards import find_board, require_kind
 from camelcards.boards.tokens import new_token
 from camelcards.clock import now
-from camelcards.errors import Conflict, NotFound
+from camelcards.errors import Conflict, DatabaseAway, NotFound
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.paging import next_cursor, read_cursor
@@ -26,15 +27,22 @@ class Racer(NamedTuple):
     started_at: datetime | None
 
 
+class Holder(NamedTuple):
+    """Whose a token is."""
+
+    racer: Racer
+    board: BoardRow
+
+
 _RACERS = select(
     *(entries.c.player if name == "player" else players.c[name] for name in Racer._fields)
 ).select_from(players.join(entries))
 _BY_TOKEN = (
     _RACERS.add_columns(*(boards.c[name] for name in BoardRow._fields))
     .join(boards, boards.c.key == entries.c.board_key)
-    .where(players.c.token == bindparam("token"))
+    .where(players.c.token.in_(bindparam("tokens", expanding=True)))
 )
-_INPUT = select(inputs.c.content).where(inputs.c.job_key == bindparam("job_key"))
+_INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expanding=True)))
 
 
 def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
@@ -71,11 +79,14 @@ def find_racer(connection: Connection, project: Project, slug: str, player: str)
     return Racer._make(racer)
 
 
-def holder_of(connection: Connection, token: str) -> tuple[Racer, BoardRow] | None:
+def holders_of(runtime: Runtime, tokens: Sequence[str]) -> list[Holder | None]:
     """In any project. Case does not matter, since links are typed."""
-    row = token.isalnum() and connection.execute(_BY_TOKEN, {"token": token.lower()}).first()
+    plausible = [token.lower() for token in tokens if token.isalnum()]
+    with runtime.database.reading() as connection:
+        rows = connection.execute(_BY_TOKEN, {"tokens": plausible}).all()
     split = len(Racer._fields)
-    return (Racer._make(row[:split]), BoardRow._make(row[split:])) if row else None
+    found = {row.token: Holder(Racer(*row[:split]), BoardRow(*row[split:])) for row in rows}
+    return [found.get(token.lower()) for token in tokens]
 
 
 def reset_token(connection: Connection, project: Project, slug: str, player: str) -> Racer:
@@ -84,19 +95,18 @@ def reset_token(connection: Connection, project: Project, slug: str, player: str
     return racer
 
 
-def input_of(connection: Connection, racer: Racer) -> bytes:
-    content = connection.scalar(_INPUT, {"job_key": racer.job_key})
-    if content is None:
-        raise NotFound("There is no such player on this board.")
-    return bytes(content)
-
-
-def note_starts(runtime: Runtime, racers: Sequence[Racer]) -> Sequence[Racer]:
-    """They have been handed their inputs."""
-    theirs = update(players).where(players.c.job_key.in_(each.job_key for each in racers))
-    with runtime.database.writing() as connection:
-        connection.execute(theirs.filter_by(started_at=None).values(started_at=now()))
-    return racers
+def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | Exception]:
+    """Those who have theirs for the first time are noted as having started."""
+    with runtime.database.reading() as connection:
+        rows = connection.execute(_INPUTS, {"job_keys": [each.job_key for each in racers]})
+        content_of = {row.job_key: bytes(row.content) for row in rows}
+    if starters := [each.job_key for each in racers if each.started_at is None]:
+        theirs = update(players).where(players.c.job_key.in_(starters)).filter_by(started_at=None)
+        # On a full disk, the inputs matter more than the note.
+        with suppress(DatabaseAway), runtime.database.writing() as connection:
+            connection.execute(theirs.values(started_at=now()))
+    gone = NotFound("There is no such player on this board.")
+    return [content_of.get(each.job_key, gone) for each in racers]
 
 
 def likeness(name: str) -> str:

@@ -1,6 +1,6 @@
 """Read a board's standings. Ranks are not stored: one new leader would change them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -78,9 +78,13 @@ class Table:
         rows = self._connection.execute(query).all()
         return self._document([self._item(row.rank, row) for row in rows[:limit]], rows, limit)
 
-    def item_of(self, player: str) -> WinningsRow | RaceRow | None:
-        row = self._row_of(player)
-        return self._item(self._rank_of(row), row) if row else None
+    def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
+        """Of racers. One who came after a freeze has none."""
+        theirs = select(standings.c.job_key, standings.c.result).where(self._here)
+        own = theirs.where(standings.c.job_key.in_(job_keys)).subquery()
+        better = select(func.count()).where(self._here, standings.c.result < own.c.result)
+        ranks = select(own.c.job_key, better.correlate(own).scalar_subquery() + 1)
+        return dict(self._connection.execute(ranks).all())
 
     def cursor_above(self, player: str, limit: int, text: str = "") -> str | None:
         """For the page of names with the text before a player's: empty for the first, or None."""
@@ -190,14 +194,6 @@ def time_in(cursor: str | None) -> datetime | None:
         return None
     _, microseconds, _ = read_cursor(cursor, len(_ORDER))
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
-
-
-def public_standing(
-    connection: Connection, board: BoardRow, player: str
-) -> tuple[WinningsRow | RaceRow | None, int]:
-    """A player's row, and of how many, without `manage`. None if they came after a freeze."""
-    table = Table(connection, Project(board.project_key, may_manage=False), board)
-    return table.item_of(player), table.player_count()
 
 
 def export_standings(
