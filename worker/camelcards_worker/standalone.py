@@ -29,7 +29,8 @@ _REFUSED_PAUSE_SECONDS = 1
 # A spawned child imports everything again, which on a busy machine outlasts Celery's 4 seconds.
 _CHILD_START_SECONDS = 60
 # Celery tells a busy child nothing. This signal is harmless to one that is not listening yet.
-_STOPPING = signal.SIGURG
+# Windows does not have it, so there a child waits out an outage even when stopping.
+_STOPPING: int | None = getattr(signal, "SIGURG", None)
 
 
 class _PatientConsumer(Consumer):
@@ -57,9 +58,10 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
         nonlocal was_told_to_stop
         was_told_to_stop = True
         log.info("The worker is stopping, once the jobs in hand are finished")
-        for child_id in filter(None, (child.pid for child in active_children())):
+        for child in active_children():
             with suppress(ProcessLookupError):
-                os.kill(child_id, _STOPPING)
+                if child.pid and _STOPPING:
+                    os.kill(child.pid, _STOPPING)
 
     signals.worker_shutting_down.connect(say_goodbye, weak=False)
     signals.worker_ready.connect(announce, weak=False)
@@ -85,7 +87,8 @@ def _create_app(runtime: Runtime) -> Celery:
 
     def start_child(**_: object) -> None:
         runtime.database.forget_inherited_connections()
-        signal.signal(_STOPPING, lambda *_: told_to_stop.set())
+        if _STOPPING:
+            signal.signal(_STOPPING, lambda *_: told_to_stop.set())
         courier.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
