@@ -46,6 +46,7 @@ def test_nothing_that_happens_during_a_freeze_shows_until_the_thaw(keyed, strang
         *((who, standings + query) for who in (stranger, reader) for query in queries),
         *((who, path) for who in (stranger, reader, keyed.http) for path in pages),
         *((reader, path) for path in ("/v1/boards", f"/v1/boards/{slug}", "/boards")),
+        (reader, f"/v1/boards/{slug}/claims"),
     ]
 
     def look():

@@ -40,6 +40,16 @@ def test_a_board_follows_its_title_state_and_stars_until_it_is_deleted(visit, em
     expect(page.locator("h1")).to_have_text("Not found")
 
 
+def test_a_board_that_is_made_private_asks_for_a_key(visit, new_stack):
+    stack = new_stack(api_keys="organiser").start_all()
+    stack.client.create_board("shown", kind="race", public=True)
+    page = visit(stack, "/boards/shown")
+    with page.expect_response(lambda reply: reply.status == 401) as refusal:
+        stack.client.update_board("shown", public=False)
+    assert "Basic" not in refusal.value.headers["www-authenticate"]
+    expect(page.get_by_role("button", name="Sign in")).to_be_visible()
+
+
 def test_a_countdown_goes_by_the_clock_of_the_service(visit, embedded, race):
     embedded.client.update_board(race, closes_at=now() + timedelta(minutes=30))
     page = visit(embedded, "/healthz")
@@ -81,7 +91,7 @@ def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, embedded, r
 def test_a_class_fits_a_projector_and_its_names_a_phone(visit, embedded, race):
     client, page = embedded.client, visit(embedded, "/healthz")
     client.add_players(race, ["Maximiliane Wolfeschlegelstein"])
-    client.update_board(race, closes_at=now() + timedelta(hours=1))
+    client.update_board(race, title="Class 7B", closes_at=now() + timedelta(hours=1))
     for size in (9, 12, 13, 24, 32):
         client.add_players(race, [f"Player {number}" for number in range(1, size)])
         page.goto(f"/boards/{race}")
