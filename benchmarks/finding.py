@@ -41,7 +41,7 @@ _NUMBERS = """
 """
 _FILL = (
     """INSERT INTO batches (key, id, created_at)
-       SELECT n, {id}, {time} FROM numbers WHERE n <= 1 + {count} / 1000""",
+       SELECT n, {id}, {time} FROM numbers WHERE n <= 2 + {count} / 1000""",
     """INSERT INTO jobs (key, id, message_id, batch_key, name, folded_name, player, status, part1,
            part2, error, metadata, input_size, attempts, attempts_left, hand_count, created_at,
            published_at, finished_at)

@@ -85,6 +85,7 @@ def test_delete_asks_first_and_takes_only_what_it_asked_about(embedded, run):
         embedded.client.submit(EXAMPLE, metadata={"run": run})
         assert b"Deleted 3 jobs." in asking.communicate(b"y\n")[0]
     assert embedded.run("delete", "--run", run, "--yes").stdout == "Deleted 1 job.\n"
+    assert embedded.run("delete", "--run", run).stdout == "No job matches.\n"
 
 
 @pytest.mark.parametrize(

@@ -30,8 +30,14 @@ def delete(
     with connected() as client:
         if not yes:
             matches = client.count_jobs(filters)
-            if count := matches.jobs - matches.in_races:
-                typer.confirm(f"Delete {counted(count, 'job')} for good?", abort=True, err=True)
+            if not (count := matches.jobs - matches.in_races):
+                print(
+                    "Only a race's jobs match, which are kept."
+                    if matches.jobs
+                    else "No job matches."
+                )
+                return
+            typer.confirm(f"Delete {counted(count, 'job')} for good?", abort=True, err=True)
             # What arrives while the question waits was not agreed to.
             filters = filters.as_of(matches.counted_at)
         done = client.delete_jobs(filters)
