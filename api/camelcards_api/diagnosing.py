@@ -10,6 +10,7 @@ import contextvars
 import logging
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
@@ -34,8 +35,10 @@ class Diagnoser:
         """None if it is not ready within `wait` seconds. It is stored all the same."""
         task = self._start(case)
         if wait:
-            await asyncio.wait([task], timeout=wait)
-        return task.result() if task.done() else None
+            # A server that is stopping cancels its requests, but this one's claim has counted.
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([task], timeout=wait)
+        return task.result() if task.done() and not task.cancelled() else None
 
     async def catch_up(self, cases: Iterable[Case], wait: float = 0) -> bool:
         """Whether the wait has brought something new to read."""

@@ -11,6 +11,7 @@ from camelcards.boards import entries
 from camelcards.boards.boards import create_board
 from camelcards.boards.claims import ReceivedClaim, judge
 from camelcards.boards.overview import get_overview
+from camelcards.boards.play import get_plays
 from camelcards.boards.players import holders_of, roster
 from camelcards.boards.renaming import rename_player
 from camelcards.clock import now
@@ -18,9 +19,13 @@ from camelcards.errors import Conflict
 from camelcards.jobs.race_inputs import enrol, race_input
 from camelcards.jobs.submit import Submission, accept
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Job
+from camelcards.settings import Settings
 from camelcards.storage import tables
+from camelcards_migrations import migrate
+from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, issue_input, judge_claim
 
 
@@ -108,3 +113,15 @@ def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_silence(runtime):
     ]
     [copied] = overview.mistakes
     assert ("another player" in copied.fault, copied.players, copied.still) == (True, 2, 1)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_racer_of_an_earlier_release_has_a_link(release, database_url):
+    restore(release, database_url)
+    runtime = Runtime(Settings(database_url=database_url, broker_url=None))
+    migrate(runtime.database)
+    racers = call(runtime, roster, "race")
+    plays = get_plays(runtime, holders_of(runtime, [racer.token for racer in racers]))
+    runtime.database.close()
+    assert len({racer.token for racer in racers}) == plays[0][0].board.player_count
+    assert {play.player: play.stars for play, _ in plays}["blue"] == 1

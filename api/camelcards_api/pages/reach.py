@@ -23,6 +23,6 @@ async def obstacles(request: Request) -> Obstacles:
 
 
 def qr_code(link: str) -> Markup:
-    # Choosing the best of the eight masks takes five times as long, and any of them scans.
+    # Choosing the best of the eight masks is most of the work, and a reader takes any of them.
     code = segno.make_qr(link, error="m", mask=2)
     return Markup(code.svg_inline(omitsize=True, light="#fff", svgclass="qr", title="QR code"))

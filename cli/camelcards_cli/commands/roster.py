@@ -7,9 +7,10 @@ from uuid import UUID
 
 import typer
 
+from camelcards.scoring.reading.refusals import InvalidInput
 from camelcards.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
-from camelcards_cli.files import read_or_fail, reporting_faults_in
+from camelcards_cli.files import display_name, read_or_fail
 from camelcards_cli.terminal import (
     WRONG_CALL,
     CsvFlag,
@@ -100,10 +101,10 @@ def _names_in(file: Path) -> list[str]:
     from camelcards.errors import BadRequest
     from camelcards.scoring.reading.text import decode
 
-    with reporting_faults_in(file):
-        text = decode(read_or_fail(file))
     try:
-        names, repeats = read_class_list(text)
+        names, repeats = read_class_list(decode(read_or_fail(file)))
+    except InvalidInput:
+        fail(f"{display_name(file)} is not text. Save the names as plain text or CSV.")
     except BadRequest as fault:
         fail(str(fault))
     if repeats:
