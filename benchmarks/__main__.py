@@ -7,6 +7,7 @@ from benchmarks import (
     checking,
     cpu_shares,
     finding,
+    growth,
     hall,
     large_inputs,
     library,
@@ -18,11 +19,6 @@ from benchmarks import (
 from tests.support.servers import MissingProgram
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
-parser.add_argument(
-    "sections",
-    nargs="*",
-    help="library checking throughput cpu reading finding exports hall large webhooks viewers",
-)
 parser.add_argument(
     "--peer",
     metavar="COMMAND",
@@ -37,14 +33,15 @@ parser.add_argument(
 parser.add_argument(
     "--released",
     metavar="COMMAND",
-    help="Another installed camelcards, whose export is timed beside this one's",
+    help="Another installed camelcards, whose latency and export are timed beside this one's",
 )
-options = parser.parse_args()
 
 sections = {
     "library": lambda: library.measure(options.peer),
     "checking": lambda: checking.measure(options.wrong_answers),
     "throughput": throughput.measure,
+    "latency": lambda: throughput.measure_latency(options.released),
+    "growth": growth.measure,
     "cpu": cpu_shares.measure,
     "reading": reading.measure,
     "finding": finding.measure_pages,
@@ -54,6 +51,8 @@ sections = {
     "webhooks": webhooks.measure,
     "viewers": viewers.measure,
 }
+parser.add_argument("sections", nargs="*", help=" ".join(sections))
+options = parser.parse_args()
 if unknown := set(options.sections) - sections.keys():
     parser.error(f"there is no section {unknown.pop()}")
 for name in options.sections or sections:

@@ -1,20 +1,17 @@
 """Whether a filtered page slows down as jobs pile up, and how fast hands come out."""
 
-import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from uuid import UUID
 
 from benchmarks import inputs
-from benchmarks.common import compare, report, seconds
+from benchmarks.common import compare, on_a_database, report, seconds, taking_turns
 from tests.support.servers import Postgres, find_program
-from tests.support.stack import COMMAND, Stack, environment
+from tests.support.stack import Stack
 
 _READS = 15
 _PAGE = 100
@@ -61,16 +58,9 @@ _FILL = (
 
 
 @contextmanager
-def _service(postgres: Postgres | None, command: list[str] | None = None) -> Iterator[Stack]:
-    """With its worker in the API's process, on a database that this command has migrated."""
-    with TemporaryDirectory() as folder:
-        url = postgres.new_database() if postgres else f"sqlite:///{folder}/measured.db"
-        command = command or COMMAND
-        settings = environment(database_url=url)
-        subprocess.run([*command, "migrate"], env=settings, check=True, capture_output=True)
-        with Stack(Path(folder), url if command is COMMAND else None, command) as stack:
-            stack.settings["database_url"] = url
-            yield stack.start_all()
+def _service(postgres: Postgres | None, released: str | None = None) -> Iterator[Stack]:
+    with on_a_database(postgres, released) as stack:
+        yield stack.start_all()
 
 
 def _databases() -> Iterator[tuple[str, Postgres | None]]:
@@ -87,8 +77,7 @@ def measure_pages(count: int = 1_000_000) -> None:
                 _fill(stack, size)
             for name in _filters(count):
                 reads = [partial(_read, stack, _filters(n)[name]) for stack, n in sizes.items()]
-                rounds = [[seconds(read) for read in reads] for _ in range(_READS)]
-                few, many = (1000 * median(times) for times in zip(*rounds, strict=True))
+                few, many = taking_turns(*reads, rounds=_READS)
                 report(
                     f"A page by {name}, {database}",
                     f"{few:.1f} ms among {sizes[small]:,}, {many:.1f} among {count:,}",
@@ -143,7 +132,7 @@ def measure_exports(released: str | None, hands: int = 1_000_000) -> None:
             if postgres:
                 report("  raw COPY TO of the stored columns", f"{seconds(_copy_out, stack):.2f} s")
             if released:
-                with _service(postgres, shlex.split(released)) as old:
+                with _service(postgres, released) as old:
                     before = _download(old, _store(old, hands), hands)
                 report("  by the released service", f"{before:.2f} s")
                 compare("times as fast", before / took, at_least=3)
