@@ -16,6 +16,8 @@ CLASS = ["Ada Lovelace", "Zoë O'Neill", "Alan Turing"]
         "Ada\tLovelace\nZoë\tO'Neill\nAlan\tTuring",
         "1\tAda Lovelace\ta@x.org\n2\tZoë O'Neill\t\n3\tAlan Turing\t1912-06-23\n",
         "Form,First name,Last name\n7B,Ada,Lovelace\n7B,Zoë,O'Neill\n,,\n7C,Alan,Turing",
+        "Class 7B\n\nName,Form\nAda\tLovelace,7B\nZoë O'Neill,7B\nAlan Turing,7B",
+        "```text\nAda Lovelace\nZoë O'Neill\nAlan Turing\n```",
         "Ada Lovelace;\nZoë O'Neill;\nAlan Turing;",
         "Ada Lovelace, Zoë O'Neill, Alan Turing",
     ],

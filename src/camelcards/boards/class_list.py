@@ -14,6 +14,9 @@ from camelcards.schemas.players import MAX_NEW_PLAYERS
 
 _PLAYER: TypeAdapter[str] = TypeAdapter(Player)
 _MAX_LINE_LENGTH = 10_000
+_MOST_TITLE_ROWS = 8
+# With a code fence, and the line by which Excel names its delimiter.
+_BLANK = re.compile(r"\s*|```\w*|sep=.")
 _NAME_HEADING = re.compile(
     r"((full|first|last|given|family|fore|sur|student|pupil|player|team)'?s?[ _]?)?names?:?"
     r"|(student|pupil|player|team)s?:?",
@@ -50,23 +53,31 @@ def read_class_list(text: str, entered: Iterable[str] = ()) -> ClassList:
 
 
 def _names(text: str) -> Iterator[tuple[int, str]]:
-    delimiter = next((mark for mark in "\t;" if mark in text), ",")
-    lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
+    lines = [(n, line) for n, line in enumerate(text.splitlines(), 1) if not _BLANK.fullmatch(line)]
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for _, line in lines))
     rows = [(number, _cells(number, line, delimiter)) for number, line in lines]
-    if not rows:
-        return
-    number, first = rows[0]
-    if columns := [index for index, cell in enumerate(first) if _NAME_HEADING.fullmatch(cell)]:
-        for number, cells in rows[1:]:
+    if heading := _heading(rows):
+        below, columns = heading
+        for number, cells in rows[below:]:
             yield number, " ".join(filter(None, (cells[i] for i in columns if i < len(cells))))
-    elif len(rows) == 1 and len(list(filter(None, first))) > 2:
-        yield from ((number, cell) for cell in first)
+    elif len(rows) == 1 and len(list(filter(None, rows[0][1]))) > 2:
+        yield from ((rows[0][0], cell) for cell in rows[0][1])
     else:
         # "Lovelace, Ada" is one name, and so are the cells of a row.
         glue = ", " if delimiter == "," else " "
         for number, cells in rows:
             named = [cell for cell in cells if cell and not _NO_NAME.fullmatch(cell)]
             yield number, glue.join(named or filter(None, cells))
+
+
+def _heading(rows: list[tuple[int, list[str]]]) -> tuple[int, list[int]] | None:
+    """How many rows come before the names, and which columns hold them."""
+    for count, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS], 1):
+        columns = [index for index, cell in enumerate(cells) if _NAME_HEADING.fullmatch(cell)]
+        # Further down, "Team" or "Player" alone could be somebody's name.
+        if columns and (count == 1 or any("name" in cells[i].lower() for i in columns)):
+            return count, columns
+    return None
 
 
 def _cells(number: int, line: str, delimiter: str) -> list[str]:
