@@ -1,6 +1,6 @@
-"""A stand-in for the user's folder, for a program that opens its input by a fixed name.
+"""A stand-in for the user's folder, in which their program may read and write as it likes.
 
-The user's own file of that name is never moved or written, so no crash can leave it changed.
+The user's own input is never moved or written, so no crash can leave it changed.
 """
 
 import os
@@ -49,23 +49,22 @@ class StandIn:
         with suppress(OSError):
             if may_copy and self._reserve_room_for(real):
                 if real.is_dir():
-                    shutil.copytree(real, copy, ignore_dangling_symlinks=True)
+                    shutil.copytree(real, copy, symlinks=True)
                 else:
                     shutil.copy2(real, copy)
         if not copy.exists():
             copy.symlink_to(real)
 
     def _reserve_room_for(self, real: Path) -> bool:
-        if not real.is_dir():
+        if real.is_file():
             paths = [real]
         elif real.name.startswith(".") or real.is_symlink() or self._root.is_relative_to(real):
             return False
-        else:
+        elif real.is_dir():
             paths = list(islice(real.rglob("*"), self._files_left + 1))
-        # Copying would follow a link to a folder, however much lies behind it.
-        if not all(path.is_file() or (path.is_dir() and not path.is_symlink()) for path in paths):
+        else:
             return False
-        size = sum(path.stat().st_size for path in paths)
+        size = sum(path.stat().st_size for path in paths if path.is_file())
         if len(paths) > self._files_left or size > self._bytes_left:
             return False
         self._files_left -= len(paths)

@@ -36,6 +36,11 @@ def debug(folder, *arguments):
     return json.loads(done.stdout), done
 
 
+@pytest.fixture
+def pid_file(tmp_path_factory):
+    return tmp_path_factory.mktemp("pid") / "pid"
+
+
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.parent.rglob("*") if path.is_file()}
 
@@ -70,6 +75,27 @@ def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, o
     assert files_in(folder) == before
 
 
+def test_a_program_that_writes_files_writes_none_of_the_users(folder):
+    (folder / "out").mkdir()
+    (folder / "out" / "answer.txt").write_text("mine")
+    (folder / "out" / "up").symlink_to("..")
+    before = files_in(folder)
+    script = "echo 1 | tee input.txt new.txt out/answer.txt out/up/other.txt"
+    found, _ = debug(folder, "--", "sh", "-c", script)
+    assert "ignore the input" in found["message"]
+    assert files_in(folder) == before
+
+
+def test_a_tool_that_is_linked_still_finds_its_own_files(folder):
+    tool, link = folder / "modules" / "tool" / "run.py", folder / "modules" / "run"
+    tool.parent.mkdir(parents=True)
+    tool.write_text("import beside; print(beside.TOTAL)")
+    tool.with_name("beside.py").write_text("TOTAL = 1")
+    link.symlink_to("tool/run.py")
+    found, _ = debug(folder, "--", sys.executable, "-S", "modules/run")
+    assert "ignore the input" in found["message"]
+
+
 def test_a_right_program_exits_with_0_on_a_generated_input(folder):
     right = SOLVER.replace("SOURCE", "sys.stdin.read()").replace("23456789TJ", "J23456789T")
     done = run_command("debug", "--part", 2, "--", sys.executable, "-c", right, cwd=folder)
@@ -85,29 +111,29 @@ def test_a_right_program_exits_with_0_on_a_generated_input(folder):
         ("kill -SEGV $$", "SIGSEGV"),
     ],
 )
-def test_a_program_that_misbehaves_leaves_no_process(folder, script, said):
+def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, said):
     found, done = debug(
-        folder, "--timeout", 1, "--", "sh", "-c", f"sleep 600 & echo $! > pid; {script}"
+        folder, "--timeout", 1, "--", "sh", "-c", f"sleep 600 & echo $! > {pid_file}; {script}"
     )
     assert (done.returncode, found["input"]) == (1, None)
     assert said in found["message"]
-    assert has_ended(folder / "pid")
+    assert has_ended(pid_file)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands orphans to a grandparent.")
-def test_a_child_in_a_session_of_its_own_is_ended_too(folder):
+def test_a_child_in_a_session_of_its_own_is_ended_too(folder, pid_file):
     script = (
         "import subprocess; child = subprocess.Popen(['sleep', '600'], start_new_session=True);"
-        " print(child.pid, file=open('pid', 'w'))"
+        f" print(child.pid, file=open('{pid_file}', 'w'))"
     )
     debug(folder, "--", sys.executable, "-c", script)
-    assert has_ended(folder / "pid")
+    assert has_ended(pid_file)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_leaves_no_process_and_changes_no_file(folder, tmp_path_factory, ending):
+def test_an_interruption_leaves_no_process_and_changes_no_file(folder, pid_file, ending):
     (folder / "notes.txt").write_text("mine")
-    before, pid_file = files_in(folder), tmp_path_factory.mktemp("pid") / "pid"
+    before = files_in(folder)
     script = f"echo 1 > input.txt; echo 2 > notes.txt; sleep 600 & echo $! > {pid_file}; wait"
     command = [*COMMAND, "debug", "--part", "2", "--as", "input.txt", "--", "sh", "-c", script]
     # A test runner in the background ignores Ctrl-C, and its children would too.

@@ -90,15 +90,16 @@ def test_a_bug_that_needs_many_hands_is_shrunk_within_the_budget():
     assert "overflows" in found.message
 
 
-def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer():
+@pytest.mark.parametrize("form", ["{}", "{:,}", "{:_}", "{}n"])
+def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer(form):
     def program(text):
         if "JJJJJ" in text:
-            return Run("", f"IndexError after {Solver(2).total(INPUT)}", 1)
+            return Run("", f"IndexError after {form.format(Solver(2).total(INPUT))}", 1)
         return Run(str(Solver(2).total(text)))
 
     found = diagnose(program)
     assert (found.input, found.expected, found.got) == ("JJJJJ 3\n", 3, None)
-    assert "IndexError" in found.message
+    assert "IndexError after ..." in found.message
 
 
 def test_a_crash_on_the_last_line_break_is_named():

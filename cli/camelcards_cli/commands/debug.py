@@ -98,12 +98,10 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
     for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="camelcards-") as scratch:
-        folder, path, words = Path.cwd(), Path(scratch, "input.txt"), command
-        if name:
-            stand_in = StandIn(Path(scratch), folder, name)
-            folder, path, words = stand_in.folder, stand_in.input, [*map(stand_in.translate, words)]
-        stdin = Path(os.devnull) if name or any("{}" in word for word in words) else path
-        words = [word.replace("{}", str(path)) for word in words]
+        stand_in = StandIn(Path(scratch), Path.cwd(), name or Path("camelcards-input.txt"))
+        path = stand_in.input
+        stdin = Path(os.devnull) if name or any("{}" in word for word in command) else path
+        words = [stand_in.translate(word).replace("{}", str(path)) for word in command]
         numbers = count(1)
 
         def run(text: str) -> Run:
@@ -112,7 +110,7 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
             path.unlink(missing_ok=True)
             path.write_bytes(text.encode())
             try:
-                return run_program(words, folder, stdin, timeout)
+                return run_program(words, stand_in.folder, stdin, timeout)
             except OSError as error:
                 fail(f"{command[0]} cannot be started: {error.strerror}.", WRONG_CALL)
 

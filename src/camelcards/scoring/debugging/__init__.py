@@ -87,10 +87,9 @@ class _Session:
         return self._shrink_wrong_total(whole, place)
 
     def without_the_answer(self, message: str) -> str:
-        """The program's own last words, which are indented, may hold it."""
-        return re.sub(
-            r"(?m)^ .*", lambda line: re.sub(rf"\b{self._answer}\b", "...", line[0]), message
-        )
+        """The program's own last words, which are indented, may hold it, in any grouping."""
+        answer = re.compile(r"(?<!\d)" + r"[\W_]?".join(str(self._answer)) + r"(?!\d)")
+        return re.sub(r"(?m)^ .*", lambda line: answer.sub("...", line[0]), message)
 
     def _shrink_wrong_total(self, whole: Trial, place: Place) -> Diagnosis:
         def is_wrong(trial: Trial) -> bool:

@@ -61,7 +61,7 @@ class Trials:
     def __init__(self, program: Program, like: bytes) -> None:
         self._program = program
         self._line_break = "\r\n" if b"\r\n" in like else "\n"
-        self.ends_in_a_break = like.endswith(b"\n")
+        self._ends_in_a_break = like.endswith(b"\n")
         self.count = self._stopped = 0
 
     @property
@@ -71,7 +71,7 @@ class Trials:
     def run(self, deal: Deal, *, last_break: bool = True) -> Trial:
         lines = map("{} {}".format, spell(deal.codes).astype(str).tolist(), deal.bids.tolist())
         text = self._line_break.join(lines) + self._line_break * (
-            last_break and self.ends_in_a_break
+            last_break and self._ends_in_a_break
         )
         run = self._program(text)
         self.count += 1
