@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import groupby
 
 import pytest
 
@@ -75,6 +76,21 @@ def test_a_short_list_among_comparisons_is_not_judged():
     assert check(EXAMPLE, part=2, ranking=log).unreadable
 
 
+def test_a_shuffle_before_a_short_list_that_ignores_jokers_is_not_judged():
+    log = "32T3K T55J5 KK677 QQQJA KTJJT\n32T3K KTJJT KK677 T55J5 QQQJA\n"
+    assert check(EXAMPLE, part=2, ranking=log).unreadable
+    assert cited(check(EXAMPLE, part=2, ranking=f"{log}Part 1: 6440")) == ["T55J5", "KK677"]
+
+
+def test_groups_from_five_of_a_kind_down_need_a_total_to_be_called_right():
+    reversing = Solver(2, "types_reversed")
+    groups = groupby(reversing.ranking(INPUT), lambda hand: RIGHT.level(hand[0], 2))
+    printed = "\n".join(f"type {level}: {[cards for cards, _ in each]}" for level, each in groups)
+    assert check(INPUT, part=2, ranking=printed).unreadable
+    assert check(INPUT, part=2, ranking=printed, answer=RIGHT.total(INPUT)).misordered is None
+    assert cited(check(INPUT, part=2, ranking=printed, answer=reversing.total(INPUT)))
+
+
 def test_a_total_settles_which_end_is_rank_one():
     solver = Solver(2, "types_reversed")
     result = check(INPUT, part=2, answer=solver.total(INPUT), ranking=listing(solver))
@@ -96,3 +112,32 @@ def test_a_total_and_a_ranking_tell_one_story(paying, printing, story, mistakes)
     result = check(INPUT, part=2, answer=paying.total(INPUT), ranking=listing(printing))
     assert story in result.message
     assert [each.mistakes[0] for each in result.explanations] == mistakes
+
+
+ONE_OF_EACH = "AAAAA 1\n23456 2\nKKK22 3\n22345 4\nQQQ23 5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "printed", "pair"),
+    [
+        (EXAMPLE, "32T3K KK677 KTJJT QQQJA T55J5", ["KTJJT", "QQQJA"]),
+        (EXAMPLE, "QQQJA KTJJT T55J5 KK677 32T3K", ["KTJJT", "QQQJA"]),
+        (ONE_OF_EACH, "23456 22345 KKK22 QQQ23 AAAAA", ["KKK22", "QQQ23"]),
+    ],
+    ids=["also alphabetical", "strongest first", "one of each type"],
+)
+def test_a_plain_list_of_a_few_hands_is_judged(text, printed, pair):
+    for ranking in (printed.split(), printed.replace(" ", "\n")):
+        assert cited(check(text, part=2, ranking=ranking)) == pair
+
+
+def test_a_short_list_of_bare_hands_is_not_turned_round_on_a_weak_trend():
+    ranking = ["KTJJT", "QQQJA", "32T3K", "T55J5", "KK677"]
+    assert cited(check(EXAMPLE, part=2, ranking=ranking)) == ["KTJJT", "QQQJA"]
+
+
+def test_two_hands_the_wrong_way_round_are_never_called_right():
+    text, printed = "J2955 5\nJ2828 3\n", "J2828 3\nJ2955 5\n"
+    assert "total too" in check(text, part=2, ranking=printed).unreadable
+    assert cited(check(text, part=2, ranking=printed, answer=13)) == ["J2828", "J2955"]
+    assert cited(check(text, part=2, ranking=["J2828", "J2955"])) == ["J2828", "J2955"]

@@ -16,7 +16,7 @@ from camelcards.scoring.checking.citing import (
 )
 from camelcards.scoring.checking.findings import CitedHand, Misordering
 from camelcards.scoring.checking.printouts import Reading, paid, read_rankings
-from camelcards.scoring.checking.printouts.trends import best_trend, is_in_order
+from camelcards.scoring.checking.printouts.trends import is_in_order, plainly_falls
 from camelcards.scoring.checking.printouts.words import Unreadable
 from camelcards.scoring.deal import Deal, Integers, spell
 from camelcards.scoring.ranking import rank, strength_table
@@ -29,6 +29,7 @@ _PRINT_THEM_PLAINLY = (
     "Print all the hands once, after sorting: one to a line, weakest first, with their cards as"
     " the input has them."
 )
+_GIVE_THE_TOTAL = " If you did, give your program's total too."
 _INPUT_LINE = re.compile(rf"{HAND.pattern} [0-9]+")
 
 
@@ -52,7 +53,7 @@ def judge(
             deal, part, "\n".join(ranking), total
         )
     except (InvalidInput, Unreadable) as cause:
-        reason = f"{cause} {_PRINT_THEM_PLAINLY}"
+        reason = f"{cause} {_PRINT_THEM_PLAINLY}" + _GIVE_THE_TOTAL * (total is None)
         return Judgement(None, Misordering([], reason), reason)
 
 
@@ -98,8 +99,7 @@ def _judge_list(
         return None
 
     order = np.array(listed, np.int64)
-    _, shape = best_trend(deal.codes[order])
-    falls = shape.falls and shape.fit >= 1 and not shape.is_torn
+    falls = plainly_falls(deal.codes[order], part)
     order = order[::-1] if falls else order
     faults = [_order_fault(deal, part, [order])]
     if falls and not faults[0] and paid(deal, order) != total:

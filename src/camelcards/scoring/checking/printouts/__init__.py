@@ -10,13 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from camelcards.scoring.checking.citing import cite, first_few
-from camelcards.scoring.checking.printouts.layouts import Order, indexes_of, orders_in
+from camelcards.scoring.checking.printouts.layouts import (
+    Order,
+    indexes_of,
+    listed_by_something_else,
+    orders_in,
+)
 from camelcards.scoring.checking.printouts.runs import find_runs
 from camelcards.scoring.checking.printouts.sightings import Sightings, sightings_by_spelling
 from camelcards.scoring.checking.printouts.trends import (
     ENOUGH_TO_TELL,
     best_trend,
     is_in_order,
+    plainly_falls,
     trend,
 )
 from camelcards.scoring.checking.printouts.words import Printout, Unreadable
@@ -57,7 +63,11 @@ def read_rankings(text: str, deal: Deal, part: int, total: int | None) -> list[R
         _rule_out_the_other_part(printout, spellings[0], runs, part)
     rest = [each for each in readings if not _is_only_for(3 - part, deal.codes[each.order])]
     if len(deal) < ENOUGH_TO_TELL:
-        return [_beyond_chance(rest or readings, spellings[0], runs, deal, part)]
+        # Unless the log says so, a list that fits the other part may be this one's, with a bug.
+        is_right = any(is_in_order(deal.codes[each.order], part) for each in ours)
+        has_both = is_right or _NAME_OF_PART[3 - part].search(printout.text)
+        rivals = rest if rest and has_both else readings
+        return [_beyond_chance(rivals, spellings[0], runs, deal, part)]
     return ours or rest or readings
 
 
@@ -69,7 +79,7 @@ def _sorted_ones(
         which = f"from list {number} of {len(runs)}" if len(runs) > 1 else ""
         for order in orders_in(printout, run, deal):
             try:
-                readings.append(_oriented(order, deal, total, which))
+                readings.append(_oriented(order, deal, part, total, which))
             except Unreadable as doubt:
                 doubts.append(doubt)
     if readings:
@@ -80,13 +90,14 @@ def _sorted_ones(
     raise doubts[-1]
 
 
-def _oriented(order: Order, deal: Deal, total: int | None, which: str) -> Reading:
+def _oriented(order: Order, deal: Deal, part: int, total: int | None, which: str) -> Reading:
     """The trend gives the direction. Where it cannot, a total that the list pays does."""
     _, shape = best_trend(order.codes)
     either_way = {False: indexes_of(order.codes, deal), True: indexes_of(order.codes[::-1], deal)}
     paying = [falls for falls, indexes in either_way.items() if paid(deal, indexes) == total]
     falls = shape.falls
-    if paying and (order.doubt or shape.is_torn or shape.fit < 1):
+    is_plain = plainly_falls(order.codes, part) if falls else shape.fit >= 1 and not shape.is_torn
+    if paying and (order.doubt or not is_plain):
         falls = paying[0]
     elif order.doubt:
         raise Unreadable(order.doubt)
@@ -134,15 +145,15 @@ def _beyond_chance(
     has_strays = mentions > sum(map(len, runs)) and not is_right
 
     def is_a_rival(codes: Integers) -> bool:
-        is_echo = np.array_equal(codes, deal.codes) and not is_in_order(codes, part)
-        return not is_echo and not any(
+        is_unsorted = listed_by_something_else(codes, deal) and not is_in_order(codes, part)
+        return not is_unsorted and not any(
             np.array_equal(each, deal.codes[reading.order]) or _is_only_for(3 - part, each)
             for each in (codes, codes[::-1])
         )
 
     if _different(readings) > 1 or has_strays or any(is_a_rival(run.codes) for run in runs):
         raise Unreadable("It names these few hands too often to tell which list is the ranking.")
-    if reading.strongest_first and not is_right:
+    if reading.strongest_first and not plainly_falls(deal.codes[reading.order[::-1]], part):
         raise Unreadable("With so few hands, either end of its list could be rank 1.")
     return reading
 

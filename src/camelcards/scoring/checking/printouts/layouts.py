@@ -36,11 +36,11 @@ class Order:
 
 
 def orders_in(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Order]:
-    if doubt := _listed_by_something_else(run.codes, deal):
+    if doubt := listed_by_something_else(run.codes, deal):
         yield Order(run.codes, doubt=doubt)
     elif grouped := _by_group(printout, run, deal):
         yield grouped
-        if not grouped.doubt:
+        if grouped.layout:
             yield Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER)
     else:
         yield _across_or_down(printout, run)
@@ -50,7 +50,7 @@ def orders_in(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Order]
         is_sorted = (
             _is_faultless(codes) if len(run) < ENOUGH_TO_TELL else best_trend(codes)[1].is_sorted
         )
-        if is_sorted and not _listed_by_something_else(codes, deal):
+        if is_sorted and not listed_by_something_else(codes, deal):
             yield Order(codes, "by the rank beside each hand")
 
 
@@ -61,10 +61,12 @@ def indexes_of(codes: Integers, deal: Deal) -> Integers:
     return indexes
 
 
-def _listed_by_something_else(codes: Integers, deal: Deal) -> str | None:
+def listed_by_something_else(codes: Integers, deal: Deal) -> str | None:
     listings = {"the input's own order": deal.codes}
-    if len(deal) > 3:
-        listings["alphabetical order"] = deal.codes[spell(deal.codes).argsort()]
+    alphabetical = deal.codes[spell(deal.codes).argsort()]
+    # Where the types rise too, as in the five-hand example, it is a sort with ties in ASCII order.
+    if len(deal) > 3 and all((np.diff(types_of(alphabetical, part)) < 0).any() for part in PARTS):
+        listings["alphabetical order"] = alphabetical
     for name, listing in listings.items():
         if (codes == listing).all() or (len(deal) > 3 and (codes[::-1] == listing).all()):
             return f"It lists the hands in {name}, as if they had not been sorted yet."
@@ -90,7 +92,9 @@ def _by_group(printout: Printout, run: Sightings, deal: Deal) -> Order | None:
     headings = _headings(printout, run)
     if len(run) < ENOUGH_TO_TELL:
         one_to_a_group = any(len(set(types_of(run.codes, part))) == len(run) for part in PARTS)
-        is_doubtful = (len(headings) or one_to_a_group) and not _is_faultless(run.codes)
+        has_labels = np.count_nonzero(~np.isin(printout.numbers, deal.bids)) > len(run)
+        is_grouped = len(headings) or (one_to_a_group and has_labels)
+        is_doubtful = is_grouped and not _is_faultless(run.codes)
         return Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER) if is_doubtful else None
     if len(headings) < 2:
         return None
@@ -113,7 +117,10 @@ def _by_group(printout: Printout, run: Sightings, deal: Deal) -> Order | None:
     if way != 1 or _nearly_rise(levels) or not is_one_for_each_type:
         return Order(run.codes, doubt=_GROUPS_IN_ANY_ORDER)
     codes = np.concatenate([groups[place] for place in levels.argsort()])
-    return Order(codes, "group by group, taking the types to be in their right order")
+    # A right program that prints five of a kind first, or one whose only bug is to pay it first.
+    is_doubtful = (np.diff(levels) < 0).all() and _is_faultless(codes)
+    layout = "group by group, taking the types to be in their right order"
+    return Order(codes, layout, _GROUPS_IN_ANY_ORDER if is_doubtful else None)
 
 
 def _headings(printout: Printout, run: Sightings) -> Integers:

@@ -11,6 +11,7 @@ from camelcards.scoring.rules import PARTS
 
 # With fewer hands, a bad sort looks like a shuffle.
 ENOUGH_TO_TELL = 20
+_REVERSED_BY_ONE_SLIP = 3
 
 # A heap, which is not sorted, reaches about 0.6.
 _SORTED_OVERALL = 0.75
@@ -63,6 +64,18 @@ def trend(codes: Integers, part: int) -> Trend:
 def best_trend(codes: Integers) -> tuple[int, Trend]:
     """The part that the list fits better, and its trend there."""
     return max(((part, trend(codes, part)) for part in PARTS), key=lambda each: each[1].fit)
+
+
+def plainly_falls(codes: Integers, part: int) -> bool:
+    """Whether a list is strongest first, and not weakest first with a bug that makes it look so."""
+    if len(codes) >= ENOUGH_TO_TELL:
+        _, shape = best_trend(codes)
+        return shape.falls and shape.fit >= 1 and not shape.is_torn
+    leaps = np.diff(types_of(codes, part))
+    ties = np.diff(strength_table(PARTS[part])[codes])[leaps == 0]
+    is_torn = (ties > 0).any() and (ties >= 0).all()
+    types_fall = leaps.any() and (leaps <= 0).all()
+    return bool(len(codes) > _REVERSED_BY_ONE_SLIP and types_fall and not is_torn)
 
 
 def types_of(codes: Integers, part: int) -> Integers:
