@@ -17,6 +17,19 @@ def test_a_check_of_a_job_is_the_librarys_check_of_its_input(stack):
     assert result.explanations[0].mistakes == ["joker_ties_as_jack"]
 
 
+def test_a_ranking_may_be_a_whole_printout(embedded):
+    printed = "sorted: [KTJJT, QQQJA, T55J5, KK677, 32T3K]\ndone\n"
+    result = embedded.client.check(embedded.client.submit(EXAMPLE).id, part=2, ranking=printed)
+    assert result.correct
+    assert "read strongest first" in result.message
+
+
+def test_a_ranking_of_another_type_is_told_both_forms(embedded):
+    path = f"/v1/jobs/{embedded.client.submit(EXAMPLE).id}/checks"
+    reply = embedded.http.post(path, json={"part": 1, "ranking": 5})
+    assert "ranking: should be a string, or a list of strings" in reply.text
+
+
 @pytest.mark.parametrize(
     "sent",
     [

@@ -1,8 +1,9 @@
+from collections.abc import Callable
 from typing import Annotated, Self
 from uuid import UUID
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from camelcards import Check
 from camelcards.jobs.checks import check_job
@@ -22,9 +23,19 @@ class NewCheck(BaseModel):
 
     part: Part
     answer: Answer | None = None
-    ranking: Annotated[list[str], Field(fail_fast=True)] | None = Field(
-        None, description="Your program's hands, weakest first."
+    ranking: Annotated[list[str], Field(fail_fast=True)] | str | None = Field(
+        None,
+        description="A list of your program's hands, weakest first, or whatever it printed to show"
+        " them, as one string.",
     )
+
+    @field_validator("ranking", mode="wrap")
+    @classmethod
+    def _refuse_in_one_sentence(cls, sent: object, read: Callable[[object], object]) -> object:
+        try:
+            return read(sent)
+        except ValidationError:
+            raise ValueError("should be a string, or a list of strings") from None
 
     @model_validator(mode="after")
     def _have_something_to_check(self) -> Self:

@@ -83,9 +83,9 @@ class JobMethods(Session):
         *,
         part: int,
         answer: int | None = None,
-        ranking: list[str] | None = None,
+        ranking: list[str] | str | None = None,
     ) -> Check:
-        """As `camelcards.check`, on a stored job's input. `ranking` lists hands, weakest first."""
+        """As `camelcards.check`, on a stored job's input. `ranking` is hands, or a printout."""
         sent = {"part": part, "answer": answer, "ranking": ranking}
         return self._transport.fetch(Check, "POST", path_of("jobs", job_id, "checks"), json=sent)
 
