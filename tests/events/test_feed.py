@@ -3,7 +3,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, text, update
 
 import camelcards_migrations
 from camelcards.boards.boards import change_board, create_board
@@ -82,6 +82,22 @@ def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_pos
         first, *others = reading.map(follow, range(3))
     assert sorted(first) == list(range(90))
     assert others == [first, first]
+
+
+def test_an_event_that_is_erased_under_a_reader_costs_it_no_other(on_postgresql):
+    def is_blocked():
+        with on_postgresql.database.reading() as connection:
+            return connection.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+    follower = Follower(on_postgresql)
+    for number in (1, 2, 3):
+        happen(on_postgresql, number)
+    with ThreadPoolExecutor() as pool, on_postgresql.database.writing() as erasing:
+        erasing.execute(delete(events).filter_by(key=1))
+        reading = pool.submit(follower.numbers)
+        eventually(lambda: reading.done() or is_blocked())
+    happen(on_postgresql, 4)
+    assert reading.result() + follower.numbers() == [2, 3, 4]
 
 
 def test_what_is_rolled_back_never_happened(runtime):

@@ -12,7 +12,7 @@ from datetime import timedelta
 from json import loads
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
 
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Gone
@@ -22,6 +22,7 @@ from camelcards.runtime import Runtime
 from camelcards.schemas.events import Event, Feed
 from camelcards.schemas.paging import read_cursor
 from camelcards.storage.dialects import read_one_snapshot
+from camelcards.storage.sets import update_rows
 from camelcards.storage.tables import boards, events, projects
 
 KEPT_FOR = timedelta(days=7)
@@ -81,31 +82,25 @@ def _event(row: Any) -> Event:
 
 def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool]) -> bool:
     """Give some of these events the next numbers. Returns whether there may be more."""
-    due = select(events.c.key).where(project.owns(events), is_due)
+    due = select(events.c.key, events.c.position, _IS_FROZEN).where(project.owns(events), is_due)
     with runtime.database.reading() as connection:
         if not connection.scalar(select(due.exists())):
             return False
     with runtime.database.writing(freeing=True) as connection:
         counter = select(projects.c.events_numbered).filter_by(key=project.key)
         last = connection.scalars(counter.with_for_update(key_share=True)).one()
-        some = due.order_by(events.c.key).limit(_STEP).subquery()
-        turns = select(
-            some.c.key, func.row_number().over(order_by=some.c.key).label("n")
-        ).subquery()
-        number = turns.c.n + last
-        numbered = (
-            update(events)
-            .where(events.c.key == turns.c.key)
-            .values(
-                position=func.coalesce(events.c.position, number),
-                open_position=case((~_IS_FROZEN, number)),
-            )
-        )
-        count = connection.execute(numbered).rowcount
+        # Waiting for events that are being erased or renamed could deadlock. They can come later.
+        some = due.order_by(events.c.key).limit(_STEP)
+        rows = connection.execute(some.with_for_update(key_share=True, skip_locked=True)).all()
+        places = {
+            key: {"position": position or number, "open_position": None if is_frozen else number}
+            for number, (key, position, is_frozen) in enumerate(rows, last + 1)
+        }
+        update_rows(connection, events, places)
         connection.execute(
-            update(projects).filter_by(key=project.key).values(events_numbered=last + count)
+            update(projects).filter_by(key=project.key).values(events_numbered=last + len(rows))
         )
-    return count == _STEP
+    return len(rows) == _STEP
 
 
 def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, int | None]:
@@ -119,7 +114,9 @@ def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, int
 
 def drop_some_old_events(runtime: Runtime) -> bool:
     """One short step. Returns whether it found any."""
-    old = select(events).where(events.c.created_at < now() - KEPT_FOR)
+    old = select(events.c.project_key, events.c.position).where(
+        events.c.created_at < now() - KEPT_FOR
+    )
     with runtime.database.reading() as connection:
         rows = connection.execute(old.order_by(events.c.created_at).limit(1000)).all()
     for project_key in {row.project_key for row in rows}:
