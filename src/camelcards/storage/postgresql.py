@@ -1,5 +1,6 @@
 """Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,10 @@ class _Pool(QueuePool):
             self._dec_overflow()
         else:
             super()._do_return_conn(record)
+
+
+# SQLAlchemy names a pool's logger after its class, so this one would chatter at our level.
+logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
 
 
 class Postgresql:
