@@ -21,7 +21,7 @@ class Unauthorized(Refusal):
     def __init__(self) -> None:
         super().__init__(
             "unauthorized",
-            "Send an API key as 'Authorization: Bearer KEY'. In a browser, it is the password.",
+            "Send an API key as 'Authorization: Bearer KEY'. In a browser, sign in with it.",
         )
 
 
