@@ -102,7 +102,8 @@ def give_back(connection: Connection, unanswered: Iterable[Attempt]) -> None:
 def settle(connection: Connection, ended: Sequence[tuple[Attempt, Reply]]) -> None:
     # Those that fared alike share a statement.
     alike = defaultdict(list)
-    for attempt, reply in ended:
+    # In one order, or two couriers could each have disabled a webhook that the other waits for.
+    for attempt, reply in sorted(ended, key=lambda each: each[0].webhook_key):
         is_gone = reply.status == HTTPStatus.GONE and _disable(connection, attempt)
         alike[attempt.token, attempt.failures, reply, is_gone].append(attempt.key)
     counts: Counter[str] = Counter()
