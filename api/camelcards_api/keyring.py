@@ -36,7 +36,8 @@ class Keyring:
         """Once it does, it always will. A key that was made a moment ago is a reason to ask."""
         if not self._needs_keys:
             trust = 0 if offered and offered.startswith(KEY_PREFIX) else _TRUST_KEYLESS_SECONDS
-            self._needs_keys |= await self._ask("any", trust, keys.any_key_was_created)
+            if await self._ask("any", trust, keys.any_key_was_created):
+                self._needs_keys = True
         return self._needs_keys
 
     async def grant(self, key_hash: str) -> Grant | None:

@@ -34,7 +34,7 @@ class Follower:
     def news(self):
         found = []
         while True:
-            feed = read_feed(self._runtime, self._project, self.cursor, None, 2)
+            feed = read_feed(self._runtime, self._project, self.cursor, (), 2)
             found, self.cursor = found + feed.items, feed.next_cursor
             if not feed.items:
                 return found
@@ -172,6 +172,16 @@ def test_the_client_follows_the_feed_as_things_happen(stack):
         heard = pool.submit(next, (each for each in following if each.data["name"] == name))
         job = client.submit(EXAMPLE, name=name, wait=60)
     assert heard.result().data == stack.http.get(f"/v1/jobs/{job.id}").json()
+
+
+def test_a_repeated_type_gives_the_events_of_each(embedded):
+    *_, cursor = None, *(event.cursor for event in embedded.client.events(wait=0))
+    batch = embedded.client.submit_batch([("good", EXAMPLE), ("bad", "nonsense")])
+    embedded.client.batch(batch.id, wait=60)
+    wanted = {"cursor": cursor, "type": ["job.failed", "batch.finished"]}
+    feed = embedded.http.get("/v1/events", params=wanted).json()
+    theirs = [e for e in feed["items"] if str(batch.id) in map(e["data"].get, ("id", "batch_id"))]
+    assert [event["type"] for event in theirs] == wanted["type"]
 
 
 @pytest.mark.parametrize("query", ["cursor=x", "cursor=999999999", "type=job", "after=1"])

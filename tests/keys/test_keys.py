@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -29,13 +30,23 @@ def test_a_key_from_creation_to_revocation(new_stack):
 
     [listed] = json.loads(key("list", "--json").stdout)
     assert listed.items() >= {"project": "shop", "name": "till", "scopes": ["read"]}.items()
-    revoked = key("revoke", listed["id"])
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(stack.http.get, "/v1/events?wait=60", auth=("", secret))
+        revoked = key("revoke", listed["id"])
+        eventually(lambda: stack.http.get("/v1/jobs", auth=("", secret)).status_code == 401)
+        stack.http.post("/v1/jobs", content=EXAMPLE, auth=("", stack.new_key("shop")))
+    problem(waiting.result(), 401, "unauthorized")
     assert f"Created the key {listed['id']}" in created.stderr
     assert f"Revoked the key {listed['id']}" in revoked.stderr
-    eventually(lambda: stack.http.get("/v1/jobs", auth=("", secret)).status_code == 401)
     problem(stack.http.get("/v1/jobs"), 401, "unauthorized")
     for file in Path(stack.folder).iterdir():
         assert secret.encode() not in file.read_bytes(), file
+
+
+def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
+    stack = new_stack(postgres.new_database())
+    done = run_command("key", "list", "--json", **stack.settings)
+    assert (json.loads(done.stdout), done.stderr) == ([], "")
 
 
 @pytest.mark.parametrize(

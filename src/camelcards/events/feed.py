@@ -38,21 +38,21 @@ _IS_THAWED = events.c.position.is_not(None) & events.c.open_position.is_(None) &
 
 
 def read_feed(
-    runtime: Runtime, project: Project, cursor: str | None, type: str | None, limit: int
+    runtime: Runtime, project: Project, cursor: str | None, types: Collection[str], limit: int
 ) -> Feed:
     while True:
         more = _number(runtime, project, _IS_NEW)
         if not project.may_manage:
             more |= _number(runtime, project, _IS_THAWED)
         with runtime.database.reading() as connection:
-            feed = _page(connection, project, cursor, type, limit)
+            feed = _page(connection, project, cursor, types, limit)
         if feed.items or not more:
             return feed
         cursor = feed.next_cursor
 
 
 def _page(
-    connection: Connection, project: Project, cursor: str | None, type: str | None, limit: int
+    connection: Connection, project: Project, cursor: str | None, types: Collection[str], limit: int
 ) -> Feed:
     read_one_snapshot(connection)
     kept = connection.execute(select(projects).filter_by(key=project.key)).one()
@@ -68,8 +68,8 @@ def _page(
     place = events.c.position if project.may_manage else events.c.open_position
     query = select(events, place.label("place"))
     query = query.where(project.owns(events), events.c.position.is_not(None), place > after)
-    if type:
-        query = query.where(events.c.type == type)
+    if types:
+        query = query.where(events.c.type.in_(types))
     rows: Sequence[Any] = connection.execute(query.order_by(place).limit(limit)).all()
     end = rows[-1].place if len(rows) == limit else kept.events_numbered
     return Feed(items=list(map(_event, rows)), next_cursor=str(end))
