@@ -24,6 +24,7 @@ def test_an_entry_is_an_ordinary_job_that_counts_once_it_has_finished(stack, slu
         "items": [row | {"score": 5905}],
         "next_cursor": None,
         "player_count": 1,
+        "period": None,
     }
 
 
