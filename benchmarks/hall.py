@@ -83,8 +83,11 @@ async def _race(stack: Stack, count: int) -> None:
     def settle() -> None:
         eventually(lambda: stack.count("jobs WHERE finished_at IS NULL") == 0)
 
+    key = {"Authorization": f"Bearer {stack.key}"}
     unlimited = aiohttp.TCPConnector(limit=0, force_close=True)
-    async with aiohttp.ClientSession(stack.url, connector=unlimited, raise_for_status=True) as http:
+    async with aiohttp.ClientSession(
+        stack.url, connector=unlimited, headers=key, raise_for_status=True
+    ) as http:
 
         async def submit(text: str) -> None:
             async with http.post("/v1/jobs", data=text) as reply:
