@@ -1,11 +1,17 @@
-from sqlalchemy import select
+from contextlib import closing
+
+from sqlalchemy import select, text
 
 from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
 from camelcards.erasure import erase_player
 from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
 from camelcards.storage.tables import metadata
+from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -61,3 +67,19 @@ def test_erasing_can_be_repeated_and_the_log_keeps_no_name(embedded, slug):
     assert player not in embedded.api.log
     for query in ("", "?player=a&board=b"):
         problem(embedded.http.delete(f"/v1/players{query}"), 422, "invalid_request")
+
+
+def test_a_racer_whom_the_first_release_removed_is_erased_too(database_url, new_stack):
+    restore(RELEASES[0], database_url)
+    with closing(Database(Settings(database_url=database_url))) as old, old.writing() as connection:
+        connection.execute(text("DELETE FROM entries WHERE player = 'blue'"))
+        connection.execute(text("DELETE FROM standings WHERE player = 'blue'"))
+        connection.execute(text("UPDATE jobs SET name = 'race: blue' WHERE name = 'example.txt'"))
+    stack = new_stack(database_url)
+    before = stack.count("jobs")
+    runtime = Runtime(Settings(database_url=database_url, broker_url=None))
+    with closing(runtime.database):
+        erase_player(runtime, DEFAULT_PROJECT, "blue")
+    # What is left only shares the name: it is no input that a race issued.
+    assert stack.sql("SELECT hand_count FROM jobs WHERE name = 'race: blue'") == [(5,)]
+    assert stack.count("jobs") == before - 1

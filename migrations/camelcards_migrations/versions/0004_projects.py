@@ -71,6 +71,12 @@ def upgrade() -> None:
         op.create_index(f"ix_{table}_project_key_key", table, ["project_key", "key"])
     op.add_column("jobs", sa.Column("player", sa.String(100)))
     op.execute("UPDATE jobs SET player = entries.player FROM entries WHERE job_key = key")
+    # A racer who was removed has no entry, but their input's job is still named "SLUG: PLAYER".
+    op.execute(
+        "UPDATE jobs SET player = substr(name, length(slug) + 3, 100) FROM boards"
+        " WHERE kind = 'race' AND substr(name, 1, length(slug) + 2) = slug || ': '"
+        " AND player IS NULL AND batch_key IS NULL AND hand_count = 1000"
+    )
     named = sa.text("player IS NOT NULL")
     for table, more in (("jobs", ["key"]), ("events", [])):
         columns = ["project_key", "player", *more]
