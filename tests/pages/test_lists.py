@@ -123,6 +123,14 @@ def test_a_job_is_deleted_only_once_that_is_confirmed(open_as, client, scripts):
     assert [job.name for job in client.jobs()] == ["bob", "ada 2"]
 
 
+def test_a_double_click_on_delete_sends_its_form_once(open_as, client):
+    page = open_as("manage", f"/jobs/{client.submit(EXAMPLE).id}/delete")
+    # Held back, since how far the first request has got by the second click is a matter of luck.
+    page.evaluate("sent = 0; onsubmit = event => { sent += 1; event.preventDefault() }; null")
+    page.get_by_role("button", name="Delete").dblclick()
+    assert page.evaluate("sent") == 1
+
+
 def test_deleting_a_search_spares_what_came_after_the_question(open_as, client):
     send_batch(client, "ada 1", "ada 2", "bob")
     page = open_as("manage", "/jobs")
@@ -165,12 +173,14 @@ def test_a_key_is_offered_just_what_it_may_do(open_as, client, scope):
         assert page.request.post(f"{path}/delete").status == (200 if manages else 403)
 
 
-def test_a_race_is_in_no_list_even_for_who_may_manage(open_as, client):
+def test_a_races_job_is_in_no_list_and_offers_no_deletion_even_to_who_may_manage(open_as, client):
     slug = str(uuid4())
     client.create_board(slug, kind="race")
     client.race_input(slug, "runner")
-    assert len(list(client.jobs())) == 1
-    page = open_as("manage", "/")
+    [job] = client.jobs()
+    page = open_as("manage", f"/jobs/{job.id}")
+    expect(page.get_by_role("link", name="Download the input")).to_be_visible()
+    expect(page.get_by_role("link", name="Delete")).to_have_count(0)
     for path in ("/", "/jobs", f"/jobs?board={slug}", f"/jobs/delete?board={slug}"):
         page.goto(path)
         expect(page.locator("main")).not_to_contain_text("runner")

@@ -97,5 +97,5 @@ async def _delete_one(
 
 
 async def _gone(caller: Caller, listing: URL) -> Response:
-    """Where a second click on Delete ends up, and Back after a deletion."""
+    """Where Back after a deletion ends up, and a double click on Delete without scripts."""
     return await render(caller.request, "gone.html", 404, back=listing)

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.jobs import hands
+from camelcards.jobs.queries import find_job
 from camelcards.jobs.queue import retry_job
 from camelcards.schemas.paging import Page
 from camelcards_api.auth import Follower, Manager
@@ -23,7 +24,10 @@ async def job_page(
     caller: Follower, job_id: UUID, order: Order = "-part1", cursor: Cursor = None, cards: str = ""
 ) -> Response:
     job, cards = await caller.job(job_id), cards.strip()
-    show = partial(render, caller.request, job=job, scopes=caller.grant.scopes)
+    scopes = caller.grant.scopes
+    is_in_race = job.board and (await caller.read(find_job, job_id)).board_kind == "race"
+    may_delete = "manage" in scopes and not is_in_race
+    show = partial(render, caller.request, job=job, scopes=scopes, may_delete=may_delete)
     if job.status != "succeeded":
         waited = (now() - job.created_at).total_seconds()
         return await show("job_without_results.html", waited=waited)

@@ -1,4 +1,4 @@
-// Conveniences on a race's pages: the organiser's time zone, copying, printing, and one click.
+// Conveniences on a race's pages: the organiser's time zone, copying and printing.
 
 const zone = document.getElementById("zone");
 if (zone) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -16,9 +16,4 @@ document.addEventListener("click", (event) => {
   if (!document.execCommand("copy")) return;
   button.textContent = document.getElementById("announcer").textContent = "Copied";
   setTimeout(() => (button.textContent = "Copy"), 1500);
-});
-
-// The second click of a double one may land on the next page, where "Thaw" has replaced "Freeze".
-document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
 });
