@@ -4,6 +4,7 @@ from uuid import uuid4
 
 import pytest
 
+from camelcards.client import ClientError
 from tests.support.replies import all_pages, csv_rows, problem
 from tests.support.samples import EXAMPLE, random_input
 
@@ -57,6 +58,28 @@ def test_metadata_is_taken_up_to_its_limits_and_no_further(http):
     problem(http.post("/v1/batches", json=too_many), 422, "invalid_request")
 
 
+def test_the_most_metadata_fits_in_a_form_and_in_every_input_of_a_full_batch(embedded):
+    most = {f'"{n}";\\=é': "李" * 512 for n in range(16)}
+    assert embedded.client.submit_batch([("a", EXAMPLE)], metadata=most).metadata == most
+    short = {str(n): "" for n in range(16)}
+    fields = {"name": "a"} | {f"metadata.{name}": "" for name in short}
+    job = embedded.http.post("/v1/jobs", files={"file": EXAMPLE}, data=fields).json()
+    assert job["metadata"] == short
+    # Only the last is at fault, so nothing has to be scored to see that all of it was read.
+    inputs = [{"input": "", "name": "a", "metadata": short}] * 999 + [{"input": 7}]
+    refusal = embedded.http.post("/v1/batches", json={"inputs": inputs, "metadata": short})
+    assert "999" in problem(refusal, 422, "invalid_request")["detail"]
+    with pytest.raises(ClientError, match="does not fit in an address"):
+        embedded.client.submit(EXAMPLE, metadata=most)
+
+
+def test_a_zone_may_be_typed_into_an_address_with_its_plus(embedded, run):
+    job = embedded.http.post("/v1/jobs", params=run, content=EXAMPLE).json()
+    query = f"metadata.run={run['metadata.run']}&created_after={job['created_at'][:-1]}"
+    for zone, count in (("+01:00", 1), ("-01:00", 0)):
+        assert embedded.http.get(f"/v1/jobs/count?{query}{zone}").json()["jobs"] == count
+
+
 def test_other_metadata_makes_another_request(embedded):
     def post(query):
         return embedded.http.post(f"/v1/jobs?{query}", content=EXAMPLE, headers=key)
@@ -82,6 +105,7 @@ def test_other_metadata_makes_another_request(embedded):
         ("metadata.a=1&metadata.a=2", "metadata.a"),
         ("created_after=2026", "created_after"),
         ("created_before=2999-01-01T00:00", "created_before"),
+        ("created_before=2999-01-01 06:00", "created_before"),
     ],
 )
 def test_a_doubtful_filter_is_named_and_deletes_nothing(embedded, run, query, named):

@@ -11,12 +11,13 @@ from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from camelcards.errors import BadRequest, TooLarge
+from camelcards.schemas.metadata import MAX_PAIRS
 from camelcards_api.problems import name_faults
 
 Model = TypeVar("Model", bound=BaseModel)
 
 SMALL_BODY_BYTES = 64 * 1024
-_MAX_FORM_FIELDS = 16
+_MAX_FORM_FIELDS = MAX_PAIRS + 16
 _MAX_CONTAINERS = 5000
 
 

@@ -10,6 +10,7 @@ from camelcards.errors import BadRequest
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.metadata import Metadata, from_parameters, is_metadata
 from camelcards_api.problems import name_faults
+from camelcards_api.requests.parameters import refuse_undeclared
 
 _METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
 _PLAIN_FILTERS = [name for name in Filters.model_fields if name != "metadata"]
@@ -38,13 +39,9 @@ async def _leniently(request: Request) -> Filters:
 
 async def _strictly(request: Request) -> Filters:
     """Passing over any part of this query would match more jobs than were meant."""
-    known = {
-        *_PLAIN_FILTERS,
-        *(each.alias for each in request.scope["route"].dependant.query_params),
-    }
+    others = request.query_params.keys() - _PLAIN_FILTERS
+    refuse_undeclared(request, (name for name in others if not is_metadata(name)))
     for name in request.query_params:
-        if name not in known and not is_metadata(name):
-            raise BadRequest(f"{name[:80]}: is not a parameter of this route")
         if len(request.query_params.getlist(name)) > 1:
             raise BadRequest(f"{name[:80]}: should be given once")
     return await _leniently(request)

@@ -1,6 +1,7 @@
 """Query parameters and headers that several routes share."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
@@ -56,10 +57,13 @@ def idempotency_key(caller: Caller, header: str | None) -> IdempotencyKey | None
     return IdempotencyKey(fingerprint(["anonymous", header]), former)
 
 
-async def _refuse_unknown_parameters(request: Request) -> None:
-    unknown = request.query_params.keys() - _declared(request.scope["route"].dependant)
-    if unknown:
+def refuse_undeclared(request: Request, names: Iterable[str]) -> None:
+    if unknown := set(names) - _declared(request.scope["route"].dependant):
         raise BadRequest(f"{min(unknown)[:80]}: is not a parameter of this route")
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    refuse_undeclared(request, request.query_params)
 
 
 def _declared(dependant: Dependant) -> set[str]:

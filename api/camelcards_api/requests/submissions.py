@@ -1,6 +1,6 @@
 """The forms in which inputs are sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from starlette.datastructures import FormData, UploadFile
 from camelcards.errors import BadRequest
 from camelcards.jobs.submit import Input
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
-from camelcards.schemas.metadata import Metadata, from_parameters
+from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters
 from camelcards.schemas.names import Name, visible_part
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
@@ -20,6 +20,7 @@ from camelcards_api.requests import bodies
 from camelcards_api.requests.filters import METADATA, valid_metadata
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
+_MAX_VALUES_IN_A_BATCH = MAX_BATCH_INPUTS * (MAX_PAIRS + 4)
 
 
 class NewJob(BaseModel):
@@ -66,7 +67,7 @@ MANY_INPUTS = METADATA | bodies.documented_body(
 
 async def read_input(request: Request, name: str | None) -> Input:
     """A `name` or metadata from the query outranks the body's."""
-    metadata = _metadata_in(request.query_params)
+    metadata = from_parameters(request.query_params.items())
     match bodies.media_type(request):
         case "application/json":
             sent = (await bodies.read_json(request, NewJob, MAX_BYTES)).as_input()
@@ -84,13 +85,13 @@ async def read_input(request: Request, name: str | None) -> Input:
 
 async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]:
     """The inputs, and the batch's own metadata."""
-    metadata = _metadata_in(request.query_params)
+    metadata = from_parameters(request.query_params.items())
     if bodies.media_type(request) == "multipart/form-data":
         async with bodies.read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
             sent = _require_some(await files_in(form))
             metadata = _merged(_metadata_in(form), metadata)
     else:
-        batch = await bodies.read_json(request, NewBatch, MAX_BATCH_BYTES)
+        batch = await bodies.read_json(request, NewBatch, MAX_BATCH_BYTES, _MAX_VALUES_IN_A_BATCH)
         sent = [job.as_input() for job in batch.inputs]
         metadata = _merged(batch.metadata or {}, metadata)
     if sum(len(each.content) for each in sent) > MAX_BATCH_BYTES:
@@ -98,8 +99,15 @@ async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]
     return [replace(each, metadata=_merged(metadata, each.metadata)) for each in sent], metadata
 
 
-def _metadata_in(fields: Mapping[str, object]) -> dict[str, str]:
-    return from_parameters((name, text) for name, text in fields.items() if isinstance(text, str))
+def _metadata_in(form: FormData) -> dict[str, str]:
+    return from_parameters(
+        (_unquoted(name), text) for name, text in form.items() if isinstance(text, str)
+    )
+
+
+def _unquoted(name: str) -> str:
+    """A form writes a quotation mark as %22, in the name of a field or a file."""
+    return name.replace("%22", '"')
 
 
 def _merged(under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
@@ -108,9 +116,8 @@ def _merged(under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
 
 async def files_in(form: FormData) -> list[Input]:
     # A browser sends a file field that was left alone as a part with no name and no content.
-    # It writes a quotation mark in a file's name as %22.
     return [
-        Input(await part.read(), _valid_name(visible_part(part.filename or "").replace("%22", '"')))
+        Input(await part.read(), _valid_name(_unquoted(visible_part(part.filename or ""))))
         for _, part in form.multi_items()
         if isinstance(part, UploadFile) and (part.filename or part.size)
     ]

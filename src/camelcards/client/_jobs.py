@@ -101,9 +101,9 @@ class JobMethods(Session):
         files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
         if not files:
             raise ClientError("A batch needs at least one input.")
-        key, params = idempotency_key or str(uuid4()), as_parameters(metadata or {})
+        key, fields = idempotency_key or str(uuid4()), as_parameters(metadata or {})
         batch = self._transport.fetch(
-            Batch, "POST", "/v1/batches", idempotency_key=key, params=params, files=files
+            Batch, "POST", "/v1/batches", idempotency_key=key, data=fields, files=files
         )
         return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
 

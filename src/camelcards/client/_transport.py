@@ -153,6 +153,8 @@ class Transport:
                 params={name: value for name, value in (params or {}).items() if value is not None},
                 **body,
             )
+        except httpx.InvalidURL as error:
+            raise ClientError(f"The request does not fit in an address: {error}.") from None
         except (httpx.HTTPError, socksio.SOCKSError) as error:
             if cut_off_count == _MAX_CUT_OFF_UPLOADS:
                 raise UploadCutOff(f"{self._address} keeps hanging up on the upload.") from error

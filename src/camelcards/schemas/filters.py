@@ -1,5 +1,6 @@
 """Which jobs to list, count, export or delete. `jobs/matching.py` turns this into SQL."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
@@ -12,11 +13,14 @@ from camelcards.schemas.names import Name, Player, Slug
 
 Table = Literal["jobs", "hands"]
 
+# What becomes of the plus in +01:00 when it is typed into an address.
+_SPACE_BEFORE_A_ZONE = re.compile(r" (?=\d\d:\d\d$)")
+
 
 def _as_time(given: object) -> datetime:
     """Stricter than pydantic, to which "2026" is a time: that many seconds into 1970."""
     try:
-        time = datetime.fromisoformat(str(given))
+        time = datetime.fromisoformat(_SPACE_BEFORE_A_ZONE.sub("+", str(given)))
     except ValueError:
         time = None
     if not (time and time.tzinfo and 1 < time.year < 9999):
