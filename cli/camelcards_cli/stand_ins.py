@@ -12,6 +12,8 @@ from pathlib import Path
 MAX_COPIED_FILES = 2000
 MAX_COPIED_BYTES = 64 * 1024 * 1024
 
+_INPUT = "camelcards-input.txt"
+
 
 class StandIn:
     """The whole file system as seen from `folder`, rebuilt under `root` with `name` left out.
@@ -20,11 +22,13 @@ class StandIn:
     and may write files. What is too large for that, hidden folders, and all outside it are links.
     """
 
-    def __init__(self, root: Path, folder: Path, name: Path) -> None:
+    def __init__(self, root: Path, folder: Path, name: Path | None) -> None:
         self._root, self._real_folder = root, folder
         self._files_left, self._bytes_left = MAX_COPIED_FILES, MAX_COPIED_BYTES
-        left_out = Path(os.path.normpath(folder / name))
-        self.folder, self.input = self._inside(folder), self._inside(left_out)
+        left_out = Path(os.path.normpath(folder / (name or _INPUT)))
+        self.folder = self._inside(folder)
+        # A path for `{}` is kept clear of the folder's name, whose spaces a shell would split.
+        self.input = self._inside(left_out) if name else root / _INPUT
 
         rebuilt = {folder, *folder.parents, *left_out.parents}
         for real in rebuilt:

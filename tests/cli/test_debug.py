@@ -26,9 +26,9 @@ print("Part 2:", sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, 1)))
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "day7").mkdir()
-    (tmp_path / "day7" / "input.txt").write_text(INPUT)
-    return tmp_path / "day7"
+    (tmp_path / "day 7").mkdir()
+    (tmp_path / "day 7" / "input.txt").write_text(INPUT)
+    return tmp_path / "day 7"
 
 
 def debug(folder, *arguments):
@@ -84,6 +84,11 @@ def test_a_program_that_writes_files_writes_none_of_the_users(folder):
     found, _ = debug(folder, "--", "sh", "-c", script)
     assert "ignore the input" in found["message"]
     assert files_in(folder) == before
+
+
+def test_the_inputs_path_needs_no_quotes_in_a_shell(folder):
+    found, _ = debug(folder, "--", "sh", "-c", "cat {}")
+    assert "no number that could be a total" in found["message"]
 
 
 def test_a_tool_that_is_linked_still_finds_its_own_files(folder):

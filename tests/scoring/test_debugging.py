@@ -112,6 +112,11 @@ def test_an_input_that_is_already_smallest_keeps_its_answer_hidden():
     assert (found.input, found.expected, found.got) == ("J2828 4\nJ2955 9\n", 17, 22)
 
 
+def test_a_hand_of_digits_is_not_taken_for_the_total():
+    found = diagnose(Run, text=generate(40, seed=7))
+    assert "no number that could be a total" in found.message
+
+
 CHANGING = count(10**7)
 
 

@@ -98,7 +98,7 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
     for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(ending, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="camelcards-") as scratch:
-        stand_in = StandIn(Path(scratch), Path.cwd(), name or Path("camelcards-input.txt"))
+        stand_in = StandIn(Path(scratch), Path.cwd(), name)
         path = stand_in.input
         stdin = Path(os.devnull) if name or any("{}" in word for word in command) else path
         words = [stand_in.translate(word).replace("{}", str(path)) for word in command]

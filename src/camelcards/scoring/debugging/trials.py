@@ -7,7 +7,7 @@ from functools import cached_property
 from camelcards.scoring.deal import Deal, spell
 from camelcards.scoring.debugging.outputs import Numbers, Sample, numbers_in
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.rules import PARTS
+from camelcards.scoring.rules import HAND_SIZE, PARTS
 
 MAX_RUNS = 200
 MAX_STOPPED_RUNS = 3
@@ -45,7 +45,11 @@ class Trial:
 
     @property
     def sample(self) -> Sample:
-        return Sample(self.numbers, self.totals)
+        """Without the hands of digits, such as 66666, that a program may print back."""
+        hands = {line[:HAND_SIZE] for line in self.text.splitlines()}
+        hands -= set(map(str, self.totals.values()))
+        numbers = {place: each for place, each in self.numbers.items() if str(each) not in hands}
+        return Sample(numbers, self.totals)
 
     @property
     def crashed(self) -> bool:
