@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
 from camelcards.boards.phases import Phase, phase_of
@@ -13,13 +13,12 @@ from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.projects import Project
 from camelcards.schemas.boards import Standings, Time
-from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, Player
+from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, as_player
 from camelcards.storage.rows import BoardRow
 from camelcards_api.pages.star_chart import Chart, star_chart
 
 _ROWS_ON_A_PAGE = 50
 _ROWS_AROUND_A_PLAYER = 7
-_PLAYER: TypeAdapter[str] = TypeAdapter(Player)
 
 # A name that is pasted from a spreadsheet brings a tab along.
 _Typed = Annotated[
@@ -66,8 +65,8 @@ def read_view(connection: Connection, project: Project, slug: str, asked: Asked)
 
 
 def _page(table: Table, asked: Asked) -> tuple[Standings, str | None]:
-    with suppress(ValidationError, NotFound):
-        player = _PLAYER.validate_python(asked.around)
+    with suppress(ValueError, NotFound):
+        player = as_player(asked.around)
         return table.page_around(player, _ROWS_AROUND_A_PLAYER), player
     if text := asked.search or asked.around:
         return table.matches(text, _ROWS_ON_A_PAGE, asked.cursor), None

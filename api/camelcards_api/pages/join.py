@@ -3,11 +3,10 @@
 import secrets
 
 from fastapi import APIRouter, Response
-from pydantic import ValidationError
 
 from camelcards.boards.tokens import token_from
 from camelcards.errors import Conflict, Refusal
-from camelcards.schemas.players import Joining
+from camelcards.schemas.names import as_player
 from camelcards_api import problems
 from camelcards_api.auth import Anyone
 from camelcards_api.caller import Caller
@@ -37,10 +36,11 @@ async def join_form(caller: Anyone) -> Response:
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         code, player, ticket = (text_field(form, name) for name in ("code", "player", "ticket"))
     try:
-        token = await _join_once(caller, Joining(code=code[:100], player=player), ticket)
-    except ValidationError as error:
-        notice = f"Your name {problems.name_faults(error.errors()).removeprefix('player: ')}."
-        return await _page(caller, 422, code=code, player=player, notice=notice)
+        name = as_player(player)
+    except ValueError as fault:
+        return await _page(caller, 422, code=code, player=player, notice=f"Your name {fault}.")
+    try:
+        token = await _join_once(caller, code, name, ticket)
     except Refusal as refusal:
         status = problems.describe(refusal).status
         return await _page(caller, status, code=code, player=player, notice=str(refusal))
@@ -56,14 +56,14 @@ async def join_form(caller: Anyone) -> Response:
     return response
 
 
-async def _join_once(caller: Caller, sent: Joining, ticket: str) -> str:
+async def _join_once(caller: Caller, code: str, player: str, ticket: str) -> str:
     """The token follows from the form's ticket, so a double click does not find its name taken."""
     if len(ticket) < 2 * _TICKET_BYTES:
         ticket = secrets.token_hex(_TICKET_BYTES)
-    token = token_from(f"{ticket} {sent.model_dump_json()}")
+    token = token_from(f"{ticket} {code} {player}")
     try:
         if not await caller.threads.holder_of(token):
-            await join(caller, sent.code, sent.player, token)
+            await join(caller, code, player, token)
     except Conflict:
         if not await caller.threads.holder_of(token):
             raise

@@ -3,25 +3,21 @@
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
-from pydantic import TypeAdapter, ValidationError
 
 from camelcards.boards.entries import remove_player
 from camelcards.boards.overview import get_overview
 from camelcards.boards.players import find_racer, reset_token
 from camelcards.boards.renaming import rename_player
 from camelcards.errors import BadRequest, Conflict
-from camelcards.schemas.names import Player, Slug
+from camelcards.schemas.names import Player, Slug, as_player
 from camelcards_api.auth import Manager
 from camelcards_api.caller import Caller
 from camelcards_api.links import SecretRoute, link_of
 from camelcards_api.pages.reach import qr_code
 from camelcards_api.pages.rendering import go_to, render
-from camelcards_api.problems import name_faults
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 
 router = APIRouter(prefix="/boards/{slug}/manage/player", route_class=SecretRoute)
-
-_PLAYER: TypeAdapter[str] = TypeAdapter(Player)
 
 
 @router.get("")
@@ -44,11 +40,11 @@ async def player_form(caller: Manager, slug: Slug, player: Player) -> Response:
     if button != "rename":
         raise BadRequest("The form has no such button.")
     try:
-        new_name = _PLAYER.validate_python(typed)
+        new_name = as_player(typed)
+    except ValueError as fault:
+        return await _page(caller, slug, player, 422, notice=f"A name {fault}.", typed=typed)
+    try:
         await caller.write(rename_player, slug, player, new_name)
-    except ValidationError as error:
-        notice = f"A name {name_faults(error.errors())}."
-        return await _page(caller, slug, player, 422, notice=notice, typed=typed)
     except Conflict as refusal:
         return await _page(caller, slug, player, 409, notice=str(refusal), typed=typed)
     return _go_to_player(caller, slug, player=new_name)

@@ -5,14 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
-
 from camelcards.boards.players import likeness
 from camelcards.errors import BadRequest
-from camelcards.schemas.names import Player
+from camelcards.schemas.names import as_player
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 
-_PLAYER: TypeAdapter[str] = TypeAdapter(Player)
 _MAX_LINE_LENGTH = 10_000
 _MOST_TITLE_ROWS = 8
 # With a code fence, and the line by which Excel names its delimiter.
@@ -41,9 +38,8 @@ def read_class_list(text: str, entered: Iterable[str] = ()) -> ClassList:
         if not likeness(name):
             continue
         try:
-            player = _PLAYER.validate_python(name)
-        except ValidationError as error:
-            fault = error.errors()[0]["ctx"]["error"]
+            player = as_player(name)
+        except ValueError as fault:
             raise BadRequest(f"Line {number} of the list: a name {fault}.") from None
         (found.repeats if likeness(player) in seen else found.names).append(player)
         seen.add(likeness(player))

@@ -32,7 +32,7 @@ Name = Annotated[
 ]
 
 
-def _as_one_player(name: str) -> str:
+def as_player(name: str) -> str:
     name = unicodedata.normalize("NFC", without_control_characters(name)).strip(_SPACES)
     if not 1 <= len(name) <= _MAX_PLAYER_LENGTH:
         raise ValueError(f"should have 1 to {_MAX_PLAYER_LENGTH} characters")
@@ -49,7 +49,7 @@ def _as_slug(text: str) -> str:
     return text
 
 
-Player = Annotated[str, AfterValidator(_as_one_player)]
+Player = Annotated[str, AfterValidator(as_player)]
 Slug = Annotated[
     str, AfterValidator(_as_slug), WithJsonSchema({"type": "string", "pattern": f"^{SLUG}$"})
 ]
