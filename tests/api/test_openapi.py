@@ -14,6 +14,8 @@ CHECKS = [
 
 def test_the_api_keeps_to_its_openapi_document(new_stack, database_url):
     stack = new_stack(database_url).start_all()
+    # An empty feed would hold each reply for as long as was made up.
+    (stack.folder / "schemathesis.toml").write_text('[parameters]\n"query.wait" = 0\n')
     run = subprocess.run(
         [
             Path(sys.executable).with_name("schemathesis"),
