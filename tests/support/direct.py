@@ -11,6 +11,7 @@ from camelcards.jobs.race_inputs import race_input
 from camelcards.jobs.submit import Input, Submission, accept
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.storage.tables import jobs
 from camelcards_worker.leases import Heartbeat
 from camelcards_worker.score import score_jobs
 
@@ -53,3 +54,9 @@ def judge_claim(runtime, slug, claim, **more):
 
 def run_jobs(runtime, job_ids):
     score_jobs(runtime, _heartbeat_of(runtime), job_ids)
+
+
+def job_ids(runtime):
+    """Oldest first."""
+    with runtime.database.reading() as connection:
+        return connection.scalars(select(jobs.c.id).order_by(jobs.c.key)).all()

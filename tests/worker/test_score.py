@@ -2,15 +2,20 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+from sqlalchemy import select, text, update
+
+from camelcards.clock import now
 from camelcards.jobs.deletion import delete_job
 from camelcards.jobs.queries import get_job
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.storage.tables import hands
+from camelcards.storage.tables import hands, jobs
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
 from camelcards_worker.courier import Courier
 from camelcards_worker.leases import take_lease
-from tests.support.direct import call, count, run_jobs, submit_job
+from tests.support.direct import call, count, job_ids, run_jobs, submit_batch, submit_job
+from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
 
 
@@ -41,3 +46,20 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
 def test_a_task_is_not_killed_while_it_may_still_be_waiting_out_two_outages(runtime):
     app = create_worker_app(runtime, Courier(runtime))
     assert app.conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_worker_takes_jobs_in_the_order_in_which_a_deletion_locks_them(runtime):
+    submit_batch(runtime, ["AAAAA 1"] * 1000)
+    ids = job_ids(runtime)[:25]
+    with runtime.database.writing() as connection:
+        # A job that has been sent again lies at the table's end.
+        connection.execute(update(jobs).filter_by(id=ids[0]).values(published_at=now()))
+    is_blocked = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
+    with ThreadPoolExecutor(1) as worker, runtime.database.writing() as deleter:
+        deleter.execute(select(jobs.c.key).filter_by(id=ids[0]).with_for_update())
+        taking = worker.submit(take_lease, runtime, ids)
+        eventually(lambda: deleter.scalar(is_blocked))
+        free = select(jobs.c.key).where(jobs.c.id.in_(ids)).with_for_update(skip_locked=True)
+        assert len(deleter.execute(free).all()) == 25
+    assert len(taking.result().inputs_by_job_key) == 25

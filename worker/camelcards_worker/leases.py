@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, and_, bindparam, select, update
+from sqlalchemy import Connection, and_, bindparam, func, select, update
 
 from camelcards.clock import now
 from camelcards.errors import DatabaseAway
@@ -21,22 +21,27 @@ from camelcards.storage.tables import inputs, jobs
 _RENEWALS_IN_A_LEASE = 5
 
 _INPUT = select(inputs.c.content).where(inputs.c.job_key == jobs.c.key).scalar_subquery()
+_IS_WANTED = and_(
+    among(jobs.c.id, "job_ids"),
+    # This is "queued", in words that no index can serve. The planner would otherwise walk the
+    # whole backlog whenever its statistics date from a quiet time.
+    jobs.c.lease_token.is_(None),
+    jobs.c.status.not_in(("succeeded", "failed")),
+)
+# An UPDATE locks in any order, and could deadlock with a deletion. So a group is locked first, by
+# key. The sum keeps the planner from walking the whole table in that order.
+_IN_ORDER = select(jobs.c.key).where(_IS_WANTED).order_by(jobs.c.key + 0)
+_LOCKED = select(func.count()).select_from(_IN_ORDER.with_for_update(key_share=True).subquery())
 _TAKE = (
     update(jobs)
-    .where(
-        among(jobs.c.id, "job_ids"),
-        # This is "queued", in words that no index can serve. The planner would otherwise walk the
-        # whole backlog whenever its statistics date from a quiet time.
-        jobs.c.lease_token.is_(None),
-        jobs.c.status.not_in(("succeeded", "failed")),
-    )
+    .where(_IS_WANTED)
     .values(status="running", attempts=jobs.c.attempts + 1)
     .returning(jobs.c.key, _INPUT)
 )
 # When a worker dies with a group, nobody knows which job killed it. So a group takes only jobs
 # never tried and charges them nothing. They come back one to a message, and then each pays.
 _TAKE_ALONE = _TAKE.values(attempts_left=jobs.c.attempts_left - 1)
-_TAKE_GROUP = _TAKE.where(jobs.c.attempts == 0)
+_TAKE_GROUP = _TAKE.where(jobs.c.attempts == 0, _LOCKED.scalar_subquery() > 0)
 _IS_HELD = and_(among(jobs.c.key, "job_keys"), jobs.c.lease_token == bindparam("token"))
 _LOCK_HELD = JOBS.where(_IS_HELD).order_by(jobs.c.key).with_for_update(of=jobs, key_share=True)
 # A locked row is being finished or deleted, and needs no renewal.
