@@ -4,10 +4,10 @@ A notice wakes them at once. In case it is lost, one slow poll asks about all th
 """
 
 import asyncio
+import logging
 import time
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from uuid import UUID
 
 from anyio import to_thread
@@ -17,6 +17,8 @@ from camelcards.events.feed import feed_marks
 from camelcards.jobs.queries import unfinished_work
 from camelcards.notices import Changes
 from camelcards.runtime import Runtime
+
+log = logging.getLogger("camelcards.api")
 
 _POLL_SECONDS = 0.5
 _NOTICES_KEPT = 2000
@@ -74,10 +76,14 @@ class Watcher:
     async def _poll(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if self._waiters:
-                with suppress(DatabaseAway):
+            try:
+                if self._waiters:
                     changed = await to_thread.run_sync(self._changed, list(self._waiters))
                     self._hear(dict.fromkeys(changed))
+            except DatabaseAway:
+                continue
+            except Exception:
+                log.exception("A poll failed")
 
     def _changed(self, topics: Collection[str]) -> list[str]:
         with self._runtime.database.reading() as connection:

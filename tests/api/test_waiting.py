@@ -1,0 +1,80 @@
+"""The watcher in this process. Work that is done `elsewhere` sends it no notice."""
+
+import asyncio
+import time
+from contextlib import closing
+
+import pytest
+
+from camelcards.events.record import FEED_TOPIC
+from camelcards.jobs.deletion import delete_job
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.runtime import Runtime
+from camelcards.schemas.jobs import Job
+from camelcards_api.waiting import Watcher
+from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
+
+
+@pytest.fixture
+def elsewhere(runtime):
+    other = Runtime(runtime.settings)
+    with closing(other.database):
+        yield other
+
+
+def watching(runtime, scenario):
+    """`scenario` gets a way to wait for a topic, which fails if only time ends the wait."""
+
+    async def run():
+        watcher, began = Watcher(runtime), time.monotonic()
+        watcher.start()
+        await asyncio.sleep(0)
+        async with asyncio.timeout(30):
+            return await scenario(lambda topic: watcher.wait(str(topic), began, began + 60))
+
+    return asyncio.run(run())
+
+
+def test_a_notice_that_comes_before_the_wait_brings_the_finished_job(runtime):
+    job = submit_job(runtime, "AAAAA 7")
+
+    async def scenario(wait):
+        run_jobs(runtime, [job.id])
+        await asyncio.sleep(0)
+        return await wait(job.id)
+
+    assert Job.model_validate_json(watching(runtime, scenario)).answers.part1 == 7
+
+
+def test_with_every_notice_lost_the_poll_wakes_just_those_whose_work_has_ended(runtime, elsewhere):
+    batch = submit_batch(runtime, ["AAAAA 1"] * 2)
+    in_the_batch = job_ids(runtime)
+    finished, deleted, queued = (submit_job(runtime, "AAAAA 1").id for _ in range(3))
+
+    async def scenario(wait):
+        run_jobs(elsewhere, [finished, *in_the_batch])
+        delete_job(elsewhere, DEFAULT_PROJECT, deleted)
+        still_waiting = asyncio.create_task(wait(queued))
+        topics = finished, deleted, batch.id, f"{FEED_TOPIC}{DEFAULT_PROJECT.key}"
+        return await asyncio.gather(*map(wait, topics)), still_waiting.done()
+
+    assert watching(runtime, scenario) == ([None] * 4, False)
+
+
+def test_the_poll_outlives_a_query_that_fails(runtime, elsewhere, caplog):
+    job = submit_job(runtime, "AAAAA 1")
+
+    def rename(old, new):
+        with elsewhere.database.writing() as connection:
+            connection.exec_driver_sql(f"ALTER TABLE {old} RENAME TO {new}")
+
+    async def scenario(wait):
+        run_jobs(elsewhere, [job.id])
+        rename("batches", "hidden")
+        waiting = asyncio.create_task(wait(job.id))
+        while "A poll failed" not in caplog.text:
+            await asyncio.sleep(0.05)
+        rename("hidden", "batches")
+        return await waiting
+
+    assert watching(runtime, scenario) is None
