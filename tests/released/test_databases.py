@@ -1,11 +1,13 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from sqlalchemy import make_url
 
+from camelcards.jobs.statistics import read_statistics
 from tests.released.databases import IDEMPOTENCY_KEY, reply_to
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
 from tests.support.servers import find_program
@@ -37,6 +39,9 @@ def test_a_released_database_opens_whole_and_carries_on(release, database_url, n
     record = restore(release, database_url)
     stack = new_stack(database_url, lease_seconds=2)
     assert {table: stack.count(table) for table in record["row_counts"]} == record["row_counts"]
+    with stack.database.reading() as connection:
+        counts = Counter(read_statistics(connection).jobs_by_status)
+    assert counts == Counter(status for [status] in stack.sql("SELECT status FROM jobs"))
 
     stack.start_api()
     for path, then in record["replies"].items():

@@ -1,0 +1,104 @@
+"""The gatherer on the real `accept`, in this process."""
+
+import asyncio
+import threading
+from functools import partial
+
+import pytest
+from sqlalchemy.exc import DBAPIError
+
+from camelcards import InvalidInput
+from camelcards.errors import DatabaseAway
+from camelcards.jobs.submit import Input, Submission, accept
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.schemas.jobs import Batch, Job
+from camelcards.storage.tables import jobs
+from camelcards_api.gathering import Gatherer
+from camelcards_api.threads import Threads
+from tests.support.direct import count
+
+
+def submission(name=None, content=b"AAAAA 1", kind=Job):
+    return Submission(DEFAULT_PROJECT, kind, [Input(content, name)])
+
+
+def all_at_once(handle, submissions):
+    async def send():
+        return await asyncio.gather(*map(Gatherer(handle), submissions), return_exceptions=True)
+
+    return asyncio.run(send())
+
+
+def test_a_lone_job_goes_at_once_and_those_that_arrive_meanwhile_share_a_commit(runtime):
+    groups, has_begun, may_go_on = [], threading.Event(), threading.Event()
+
+    def held(group):
+        groups.append(len(group))
+        has_begun.set()
+        assert may_go_on.wait(60)
+        return accept(runtime, group)
+
+    async def send():
+        gatherer = Gatherer(held)
+        sent = [asyncio.create_task(gatherer(submission("0")))]
+        # The loop turns a few times and then stands still, so no timer could start the group.
+        for _ in range(10):
+            await asyncio.sleep(0)
+        assert has_begun.wait(60)
+        sent += [asyncio.create_task(gatherer(submission(str(n)))) for n in range(1, 121)]
+        await asyncio.sleep(0)
+        may_go_on.set()
+        return await asyncio.gather(*sent)
+
+    assert [job.name for job in asyncio.run(send())] == list(map(str, range(121)))
+    assert (groups, count(runtime, jobs)) == ([1, 100, 20], 121)
+
+
+def test_neither_a_refusal_nor_a_failed_statement_spoils_its_group(runtime):
+    with runtime.database.writing() as connection:
+        connection.exec_driver_sql("CREATE UNIQUE INDEX one_of_each_name ON jobs (name)")
+    first, refused, failed, last = all_at_once(
+        partial(accept, runtime),
+        [submission("a"), submission("b", b"oops"), submission("a"), submission("c")],
+    )
+    assert isinstance(refused, InvalidInput)
+    assert isinstance(failed, DBAPIError)
+    assert (first.name, last.name, count(runtime, jobs)) == ("a", "c", 2)
+
+
+def test_a_group_that_may_have_been_committed_is_not_stored_again(runtime):
+    def cut_off_after_the_commit(group):
+        accept(runtime, group)
+        raise DatabaseAway("The connection broke.")
+
+    outcomes = all_at_once(cut_off_after_the_commit, [submission()] * 3)
+    assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseAway] * 3, 3)
+
+
+def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
+    async def send():
+        gatherer = Gatherer(partial(accept, runtime))
+        leaving, staying = (asyncio.create_task(gatherer(submission(name))) for name in "ab")
+        await asyncio.sleep(0)
+        leaving.cancel()
+        return await asyncio.wait_for(staying, 60)
+
+    assert asyncio.run(send()).name == "b"
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_single_job_is_accepted_while_batches_wait_for_a_thread(runtime):
+    async def send():
+        threads = Threads(runtime)
+        busy = [object() for _ in range(int(threads.writers.total_tokens))]
+        for each in busy:
+            threads.writers.acquire_on_behalf_of_nowait(each)
+        batch = asyncio.create_task(threads.accept(submission(kind=Batch)))
+        await asyncio.sleep(0)
+        await asyncio.wait_for(threads.accept(submission()), 60)
+        assert count(runtime, jobs) == 1
+        threads.writers.release_on_behalf_of(busy[0])
+        await batch
+
+    asyncio.run(send())
+    assert count(runtime, jobs) == 2
