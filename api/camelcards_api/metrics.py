@@ -35,12 +35,12 @@ class _Snapshot(Collector):
         )
         yield _histogram(
             "camelcards_job_waiting_seconds",
-            "From accepting a job to the claim that finished it.",
+            "From accepting a job to the start of the attempt that finished it.",
             figures.waiting,
         )
         yield _histogram(
             "camelcards_job_scoring_seconds",
-            "From claiming a job to having written its hands.",
+            "From the start of a job's last attempt to having written its hands.",
             figures.scoring,
         )
         yield CounterMetricFamily(
