@@ -70,7 +70,7 @@ def name_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     named = []
     for fault in list(faults)[:_MOST_FAULTS_NAMED]:
         field = ".".join(map(str, fault["loc"]))[:80]
-        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        message = errors.reason_of(fault)
         named.append(f"{field}: {message}" if field else message)
     return "; ".join(named)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from camelcards.errors import reason_of
 from camelcards_cli.terminal import WRONG_CALL, fail
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def checked_filters(**given: object) -> "Filters":
         return Filters.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        message = reason_of(fault)
         field = str(fault["loc"][0])
         fail(f"{field if field == 'metadata' else _flag(field)}: {message}", WRONG_CALL)
 

@@ -1,7 +1,7 @@
 """Why the service turns a request down. The API gives each class its HTTP status."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from camelcards.scoring.reading.refusals import InvalidInput
 
@@ -84,6 +84,11 @@ class DiskFull(DatabaseAway):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.args = ("The database has no room left. Delete some jobs, or try again later.",)
+
+
+def reason_of(fault: Mapping[str, Any]) -> str:
+    """One of pydantic's findings, worded to follow its field's name: "should be ..."."""
+    return str(fault["msg"]).removeprefix("Value error, ").removeprefix("Input ")
 
 
 def outcome_of(step: Callable[[Given], Result], given: Given | Exception) -> Result | Exception:

@@ -10,6 +10,8 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from camelcards.errors import reason_of
+
 PREFIX = "CAMELCARDS_"
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _ADDRESS = re.compile(
@@ -87,8 +89,7 @@ class Settings(BaseSettings):
             return cls()
         except ValidationError as error:
             faults = [
-                f"{PREFIX}{str(fault['loc'][0]).upper()}: "
-                + fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+                f"{PREFIX}{str(fault['loc'][0]).upper()}: {reason_of(fault)}"
                 for fault in error.errors()
             ]
             raise BadSetting("\n".join(faults)) from None

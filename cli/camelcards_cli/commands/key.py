@@ -4,6 +4,7 @@ from uuid import UUID
 
 import typer
 
+from camelcards.errors import NotFound, reason_of
 from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
 
 log = logging.getLogger("camelcards.audit")
@@ -42,8 +43,7 @@ def create(
         )
     except ValidationError as error:
         fault = error.errors()[0]
-        reason = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        fail(f"--{fault['loc'][0]}: {reason}", WRONG_CALL)
+        fail(f"--{fault['loc'][0]}: {reason_of(fault)}", WRONG_CALL)
     with on_the_database() as (connection, location):
         key_id, secret = create_key(connection, new.project, new.scope, new.name)
     log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
@@ -80,7 +80,6 @@ def revoke(
     key_id: Annotated[str, typer.Argument(metavar="ID", help="From `camelcards key list`.")],
 ) -> None:
     """Stop a key, and the browser sessions that stand for it, within five seconds."""
-    from camelcards.errors import NotFound
     from camelcards.keys.keys import revoke_key
     from camelcards_cli.starting import on_the_database, operator
 

@@ -1,11 +1,11 @@
 """The jobs that match some filters, newest first."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, literal, select, tuple_
 
+from camelcards.boards.places import from_microseconds, to_microseconds
 from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.jobs.queries import Query, job_rows, jobs_of
@@ -16,9 +16,6 @@ from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.rows import JobRow, folded
 from camelcards.storage.steering import Leading
 from camelcards.storage.tables import batches, boards, entries, job_metadata, jobs
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 
 class _Indexed(NamedTuple):
@@ -63,7 +60,7 @@ class Matching:
         return job_rows(connection, query.order_by(*self._order).limit(limit))
 
     def position_of(self, job: JobRow) -> list[int]:
-        return [(job.created_at - _EPOCH) // _MICROSECOND, job.key] if self._by_time else [job.key]
+        return [to_microseconds(job.created_at), job.key] if self._by_time else [job.key]
 
     def position_at(self, cursor: str) -> list[int]:
         return read_cursor(cursor, len(self._position))
@@ -77,7 +74,7 @@ class Matching:
         if not self._by_time:
             return tuple_(key)
         try:
-            time = _EPOCH + position[0] * _MICROSECOND
+            time = from_microseconds(position[0])
         except OverflowError:
             raise BadRequest("cursor: is not one of this list's") from None
         return tuple_(literal(time, jobs.c.created_at.type), key)
