@@ -20,6 +20,10 @@ CLASS = ["Ada Lovelace", "Zoë O'Neill", "Alan Turing"]
         "```text\nAda Lovelace\nZoë O'Neill\nAlan Turing\n```",
         "Ada Lovelace;\nZoë O'Neill;\nAlan Turing;",
         "Ada Lovelace, Zoë O'Neill, Alan Turing",
+        '"Ada\nLovelace"\r\nZoë O\'Neill\r\n"Alan Turing\n"',
+        '"First\nname",Surname,Note\nAda,Lovelace,"A ""B""\nC"\nZoë,O\'Neill,\nAlan,Turing,',
+        "Student\tName\tTeam\nS1\tAda Lovelace\tRed\nS2\tZoë O'Neill\tRed\nS3\tAlan Turing\tBlue",
+        "Surname;Full name\nLovelace;Ada Lovelace\nO'Neill;Zoë O'Neill\nTuring;Alan Turing",
     ],
 )
 def test_a_list_as_people_have_it_gives_the_clean_names(text):
@@ -30,7 +34,9 @@ def test_a_list_as_people_have_it_gives_the_clean_names(text):
     ("text", "names"),
     [
         ('Lovelace, Ada\n"Turing, Alan"', ["Lovelace, Ada", "Turing, Alan"]),
+        ("Name\nLovelace, Ada\nLovelace, Bo", ["Lovelace, Ada", "Lovelace, Bo"]),
         ('"Ada\nAlan', ["Ada", "Alan"]),
+        ('"Ada\n"Alan"\nBo', ["Ada", "Alan", "Bo"]),
         ("1\n2\n3", ["1", "2", "3"]),
         ("", []),
     ],
@@ -48,11 +54,20 @@ def test_repeats_are_left_out_and_reported():
     ("text", "cause"),
     [
         ("Ada\n\n" + "x" * 101, "Line 3 .* 100 characters"),
+        ('"Ada\nLovelace"\n' + "x" * 101, "Line 3 .* 100 characters"),
         ("Ada\nB\x1b[0m", "Line 2 .* control"),
         ("x" * 200_000, "Line 1 .* too long"),
         ("\n".join(f"Player {n}" for n in range(1001)), "up to 1,000"),
+        ("Ada\n" * 10_001, "up to 10,000 lines"),
     ],
-    ids=["long name", "control character", "long line", "too many"],
+    ids=[
+        "long name",
+        "below a cell of two lines",
+        "control character",
+        "long line",
+        "too many",
+        "too many lines",
+    ],
 )
 def test_a_refusal_names_its_cause(text, cause):
     with pytest.raises(BadRequest, match=cause):
