@@ -3,14 +3,13 @@
 from anyio import to_thread
 from fastapi import Request
 
-from camelcards.boards.boards import board_with_code
+from camelcards.boards.boards import board_with_code, require_begun
 from camelcards.boards.claims import ReceivedClaim
 from camelcards.boards.diagnoses import Case
 from camelcards.boards.entries import Entry, require_joinable
 from camelcards.boards.play import remark_on
 from camelcards.boards.players import Holder, Racer, find_racer
 from camelcards.clock import now
-from camelcards.errors import Conflict
 from camelcards.jobs.race_inputs import race_input
 from camelcards.jobs.submit import Submission
 from camelcards.keys.keys import Grant
@@ -37,8 +36,7 @@ class PlayerCaller(Caller):
 
     async def input(self) -> bytes:
         """It stays theirs after the close, to finish their program with."""
-        if (opens_at := self.board.opens_at) and now() < opens_at:
-            raise Conflict("board_not_open", f"The board opens at {opens_at:%F %T} UTC.")
+        require_begun(self.board, now())
         return await self.threads.hand_out_input(self.racer)
 
     async def claim(self, part: int, answer: int, wait: float = 0) -> OwnVerdict:

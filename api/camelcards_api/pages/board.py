@@ -12,10 +12,10 @@ from camelcards.schemas.names import Slug
 from camelcards_api.audience import shared_reply
 from camelcards_api.auth import BoardViewer, Reader
 from camelcards_api.headers import FRAMABLE_ANYWHERE, use_if_public
+from camelcards_api.links import address_of
 from camelcards_api.pages.board_view import Asked, read_view
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.parameters import Cursor
-from camelcards_api.site import site_of
 
 router = APIRouter()
 
@@ -57,7 +57,7 @@ async def board_page(caller: BoardViewer, slug: Slug, asked: Annotated[Asked, Qu
             second=timedelta(seconds=1),
             # Another site may frame the page in the organiser's own browser.
             organises=caller.project.may_manage and not asked.embed,
-            site_url=site_of(request).url or str(request.base_url).rstrip("/"),
+            site_url=address_of(request, ""),
         )
 
     return await shared_reply(caller, make)

@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
+from camelcards.boards.claim_log import star_times
 from camelcards.boards.phases import Phase, phase_of
 from camelcards.boards.standings import Table, open_table, time_in
-from camelcards.boards.stars import star_times
 from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.projects import Project

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from camelcards.boards import freezing, races
-from camelcards.boards.join_codes import as_join_code, new_join_code
+from camelcards.boards.tokens import as_join_code, new_join_code
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.projects import Project
@@ -31,6 +31,11 @@ _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
         "joining": False,
     },
 }
+
+
+class NoSuchPlayer(NotFound):
+    def __init__(self) -> None:
+        super().__init__("There is no such player on this board.")
 
 
 def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
@@ -120,9 +125,13 @@ def require_kind(board: BoardRow, kind: Kind) -> None:
         raise Conflict("wrong_board_kind", f"This is a {board.kind} board, not a {kind} board.")
 
 
-def require_open(board: BoardRow, received_at: datetime) -> None:
+def require_begun(board: BoardRow, received_at: datetime) -> None:
     if board.opens_at and received_at < board.opens_at:
         raise Conflict("board_not_open", f"The board opens at {board.opens_at:%F %T} UTC.")
+
+
+def require_open(board: BoardRow, received_at: datetime) -> None:
+    require_begun(board, received_at)
     if board.closes_at and received_at >= board.closes_at:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 

@@ -1,19 +1,22 @@
-"""The claims that a race has judged: list them, and pardon one."""
+"""The claims that a race has judged: list them, time their stars, and pardon one."""
 
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, Row, func, select, update
 
 from camelcards.boards.boards import lock_board, require_kind
 from camelcards.boards.diagnoses import Case
-from camelcards.boards.moving import move_places
+from camelcards.boards.freezing import is_frozen_for
+from camelcards.boards.placing import move_places
 from camelcards.boards.players import find_race
 from camelcards.boards.races import claims_by_job_key, place_of
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.schemas.players import JudgedClaim
+from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims, entries, jobs
 
 ClaimRow = Row[*tuple[Any, ...]]
@@ -59,6 +62,19 @@ def list_claims(
         next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
     )
     return page, open_cases(rows[:limit])
+
+
+def star_times(
+    connection: Connection, project: Project, board: BoardRow
+) -> dict[int, list[datetime]]:
+    """When the stars were won: by part, earliest first."""
+    won_at = func.min(claims.c.received_at)
+    query = select(claims.c.part, won_at).join(entries)
+    query = query.where(entries.c.board_key == board.key, claims.c.correct)
+    if is_frozen_for(project, board):
+        query = query.where(claims.c.received_at < board.freezes_at)
+    won = connection.execute(query.group_by(claims.c.job_key, claims.c.part).order_by(won_at)).all()
+    return {part: [time for its_part, time in won if its_part == part] for part in (1, 2)}
 
 
 def pardon(connection: Connection, project: Project, slug: str, claim_id: UUID) -> JudgedClaim:

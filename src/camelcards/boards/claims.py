@@ -11,8 +11,8 @@ from uuid import UUID
 from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.boards import lock_named_boards, require_kind, require_open
-from camelcards.boards.moving import move_places
 from camelcards.boards.places import Place
+from camelcards.boards.placing import move_places
 from camelcards.boards.races import Judged, place_of, progress_of
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, outcome_of

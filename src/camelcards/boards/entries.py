@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
 from camelcards.boards import races, winnings
 from camelcards.boards.boards import (
+    NoSuchPlayer,
     lock_board,
     lock_boards,
     lock_named_boards,
@@ -141,4 +142,4 @@ def remove_player(connection: Connection, project: Project, slug: str, player: s
     replace_places(connection, board, player, [])
     theirs = delete(entries).where(entries_of(board, player))
     if not connection.execute(theirs).rowcount:
-        raise NotFound("There is no such player on this board.")
+        raise NoSuchPlayer

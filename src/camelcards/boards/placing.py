@@ -1,14 +1,17 @@
-"""Put a player in the standings or take them out, and keep the counts of players in step."""
+"""Write the standings, and keep a board's version, counts and frozen places in step."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
 from camelcards.boards.freezing import add_frozen_places
-from camelcards.boards.places import Place
+from camelcards.boards.places import FROZEN_PART, RACE_PART, Place
 from camelcards.boards.search import searchable
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import boards, entries, periods, standings
+
+_MOVING = ("result", "reached_at_microseconds", "wrong")
+_MOVE = update(standings).filter_by(job_key=bindparam("racer"), part=RACE_PART)
 
 
 def replace_places(
@@ -36,6 +39,22 @@ def replace_places(
         add_frozen_places(connection, locked_board, entries.c.job_key == places[0].job_key)
     counts = {"player_count": boards.c.player_count + change, "version": boards.c.version + 1}
     connection.execute(update(boards).filter_by(key=locked_board.key).values(counts))
+
+
+def move_places(connection: Connection, locked_board: BoardRow, places: Collection[Place]) -> None:
+    """Any number of racers, in a few statements. Their claims must be stored first."""
+    changes = [
+        {"racer": place.job_key, **{name: getattr(place, name) for name in _MOVING}}
+        for place in places
+    ]
+    connection.execute(_MOVE, changes)
+    if locked_board.freezes_at:
+        racers = [place.job_key for place in places]
+        theirs = delete(standings).where(standings.c.job_key.in_(racers))
+        connection.execute(theirs.filter_by(part=FROZEN_PART))
+        add_frozen_places(connection, locked_board, entries.c.job_key.in_(racers))
+    moved = update(boards).filter_by(key=locked_board.key)
+    connection.execute(moved.values(version=boards.c.version + 1))
 
 
 def _count_in_period(

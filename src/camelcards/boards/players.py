@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from camelcards.boards.boards import find_board, require_kind
+from camelcards.boards.boards import NoSuchPlayer, find_board, require_kind
 from camelcards.boards.tokens import new_token
 from camelcards.clock import now
-from camelcards.errors import Conflict, DatabaseAway, NotFound
+from camelcards.errors import Conflict, DatabaseAway
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.paging import next_cursor, read_cursor
@@ -75,7 +75,7 @@ def find_racer(connection: Connection, project: Project, slug: str, player: str)
     query = _RACERS.where(entries.c.board_key == find_race(connection, project, slug).key)
     racer = connection.execute(query.where(entries.c.player == player)).first()
     if racer is None:
-        raise NotFound("There is no such player on this board.")
+        raise NoSuchPlayer
     return Racer._make(racer)
 
 
@@ -105,8 +105,7 @@ def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | E
         # On a full disk, the inputs matter more than the note.
         with suppress(DatabaseAway), runtime.database.writing() as connection:
             connection.execute(theirs.values(started_at=now()))
-    gone = NotFound("There is no such player on this board.")
-    return [content_of.get(each.job_key, gone) for each in racers]
+    return [content_of.get(each.job_key, NoSuchPlayer()) for each in racers]
 
 
 def likeness(name: str) -> str:

@@ -2,11 +2,10 @@
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from camelcards.boards.boards import lock_board
+from camelcards.boards.boards import NoSuchPlayer, lock_board
 from camelcards.boards.placing import replace_places
 from camelcards.boards.players import find_racer, racers_of, require_unlike
 from camelcards.boards.races import claims_by_job_key, place_of
-from camelcards.errors import NotFound
 from camelcards.projects import Project
 from camelcards.schemas.events import ClaimJudged
 from camelcards.storage.tables import claims, entries, events, jobs
@@ -23,7 +22,7 @@ def rename_player(
     board = lock_board(connection, project, slug)
     names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
     if names.pop(job_key, None) != player or issued_at is None:
-        raise NotFound("There is no such player on this board.")
+        raise NoSuchPlayer
     require_unlike(new_name, names.values())
 
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))

@@ -6,13 +6,13 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select, tuple_
 
-from camelcards.boards.boards import find_board
+from camelcards.boards.boards import NoSuchPlayer, find_board
 from camelcards.boards.freezing import frozen_player_count, is_frozen_for
 from camelcards.boards.periods import period_at, period_key
 from camelcards.boards.places import FROZEN_PART, RACE_PART, from_microseconds, stars_and_seconds
 from camelcards.boards.search import searchable
 from camelcards.clock import now
-from camelcards.errors import BadRequest, NotFound
+from camelcards.errors import BadRequest
 from camelcards.projects import Project
 from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
 from camelcards.schemas.paging import next_cursor, read_cursor
@@ -59,7 +59,7 @@ class Table:
         """With the player in its middle, or as near to that as a full page allows."""
         theirs = self._row_of(player)
         if theirs is None:
-            raise NotFound("There is no such player on this board.")
+            raise NoSuchPlayer
         below = self._rows(_place(theirs), limit)
         room_above = max(limit // 2, limit - 1 - len(below))
         above = self._rows_above(_place(theirs), room_above)
