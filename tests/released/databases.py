@@ -1,10 +1,11 @@
-"""Keep a small database of each kind as this release writes it, with the replies that it gives.
+"""Keep this release's public surface, and a small database of each kind with its replies.
 
-For each release that adds a migration:  .venv/bin/python -m tests.released.databases
+For each release:  .venv/bin/python -m tests.released.databases
 """
 
 import hashlib
 import json
+import shutil
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -13,14 +14,18 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import inspect
 
 import camelcards
+from camelcards.clock import now
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
+from tests.released.surface import SURFACE
 from tests.support.direct import submit_job
+from tests.support.processes import free_port
 from tests.support.samples import EXAMPLE
 from tests.support.servers import Postgres, find_program
 from tests.support.stack import Stack
 
 IDEMPOTENCY_KEY = "sent-before-the-upgrade"
+API_KEY = "in-the-settings"
 
 
 def reply_to(http, path):
@@ -31,6 +36,7 @@ def reply_to(http, path):
 
 
 def _use_every_table(client):
+    client.create_webhook(f"http://127.0.0.1:{free_port()}/", types=["batch.finished"])
     job = client.submit(EXAMPLE, name="example.txt", wait=60, idempotency_key=IDEMPOTENCY_KEY)
     inputs = [("repeats", "AAAAA 1\nAAAAA 2".encode("utf-16")), ("bad", "10JQK 5")]
     batch = client.submit_batch(inputs, wait=60)
@@ -42,7 +48,20 @@ def _use_every_table(client):
     for part, answer in [(1, 1), (1, right), (2, 1)]:
         client.claim("race", "blue", part=part, answer=answer)
 
+    client.submit(EXAMPLE, metadata={"run": "März"}, wait=60)
+    client.create_board("daily", kind="winnings", reset="daily", time_zone="Europe/Berlin")
+    day = client.enter("daily", "red", EXAMPLE, wait=60).created_at
+    client.create_board("class", kind="race", joining=True)
+    client.add_players("class", ["Zoë", "red"])
+    client.claim("class", "Zoë", part=1, answer=1)
+    client.pardon("class", next(client.claims("class")).id)
+    client.update_board("class", freezes_at=now())
+    for each in client.jobs():
+        client.job(each.id, wait=60)
+
     paths = ["/v1/boards", f"/v1/batches/{batch.id}", f"/v1/batches/{batch.id}/jobs"]
+    paths += ["/v1/jobs?metadata.run=März", "/v1/webhooks", "/v1/boards/class/standings"]
+    paths += [f"/v1/boards/daily/standings?at={day:%FT%T}Z"]
     for slug in ("winnings", "race"):
         paths += [f"/v1/boards/{slug}/standings?part={part}" for part in (1, 2)]
     for each in client.jobs():
@@ -54,14 +73,19 @@ def _use_every_table(client):
 def _record(stack, file):
     stack.start_api()
     job, paths = _use_every_table(stack.client)
+    token = next(stack.client.players("class")).token
     replies = {path: reply_to(stack.http, path) for path in paths}
+    stack.http.post("/sign-in", files={"key": (None, API_KEY)})
     stack.api.stop()
     runtime = Runtime(Settings(database_url=stack.settings["database_url"], broker_url=None))
     queued = submit_job(runtime, EXAMPLE)
     runtime.database.close()
+    stored_key = stack.new_key("shop", "read")
     tables = inspect(stack.database.engine).get_table_names()
     record = {
         "job_with_key": str(job.id),
+        "stored_key": stored_key,
+        "player_token": token,
         "queued_job": str(queued.id),
         "row_counts": {table: stack.count(table) for table in sorted(tables)},
         "replies": replies,
@@ -72,11 +96,13 @@ def _record(stack, file):
 def main():
     release = Path(__file__).with_name(version("camelcards"))
     release.mkdir()
+    shutil.copy(SURFACE, release)
+    settings = {"api_keys": API_KEY, "webhook_allowed_networks": "127.0.0.1/32"}
     with TemporaryDirectory() as folder, Postgres() as postgres:
-        with Stack(Path(folder)) as stack:
+        with Stack(Path(folder), **settings) as stack:
             _record(stack, release / "sqlite.json")
             stack.sql("VACUUM INTO :file", file=str(release / "sqlite.db"))
-        with Stack(Path(folder), url := postgres.new_database()) as stack:
+        with Stack(Path(folder), url := postgres.new_database(), **settings) as stack:
             _record(stack, release / "postgresql.json")
         pg_dump = find_program("pg_dump", debian_package="postgresql")
         dump = [pg_dump, "--format=custom", "--no-owner", "--file", release / "postgresql.dump"]

@@ -1,6 +1,7 @@
 """Everything that a program may rely on, a line each.
 
-After adding to it on purpose:  .venv/bin/python -m tests.released.surface
+Each release keeps a copy in its folder. After adding to it on purpose:
+    .venv/bin/python -m tests.released.surface
 """
 
 import inspect
@@ -17,7 +18,7 @@ from camelcards.settings import PREFIX, Settings
 from camelcards_api.app import create_app
 from camelcards_cli.main import app
 
-RELEASED = Path(__file__).with_suffix(".txt")
+SURFACE = Path(__file__).with_suffix(".txt")
 
 
 def current_surface():
@@ -99,6 +100,4 @@ def _parameters(name, function):
 
 
 if __name__ == "__main__":
-    # It only ever adds. Whatever was released stays listed.
-    kept = RELEASED.read_text().splitlines()
-    RELEASED.write_text("".join(f"{line}\n" for line in sorted({*kept, *current_surface()})))
+    SURFACE.write_text("".join(f"{line}\n" for line in sorted(current_surface())))

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import make_url
 
 from camelcards.jobs.statistics import read_statistics
-from tests.released.databases import IDEMPOTENCY_KEY, reply_to
+from tests.released.databases import API_KEY, IDEMPOTENCY_KEY, reply_to
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
 from tests.support.servers import find_program
 
@@ -37,7 +37,7 @@ def without_new_fields(now, then):
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
     record = restore(release, database_url)
-    stack = new_stack(database_url, lease_seconds=2)
+    stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)
     assert {table: stack.count(table) for table in record["row_counts"]} == record["row_counts"]
     with stack.database.reading() as connection:
         counts = Counter(read_statistics(connection).jobs_by_status)
@@ -55,3 +55,7 @@ def test_a_released_database_opens_whole_and_carries_on(release, database_url, n
     assert (verdict.stars, verdict.wrong_left) == (1, 8)
     client.enter("winnings", "青", "AAAAA 7000", wait=60)
     assert [row.score for row in client.standings("winnings")] == [7000, 6440]
+    for secret, path in (("stored_key", "/v1/jobs"), ("player_token", "/v1/play")):
+        if secret in record:
+            bearer = {"Authorization": f"Bearer {record[secret]}"}
+            assert stack.http.get(path, headers=bearer).status_code == 200
