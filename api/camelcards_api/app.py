@@ -8,11 +8,11 @@ from starlette.exceptions import HTTPException
 
 from camelcards.runtime import Runtime
 from camelcards_api import openapi, pages, problems, routes
+from camelcards_api.access.keyring import Keyring
+from camelcards_api.access.site import Site
 from camelcards_api.audience import Audience
 from camelcards_api.failures import answer_error, answer_unrouted
-from camelcards_api.keyring import Keyring
 from camelcards_api.request_counts import RequestCounts
-from camelcards_api.site import Site
 from camelcards_api.threads import Threads
 from camelcards_api.waiting import Watcher
 

@@ -14,7 +14,7 @@ from camelcards.boards.phases import phase_of
 from camelcards.clock import now
 from camelcards.runtime import Runtime
 from camelcards.storage.rows import BoardRow
-from camelcards_api.caller import Caller
+from camelcards_api.access.caller import Caller
 from camelcards_api.gathering import Gatherer
 
 _Make = Callable[[], Coroutine[Any, Any, Response]]

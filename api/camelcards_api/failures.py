@@ -9,12 +9,12 @@ from starlette.exceptions import HTTPException
 
 from camelcards.errors import DatabaseAway, Refusal
 from camelcards_api import problems
-from camelcards_api.auth import identify, read_credentials
+from camelcards_api.access.auth import identify, read_credentials
+from camelcards_api.access.site import site_of
 from camelcards_api.pages.home import send_back
 from camelcards_api.pages.input_form import read_sent_form
 from camelcards_api.pages.rendering import error_page
 from camelcards_api.pages.sign_in import ask_for_a_key
-from camelcards_api.site import site_of
 
 _PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json")
 

@@ -9,10 +9,10 @@ from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from camelcards.errors import Unavailable
+from camelcards.errors import Refusal, Unavailable
 from camelcards.logs import current_request_id
+from camelcards_api.access.headers import SAFE
 from camelcards_api.failures import answer_error
-from camelcards_api.headers import SAFE
 from camelcards_api.request_counts import RequestCounts
 from camelcards_api.requests.uploads import Uploads
 
@@ -58,6 +58,11 @@ class Envelope:
                 stopping = Unavailable("shutting_down", "The service is stopping. Try again.")
                 reply = await answer_error(Request(scope), stopping)
                 await reply(scope, receive, send_with_headers)
+        except RuntimeError as error:
+            # A refusal in mid-stream. Left unfinished, the reply is cut off, which the caller sees.
+            if not isinstance(error.__cause__, Refusal):
+                raise
+            log.warning("A reply was broken off: %s", error.__cause__)
 
     def _note(self, scope: Scope, status: int) -> None:
         """By route, since a path may hold a secret, and there is no end to them."""

@@ -10,7 +10,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from camelcards.schemas.jobs import Batch, Job
-from camelcards_api.site import site_of
+from camelcards_api.access.site import site_of
 
 
 class CsvResponse(StreamingResponse):

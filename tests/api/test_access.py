@@ -9,8 +9,8 @@ from fastapi.routing import iter_route_contexts
 
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
+from camelcards_api.access.caller import Caller
 from camelcards_api.app import create_app
-from camelcards_api.caller import Caller
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack, run_command

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from camelcards.jobs.queries import list_batch_jobs
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
-from camelcards_api.auth import Follower
+from camelcards_api.access.auth import Follower
 from camelcards_api.pages.rendering import render
 
 router = APIRouter()

@@ -9,10 +9,10 @@ from camelcards.boards.boards import list_boards, previous_cursor
 from camelcards.boards.phases import phase_of
 from camelcards.clock import now
 from camelcards.schemas.names import Slug
+from camelcards_api.access.auth import BoardViewer, Reader
+from camelcards_api.access.headers import FRAMABLE_ANYWHERE, use_if_public
+from camelcards_api.access.links import address_of
 from camelcards_api.audience import shared_reply
-from camelcards_api.auth import BoardViewer, Reader
-from camelcards_api.headers import FRAMABLE_ANYWHERE, use_if_public
-from camelcards_api.links import address_of
 from camelcards_api.pages.board_view import Asked, read_view
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.parameters import Cursor

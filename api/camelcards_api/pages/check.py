@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from camelcards.jobs.checks import check_job
 from camelcards.scoring.numbers import InvalidNumber, read_number
 from camelcards.scoring.reading.limits import MAX_BYTES
-from camelcards_api.auth import Reader
+from camelcards_api.access.auth import Reader
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.bodies import read_form, text_field
 

@@ -9,8 +9,8 @@ from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs import deletion, matching
 from camelcards.jobs.browsing import without_races
 from camelcards.jobs.queries import list_batch_jobs
-from camelcards_api.auth import Manager
-from camelcards_api.caller import Caller, OnTheRuntime
+from camelcards_api.access.auth import Manager
+from camelcards_api.access.caller import Caller, OnTheRuntime
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.filters import OnlyFilters
 

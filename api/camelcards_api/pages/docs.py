@@ -2,8 +2,8 @@ from fastapi import APIRouter, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import JSONResponse
 
-from camelcards_api.auth import Anyone
-from camelcards_api.site import site_of
+from camelcards_api.access.auth import Anyone
+from camelcards_api.access.site import site_of
 
 router = APIRouter()
 

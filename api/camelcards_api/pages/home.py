@@ -11,8 +11,8 @@ from camelcards.jobs.submit import Submission
 from camelcards.keys.keys import Grant
 from camelcards.schemas.jobs import Batch, Job
 from camelcards_api import problems
-from camelcards_api.auth import Follower, Submitter
-from camelcards_api.caller import Caller
+from camelcards_api.access.auth import Follower, Submitter
+from camelcards_api.access.caller import Caller
 from camelcards_api.pages.input_form import Draft, SentForm, draft_to_mend, read_sent_form
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.parameters import idempotency_key

@@ -9,7 +9,7 @@ from camelcards.jobs import hands
 from camelcards.jobs.queries import find_job
 from camelcards.jobs.queue import retry_job
 from camelcards.schemas.paging import Page
-from camelcards_api.auth import Follower, Manager
+from camelcards_api.access.auth import Follower, Manager
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.pages.spoilers import is_unspoiled
 from camelcards_api.requests.parameters import Cursor, Order

@@ -8,13 +8,13 @@ from camelcards.boards.tokens import token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
 from camelcards_api import problems
-from camelcards_api.auth import Anyone
-from camelcards_api.caller import Caller
-from camelcards_api.links import SecretRoute
+from camelcards_api.access.auth import Anyone
+from camelcards_api.access.caller import Caller
+from camelcards_api.access.links import SecretRoute
+from camelcards_api.access.player_caller import join
+from camelcards_api.access.site import site_of
 from camelcards_api.pages.rendering import go_to, render
-from camelcards_api.player_caller import join
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
-from camelcards_api.site import site_of
 
 router = APIRouter(prefix="/join", route_class=SecretRoute)
 

@@ -8,8 +8,8 @@ from camelcards.jobs.browsing import Leaf, browse_batches, browse_jobs
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.names import visible_part
-from camelcards_api.auth import Reader
-from camelcards_api.caller import Caller
+from camelcards_api.access.auth import Reader
+from camelcards_api.access.caller import Caller
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.filters import read_filters
 from camelcards_api.requests.parameters import Cursor

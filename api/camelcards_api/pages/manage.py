@@ -16,9 +16,9 @@ from camelcards.errors import BacklogFull, BadRequest, Refusal, Unavailable
 from camelcards.jobs.race_inputs import enrol
 from camelcards.schemas.names import Player, Slug
 from camelcards_api import problems
-from camelcards_api.auth import Manager
-from camelcards_api.caller import Caller
-from camelcards_api.links import SecretRoute, address_of, link_of
+from camelcards_api.access.auth import Manager
+from camelcards_api.access.caller import Caller
+from camelcards_api.access.links import SecretRoute, address_of, link_of
 from camelcards_api.pages.reach import obstacles, qr_code
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.bodies import read_form, text_field

@@ -10,9 +10,9 @@ from camelcards.boards.players import find_racer, reset_token
 from camelcards.boards.renaming import rename_player
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.names import Player, Slug, as_player
-from camelcards_api.auth import Manager
-from camelcards_api.caller import Caller
-from camelcards_api.links import SecretRoute, link_of
+from camelcards_api.access.auth import Manager
+from camelcards_api.access.caller import Caller
+from camelcards_api.access.links import SecretRoute, link_of
 from camelcards_api.pages.reach import qr_code
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field

@@ -23,9 +23,9 @@ from camelcards.jobs.race_inputs import enrol
 from camelcards.schemas.boards import NewBoard
 from camelcards.storage.rows import BoardRow
 from camelcards_api import problems
+from camelcards_api.access.auth import Credentials, Manager, identify, stranger
+from camelcards_api.access.caller import Caller
 from camelcards_api.audience import Audience
-from camelcards_api.auth import Credentials, Manager, identify, stranger
-from camelcards_api.caller import Caller
 from camelcards_api.pages.manage import MAX_LIST_BYTES, after_adding
 from camelcards_api.pages.race_form import DEFAULTS, read_race
 from camelcards_api.pages.reach import obstacles

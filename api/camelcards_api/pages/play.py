@@ -12,9 +12,9 @@ from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.players import Play
 from camelcards.scoring.numbers import InvalidNumber, read_number
-from camelcards_api.links import SecretRoute
+from camelcards_api.access.links import SecretRoute
+from camelcards_api.access.player_auth import LinkHolder
 from camelcards_api.pages.rendering import go_to, render
-from camelcards_api.player_auth import LinkHolder
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 
 router = APIRouter(prefix="/play/{token}", route_class=SecretRoute)

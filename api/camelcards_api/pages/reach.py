@@ -7,8 +7,8 @@ import segno
 from fastapi import Request
 from markupsafe import Markup
 
-from camelcards_api.links import address_of
-from camelcards_api.site import is_loopback
+from camelcards_api.access.links import address_of
+from camelcards_api.access.site import is_loopback
 
 
 class Obstacles(NamedTuple):

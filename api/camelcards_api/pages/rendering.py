@@ -7,9 +7,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.reading.refusals import list_faults
+from camelcards_api.access.site import site_of
 from camelcards_api.pages.spoilers import is_unspoiled
 from camelcards_api.problems import headers_for
-from camelcards_api.site import site_of
 
 _PLAIN_HEADINGS = {
     401: "This needs a key",

@@ -7,11 +7,11 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.keys.keys import hash_secret
 from camelcards.keys.sessions import SESSION_LENGTH, end_session, start_session
-from camelcards_api.auth import SESSION_COOKIE, Anyone
-from camelcards_api.keyring import Keyring
+from camelcards_api.access.auth import SESSION_COOKIE, Anyone
+from camelcards_api.access.keyring import Keyring
+from camelcards_api.access.site import site_of
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
-from camelcards_api.site import site_of
 
 router = APIRouter()
 

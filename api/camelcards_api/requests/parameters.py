@@ -13,7 +13,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
 from camelcards.schemas.names import Name, Player
 from camelcards.schemas.paging import MAX_LIMIT
-from camelcards_api.caller import Caller
+from camelcards_api.access.caller import Caller
 
 Wait = Annotated[
     float,

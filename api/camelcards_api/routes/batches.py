@@ -7,7 +7,7 @@ from camelcards.jobs.submit import Submission
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Batch, Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
-from camelcards_api.auth import Follower, Manager, Reader, Submitter
+from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (

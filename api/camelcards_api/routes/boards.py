@@ -4,11 +4,11 @@ from camelcards.boards import boards
 from camelcards.schemas.boards import Board, BoardChanges, NewBoard
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
-from camelcards_api.auth import Manager, Reader
+from camelcards_api.access.auth import Manager, Reader
+from camelcards_api.access.site import site_of
 from camelcards_api.openapi import problems
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import Cursor, Limit
-from camelcards_api.site import site_of
 
 router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])
 

@@ -9,7 +9,7 @@ from camelcards import Check
 from camelcards.jobs.checks import check_job
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS
-from camelcards_api.auth import Reader
+from camelcards_api.access.auth import Reader
 from camelcards_api.openapi import problems
 from camelcards_api.requests import bodies
 

@@ -11,7 +11,7 @@ from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import JudgedClaim
-from camelcards_api.auth import Manager, Reader, Submitter
+from camelcards_api.access.auth import Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import (

@@ -8,7 +8,7 @@ from camelcards.jobs.race_inputs import race_input
 from camelcards.jobs.submit import Submission
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
-from camelcards_api.auth import Submitter
+from camelcards_api.access.auth import Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (

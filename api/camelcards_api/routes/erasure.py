@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from camelcards import erasure
-from camelcards_api.auth import Manager
+from camelcards_api.access.auth import Manager
 from camelcards_api.openapi import problems
 from camelcards_api.requests.parameters import KnownParameters, PlayerName
 

@@ -8,7 +8,7 @@ from camelcards.events.record import FEED_TOPIC
 from camelcards.schemas.events import EventType, Feed
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import DEFAULT_LIMIT
-from camelcards_api.auth import Credentials, Reader, identify
+from camelcards_api.access.auth import Credentials, Reader, identify
 from camelcards_api.openapi import problems
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
 

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from camelcards.jobs import exports
-from camelcards_api.auth import Reader
+from camelcards_api.access.auth import Reader
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.filters import FILTERS, OnlyFilters

@@ -9,7 +9,7 @@ from camelcards.schemas.filters import Deletion, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.hands import Hand
-from camelcards_api.auth import Follower, Manager, Reader, Submitter
+from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import (
     CsvResponse,

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from camelcards.broker import SINGLES_QUEUE
 from camelcards.jobs.statistics import read_statistics, require_database
 from camelcards.webhooks.statistics import read_delivery_statistics
-from camelcards_api.auth import Anyone, Monitor
+from camelcards_api.access.auth import Anyone, Monitor
 from camelcards_api.metrics import render_metrics
 from camelcards_api.openapi import problems
 

@@ -2,11 +2,11 @@ from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from camelcards.schemas.players import Attempt, Joining, OwnVerdict, Play, PlayerLink
-from camelcards_api.auth import Anyone
-from camelcards_api.links import SecretRoute, link_of
+from camelcards_api.access.auth import Anyone
+from camelcards_api.access.links import SecretRoute, link_of
+from camelcards_api.access.player_auth import TokenHolder
+from camelcards_api.access.player_caller import join
 from camelcards_api.openapi import problems
-from camelcards_api.player_auth import TokenHolder
-from camelcards_api.player_caller import join
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import KnownParameters, Wait
 

@@ -6,8 +6,8 @@ from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import NewPlayers, PlayerLink
 from camelcards.spreadsheet import records_csv
-from camelcards_api.auth import Manager
-from camelcards_api.links import SecretRoute, link_of
+from camelcards_api.access.auth import Manager
+from camelcards_api.access.links import SecretRoute, link_of
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.bodies import json_body, read_json

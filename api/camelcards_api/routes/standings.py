@@ -8,9 +8,9 @@ from camelcards.schemas.boards import RaceRow, Standings, Time, WinningsRow
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
+from camelcards_api.access.auth import BoardViewer, Manager
+from camelcards_api.access.headers import READABLE_ANYWHERE, use_if_public
 from camelcards_api.audience import shared_reply
-from camelcards_api.auth import BoardViewer, Manager
-from camelcards_api.headers import READABLE_ANYWHERE, use_if_public
 from camelcards_api.openapi import problems
 from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart

@@ -12,11 +12,11 @@ from camelcards.schemas.webhooks import (
     WebhookChanges,
 )
 from camelcards.webhooks import deliveries, endpoints
-from camelcards_api.auth import Manager
+from camelcards_api.access.auth import Manager
+from camelcards_api.access.site import site_of
 from camelcards_api.openapi import problems
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
-from camelcards_api.site import site_of
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"], dependencies=[KnownParameters])
 

@@ -17,7 +17,7 @@ from camelcards.projects import Project
 from camelcards.schemas.boards import Claim
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.players import OwnVerdict, Play
-from camelcards_api.caller import Caller
+from camelcards_api.access.caller import Caller
 
 
 class PlayerCaller(Caller):

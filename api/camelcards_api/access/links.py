@@ -7,7 +7,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from camelcards.boards.players import Racer
 from camelcards.schemas.players import PlayerLink
-from camelcards_api.site import site_of
+from camelcards_api.access.site import site_of
 
 
 def address_of(request: Request, path: str) -> str:

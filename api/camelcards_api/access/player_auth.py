@@ -6,8 +6,8 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from camelcards.errors import NotFound, Refusal, Unauthorized
-from camelcards_api.auth import stranger
-from camelcards_api.player_caller import PlayerCaller
+from camelcards_api.access.auth import stranger
+from camelcards_api.access.player_caller import PlayerCaller
 
 _read_token = HTTPBearer(scheme_name="playerToken", auto_error=False)
 

@@ -13,10 +13,10 @@ from camelcards.errors import Forbidden, Unauthorized
 from camelcards.keys.keys import Grant, Scope, hash_secret
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.names import is_slug
+from camelcards_api.access.caller import Caller
+from camelcards_api.access.keyring import Keyring
+from camelcards_api.access.site import site_of
 from camelcards_api.audience import Audience
-from camelcards_api.caller import Caller
-from camelcards_api.keyring import Keyring
-from camelcards_api.site import site_of
 
 SESSION_COOKIE = "camelcards_session"
 _KEYLESS = Grant.of("a caller without a key", DEFAULT_PROJECT.key, ["manage"])
