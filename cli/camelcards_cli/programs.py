@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from camelcards.scoring.debugging.trials import Run
@@ -21,8 +21,8 @@ _POLL_SECONDS = 0.02
 
 def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> Run:
     """Raises `OSError` if it cannot be started."""
-    _adopt_orphans()
     with (
+        _ending_orphans(),
         stdin.open("rb") as source,
         subprocess.Popen(
             command,
@@ -75,16 +75,23 @@ def _end(process: subprocess.Popen[bytes]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-    while orphans := _children():
-        for pid in orphans:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
 
 
-def _adopt_orphans() -> None:
-    """On Linux, a process that leaves the program's group still ends up as our child."""
+@contextmanager
+def _ending_orphans() -> Iterator[None]:
+    """On Linux, a process that leaves the program's group still ends up as our child.
+
+    This also catches a program that is interrupted while it is being started.
+    """
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        yield
+    finally:
+        while orphans := _children():
+            for pid in orphans:
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
 
 
 def _children() -> list[int]:
