@@ -32,7 +32,8 @@ def test_commands_print_what_the_page_shows(page, new_stack):
     printed = subprocess.run(
         ["sh", "-c", "".join(f"{command}\necho {_END_OF_OUTPUT}\n" for command, _, _ in steps)],
         cwd=stack.folder,
-        env=environment(url=stack.url, api_key=key) | {"PATH": path, "PYTHONUNBUFFERED": "1"},
+        env=environment(**stack.settings, url=stack.url, api_key=key)
+        | {"PATH": path, "PYTHONUNBUFFERED": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
