@@ -53,6 +53,7 @@ class LostMessages:
     Age alone cannot tell a lost message from one in a long queue. But a queue is first in, first
     out. So if its oldest job stays put while the queue is empty, or while later jobs run, that
     job's message is lost. However long a backlog waits, it never multiplies its own messages.
+    It must look so twice in a row, since one look may fall between a worker's two messages.
     """
 
     def __init__(self, runtime: Runtime, queue: str) -> None:
@@ -60,13 +61,16 @@ class LostMessages:
         in_batch = queue == BATCHES_QUEUE
         self._is_queued = QUEUED_IN_A_BATCH if in_batch else QUEUED_ALONE
         self._is_here = jobs.c.batch_key.is_not(None) if in_batch else jobs.c.batch_key.is_(None)
-        self._oldest: datetime | None = None
+        self._suspect: datetime | None = None
 
     def recover(self) -> None:
         with self._runtime.database.reading() as connection:
             oldest = connection.scalar(select(func.min(jobs.c.published_at)).where(self._is_queued))
-        stayed_put, self._oldest = oldest and oldest == self._oldest, oldest
-        if not (stayed_put and (passed := self._passed_up_to())):
+        suspected, self._suspect = self._suspect, None
+        if not (oldest and (passed := self._passed_up_to()) and oldest < passed):
+            return
+        self._suspect = oldest
+        if oldest != suspected:
             return
         travel = timedelta(seconds=self._runtime.settings.lease_seconds * _TRAVEL_SHARE)
         while self._send_again(published_before=passed - travel) == _MOST_AT_ONCE:
