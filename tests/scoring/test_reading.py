@@ -1,5 +1,7 @@
 import gzip
 import pickle
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 from camelcards import InvalidInput, score
 from camelcards.scoring.reading.clean import read_clean
+from camelcards.scoring.reading.text import decode
 from camelcards.scoring.reading.tolerant import read_tolerantly
 from tests.support.samples import BAD_CASES, EXAMPLE, GOOD_CASES, INPUTS
 
@@ -51,7 +54,7 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(case):
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
 def test_encodings_and_line_ends_change_neither_totals_nor_line_numbers(encoding, mark, newline):
     scores = score((mark + "\n" + EXAMPLE).replace("\n", newline).encode(encoding))
     assert (scores.part1, [hand.line for hand in scores.hands]) == (6440, [2, 3, 4, 5, 6])
@@ -63,15 +66,46 @@ def test_encodings_and_line_ends_change_neither_totals_nor_line_numbers(encoding
         "K459Q\xa010".encode("cp1252"),
         "“K459Q” “10”".encode("cp1252"),
         "K459Q 10\u200b\r\n\xa0".encode(),
-        "K459Q 10".encode("utf-32"),
         "Łódź ťŤ\nhand;bid\nK459Q;10".encode("cp1250"),
         "hand,bid,note\nK459Q,10,".encode("utf-8-sig") + "é".encode("cp1252"),
-        "hand,bid,note\nK459Q,10,cut short".encode("utf-16")[:-1],
+        "Résultats\nhand,bid\nK459Q,10".encode("utf-16-le"),
+        "\ufeff“K459Q” “10”".encode("utf-16-be"),
     ],
     ids=ascii,
 )
 def test_a_short_or_damaged_file_is_still_decoded(content):
     assert score(content).part1 == 10
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "“K459Q” “10”".encode("utf-16-le"),
+        "Łódź\nhand,bid\nK459Q,10".encode("utf-16-be"),
+        "K459Q 10".encode("utf-16")[:-1],
+        "hand,bid,note\nK459Q,10,\ud800!".encode("utf-16", "surrogatepass"),
+    ],
+    ids=ascii,
+)
+def test_utf16_that_cannot_be_told_or_decoded_is_refused_as_such(content):
+    [error] = refusal(content)
+    assert "UTF-16 that is damaged or has no byte order mark" in error.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_accents_survive_for_class_lists_and_for_mending(encoding):
+    assert decode("Zoë O\u2019Brien, Œ €".encode(encoding)) == "Zoë O\u2019Brien, Œ €"
+
+
+def test_an_empty_file_is_refused_with_nothing_printed():
+    program = "import camelcards\ntry: camelcards.score(b'')\nexcept ValueError as e: print(e)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout.startswith("There are no hands."), done.stderr) == (True, "")
+
+
+def test_a_clean_file_does_not_load_the_decoder():
+    program = "import sys, camelcards; camelcards.score('K459Q 10'); print(*sys.modules)"
+    assert b"bs4" not in subprocess.check_output([sys.executable, "-c", program]).split()
 
 
 @pytest.mark.parametrize(

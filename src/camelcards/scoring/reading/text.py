@@ -1,6 +1,7 @@
 """From a file's bytes to its numbered lines."""
 
-import codecs
+import json
+import logging
 import re
 from collections.abc import Iterator
 
@@ -8,14 +9,6 @@ from camelcards.scoring.reading.refusals import unusable_file
 
 Line = tuple[int, str]
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_ENCODING_OF_MARK = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 _SNIFFED = 4096
 _SEARCHED_AT_ONCE = 64 * 1024
 # A control character, or the start of the two kinds of document that may have none.
@@ -26,14 +19,17 @@ _CONTENT = re.compile(r'[^\s,;"]|(?<!")"(?!")')
 _FENCE = re.compile(r"\s*+(```+|~~~+)[\w-]*+\s*+")
 _WEB_PAGE = re.compile(r"\s*+<(!doctype|html|head|body|\?xml|!--|meta|pre)", re.IGNORECASE)
 
+# Or it would print, of an empty file, that some characters could not be decoded.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+
 
 def decode(data: bytes) -> str:
     """The text of a file, with every line ending in LF."""
     text = _decode_characters(data)
     if _NOT_TEXT.search(text, 0, _SNIFFED):
         raise unusable_file(
-            "This is a workbook, a document, an archive or another binary file."
-            " Save the hands as plain text or CSV."
+            "This is a workbook, a document, an archive or another binary file, or UTF-16 that is"
+            " damaged or has no byte order mark. Save the hands as plain text or CSV, in UTF-8."
         )
     if _WEB_PAGE.match(text):
         raise unusable_file(
@@ -45,20 +41,11 @@ def decode(data: bytes) -> str:
 
 
 def _decode_characters(data: bytes) -> str:
-    """Hands are no language, so a statistical detector misreads some. See docs/inputs.md."""
-    for mark, encoding in _ENCODING_OF_MARK.items():
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
-    # In UTF-16 every other byte of ASCII text is zero.
-    even_zeros, odd_zeros = data[0:_SNIFFED:2].count(0), data[1:_SNIFFED:2].count(0)
-    if abs(even_zeros - odd_zeros) > min(len(data), _SNIFFED) // 4:
-        return data.decode("utf-16-be" if even_zeros > odd_zeros else "utf-16-le", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        # What spreadsheets on Windows write. Cards and digits are ASCII, so a wrong guess
-        # cannot change a hand.
-        return data.decode("cp1252", errors="replace")
+    from bs4.dammit import UnicodeDammit  # Slow to import, and a clean file never comes here.
+
+    # The first that fits, since statistics misread hands. Latin-1 fits any bytes.
+    encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def content_lines(text: str) -> Iterator[Line]:
