@@ -105,5 +105,14 @@ class Broker:
 
     def _send(self, message: Message, task: str, *args: object) -> None:
         self._celery.send_task(
-            task, args, queue=message.queue, task_id=str(message.id), ignore_result=True
+            task,
+            args,
+            queue=message.queue,
+            task_id=str(message.id),
+            ignore_result=True,
+            # A third of the time would go on describing the arguments for monitors, and on
+            # declaring a queue, which neither broker needs.
+            argsrepr="",
+            kwargsrepr="",
+            declare=(),
         )

@@ -16,18 +16,12 @@ from camelcards.jobs.queries import JOBS, job_rows
 from camelcards.runtime import Runtime
 from camelcards.storage.rows import JobRow
 from camelcards.storage.sets import among
-from camelcards.storage.tables import inputs, jobs
+from camelcards.storage.tables import IS_UNFINISHED, inputs, jobs
 
 _RENEWALS_IN_A_LEASE = 5
 
 _INPUT = select(inputs.c.content).where(inputs.c.job_key == jobs.c.key).scalar_subquery()
-_IS_WANTED = and_(
-    among(jobs.c.id, "job_ids"),
-    # This is "queued", in words that no index can serve. The planner would otherwise walk the
-    # whole backlog whenever its statistics date from a quiet time.
-    jobs.c.lease_token.is_(None),
-    jobs.c.status.not_in(("succeeded", "failed")),
-)
+_IS_WANTED = and_(among(jobs.c.id, "job_ids"), IS_UNFINISHED, jobs.c.lease_token.is_(None))
 # An UPDATE locks in any order, and could deadlock with a deletion. So a group is locked first, by
 # key. The sum keeps the planner from walking the whole table in that order.
 _IN_ORDER = select(jobs.c.key).where(_IS_WANTED).order_by(jobs.c.key + 0)

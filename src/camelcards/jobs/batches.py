@@ -12,7 +12,8 @@ from camelcards.events.record import NewEvent
 from camelcards.projects import Project
 from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
-from camelcards.storage.tables import batches, jobs
+from camelcards.storage.sets import among
+from camelcards.storage.tables import IS_UNFINISHED, batches, jobs
 
 
 class BatchRow(NamedTuple):
@@ -25,6 +26,10 @@ class BatchRow(NamedTuple):
 
 _Conditions = Sequence[ColumnElement[bool]]
 _BATCHES = select(*(batches.c[name] for name in BatchRow._fields))
+HAS_WORK = exists().where(jobs.c.batch_key == batches.c.key, IS_UNFINISHED)
+_NAMED = _BATCHES.where(among(batches.c.key, "keys")).order_by(batches.c.key)
+_LOCK = _NAMED.with_only_columns(batches.c.key).with_for_update(key_share=True)
+_FINISHED = _NAMED.where(~HAS_WORK)
 
 
 def find_batch(connection: Connection, project: Project, batch_id: UUID) -> BatchRow:
@@ -69,15 +74,14 @@ def _listed(project: Project) -> Select[*tuple[Any, ...]]:
 
 def finished_batches(connection: Connection, keys: Iterable[int | None]) -> list[NewEvent]:
     """After ending or deleting unfinished jobs of these batches: an event for each that is done."""
-    if not (touched := set(filter(None, keys))):
+    if not (touched := list(set(filter(None, keys)))):
         return []
     # Of two workers with a batch's last jobs, the one that waits here then sees the other's.
-    locked = _BATCHES.where(batches.c.key.in_(touched)).with_for_update(key_share=True)
-    rows = list(map(BatchRow._make, connection.execute(locked.order_by(batches.c.key))))
+    connection.execute(_LOCK, {"keys": touched})
+    rows = list(map(BatchRow._make, connection.execute(_FINISHED, {"keys": touched})))
     return [
         NewEvent(row.project_key, "batch.finished", batch)
-        for row, batch in zip(rows, _summaries(connection, rows), strict=True)
-        if batch.finished
+        for row, batch in zip(rows, _summaries(connection, rows) if rows else (), strict=True)
     ]
 
 

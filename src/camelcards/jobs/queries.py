@@ -4,15 +4,15 @@ from collections.abc import Collection
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Select, bindparam, exists, select, union_all
+from sqlalchemy import Connection, Select, bindparam, select, union_all
 
 from camelcards.errors import Conflict, Forbidden, NotFound
-from camelcards.jobs.batches import find_batch
+from camelcards.jobs.batches import HAS_WORK, find_batch
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import batches, boards, entries, inputs, jobs
+from camelcards.storage.tables import IS_UNFINISHED, batches, boards, entries, inputs, jobs
 
 Query = Select[*tuple[Any, ...]]
 
@@ -27,7 +27,6 @@ JOBS: Query = select(
     *(_JOINED[name] if name in _JOINED else jobs.c[name] for name in JobRow._fields)
 ).select_from(jobs.outerjoin(batches).outerjoin(entries).outerjoin(boards))
 _BY_ID = JOBS.where(jobs.c.id == bindparam("id"), jobs.c.project_key == bindparam("project"))
-_IS_UNFINISHED = jobs.c.finished_at.is_(None)
 
 
 def job_rows(connection: Connection, query: Query, **parameters: object) -> list[JobRow]:
@@ -89,9 +88,8 @@ def list_batch_jobs(
 
 def unfinished_work(connection: Connection, ids: Collection[UUID]) -> set[UUID]:
     """Those of the jobs and batches that are unfinished."""
-    has_work = exists().where(jobs.c.batch_key == batches.c.key, _IS_UNFINISHED)
     unfinished = union_all(
-        select(jobs.c.id).where(jobs.c.id.in_(ids), jobs.c.status.not_in(("succeeded", "failed"))),
-        select(batches.c.id).where(batches.c.id.in_(ids), has_work),
+        select(jobs.c.id).where(jobs.c.id.in_(ids), IS_UNFINISHED),
+        select(batches.c.id).where(batches.c.id.in_(ids), HAS_WORK),
     )
     return set(connection.scalars(unfinished))

@@ -1,7 +1,6 @@
 """Write hand rows as fast as each database takes them. This is where a job's time goes."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from typing import Any, cast
 
 import numpy as np
@@ -72,11 +71,12 @@ def _insert(connection: Connection, hands_by_job_key: Mapping[int, HandColumns])
     # whenever another thread of the embedded server is busy.
     for job_key, columns in hands_by_job_key.items():
         for start in range(0, len(columns.line), _ROWS_IN_AN_INSERT):
-            rows = [
-                (job_key, *row) for row in columns.rows(slice(start, start + _ROWS_IN_AN_INSERT))
-            ]
-            placeholders = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
+            lines, cards, *numbers = (each[start : start + _ROWS_IN_AN_INSERT] for each in columns)
+            fields = np.full(len(lines), job_key), lines, cards.astype(str), *numbers
+            values: list[object] = [None] * len(fields) * len(lines)
+            for position, field in enumerate(fields):
+                values[position :: len(fields)] = field.tolist()
+            placeholders = ",".join([f"({','.join('?' * len(fields))})"] * len(lines))
             connection.exec_driver_sql(
-                f"INSERT INTO hands ({_COLUMNS}) VALUES {placeholders}",
-                tuple(chain.from_iterable(rows)),
+                f"INSERT INTO hands ({_COLUMNS}) VALUES {placeholders}", tuple(values)
             )

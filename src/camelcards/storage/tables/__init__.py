@@ -5,6 +5,7 @@ A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 
 from camelcards.storage.tables._boards import boards, claims, entries, periods, standings
 from camelcards.storage.tables._jobs import (
+    IS_UNFINISHED,
     QUEUED_ALONE,
     QUEUED_IN_A_BATCH,
     batches,
@@ -22,6 +23,7 @@ from camelcards.storage.tables._schema import metadata
 from camelcards.storage.tables._webhooks import deliveries, webhooks
 
 __all__ = [
+    "IS_UNFINISHED",
     "QUEUED_ALONE",
     "QUEUED_IN_A_BATCH",
     "api_keys",

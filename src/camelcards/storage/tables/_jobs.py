@@ -35,6 +35,9 @@ batches = Table(
 # As text, because a partial index serves only a query that repeats its condition to the letter.
 QUEUED_ALONE = text("status = 'queued' AND batch_key IS NULL")
 QUEUED_IN_A_BATCH = text("status = 'queued' AND batch_key IS NOT NULL")
+# In words that no index can serve. The planner would otherwise walk the whole backlog whenever its
+# statistics date from a quiet time.
+IS_UNFINISHED = text("jobs.status NOT IN ('succeeded', 'failed')")
 
 
 jobs = Table(
