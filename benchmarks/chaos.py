@@ -27,6 +27,8 @@ from tests.support.stack import Stack
 _SENDERS = 64
 _BATCH = 100
 _PATIENCE_SECONDS = 300
+# So that accepting goes on through every fault, and is not over in the first rounds.
+_MAX_BACKLOG = 10_000
 
 InputOf = Callable[[int], str]
 
@@ -136,7 +138,11 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("camelcards").setLevel(logging.ERROR)
     rng, input_of = random.Random(options.seed), partial(random_input, hands=options.hands)
-    settings = {"lease_seconds": LEASE_SECONDS, "webhook_allowed_networks": LOOPBACK}
+    settings = {
+        "lease_seconds": LEASE_SECONDS,
+        "max_backlog": _MAX_BACKLOG,
+        "webhook_allowed_networks": LOOPBACK,
+    }
     with (
         Postgres() as postgres,
         Redis() as redis,

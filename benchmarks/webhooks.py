@@ -9,8 +9,8 @@ from benchmarks.throughput import score_in_batches, warmed_up
 from tests.support.receiver import LOOPBACK, Receiver, hang
 from tests.support.stack import Stack
 
-_ROUNDS = 3
-_JOBS = 750
+_ROUNDS = 6
+_JOBS = 1000
 
 
 def measure() -> None:
@@ -18,11 +18,14 @@ def measure() -> None:
         with new_stack() as stack:
             stack.settings["webhook_allowed_networks"] = LOOPBACK
             warmed_up(stack)
-            # Taking turns spreads any drift in the machine's speed over both.
-            rounds = [[_rates(stack, hangs) for hangs in (False, True)] for _ in range(_ROUNDS)]
+            # Taking turns, first one way round and then the other, spreads drift over both.
+            rounds = [
+                {hangs: _rates(stack, hangs) for hangs in (bool(turn % 2), not turn % 2)}
+                for turn in range(_ROUNDS)
+            ]
         for what in ("jobs", "deliveries"):
             alone, beside = (
-                median(rates[what] for rates in arm) for arm in zip(*rounds, strict=True)
+                median(each[hangs][what] for each in rounds) for hangs in (False, True)
             )
             report(f"{mode}, one healthy receiver", f"{alone:.1f} {what}/s")
             report(f"{mode}, beside one that hangs", f"{beside:.1f} {what}/s")
