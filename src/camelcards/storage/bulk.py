@@ -73,7 +73,7 @@ def _insert(connection: Connection, hands_by_job_key: Mapping[int, HandColumns])
         for start in range(0, len(columns.line), _ROWS_IN_AN_INSERT):
             lines, cards, *numbers = (each[start : start + _ROWS_IN_AN_INSERT] for each in columns)
             fields = np.full(len(lines), job_key), lines, cards.astype(str), *numbers
-            values: list[object] = [None] * len(fields) * len(lines)
+            values: list[Any] = [None] * len(fields) * len(lines)
             for position, field in enumerate(fields):
                 values[position :: len(fields)] = field.tolist()
             placeholders = ",".join([f"({','.join('?' * len(fields))})"] * len(lines))
