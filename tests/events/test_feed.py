@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import pairwise
 from uuid import uuid4
 
 import pytest
@@ -162,6 +163,25 @@ def test_a_frozen_races_claims_reach_a_reader_only_at_the_thaw(runtime):
     assert (parts(reader), parts(manager)) == ([2, 2, 2], [])
 
 
+def test_no_cursor_counts_the_claims_of_a_frozen_race(runtime):
+    call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
+    issue_input(runtime, "race", "a")
+    reader, manager, cursors = Follower(runtime, READER), Follower(runtime), []
+    for number, claims in enumerate((0, 3, 0, 1)):
+        happen(runtime, number)
+        assert reader.numbers() == [number]
+        cursors.append(reader.cursor)
+        for _ in range(claims):
+            judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
+        assert len(manager.news()) == 1 + claims
+        assert (reader.news(), reader.cursor) == ([], cursors[-1])
+    assert len({int(later) - int(earlier) for earlier, later in pairwise(cursors)}) == 1
+    # Nor does trying cursors until one is refused.
+    for beyond in range(3):
+        tried = read_feed(runtime, READER, str(int(reader.cursor) + beyond), (), 2)
+        assert tried.next_cursor == reader.cursor
+
+
 def test_the_client_follows_the_feed_as_things_happen(stack):
     client, name = stack.client, str(uuid4())
     cursor = None
@@ -184,7 +204,7 @@ def test_a_repeated_type_gives_the_events_of_each(embedded):
     assert [event["type"] for event in theirs] == wanted["type"]
 
 
-@pytest.mark.parametrize("query", ["cursor=x", "cursor=999999999", "type=job", "after=1"])
+@pytest.mark.parametrize("query", ["cursor=x", f"cursor={10**17}", "type=job", "after=1"])
 def test_a_bad_parameter_is_named(embedded, query):
     refusal = problem(embedded.http.get(f"/v1/events?{query}"), 422, "invalid_request")
     assert refusal["detail"].startswith(query.partition("=")[0])

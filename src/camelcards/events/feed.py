@@ -4,7 +4,8 @@ On PostgreSQL a lower key can commit after a higher one, so keys cannot be the o
 reader first numbers the events that it can see, one reader at a time. Writers wait for no one.
 
 Readers who may not manage follow `open_position`. It is the same number, except that the claims of
-a frozen race get theirs at the thaw.
+a frozen race get theirs at the thaw. Nor may a gap in the numbers count those claims. So events
+that everyone sees are a stride apart, and frozen claims take the numbers in between.
 """
 
 from collections.abc import Collection, Sequence
@@ -28,6 +29,7 @@ from camelcards.storage.tables import boards, events, projects
 KEPT_FOR = timedelta(days=7)
 
 _STEP = 5000
+_STRIDE = 1_000_000
 _IS_NEW = events.c.position.is_(None)
 _IS_FROZEN = exists().where(
     boards.c.project_key == events.c.project_key,
@@ -56,10 +58,12 @@ def _page(
 ) -> Feed:
     read_one_snapshot(connection)
     kept = connection.execute(select(projects).filter_by(key=project.key)).one()
-    after = read_cursor(cursor)[0] if cursor else kept.events_dropped
-    if not 0 <= after <= kept.events_numbered:
+    asked = read_cursor(cursor)[0] if cursor else kept.events_dropped
+    marks = kept.events_dropped, asked, kept.events_numbered
+    dropped, after, latest = marks if project.may_manage else map(_whole_strides, marks)
+    if not 0 <= after <= latest:
         raise BadRequest("cursor: should be a next_cursor of this project's feed")
-    if after < kept.events_dropped:
+    if after < dropped:
         raise Gone(
             "cursor_expired",
             f"Events are kept for {KEPT_FOR.days} days, and some that follow this cursor are gone."
@@ -71,8 +75,12 @@ def _page(
     if types:
         query = query.where(events.c.type.in_(types))
     rows: Sequence[Any] = connection.execute(query.order_by(place).limit(limit)).all()
-    end = rows[-1].place if len(rows) == limit else kept.events_numbered
+    end = rows[-1].place if len(rows) == limit else latest
     return Feed(items=list(map(_event, rows)), next_cursor=str(end))
+
+
+def _whole_strides(number: int) -> int:
+    return number - number % _STRIDE
 
 
 def _event(row: Any) -> Event:
@@ -92,14 +100,15 @@ def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool]) -> 
         # Waiting for events that are being erased or renamed could deadlock. They can come later.
         some = due.order_by(events.c.key).limit(_STEP)
         rows = connection.execute(some.with_for_update(key_share=True, skip_locked=True)).all()
-        places = {
-            key: {"position": position or number, "open_position": None if is_frozen else number}
-            for number, (key, position, is_frozen) in enumerate(rows, last + 1)
-        }
+        places = {}
+        for key, position, is_frozen in rows:
+            last = last + 1 if is_frozen else _whole_strides(last) + _STRIDE
+            places[key] = {
+                "position": position or last,
+                "open_position": None if is_frozen else last,
+            }
         update_rows(connection, events, places)
-        connection.execute(
-            update(projects).filter_by(key=project.key).values(events_numbered=last + len(rows))
-        )
+        connection.execute(update(projects).filter_by(key=project.key).values(events_numbered=last))
     return len(rows) == _STEP
 
 
