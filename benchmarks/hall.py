@@ -72,7 +72,8 @@ class _Player:
         sent = {"player": self._link.player, "part": 1, "answer": self._answers[1]}
         async with self._http.post(f"/v1/boards/{_SLUG}/claims", json=sent) as reply:
             verdict = await reply.json()
-        assert verdict["correct"] == self._is_right != bool(verdict["explanations"])
+        is_explained = bool(verdict["explanations"] or verdict.get("pending"))
+        assert verdict["correct"] == self._is_right != is_explained
 
 
 async def _race(stack: Stack, count: int) -> None:
@@ -107,10 +108,9 @@ async def _race(stack: Stack, count: int) -> None:
             verdicts = await _together("Verdicts, half wrong", (each.claim() for each in players))
             compare("over ordinary submissions", verdicts / ordinary, at_most=3)
             await _together("Their hints, after that", (each.await_hint() for each in players))
-            await _together(
-                "Verdicts through a key, each with its hint",
-                (each.claim_through_a_key() for each in players),
-            )
+            through_a_key = (each.claim_through_a_key() for each in players)
+            verdicts = await _together("Verdicts through a key", through_a_key)
+            compare("over ordinary submissions", verdicts / ordinary, at_most=3)
             for page in opened:
                 page.cancel()
 

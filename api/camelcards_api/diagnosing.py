@@ -9,8 +9,10 @@ import asyncio
 import contextvars
 import logging
 import os
+from asyncio import FIRST_COMPLETED
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import Any
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
@@ -22,34 +24,49 @@ from camelcards_api.hint_process import explain
 
 log = logging.getLogger("camelcards.api")
 
+_Diagnosis = asyncio.Task[list[Explanation] | None]
+
 _MOST_PROCESSES = 4
+# More than a class can send at once, and few enough to work out in about two seconds.
+_LONGEST_QUEUE_WORTH_WAITING_IN = 40
 
 
 class Diagnoser:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._turn = CapacityLimiter(min(os.cpu_count() or 1, _MOST_PROCESSES))
-        self._under_way: dict[Case, asyncio.Task[list[Explanation] | None]] = {}
+        self._under_way: dict[Case, _Diagnosis] = {}
+        self._rush = asyncio.Event()
 
     async def diagnose(self, case: Case, wait: float = 0) -> list[Explanation] | None:
         """None if it is not ready within `wait` seconds. It is stored all the same."""
-        task = self._start(case)
-        if wait:
-            # A server that is stopping cancels its requests, but this one's claim has counted.
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([task], timeout=wait)
-        return task.result() if task.done() and not task.cancelled() else None
+        return await _result_of(self._start(case), wait)
+
+    async def diagnose_unless_rushed(self, case: Case, wait: float) -> list[Explanation] | None:
+        """For a caller who did not ask to wait. A long queue lets all of them go at once."""
+        rush = asyncio.create_task(self._rush.wait())
+        try:
+            return await _result_of(self._start(case), wait, rush)
+        finally:
+            rush.cancel()
 
     async def catch_up(self, cases: Iterable[Case], wait: float = 0) -> bool:
         """Whether the wait has brought something new to read."""
         tasks = [self._start(case) for case in cases]
         return bool(tasks and wait and (await asyncio.wait(tasks, timeout=wait))[0])
 
-    def _start(self, case: Case) -> asyncio.Task[list[Explanation] | None]:
+    def _start(self, case: Case) -> _Diagnosis:
         if case not in self._under_way:
             work = self._work_out(case)
             self._under_way[case] = asyncio.create_task(work, context=contextvars.Context())
+            self._gauge_the_queue()
         return self._under_way[case]
+
+    def _gauge_the_queue(self) -> None:
+        if len(self._under_way) > _LONGEST_QUEUE_WORTH_WAITING_IN:
+            self._rush.set()
+        else:
+            self._rush.clear()
 
     async def _work_out(self, case: Case) -> list[Explanation] | None:
         try:
@@ -64,3 +81,14 @@ class Diagnoser:
             return None
         finally:
             del self._under_way[case]
+            self._gauge_the_queue()
+
+
+async def _result_of(
+    task: _Diagnosis, wait: float, *interruptions: asyncio.Task[Any]
+) -> list[Explanation] | None:
+    if wait:
+        # A server that is stopping cancels its requests, but this one's claim has counted.
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([task, *interruptions], timeout=wait, return_when=FIRST_COMPLETED)
+    return task.result() if task.done() and not task.cancelled() else None

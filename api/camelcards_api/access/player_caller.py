@@ -44,15 +44,15 @@ class PlayerCaller(Caller):
         ruling = await self.threads.judge(
             ReceivedClaim(self.project, self.board.slug, claim, own=True)
         )
-        fields, pending = dict(ruling.verdict), False
+        fields = dict(ruling.verdict)
         # After its star a part's claims are free, and their hints would tell of the other part.
         if (ruling.counted or ruling.repeated) and not ruling.verdict.correct:
             case, hints = Case(ruling.job_key, part, answer), self.board.hints
             found = await self.threads.diagnoser.diagnose(case, wait if hints else 0)
             if hints:
-                fields["explanations"], pending = found or [], found is None
+                fields |= {"explanations": found or [], "pending": found is None}
         remark = remark_on(self.board, ruling.mix_up)
-        return OwnVerdict(**fields, repeated=ruling.repeated, pending=pending, remark=remark)
+        return OwnVerdict(**fields, repeated=ruling.repeated, remark=remark)
 
 
 async def join(caller: Caller, code: str, player: str, token: str | None = None) -> Racer:

@@ -39,8 +39,8 @@ async def claim_answer(caller: Submitter, slug: Slug, key: Idempotency = None) -
     verdict, case = ruling.verdict, Case(ruling.job_key, claim.part, claim.answer)
     if not verdict.correct and verdict.explanations is not None:
         # The claim is counted by now, so its verdict goes out even without the hint.
-        hint = await caller.threads.diagnoser.diagnose(case, _SECONDS_FOR_A_HINT)
-        verdict.explanations = hint or []
+        hint = await caller.threads.diagnoser.diagnose_unless_rushed(case, _SECONDS_FOR_A_HINT)
+        verdict.explanations, verdict.pending = hint or [], hint is None
     elif not verdict.correct and ruling.counted:
         await caller.threads.diagnoser.diagnose(case)
     return verdict

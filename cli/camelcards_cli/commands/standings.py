@@ -116,6 +116,7 @@ def claim(
         print_paragraphs(
             f"Wrong. Wrong claims left in part {part}: {verdict.wrong_left}.",
             *verdict.explanations or [],
+            *["The mistakes will follow in `camelcards board claims`."] * verdict.pending,
         )
     if not verdict.correct:
         raise typer.Exit(FAILURE)

@@ -30,14 +30,14 @@ def _time_zones() -> dict[str, str]:
     return {name.lower(): name for name in available_timezones() - {"localtime"}}
 
 
-def _as_time_zone(name: str) -> str:
+def as_time_zone(name: str) -> str:
     if name.lower() not in _time_zones():
         raise ValueError("should be the name of a time zone, such as Europe/Berlin or UTC")
     return _time_zones()[name.lower()]
 
 
 Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
-_TimeZone = Annotated[str, AfterValidator(_as_time_zone)]
+_TimeZone = Annotated[str, AfterValidator(as_time_zone)]
 
 
 class BoardChanges(BaseModel):
@@ -146,4 +146,7 @@ class Verdict(BaseModel):
     wrong_left: int = Field(description="In the part that was claimed.")
     explanations: list[Explanation] | None = Field(
         None, description="Present if the board has hints on.", exclude_if=lambda v: v is None
+    )
+    pending: bool = Field(
+        False, description="Present if the hint was not ready in time.", exclude_if=lambda v: not v
     )
