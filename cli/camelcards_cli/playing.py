@@ -15,7 +15,7 @@ _RULES = (
 )
 _NEXT_STEPS = """
 Your input:  camelcards play LINK --input > input.txt
-An answer:   camelcards play LINK --part 1 --answer NUMBER"""
+An answer:   camelcards play LINK --part {part} --answer NUMBER"""
 
 
 def print_play(play: Play) -> None:
@@ -33,8 +33,8 @@ def print_play(play: Play) -> None:
     if not play.claims:
         print()
         print_paragraphs(_RULES)
-    if play.stars < 2:
-        print(_NEXT_STEPS)
+    if unsolved := [each.part for each in play.parts if not each.star]:
+        print(_NEXT_STEPS.format(part=unsolved[0]))
 
 
 def print_verdict(verdict: OwnVerdict, part: int) -> None:

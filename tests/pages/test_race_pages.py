@@ -61,7 +61,7 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
     expect(ada.locator("#hands")).to_have_count(0)
     sam = visit(embedded, "/join", java_script_enabled=False, **PHONE)
     sam.get_by_label("Join code").fill(teacher.locator("#join-code").inner_text().lower())
-    for name, then in ((" ADA", "Someone in this race has that name"), ("Sam", "You are in")):
+    for name, then in ((" ADA", "If that is you, ask the organiser"), ("Sam", "You are in")):
         sam.get_by_label("Your name").fill(name)
         press(sam, "Join")
         expect(sam.locator("main")).to_contain_text(then)
@@ -69,6 +69,7 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
 
     press(teacher, "Start now")
     expect(teacher.locator(".timer")).to_contain_text(re.compile(r"4[45]:\d\d"))
+    expect(teacher.locator(".invitation.large .qr")).to_be_visible()
     text = ada.get_by_label("Your input").input_value()
     with ada.expect_download() as download:
         ada.get_by_role("link", name="Download").click()
@@ -94,6 +95,7 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
         expect(sam.locator("#part-2")).to_contain_text(said)
 
     expect(teacher.locator(".group.stuck")).to_contain_text("Sam")
+    expect(teacher.locator(".invitation.large")).to_have_count(0)
     expect(teacher.locator(".group.not_started")).to_contain_text("Absent")
     expect(teacher.locator("main")).to_contain_text(re.compile(r"2 players\s+Their J still ranks"))
     tokens = [each.token for each in embedded.client.players(slug)]
@@ -164,7 +166,7 @@ def test_a_form_sent_twice_acts_once(embedded, slug):
         ({"slug": "new"}, "address should be"),
         ({"start": "at", "zone": "UTC"}, "Choose the day"),
         ({"start": "at", "zone": "Mars", "start_at": "2090-01-01T09:00"}, "time zone"),
-        ({"start": "at", "zone": "Europe/Berlin", "start_at": "2090-03-26T02:30"}, "clocks change"),
+        ({"start": "at", "zone": "europe/berlin", "start_at": "2090-03-26T02:30"}, "clocks change"),
         ({"start": "at", "zone": "UTC", "start_at": f"{NEXT_YEAR - 2}-01-01T09:00"}, "passed"),
     ],
 )

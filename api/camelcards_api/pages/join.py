@@ -22,6 +22,11 @@ router = APIRouter(prefix="/join", route_class=SecretRoute)
 _COOKIE = "camelcards_player"
 _COOKIE_SECONDS = 12 * 3600
 _TICKET_BYTES = 16
+# Someone on the class list who added an initial would be in the race twice.
+_NAME_TAKEN = (
+    "Someone in this race has that name. If that is you, ask the organiser for your link."
+    " If not, add a surname or an initial."
+)
 
 
 @router.get("")
@@ -42,8 +47,9 @@ async def join_form(caller: Anyone) -> Response:
     try:
         token = await _join_once(caller, code, name, ticket)
     except Refusal as refusal:
-        status = problems.describe(refusal).status
-        return await _page(caller, status, code=code, player=player, notice=str(refusal))
+        problem = problems.describe(refusal)
+        notice = _NAME_TAKEN if problem.code == "name_taken" else str(refusal)
+        return await _page(caller, problem.status, code=code, player=player, notice=notice)
     response = go_to(request, f"/play/{token}")
     response.set_cookie(
         _COOKIE,

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
 from camelcards.boards.search import searchable
 from camelcards.clock import now
 from camelcards.errors import BadRequest
-from camelcards.schemas.boards import NewBoard
+from camelcards.schemas.boards import NewBoard, as_time_zone
 from camelcards.schemas.names import is_slug
 from camelcards_api.problems import name_faults
 
@@ -91,6 +91,7 @@ def _start(sent: Mapping[str, str]) -> datetime:
 
 
 def _zone(name: str) -> ZoneInfo:
-    if name not in available_timezones():
-        raise BadRequest("The time zone should be a name such as Europe/Berlin or UTC.")
-    return ZoneInfo(name)
+    try:
+        return ZoneInfo(as_time_zone(name))
+    except ValueError:
+        raise BadRequest("The time zone should be a name such as Europe/Berlin or UTC.") from None

@@ -3,10 +3,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from camelcards_cli.terminal import (
-    JsonFlag,
-    print_json,
-)
+from camelcards_cli.terminal import JsonFlag, print_json
 
 board = typer.Typer(
     name="board",
@@ -16,8 +13,8 @@ board = typer.Typer(
     \b
     Examples:
       camelcards board create class-7b --kind race --hints
-      camelcards board input class-7b --player blue > blue.txt
-      camelcards board claim class-7b --player blue --part 1 --answer 250964151
+      camelcards board add class-7b --file class.csv
+      camelcards board claims class-7b
       camelcards board show class-7b
     """,
 )

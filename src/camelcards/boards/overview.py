@@ -13,6 +13,7 @@ from camelcards.boards.diagnoses import EXPLANATIONS, Case
 from camelcards.boards.phases import Phase, phase_of
 from camelcards.boards.players import Racer, find_race, find_racer, racers_of
 from camelcards.boards.races import Judged, progress_of
+from camelcards.boards.search import searchable
 from camelcards.clock import now
 from camelcards.projects import Project
 from camelcards.storage.rows import BoardRow
@@ -86,7 +87,7 @@ def get_overview(
     return Overview(
         board,
         phase_of(board, moment),
-        sorted(players, key=lambda each: each.player.casefold()),
+        sorted(players, key=lambda each: searchable(each.player)),
         _commonest(players),
         [each for each in tries if not each.claim.correct][:_MOST_RECENT_CLAIMS],
         open_cases(rows),
