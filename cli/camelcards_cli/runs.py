@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 from uuid import UUID
 
 from camelcards.client import Batch, Client, Filters, Job
@@ -33,12 +34,17 @@ class Run:
         self.jobs: list[Job] = []
         self.held: set[Identity] = set()
         self.look()
+        self._earlier_names = {_without_folder(_identity(job)): job.name for job in self.jobs}
 
     def look(self) -> None:
         self.jobs = list(self._client.jobs(Filters(metadata={"run": self._name})))[::-1]
         self.held = set(map(_identity, self.jobs))
         if self.jobs:
             self._follow(self.jobs[-1].batch_id or self.jobs[-1].id)
+
+    def earlier_path_of(self, file: Identity) -> str | None:
+        """Of what seems to be this file, as an earlier command sent it."""
+        return self._earlier_names.get(_without_folder(file))
 
     def next_key(self) -> str:
         return hashlib.sha256(f"{self._name}\n{self._newest}\n{self._tries}".encode()).hexdigest()
@@ -67,3 +73,8 @@ class Run:
 
 def _identity(job: Job) -> Identity:
     return _comparable(job.name or ""), job.input_sha256
+
+
+def _without_folder(file: Identity) -> Identity:
+    name, digest = file
+    return PurePosixPath(name).name, digest

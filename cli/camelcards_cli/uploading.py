@@ -16,12 +16,13 @@ from camelcards_cli.files import display_name, read_limited
 from camelcards_cli.jobs import UnsentFile, failed_file, unreadable_file
 from camelcards_cli.progress import progress_bars
 from camelcards_cli.runs import Identity, Run, identity_of
-from camelcards_cli.terminal import printable
+from camelcards_cli.terminal import note, printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
 _BYTES_IN_A_BATCH = 8 * 1024 * 1024
 _PROGRESS_SECONDS = 0.5
+_KNOWN_BY_PATH = "A file is known by its path as you give it, so such files are sent again."
 _TOO_LARGE = (
     "The file seems too large for a proxy in front of the service."
     " In nginx, the limit is client_max_body_size."
@@ -96,13 +97,19 @@ class Upload:
                 self.unsent_by_position[position] = unreadable_file(job_name(path), error)
 
     def _still_wanted(self, inputs: Iterable[_Input]) -> Iterator[_Input]:
+        if not self.run:
+            yield from inputs
+            return
+        has_warned = False
         for each in inputs:
-            if not self.run:
-                yield each
-            elif each.identity not in self._identities:
-                self._identities[each.identity] = None
-                if each.identity not in self.run.held:
-                    yield each
+            is_new = each.identity not in self._identities and each.identity not in self.run.held
+            self._identities[each.identity] = None
+            if not is_new:
+                continue
+            if not has_warned and (earlier := self.run.earlier_path_of(each.identity)):
+                note(f"Warning: the run holds {each.name} as {earlier}. {_KNOWN_BY_PATH}")
+                has_warned = True
+            yield each
 
     def _in_batches(self, inputs: Iterable[_Input]) -> Iterator[list[_Input]]:
         batch: list[_Input] = []

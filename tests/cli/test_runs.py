@@ -42,6 +42,15 @@ def test_a_run_is_sent_only_what_it_lacks(embedded, inputs):
     assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 3)
 
 
+def test_a_run_warns_once_of_files_that_it_holds_under_another_path(embedded, inputs):
+    for file in "ab":
+        (inputs / file).write_text("AAAAA 1")
+    run = ("--run", str(uuid4()))
+    assert embedded.run("submit", ".", *run, cwd=inputs).stderr == ""
+    [warning] = embedded.run("submit", "inputs", *run, cwd=inputs.parent).stderr.splitlines()
+    assert "the run holds inputs/a as a." in warning
+
+
 @pytest.mark.parametrize("added", [0, 1], ids=["same_files", "one_more"])
 def test_a_request_that_outlives_its_command_is_not_doubled(new_stack, postgres, inputs, added):
     stack = new_stack(postgres.new_database())
