@@ -122,6 +122,11 @@ def test_a_deletion_needs_a_filter_and_the_list_passes_over_what_it_does_not_kno
     assert embedded.http.get("/v1/jobs?_=123").status_code == 200
 
 
+def test_the_list_still_ignores_what_a_program_for_the_first_release_might_add(embedded):
+    query = "_=1&page=2&page=3&metadata=x&status=nonsense&status=failed"
+    assert embedded.http.get(f"/v1/jobs?{query}").status_code == 200
+
+
 def test_what_is_listed_is_what_is_exported_and_deleted(stack, run):
     http, metadata = stack.http, {"run": run["metadata.run"], "note": "a;=b"}
     inputs = [("=1+1", EXAMPLE), ("bad", "oops"), ('é,"x"', random_input(1, hands=300))]

@@ -17,6 +17,7 @@ from camelcards_api.requests.parameters import Cursor
 router = APIRouter()
 
 _ROWS_ON_A_PAGE = 25
+_LEFT_EMPTY = {("name", ""), ("status", "")}
 
 
 @router.get("/jobs")
@@ -36,10 +37,12 @@ async def batches_page(
 
 
 def _search_in(request: Request) -> Filters:
-    """A form sends even the fields that were left empty."""
-    given = dict(request.query_params)
-    given["name"] = visible_part(given.get("name", "")).strip()
-    return read_filters((name, value) for name, value in given.items() if value)
+    """The search form sends its two fields even if they were left empty."""
+    given = (
+        (name, visible_part(value).strip() if name == "name" else value)
+        for name, value in request.query_params.multi_items()
+    )
+    return read_filters(request, [each for each in given if each not in _LEFT_EMPTY])
 
 
 async def _show(

@@ -1,6 +1,7 @@
 """Filters and metadata in a query, where `metadata.NAME` has no name that FastAPI could declare."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -16,9 +17,17 @@ _METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
 _PLAIN_FILTERS = [name for name in Filters.model_fields if name != "metadata"]
 
 
-def read_filters(parameters: Iterable[tuple[str, str]]) -> Filters:
-    """Parameters that are no filters are passed over."""
-    given = dict(parameters)
+def read_filters(request: Request, parameters: Sequence[tuple[str, str]]) -> Filters:
+    """Passing over any part of a query would match more jobs than were meant."""
+    counts = Counter(name for name, _ in parameters)
+    others = counts.keys() - _PLAIN_FILTERS
+    refuse_undeclared(request, (name for name in others if not is_metadata(name)))
+    if repeated := [name for name, count in counts.items() if count > 1]:
+        raise BadRequest(f"{repeated[0][:80]}: should be given once")
+    return _filters_among(dict(parameters))
+
+
+def _filters_among(given: Mapping[str, str]) -> Filters:
     plain = {name: given[name] for name in _PLAIN_FILTERS if name in given}
     try:
         return Filters.model_validate(plain | {"metadata": from_parameters(given.items())})
@@ -34,17 +43,12 @@ def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
 
 
 async def _leniently(request: Request) -> Filters:
-    return read_filters(request.query_params.multi_items())
+    """For the list of jobs, whose callers may rely on its ignoring what it does not know."""
+    return _filters_among(request.query_params)
 
 
 async def _strictly(request: Request) -> Filters:
-    """Passing over any part of this query would match more jobs than were meant."""
-    others = request.query_params.keys() - _PLAIN_FILTERS
-    refuse_undeclared(request, (name for name in others if not is_metadata(name)))
-    for name in request.query_params:
-        if len(request.query_params.getlist(name)) > 1:
-            raise BadRequest(f"{name[:80]}: should be given once")
-    return await _leniently(request)
+    return read_filters(request, request.query_params.multi_items())
 
 
 LenientFilters = Annotated[Filters, Depends(_leniently)]
