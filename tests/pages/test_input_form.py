@@ -78,6 +78,48 @@ def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, embedded):
     expect_files(page, "a.txt", "c.txt", "d.txt")
 
 
+def test_a_dropped_folder_stands_for_its_files(visit, embedded, tmp_path):
+    # More than the hundred that Chromium lists at a time.
+    names = [f"class/{n:03}.txt" for n in range(101)] + ["class/late/000.txt", "loose.txt"]
+    (tmp_path / "class/late").mkdir(parents=True)
+    for name in (*names, "class/.hidden"):
+        (tmp_path / name).write_text(EXAMPLE)
+    page = visit(embedded)
+    dragged = [str(tmp_path / name) for name in ("class", "loose.txt")]
+    drag = {"x": 99, "y": 99, "data": {"items": [], "files": dragged, "dragOperationsMask": 1}}
+    browser = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": step, **drag})
+    expect(page.locator("#chosen li > bdi")).to_have_text(names)
+    press(page, "Score")
+    expect_files(page, *names)
+
+
+@with_and_without_scripts
+def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(visit, embedded, scripts):
+    page, mark = visit(embedded, java_script_enabled=scripts), uuid4()
+    box(page).fill(EXAMPLE)
+    upload(page, {f"{mark}-{n}": "AAAAA 1" for n in range(1000)})
+    page.locator(".primary").click()
+    expect(page.locator(".notice.bad:visible")).to_contain_text("up to 1,000 inputs")
+    expect(box(page)).to_have_value(EXAMPLE)
+    if scripts:
+        page.locator("#remove-all").click()
+    page.locator(".primary").click()
+    expect(page.locator(".total")).to_have_text(EXAMPLE_TOTALS)
+    assert embedded.count(f"jobs WHERE name LIKE '{mark}%'") == 0
+
+
+def test_an_empty_file_can_be_mended_under_its_name(visit, embedded):
+    page = visit(embedded)
+    upload(page, {"empty.txt": ""})
+    press(page, "Score")
+    expect(page.get_by_label("Its name")).to_have_value("empty.txt")
+    box(page).fill(EXAMPLE)
+    press(page, "Score")
+    expect(page.locator("h1")).to_have_text("empty.txt")
+
+
 @pytest.mark.parametrize(("scripts", "count"), [(True, 1), (False, 30)])
 def test_a_double_click_stores_once(visit, embedded, scripts, count):
     page, mark = visit(embedded, java_script_enabled=scripts), uuid4()

@@ -154,6 +154,35 @@ def test_an_empty_or_mistyped_search_deletes_nothing(open_as, client, query):
     assert len(list(client.jobs())) == 1
 
 
+@pytest.mark.parametrize(
+    ("query", "named"),
+    [("run=monday", "run"), ("metadata.run=", "run"), ("name=a&name=b", "name")],
+)
+def test_a_mistyped_address_does_not_become_a_wider_search(open_as, query, named):
+    page = open_as("manage", f"/jobs?{query}&status=failed")
+    expect(page.locator("h1")).to_have_text("That cannot be done")
+    expect(page.locator(".lead")).to_contain_text(named)
+
+
+def test_a_runs_label_leads_to_its_jobs_and_their_exports(open_as, client):
+    send_batch(client, "other")
+    client.submit_batch([("a", EXAMPLE), ("b", "x")], metadata={"run": "<a> & b"}, wait=60)
+    page = open_as("read", "/batches")
+    follow(page, "run=<a> & b")
+    expect_rows(page, "ba")
+    for table, rows in (("jobs", 2), ("hands", 5)):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=f"Download the {table}").click()
+        assert len(download.value.path().read_text().splitlines()) == 1 + rows
+
+
+def test_a_batch_leads_to_its_failures(open_as, client):
+    batch = client.submit_batch([("a", EXAMPLE), ("b", "x")], wait=60)
+    page = open_as("read", f"/batches/{batch.id}")
+    follow(page, "List those that failed")
+    expect_rows(page, "b")
+
+
 @pytest.mark.parametrize("scope", ["submit", "read", "manage"])
 def test_a_key_is_offered_just_what_it_may_do(open_as, client, scope):
     batch = send_batch(client, "ada")

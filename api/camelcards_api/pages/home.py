@@ -9,7 +9,7 @@ from camelcards.errors import BacklogFull, DatabaseAway, Refusal
 from camelcards.jobs.browsing import recent_work
 from camelcards.jobs.submit import Submission
 from camelcards.keys.keys import Grant
-from camelcards.schemas.jobs import Batch, Job
+from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards_api import problems
 from camelcards_api.access.auth import Follower, Submitter
 from camelcards_api.access.caller import Caller
@@ -23,6 +23,10 @@ _RECENT_ROWS = 8
 _MOST_BOARDS = 5
 # Long enough that the next page usually opens with the answers on it.
 _WAIT_SECONDS = 0.5
+_TOO_MUCH = (
+    f"The form takes up to {MAX_BATCH_INPUTS:,} inputs and {MAX_BATCH_BYTES >> 20} MiB at a time."
+    " The command camelcards submit takes any number."
+)
 
 
 @router.get("/")
@@ -36,6 +40,8 @@ async def submit_form(caller: Submitter) -> Response:
     if len(form.inputs) > 1 and form.intent == "check":
         notice = "Only one input can be checked at a time: a pasted text, or one file."
         return await _home(caller, form.sent_back(notice), 422)
+    if len(form.inputs) > MAX_BATCH_INPUTS:
+        return await _home(caller, form.sent_back(_TOO_MUCH), 422)
     try:
         return go_to(caller.request, await _submit(caller, form))
     except InvalidInput as refusal:
@@ -83,6 +89,7 @@ async def _home(caller: Caller, draft: Draft, status: int = 200) -> Response:
         scopes=scopes,
         draft=draft,
         token=uuid4(),
+        limits={"inputs": MAX_BATCH_INPUTS, "bytes": MAX_BATCH_BYTES, "notice": _TOO_MUCH},
         recent=recent,
         boards=boards,
     )

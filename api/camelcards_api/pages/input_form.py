@@ -1,7 +1,6 @@
 """The home page's form: what was sent with it, and what it shows when it comes back."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -56,15 +55,16 @@ class Draft:
 
     def with_faults_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
         """A file goes into the box to be mended, if it is text and fits."""
-        text = ""
-        with suppress(InvalidInput):
-            text = decode(sent.content)
+        try:
+            text, is_text = decode(sent.content), True
+        except InvalidInput:
+            text, is_text = "", False
         lines = text.split("\n", max(error.line or 0 for error in refusal.errors))
         errors = [
             (error, lines[error.line - 1] if error.line else None) for error in refusal.errors
         ]
         more = list_faults(str(refusal), refusal.errors)[len(errors) :]
-        moves_in = not is_typed and 0 < len(text) <= _LARGEST_FILE_TO_EDIT
+        moves_in = not is_typed and is_text and len(text) <= _LARGEST_FILE_TO_EDIT
         draft = replace(self, text=text, name=sent.name or "") if moves_in else self
         return replace(draft, faults=Faults(sent.name, errors, more, is_typed or moves_in))
 

@@ -1,6 +1,7 @@
 // The form on the home page: gather files from drops and choices, list them, and jump to a fault.
 
-const [box, chooser, list, both] = ["input", "files", "chosen", "both"].map((id) => document.getElementById(id));
+const ids = ["input", "files", "chosen", "remove-all", "both", "too-much"];
+const [box, chooser, list, removeAll, both, tooMuch] = ids.map((id) => document.getElementById(id));
 const form = chooser.form;
 let chosen = [];
 let wasSent = false;
@@ -11,6 +12,7 @@ function choose(files) {
   for (const file of files) transfer.items.add(file);
   chooser.files = transfer.files;
   list.replaceChildren(...files.map(row));
+  removeAll.hidden = files.length < 2;
   sayWhatGoes();
 }
 
@@ -25,9 +27,32 @@ function row(file) {
 }
 
 function add(files) {
-  const isAgain = (old) => files.some((file) => ["name", "size", "lastModified"].every((key) => file[key] === old[key]));
+  const identity = (file) => [file.name, file.size, file.lastModified].join();
+  const added = new Set(files.map(identity));
   if (files.length) dismissFaults();
-  choose([...chosen.filter((old) => !isAgain(old)), ...files]);
+  choose([...chosen.filter((old) => !added.has(identity(old))), ...files]);
+}
+
+// A browser cannot send a folder. As in the command, it stands for its files, less hidden ones.
+async function filesIn(entry) {
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return new File([file], entry.fullPath.slice(1), { lastModified: file.lastModified });
+  }
+  const [reader, entries] = [entry.createReader(), []];
+  const readSome = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+  for (let some; (some = await readSome()).length; ) entries.push(...some);
+  const shown = entries.filter(({ name }) => !name.startsWith("."));
+  shown.sort((one, other) => one.name.localeCompare(other.name));
+  return (await Promise.all(shown.map(filesIn))).flat();
+}
+
+async function addDropped(items) {
+  const found = [...items].map((item) => {
+    const entry = item.webkitGetAsEntry();
+    return entry?.isDirectory ? filesIn(entry) : (item.getAsFile() ?? []);
+  });
+  add((await Promise.all(found)).flat());
 }
 
 // The server too lets a file replace a refused text that has not been touched.
@@ -40,6 +65,10 @@ function dismissFaults() {
 
 function sayWhatGoes() {
   both.hidden = !(chosen.length && box.value.trim());
+  const inputs = chosen.length + (both.hidden ? 0 : 1);
+  const bytes = chosen.reduce((sum, file) => sum + file.size, box.value.length);
+  tooMuch.hidden = inputs <= tooMuch.dataset.inputs && bytes <= tooMuch.dataset.bytes;
+  chooser.setCustomValidity(tooMuch.hidden ? "" : tooMuch.textContent);
 }
 
 function selectLine(number) {
@@ -51,6 +80,10 @@ function selectLine(number) {
 }
 
 chooser.addEventListener("change", () => add([...chooser.files]));
+removeAll.addEventListener("click", () => {
+  choose([]);
+  chooser.focus();
+});
 box.addEventListener("input", sayWhatGoes);
 form.addEventListener("submit", (event) => (wasSent = event.submitter?.value !== "example"));
 
@@ -73,7 +106,7 @@ for (const type of ["dragover", "dragleave", "drop"]) {
     event.preventDefault();
     form.classList.toggle("dragging", type === "dragover");
     if (type === "drop") {
-      add([...event.dataTransfer.files]);
+      addDropped(event.dataTransfer.items);
       form.querySelector(".primary").focus();
     }
   });
