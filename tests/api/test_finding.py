@@ -119,10 +119,6 @@ def test_a_doubtful_filter_is_named_and_deletes_nothing(embedded, run, query, na
 
 def test_a_deletion_needs_a_filter_and_the_list_passes_over_what_it_does_not_know(embedded):
     problem(embedded.http.delete("/v1/jobs"), 422, "invalid_request")
-    assert embedded.http.get("/v1/jobs?_=123").status_code == 200
-
-
-def test_the_list_still_ignores_what_a_program_for_the_first_release_might_add(embedded):
     query = "_=1&page=2&page=3&metadata=x&status=nonsense&status=failed"
     assert embedded.http.get(f"/v1/jobs?{query}").status_code == 200
 
