@@ -1,1 +1,1 @@
-"""The game: reading, ranking, explaining and generating inputs. It needs NumPy alone."""
+"""The game: reading, ranking, explaining and generating inputs. It needs nothing of the service."""
