@@ -132,7 +132,8 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, embedded, slug)
 
     press(page, "Replace the link")
     expect(page.locator("main")).to_contain_text("the old one has stopped working")
-    assert httpx.get(first.link).status_code == 404
+    dead = httpx.get(first.link)
+    assert (dead.status_code, "Back to the start" in dead.text) == (404, False)
     for name, then in (("bo", "Someone in this race has that name"), ("Al", "Al")):
         page.get_by_label("Name").fill(name)
         press(page, "Rename")

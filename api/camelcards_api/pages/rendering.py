@@ -56,7 +56,10 @@ async def render(
 
 async def error_page(request: Request, problem: Problem) -> HTMLResponse:
     heading = _PLAIN_HEADINGS.get(problem.status, "Something went wrong")
-    response = await render(request, "error.html", problem.status, problem=problem, heading=heading)
+    # A player has no key, and so no use for a way to the other pages.
+    is_for_a_player = "token" in request.path_params
+    context = {"problem": problem, "heading": heading, "is_for_a_player": is_for_a_player}
+    response = await render(request, "error.html", problem.status, **context)
     response.headers.update(headers_for(problem))
     return response
 
