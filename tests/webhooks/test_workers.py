@@ -1,4 +1,4 @@
-"""Deliveries by worker processes, on PostgreSQL and Redis, when things go wrong."""
+"""Deliveries by real workers, when things go wrong."""
 
 import pytest
 
@@ -47,3 +47,16 @@ def test_a_lost_message_and_a_killed_worker_still_end_in_delivery(apart, redis, 
     eventually(lambda: list(client.deliveries(webhook.id, status="delivered")))
     first, second = receiver.events
     assert first == second
+
+
+def test_a_new_webhook_does_not_wait_behind_the_requests_of_a_deleted_one(new_stack, new_receiver):
+    stack = new_stack(webhook_allowed_networks=LOOPBACK).start_all()
+    hanging, healthy = new_receiver(hang), new_receiver()
+    stuck = hanging.subscribe(stack.client)
+    stack.client.submit_batch([("input", EXAMPLE)] * REQUESTS_TO_A_WEBHOOK, wait=60)
+    hanging.wait_for(REQUESTS_TO_A_WEBHOOK)
+    stack.client.delete_webhook(stuck.id)
+    webhook = healthy.subscribe(stack.client)
+    stack.client.submit(EXAMPLE)
+    eventually(lambda: list(stack.client.deliveries(webhook.id, status="delivered")))
+    assert "did not answer" not in stack.api.log

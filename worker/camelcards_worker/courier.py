@@ -96,13 +96,15 @@ class Courier:
         for (webhook_id, error), count in errors.items():
             log.warning("Webhook %s missed %d of its deliveries: %s", webhook_id, count, error)
 
-    def _rooms(self, waiting: set[Future[Reply]]) -> Counter[int]:
+    def _rooms(self, waiting: set[Future[Reply]]) -> dict[int, int]:
         """How many more requests each webhook with something due may have."""
-        busy = Counter(self._in_hand[future].webhook_key for future in waiting)
+        # By id, since SQLite gives a deleted webhook's key to the next one.
+        busy = Counter(self._in_hand[future].webhook_id for future in waiting)
         with self._runtime.database.reading() as connection:
             due = webhooks_due(connection)
-        share = _REQUESTS_IN_ALL // (len({*due, *busy}) or 1)
-        return Counter(dict.fromkeys(due, min(share or 1, REQUESTS_TO_A_WEBHOOK))) - busy
+        share = _REQUESTS_IN_ALL // (len({*due.values(), *busy}) or 1)
+        most = min(share or 1, REQUESTS_TO_A_WEBHOOK)
+        return {key: most - busy[id] for key, id in due.items() if busy[id] < most}
 
     def _replies(self, ended: list[Future[Reply]]) -> list[tuple[Attempt, Reply]]:
         return [(self._in_hand[future], future.result()) for future in ended]

@@ -25,7 +25,7 @@ _SOONEST = (
     .where(deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None))
     .scalar_subquery()
 )
-_WEBHOOKS_DUE = select(webhooks.c.key).where(webhooks.c.enabled, _NOW >= _SOONEST)
+_WEBHOOKS_DUE = select(webhooks.c.key, webhooks.c.id).where(webhooks.c.enabled, _NOW >= _SOONEST)
 _DUE = (
     select(deliveries.c.key)
     .where(deliveries.c.webhook_key == bindparam("webhook"), deliveries.c.due_at <= _NOW)
@@ -81,8 +81,9 @@ class Reply(NamedTuple):
     error: str | None = None
 
 
-def webhooks_due(connection: Connection) -> Sequence[int]:
-    return connection.scalars(_WEBHOOKS_DUE, {"now": now()}).all()
+def webhooks_due(connection: Connection) -> dict[int, UUID]:
+    """Their ids, by key."""
+    return dict(connection.execute(_WEBHOOKS_DUE, {"now": now()}).all())
 
 
 def take_due(connection: Connection, webhook_key: int, most: int, seconds: float) -> list[Attempt]:
