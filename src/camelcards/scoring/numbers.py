@@ -11,13 +11,15 @@ _TOO_LARGE = 2**63
 _MAX_CHARACTERS = 200
 
 TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-# Digits that are no part of the total: "Part 2", "Answer 2:", "int64(", "u64" and R's "[1]".
+# Digits that are no part of the total: "Part 2", "Answer 2:", "int64(", "u64", R's "[1]"
+# and "(12 ms)".
 _LABEL = re.compile(
-    r"(?:part|day)[ _#-]*\d{1,2}(?!\d)|(?<![\d.,])\b[a-z]*[ #]*0?[12] *[:=)](?=.*\d)"
-    r"|[a-z]+(?:32|64)\(|(?<=\d)_?[iu](?:32|64|128)\b|^\[1\](?= +\d)",
+    r"(?:part|day|\bp)[ _#-]*\d{1,2}(?!\d)|(?<![\d.,])\b[a-z]*[ #]*0?[12] *[:=)](?=.*\d)"
+    r"|[a-z]+(?:32|64)\(|(?<=\d)_?[iu](?:32|64|128)\b|^\[1\](?= +\d)"
+    r"|[(\[][a-z: ]*[\d.,]+ ?[mnuµμ]?s[)\]]",
     re.IGNORECASE,
 )
-NUMERAL = re.compile(r"(?P<digits>\d+(?:[.,_' ]\d+)*)(?:\.?[eE](?P<exponent>[-+]?\d{1,3}))?")
+_NUMERAL = re.compile(r"(?P<digits>\d+(?:[.,_' ]\d+)*)(?:\.?[eE](?P<exponent>[-+]?\d{1,3}))?")
 _BEFORE = re.compile(r"\D*?(?P<minus>(?<!\w)-)?(?<![.,])")
 _AFTER = re.compile(r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])\W*", re.IGNORECASE)
 # Threes, India's twos and East Asia's fours. Two fours alone could as well be two numbers.
@@ -39,7 +41,7 @@ def read_number(text: str) -> int:
         raise InvalidNumber(f"That is too long to be a number. {_IN_DIGITS}")
     visible = _visible(text)
     bare, shown = _LABEL.sub(":", visible), quoted(visible)
-    numerals = list(NUMERAL.finditer(bare))
+    numerals = list(_NUMERAL.finditer(bare))
     if len(numerals) > 1:
         raise InvalidNumber(f"{shown} holds more than one number. {_IN_DIGITS}")
     if not (
