@@ -86,6 +86,12 @@ def test_a_program_that_writes_files_writes_none_of_the_users(folder):
     assert files_in(folder) == before
 
 
+def test_a_stack_trace_names_the_users_own_file(folder):
+    (folder / "mine.py").write_text("1 / 0")
+    found, _ = debug(folder, "--", sys.executable, "-S", "mine.py")
+    assert f'File "{folder / "mine.py"}"' in found["message"]
+
+
 def test_the_inputs_path_needs_no_quotes_in_a_shell(folder):
     found, _ = debug(folder, "--", "sh", "-c", "cat {}")
     assert "no number that could be a total" in found["message"]

@@ -1,5 +1,5 @@
 from dataclasses import asdict
-from itertools import count
+from itertools import accumulate, count
 from statistics import median
 
 import pytest
@@ -100,6 +100,36 @@ def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer(form):
     found = diagnose(program)
     assert (found.input, found.expected, found.got) == ("JJJJJ 3\n", 3, None)
     assert "IndexError after ..." in found.message
+
+
+@pytest.mark.parametrize("trace", ["{error}\n{frames}Node.js v20", "Traceback:\n{frames}{error}"])
+def test_a_long_stack_trace_does_not_hide_its_error(trace):
+    errors = trace.format(error="TypeError: no cards", frames="    at sort\n      ^^^\n" * 30)
+    found = diagnose(lambda text: Run("", errors, 1) if "JJJJJ" in text else Run("1"))
+    assert "TypeError: no cards" in found.message
+    assert "^" not in found.message
+
+
+@pytest.mark.parametrize("ending", ["", "\nsum {}"])
+def test_a_running_sum_is_not_taken_for_the_total(ending):
+    def program(text):
+        bids = (int(bid) for _, bid in Solver(1).ranking(text))
+        sums = list(accumulate(rank * bid for rank, bid in enumerate(bids, 2)))
+        return Run("\n".join(f"so far {each}" for each in sums) + ending.format(sums[-1]))
+
+    found = diagnose(program, part=1)
+    assert (found.input.count("\n"), found.expected, found.got) == (1, 3, 6)
+
+
+def test_a_fixed_number_of_hands_is_not_passed_off_as_the_bug():
+    def program(text):
+        bids = [int(bid) for _, bid in BUGGY.ranking(text)]
+        return Run(str(sum((300 - place) * bid for place, bid in enumerate(bids[::-1]))))
+
+    found = diagnose(program)
+    assert (found.correct, found.input) == (False, None)
+    assert "how many hands" in found.message
+    assert "two pair with one joker" in found.message
 
 
 def test_a_crash_on_the_last_line_break_is_named():

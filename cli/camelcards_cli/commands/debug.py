@@ -3,7 +3,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +32,7 @@ from camelcards_cli.terminal import (
 _SEED = 7
 _MOST_HANDS_SHOWN = 20
 _LONGEST_TIMEOUT = 3600
+_HOW = "Put your program's whole command after --, unquoted, as in: -- python day7.py"
 
 
 class TakesACommand(TyperCommand):
@@ -75,7 +76,7 @@ def debug(
     """
     command = context.meta["command"]
     if context.args or not command:
-        fail("Put your program's command after --, as in: -- python day7.py", WRONG_CALL)
+        fail(_HOW, WRONG_CALL)
     if name and (name.is_absolute() or name.is_dir()):
         fail("--as takes a file's name, or its path from this folder.", WRONG_CALL)
     if os.name != "posix":
@@ -110,9 +111,12 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
             path.unlink(missing_ok=True)
             path.write_bytes(text.encode())
             try:
-                return run_program(words, stand_in.folder, stdin, timeout)
+                done = run_program(words, stand_in.folder, stdin, timeout)
             except OSError as error:
-                fail(f"{command[0]} cannot be started: {error.strerror}.", WRONG_CALL)
+                fail(f"{command[0]} cannot be started: {error.strerror}. {_HOW}", WRONG_CALL)
+            # A stack trace should name the user's own files.
+            errors = done.errors.replace(str(stand_in.folder), str(Path.cwd()))
+            return replace(done, errors=errors)
 
         yield run
 

@@ -21,7 +21,12 @@ _OTHER_PROBES = ("KK2K2 5\nA4A7Q 3\n", "23457 1\n")
 _SMALL_BIDS = ((3, 5, 7, 11), (4, 9, 2, 7))
 # With fewer hands, too many mistakes share a total.
 _FEWEST_HANDS_FOR_ADVICE = 100
+_FAR_TOO_HIGH = 10
 
+_FIXED_SIZE = (
+    "Your program's total is wrong, and on a short input it is many times too high, which hides"
+    " the bug. It seems to assume how many hands there are. Have it count them, and try again."
+)
 _HOW_INPUT_ARRIVES = (
     "The input goes to its standard input, unless the command has {} for the input's path, or --as"
     " gives the name of the file that it opens."
@@ -84,12 +89,19 @@ class _Session:
             return self._no_input(_UNSTEADY)
         if got == self._answer:
             return replace(self._no_input("Your program is right on this input."), correct=True)
+        if whole.sample.is_near(place, self._part) and self._dwarfs_the_total(probe, place):
+            advice = wording.known_mistake([(self._deal, got)], self._part)
+            return self._no_input(_FIXED_SIZE + advice)
         return self._shrink_wrong_total(whole, place)
 
     def without_the_answer(self, message: str) -> str:
         """The program's own last words, which are indented, may hold it, in any grouping."""
         answer = re.compile(r"(?<!\d)" + r"[\W_]?".join(str(self._answer)) + r"(?!\d)")
         return re.sub(r"(?m)^ .*", lambda line: answer.sub("...", line[0]), message)
+
+    def _dwarfs_the_total(self, probe: Trial, place: Place) -> bool:
+        """As when three hands are paid ranks 998 to 1,000. Shrinking would find only that."""
+        return (probe.numbers.get(place) or 0) > _FAR_TOO_HIGH * probe.totals[self._part]
 
     def _shrink_wrong_total(self, whole: Trial, place: Place) -> Diagnosis:
         def is_wrong(trial: Trial) -> bool:

@@ -22,6 +22,8 @@ _VARYING = re.compile(r"\w*\d\w*|s\b|\s")
 _LONGEST_LABEL = 60
 # Among so few, the total is there however wrong it is.
 _FEW_NUMBERS = 3
+# Both parts, each solved twice.
+_MOST_TOTALS = 4
 _PART_MARKS = {1: "<first>", 2: "<second>"}
 
 
@@ -100,7 +102,12 @@ def place_of_total(whole: Sample, probe: Sample, part: int) -> Place | None:
             -position if part == 1 and whole.is_near(place, part) else position,
         )
 
+    near = Counter(place.label for place in whole.numbers if whole.is_near(place, part))
+
     def may_be_a_total(place: Place) -> bool:
+        is_running_sum = near[place.label] > _MOST_TOTALS and place.from_the_end > 0
+        if is_running_sum and whole.numbers[place] != right:
+            return False
         is_near = whole.is_near(place, part) or probe.is_near(place, part)
         return is_near or _PART_MARKS[part] in place.label or len(whole.numbers) <= _FEW_NUMBERS
 

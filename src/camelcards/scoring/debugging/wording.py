@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import groupby
 
 from camelcards.scoring.checking.citing import why_it_wins
 from camelcards.scoring.checking.explaining import explain
@@ -13,7 +14,7 @@ from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
 
 _MOST_HANDS_ADDED_UP = 5
-_LAST_ERROR_LINES = 8
+_LAST_ERROR_LINES = 10
 _LONGEST_ERROR_LINE = 200
 
 
@@ -67,7 +68,17 @@ def how_it_ended(run: Run) -> str:
     if run.status < 0:
         with suppress(ValueError):
             ending = f"is ended by {signal.Signals(-run.status).name}"
-    if lines := run.errors.strip().splitlines()[-_LAST_ERROR_LINES:]:
+    if lines := _telling_lines(run.errors)[-_LAST_ERROR_LINES:]:
         shown = "\n".join(f"    {line[:_LONGEST_ERROR_LINE]}" for line in lines)
         return f"{ending}. Its last words were:\n\n{shown}"
     return f"{ending}."
+
+
+def _telling_lines(errors: str) -> list[str]:
+    """Only the ends of a stack trace, since many languages name the error above it."""
+    lines = [line for line in errors.splitlines() if any(map(str.isalnum, line))]
+    kept = []
+    for is_indented, stretch in groupby(lines, lambda line: line[0].isspace()):
+        block = list(stretch)
+        kept += [*block[:2], "  ...", *block[-2:]] if is_indented and len(block) > 5 else block
+    return kept
