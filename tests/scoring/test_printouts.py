@@ -1,3 +1,4 @@
+import heapq
 from collections import Counter
 from itertools import groupby
 
@@ -69,6 +70,34 @@ def test_what_is_not_certain_is_unreadable_and_never_called_wrong(printed, cause
     assert "one to a line" in result.unreadable
     assert (result.correct, cited(result)) == (False, [])
     assert "wrong" not in result.message
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("size", [19, 1000])
+def test_a_priority_queue_printed_as_it_is_stored_is_not_judged(size, way):
+    text, queue = generate(size, seed=2), []
+    places = {cards: way * place for place, (cards, _) in enumerate(RIGHT.ranking(text))}
+    for line in text.splitlines():
+        heapq.heappush(queue, (places[line[:5]], line))
+    assert "no order" in check(text, part=2, ranking=str([line for _, line in queue])).unreadable
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_groups_whose_ties_are_broken_wrongly_are_judged(step):
+    ranking = Solver(2, "ties_as_poker").ranking(INPUT)
+    groups = groupby(ranking[::step], lambda hand: RIGHT.level(hand[0], 2))
+    printed = "\n".join(f"type {level}: {[cards for cards, _ in each]}" for level, each in groups)
+    assert cited(check(INPUT, part=2, ranking=printed)) == cited(
+        check(INPUT, part=2, ranking=[cards for cards, _ in ranking])
+    )
+
+
+def test_every_other_hand_of_a_list_printed_twice_is_not_taken_for_a_list():
+    cards = [cards for cards, _ in RIGHT.ranking(INPUT)]
+    rows = [" ".join(cards[start : start + 2]) for start in range(0, len(cards), 2)]
+    shifted = [" ".join(cards[start : start + 2]) for start in range(1, len(cards), 2)]
+    printed = "\n".join([*rows, f"again {cards[0]}", *shifted])
+    assert check(INPUT, part=2, ranking=printed).correct
 
 
 def test_a_short_list_among_comparisons_is_not_judged():

@@ -1,9 +1,11 @@
 """Invent ways for a program to print its sorted hands, by combining people's usual choices."""
 
+import heapq
 import json
 import pprint
 import random
 import textwrap
+from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
@@ -28,6 +30,7 @@ SPELLINGS = [
     lambda cards: f"\x1b[1;33m{cards}\x1b[0m",
     lambda cards: "".join(f"\x1b[3{ord(card) % 8}m{card}" for card in cards) + "\x1b[m",
     lambda cards: f"b'{cards}'",
+    lambda cards: f"{len(set(cards))}{cards}",
     " ".join,
     lambda cards: str(list(cards)),
     lambda cards: f"[{', '.join(cards)}]",
@@ -68,6 +71,7 @@ LISTS = [
     ),
 ]
 FIELDS = ["bid", "rank", "winnings", "sum", "type", "level", "played", "key", "sorted", "line"]
+FIELDS += ["counts"]
 
 
 @dataclass
@@ -114,6 +118,7 @@ class Printer:
                 "played": substituted(cards) if solver.part == 2 else cards,
                 "key": cards.translate(str.maketrans("TJQKA", "A1CDE")),
                 "sorted": "".join(sorted(cards)),
+                "counts": dict(Counter(cards)),
                 "line": self.line_of[cards],
             }
             items.append(self.record({name: row[name] for name in self.fields}))
@@ -180,6 +185,11 @@ def invent(seed, sizes=(5, 40, 200)):
         for level, each in groupby(ranking, lambda hand: solver.level(hand[0], part)):
             yield f"type {level}", [cards for cards, _ in each]
 
+    def heap():
+        places = [ranking.index(hand) * step for hand in out.hands]
+        heapq.heapify(places)
+        return str([ranking[abs(place)][0] for place in places] * (size > 20))
+
     def only(field):
         out.fields = [field, "bid"]
         return out.listing(ranking, solver, step)
@@ -222,6 +232,7 @@ def invent(seed, sizes=(5, 40, 200)):
         "a first pass": lambda: str(
             sorted(out.line_of, key=lambda cards: naive.strength(cards, part)[1]) * (size > 20)
         ),
+        "a heap": heap,
         "comparisons": out.comparisons,
         "played hands": lambda: only("played"),
         "sort keys": lambda: only("key"),

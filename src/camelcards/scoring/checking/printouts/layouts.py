@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from camelcards.scoring.checking.printouts.sightings import Sightings
 from camelcards.scoring.checking.printouts.trends import (
     ENOUGH_TO_TELL,
     best_trend,
     is_in_order,
-    trend,
     types_of,
+    way_within,
 )
 from camelcards.scoring.checking.printouts.words import Printout
 from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
@@ -19,9 +20,10 @@ from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HAND_TYPES, PARTS
 
 _FARTHEST_RANK = 10
+_MOST_LABELS = 20
 # The least share of their hands that must be of the right type, for groups to be types.
 _PURE = 0.75
-_STEADY = 0.4
+_NEARBY = 3
 _GROUPS_IN_ANY_ORDER = "It shows the hands in groups, and not in what order the groups are paid."
 _HEADING_MARKS = "\n[]{}:=|"
 
@@ -108,8 +110,7 @@ def _by_group(printout: Printout, run: Sightings, deal: Deal) -> Order | None:
     if len(run) > len(groups) and all((np.diff(group) > 0).all() for group in in_file):
         doubt = "It groups the hands by type, with each group still in the input's order."
         return Order(run.codes, doubt=doubt)
-    steps = sum(trend(group, part).steps * (len(group) - 1) for group in groups) / len(run)
-    way = int(np.sign(steps)) if abs(steps) > _STEADY else 0
+    way = way_within(groups, part)
     if (np.sign(np.diff(levels)) == way).all():
         return None
     is_one_for_each_type = len(set(levels)) == len(levels) and _purity(groups, part) >= _PURE
@@ -125,11 +126,17 @@ def _by_group(printout: Printout, run: Sightings, deal: Deal) -> Order | None:
 
 def _headings(printout: Printout, run: Sightings) -> Integers:
     """The hands that are set off from the one before in a way that few others are."""
-    marks = printout.marks_between(run.first, _HEADING_MARKS)
-    kinds, counts = np.unique(marks, return_counts=True)
-    rare = kinds[counts <= len(HAND_TYPES) + 1]
-    usual = kinds[counts.argmax()] if len(kinds) else -1
-    return np.flatnonzero(np.isin(marks, rare) & (marks != usual)) + 1
+    if len(run) == 1:
+        return np.zeros(0, np.int64)
+    is_heading = np.zeros(len(run) - 1, bool)
+    for mark in _HEADING_MARKS:
+        marks = printout.marks_between(run.first, mark)
+        kinds, counts = np.unique(marks, return_counts=True)
+        is_rare = np.isin(marks, kinds[counts <= len(HAND_TYPES) + 1])
+        # Records that count their cards differ from type to type too, but a heading adds marks.
+        nearby = sliding_window_view(np.pad(marks, _NEARBY, "edge"), 2 * _NEARBY + 1)
+        is_heading |= is_rare & (marks > nearby.min(axis=1))
+    return np.flatnonzero(is_heading) + 1
 
 
 def _nearly_rise(levels: Integers) -> bool:
@@ -157,19 +164,32 @@ def _purity(groups: list[Integers], part: int) -> float:
 def _rank_columns(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Integers]:
     """Numbers, one beside each hand, that take each rank once but do not just count the rows."""
     bids = deal.bids[indexes_of(run.codes, deal)]
-    is_rank = (printout.numbers >= 0) & (printout.numbers <= len(deal))
+    for column in _columns_beside(printout, run, deal):
+        ranks = printout.numbers[column]
+        if _are_ranks(ranks) and (ranks != bids).any():
+            yield ranks
+
+
+def _columns_beside(printout: Printout, run: Sightings, deal: Deal) -> Iterator[Integers]:
+    """Words, one for each hand: those after the same label, or as far from their hands."""
+    record = int(np.diff(run.first).max(initial=0)) + _FARTHEST_RANK
+    near = np.arange(max(run.first[0] - record, 0), min(run.last[-1] + record, len(printout)))
+    labels = printout.words.ids[near[:-1]]
+    kinds, counts = np.unique(labels, return_counts=True)
+    for label in kinds[counts == len(run)][:_MOST_LABELS]:
+        column = near[1:][labels == label]
+        if (column[1:] > run.first[:-1]).all() and (column[:-1] < run.first[1:]).all():
+            yield column
+    numbers = printout.numbers[near]
     # Counted in words, and in small numbers alone, since types' names differ in length.
-    for places in (np.arange(len(printout)), np.flatnonzero(is_rank)):
+    for places in (near, near[(numbers >= 0) & (numbers <= len(deal))]):
         if len(places) < len(deal):
             continue
         before, after = places.searchsorted(run.first), places.searchsorted(run.last, "right")
         for distance in range(_FARTHEST_RANK):
             for column in (before - 1 - distance, after + distance):
-                if column[0] < 0 or column[-1] >= len(places):
-                    continue
-                ranks = printout.numbers[places[column]]
-                if _are_ranks(ranks) and (ranks != bids).any():
-                    yield ranks
+                if column[0] >= 0 and column[-1] < len(places):
+                    yield places[column]
 
 
 def _are_ranks(numbers: Integers) -> bool:

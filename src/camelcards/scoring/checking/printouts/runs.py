@@ -34,6 +34,12 @@ class _Cover:
     seen: Sightings
     run: Integers
 
+    @property
+    def irregularity(self) -> tuple[bool, bool, int]:
+        # Every other hand of a list that is printed twice may cover the input too.
+        skips = self.run[-1] - self.run[0] >= len(self.run)
+        return self.ragged, skips, self.unevenness
+
 
 def find_runs(printout: Printout, spellings: Sequence[Sightings], deal: Deal) -> list[Sightings]:
     """The lists in the order printed. Where runs overlap, the most regular one is the list."""
@@ -48,7 +54,7 @@ def find_runs(printout: Printout, spellings: Sequence[Sightings], deal: Deal) ->
             covers += _covers(seen, marks, chosen, columns, deal)
 
     lists, taken = [], np.zeros(len(printout), bool)
-    for cover in sorted(covers, key=lambda cover: (cover.ragged, cover.unevenness)):
+    for cover in sorted(covers, key=lambda cover: cover.irregularity):
         words = cover.seen.first
         if not (taken[words[cover.run[[0, -1]]]].any() or taken[words[cover.run]].any()):
             taken[words[cover.run]] = True

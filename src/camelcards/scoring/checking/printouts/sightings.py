@@ -15,6 +15,9 @@ _CARD_OF_WORD = {
     for digit, (card, name) in enumerate(zip(CARDS, _NAMES.split(), strict=True))
     for spelling in (card, name, str(digit + 2), str(ord(card)), f"C{card}", f"N{card}")
 } | dict.fromkeys(("JOKER", "WILD", "0", "1"), CARDS.index("J"))
+_WHOLE = slice(None)
+# As in `KK677`, `KK677bid` and `2KK677`.
+_PIECES_OF_A_WORD = (_WHOLE, slice(HAND_SIZE), slice(-HAND_SIZE, None))
 # As in `Card { label: 'K', value: 13 }`.
 _MOST_WORDS_FOR_A_CARD = 5
 
@@ -35,11 +38,10 @@ class Sightings:
 
 
 def sightings_by_spelling(printout: Printout, deal: Deal) -> Iterator[Sightings]:
-    """First the hands that are one word, then those whose cards are printed apart."""
+    """First the hands that are a word, or an end of one, then those whose cards are apart."""
     code_of = dict(zip(spell(deal.codes).astype(str).tolist(), deal.codes.tolist(), strict=True))
-    codes = printout.words.each(lambda word: code_of.get(word, -1))
-    places = np.flatnonzero(codes >= 0)
-    yield Sightings(codes[places], places, places)
+    for piece in _PIECES_OF_A_WORD:
+        yield _in_words(printout, code_of, piece)
 
     cards = cards_in(printout)
     places = np.flatnonzero(cards >= 0)
@@ -54,6 +56,16 @@ def sightings_by_spelling(printout: Printout, deal: Deal) -> Iterator[Sightings]
 def cards_in(printout: Printout) -> Integers:
     """For each word, the place in `CARDS` of the card that it may name, or -1."""
     return printout.words.each(lambda word: _CARD_OF_WORD.get(word, -1))
+
+
+def _in_words(printout: Printout, code_of: dict[str, int], piece: slice) -> Sightings:
+    def code_in(word: str) -> int:
+        is_cut = len(word) > HAND_SIZE or piece == _WHOLE
+        return code_of.get(word[piece], -1) if is_cut else -1
+
+    codes = printout.words.each(code_in)
+    places = np.flatnonzero(codes >= 0)
+    return Sightings(codes[places], places, places)
 
 
 def _spelled(deal: Deal, cards: Integers, places: list[Integers]) -> Sightings:

@@ -5,16 +5,22 @@ from math import sqrt
 
 import numpy as np
 
-from camelcards.scoring.deal import POSSIBLE_HANDS, Integers
+from camelcards.scoring.deal import POSSIBLE_HANDS, Integers, card_digits
 from camelcards.scoring.ranking import strength_table
-from camelcards.scoring.rules import PARTS
+from camelcards.scoring.rules import CARDS, PARTS
 
 # With fewer hands, a bad sort looks like a shuffle.
 ENOUGH_TO_TELL = 20
 _REVERSED_BY_ONE_SLIP = 3
 
-# A heap, which is not sorted, reaches about 0.6.
+# With fewer still, any list may be a sort.
+_ENOUGH_TO_DOUBT = 10
+_FAINT = 0.5
 _SORTED_OVERALL = 0.75
+# A heap rises overall, but its steps hardly do, and its type falls at one in three.
+_SORTED_STEPS = 0.25
+_MOST_SETBACKS = 0.15
+_STEADY = 0.4
 _DEVIATIONS_FROM_A_SHUFFLE = 4
 
 
@@ -23,11 +29,13 @@ class Trend:
     """Each measure runs from -1, strongest first, to 1, weakest first.
 
     A bug in ties spoils the steps from hand to hand, and a bug in types spoils the overall
-    correlation. Few bugs spoil both.
+    correlation. Few bugs spoil both. `setbacks` is the share of the steps at which the type goes
+    against the overall direction.
     """
 
     overall: float
     steps: float
+    setbacks: float
     size: int
 
     @property
@@ -36,10 +44,14 @@ class Trend:
 
     @property
     def is_sorted(self) -> bool:
-        if self.size < ENOUGH_TO_TELL:
+        if self.size < _ENOUGH_TO_DOUBT:
             return True
-        deviations = abs(self.steps) * sqrt(3 * self.size)
-        return abs(self.overall) >= _SORTED_OVERALL or deviations >= _DEVIATIONS_FROM_A_SHUFFLE
+        overall, steps = _FAINT, _FAINT
+        if self.size >= ENOUGH_TO_TELL:
+            overall = _SORTED_OVERALL
+            steps = max(_SORTED_STEPS, _DEVIATIONS_FROM_A_SHUFFLE / sqrt(3 * self.size))
+        by_type = abs(self.overall) >= overall and self.setbacks <= _MOST_SETBACKS
+        return by_type or abs(self.steps) >= steps
 
     @property
     def is_torn(self) -> bool:
@@ -55,10 +67,28 @@ def trend(codes: Integers, part: int) -> Trend:
     strengths = strength_table(PARTS[part])[codes]
     steps = np.sign(np.diff(strengths))
     if not steps.any():
-        return Trend(1, 1, len(codes))
+        return Trend(1, 1, 0, len(codes))
     ranks = np.sort(strengths).searchsorted(strengths)
-    overall = np.corrcoef(ranks, np.arange(len(codes)))[0, 1]
-    return Trend(float(overall), float(steps.sum() / np.count_nonzero(steps)), len(codes))
+    overall = float(np.corrcoef(ranks, np.arange(len(codes)))[0, 1])
+    setbacks = float(np.mean(np.diff(types_of(codes, part)) * overall < 0))
+    return Trend(overall, float(steps.sum() / np.count_nonzero(steps)), setbacks, len(codes))
+
+
+def way_within(groups: list[Integers], part: int) -> int:
+    """1 if the hands in each group are sorted weakest first, -1 if strongest first, or else 0."""
+    free = sum(len(group) - 1 for group in groups)
+    steps = sum(trend(group, part).steps * (len(group) - 1) for group in groups)
+    if abs(steps) > _STEADY * free:
+        return int(np.sign(steps))
+    # However a bug breaks ties, it gives the higher places to the higher cards on the whole.
+    values = np.array([PARTS[part].card_value(card) for card in CARDS])
+    pips = [values[card_digits(group)].sum(axis=1) for group in groups]
+    deviations = sum(
+        np.corrcoef(each, np.arange(len(each)))[0, 1] * (len(each) - 1)
+        for each in pips
+        if np.ptp(each)
+    ) / sqrt(max(free, 1))
+    return int(np.sign(deviations)) if abs(deviations) >= _DEVIATIONS_FROM_A_SHUFFLE else 0
 
 
 def best_trend(codes: Integers) -> tuple[int, Trend]:

@@ -26,8 +26,12 @@ class Pieces:
         self._ids = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
         self.ids: Integers = np.fromiter(map(self._ids.__getitem__, pieces), np.int64, len(pieces))
 
+    def once_each(self, measure: Callable[[str], int]) -> Integers:
+        """By id."""
+        return np.fromiter(map(measure, self._ids), np.int64, len(self._ids))
+
     def each(self, measure: Callable[[str], int]) -> Integers:
-        return np.fromiter(map(measure, self._ids), np.int64, len(self._ids))[self.ids]
+        return self.once_each(measure)[self.ids]
 
     def kinds(self, kind_of: Callable[[str], Hashable]) -> Integers:
         """A number for each piece, which it shares with the pieces of its kind."""
@@ -45,6 +49,7 @@ class Printout:
             raise Unreadable(f"It has more than {MAX_WORDS:,} words.")
         self.words, self.gaps = Pieces(pieces[1::2]), Pieces(pieces[::2])
         self.lines: Integers = self.gaps.each(lambda gap: "\n" in gap).cumsum()[:-1]
+        self._tallies: dict[str, Integers] = {}
         # A word's value, or -1 if it is no number.
         self.numbers = self.words.each(
             lambda word: int(word) if word.isdigit() and len(word) < 19 else -1
@@ -55,7 +60,10 @@ class Printout:
 
     def marks_between(self, places: Integers, marks: str) -> Integers:
         """A number for the tally of these marks between each word of `places` and the next."""
-        tallies = self.gaps.each(
-            lambda gap: sum(gap.count(mark) * 7**place for place, mark in enumerate(marks))
-        )
-        return np.diff(tallies.cumsum()[places])
+        if marks not in self._tallies:
+            self._tallies[marks] = self.gaps.once_each(
+                lambda gap: sum(gap.count(mark) * 7**place for place, mark in enumerate(marks))
+            )
+        tallies = self._tallies[marks][self.gaps.ids[places[0] : places[-1] + 1]]
+        so_far: Integers = tallies.cumsum()[places - places[0]]
+        return np.diff(so_far)
