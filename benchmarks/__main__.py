@@ -40,6 +40,7 @@ sections = {
     "library": lambda: library.measure(options.peer),
     "checking": lambda: checking.measure(options.wrong_answers),
     "throughput": throughput.measure,
+    "keys": throughput.measure_keys,
     "latency": lambda: throughput.measure_latency(options.released),
     "growth": growth.measure,
     "cpu": cpu_shares.measure,

@@ -6,7 +6,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from functools import partial
 from http.client import HTTPConnection
 from statistics import median, quantiles
 
@@ -21,6 +20,7 @@ from tests.support.samples import ROOT
 from tests.support.stack import Stack
 
 _ROUNDS = 3
+_TURNS_FOR_KEYS = 30
 _BATCH = 250
 _SENDERS = 32
 _WARM_UP = 8
@@ -32,7 +32,6 @@ def measure() -> None:
         "Raw binary COPY from two connections": _raw_copy,
         "camelcards, in batches": _in_batches,
         "camelcards, a request for each job": _one_by_one,
-        "The same, on a service without keys": partial(_one_by_one, with_key=False),
     }
     # Taking turns spreads any drift in the machine's speed over them all.
     rates = {name: [] for name in kinds}
@@ -42,16 +41,32 @@ def measure() -> None:
                 rates[name].append(jobs_a_second(stack))
     for name, each in rates.items():
         report(name, f"{median(each):.1f} jobs/s ({min(each):.1f} to {max(each):.1f})")
-    textbook, copy, batches, singles, keyless = map(median, rates.values())
+    textbook, copy, batches, singles = map(median, rates.values())
     compare("batches over the textbook", batches / textbook, at_least=20)
     compare("batches over raw COPY", batches / copy, at_least=0.85)
     compare("a request each over the textbook", singles / textbook, at_least=20)
     compare("a request each over batches", singles / batches, at_least=0.6)
-    compare("with a stored key over without", singles / keyless, at_least=0.95)
     with embedded() as stack:
         report("Embedded, in batches", f"{_in_batches(stack):.1f} jobs/s")
     with distributed() as stack:
         _overtaking(stack)
+
+
+def measure_keys() -> None:
+    """Many short turns on two services that stay up, since the cost is far below the drift."""
+    texts = inputs.realistic(400)
+    with distributed() as keyed, distributed() as keyless:
+        stacks = warmed_up(keyed), warmed_up(keyless, with_key=False)
+        ratios = []
+        for turn in range(_TURNS_FOR_KEYS):
+            taken = {
+                stack: seconds(score_one_by_one, stack, stack.http.base_url.port, "jobs", texts)
+                for stack in (stacks if turn % 2 else stacks[::-1])
+            }
+            ratios.append(taken[keyless] / taken[keyed])
+    low, middle, high = quantiles(ratios)
+    report("A request for each job, the middle half of the turns", f"{low:.2f} to {high:.2f}")
+    compare("with a stored key over without", middle, at_least=0.95)
 
 
 def warmed_up(stack: Stack, with_key: bool = True) -> Stack:
@@ -106,11 +121,9 @@ def _in_batches(stack: Stack) -> float:
     return len(texts) / taken
 
 
-def _one_by_one(stack: Stack, with_key: bool = True) -> float:
+def _one_by_one(stack: Stack) -> float:
     texts = inputs.realistic(2000)
-    taken = seconds(
-        score_one_by_one, warmed_up(stack, with_key), stack.http.base_url.port, "jobs", texts
-    )
+    taken = seconds(score_one_by_one, warmed_up(stack), stack.http.base_url.port, "jobs", texts)
     _verify(stack, texts)
     return len(texts) / taken
 
