@@ -10,9 +10,6 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from celery import Celery
-from celery.exceptions import OperationalError
-from kombu.exceptions import KombuError
-from redis import RedisError
 
 from camelcards.settings import Settings
 
@@ -29,7 +26,6 @@ SECONDS_BETWEEN_WAKINGS = 0.1
 
 _TIMEOUT_SECONDS = 0.3
 _PAUSE_AFTER_FAILURE_SECONDS = 1
-_BROKER_ERRORS = (OperationalError, KombuError, RedisError, OSError)
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,8 @@ class Broker:
                 elif time.monotonic() >= self._next_waking:
                     self._next_waking = time.monotonic() + SECONDS_BETWEEN_WAKINGS
                     self._send(message, DELIVER_TASK)
-        except _BROKER_ERRORS as error:
+        # Of any kind: the jobs are committed, and a caller that saw it would store them again.
+        except Exception as error:
             self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
             log.warning("The broker is away. Jobs will be sent when it is back: %s", error)
 
@@ -100,7 +97,7 @@ class Broker:
             with self._celery.connection_for_write() as connection:
                 channel: Any = connection.default_channel
                 return int(channel.queue_declare(queue).message_count)
-        except _BROKER_ERRORS:
+        except Exception:
             return None
 
     def _send(self, message: Message, task: str, *args: object) -> None:

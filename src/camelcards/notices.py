@@ -49,7 +49,7 @@ class Notices:
             return
         try:
             self._redis.publish(self._channel, json.dumps(changes))
-        except redis.RedisError:
+        except Exception:
             self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
 
     async def listen(self, hear: Callable[[Changes], None]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -11,7 +12,9 @@ from camelcards import InvalidInput
 from camelcards.errors import DatabaseAway
 from camelcards.jobs.submit import Input, Submission, accept
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.settings import Settings
 from camelcards.storage.tables import jobs
 from camelcards_api.gathering import Gatherer
 from camelcards_api.threads import Threads
@@ -73,6 +76,15 @@ def test_a_group_that_may_have_been_committed_is_not_stored_again(runtime):
 
     outcomes = all_at_once(cut_off_after_the_commit, [submission()] * 3)
     assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseAway] * 3, 3)
+
+
+def test_a_group_is_stored_once_whatever_its_message_and_notice_raise(runtime, database_url):
+    # Such a name fails before any look-up, with a UnicodeError that neither client wraps.
+    mistyped = Runtime(Settings(database_url=database_url, broker_url="redis://127..0.1"))
+    with closing(mistyped.database):
+        outcomes = all_at_once(partial(accept, mistyped), [submission()] * 3)
+    assert (list(map(type, outcomes)), count(runtime, jobs)) == ([Job] * 3, 3)
+    mistyped.notices.send({"topic": None})
 
 
 def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
