@@ -5,6 +5,7 @@ from uuid import uuid4
 
 import pytest
 from sqlalchemy import delete, text, update
+from sqlalchemy.event import listens_for
 
 import camelcards_migrations
 from camelcards.boards.boards import change_board, create_board
@@ -12,6 +13,7 @@ from camelcards.clock import now
 from camelcards.errors import Gone
 from camelcards.events.feed import drop_some_old_events, read_feed
 from camelcards.events.record import NewEvent, record
+from camelcards.jobs.queue import retry_job
 from camelcards.jobs.recovery import recover_expired_leases
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
@@ -20,7 +22,15 @@ from camelcards.schemas.jobs import Counts
 from camelcards.settings import Settings
 from camelcards.storage.tables import events, jobs
 from camelcards_worker.leases import take_lease
-from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_batch, submit_job
+from tests.support.direct import (
+    call,
+    issue_input,
+    job_ids,
+    judge_claim,
+    run_jobs,
+    submit_batch,
+    submit_job,
+)
 from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -123,6 +133,29 @@ def test_a_job_that_the_sweeper_fails_has_its_event_and_finishes_its_batch(runti
     failed, finished = Follower(runtime).news()
     assert (failed.type, failed.data["error"]["code"]) == ("job.failed", "attempts_exhausted")
     assert (finished.type, finished.data["id"]) == ("batch.finished", str(batch.id))
+
+
+def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_postgresql):
+    runtime = on_postgresql
+    submit_batch(runtime, [EXAMPLE] * 2)
+    first, last = job_ids(runtime)
+    take_lease(runtime, [first])
+    with runtime.database.writing() as connection:
+        spent = update(jobs).filter_by(id=first).values(attempts_left=0, lease_expires_at=now())
+        connection.execute(spent)
+    recover_expired_leases(runtime)
+    to_retry = [first]
+
+    @listens_for(runtime.database.engine, "before_cursor_execute", named=True)
+    def retry_just_before_the_count(statement, **_):
+        if to_retry and "GROUP BY jobs.batch_key" in statement:
+            retry_job(runtime, DEFAULT_PROJECT, to_retry.pop())
+
+    run_jobs(runtime, [last])
+    assert not to_retry
+    run_jobs(runtime, [first])
+    news = Follower(runtime).news()
+    assert [each.data["finished"] for each in news if each.type == "batch.finished"] == [True]
 
 
 @pytest.mark.parametrize("was_read", [True, False])

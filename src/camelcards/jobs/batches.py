@@ -78,10 +78,13 @@ def finished_batches(connection: Connection, keys: Iterable[int | None]) -> list
         return []
     # Of two workers with a batch's last jobs, the one that waits here then sees the other's.
     connection.execute(_LOCK, {"keys": touched})
-    rows = list(map(BatchRow._make, connection.execute(_FINISHED, {"keys": touched})))
+    if not (rows := list(map(BatchRow._make, connection.execute(_FINISHED, {"keys": touched})))):
+        return []
     return [
         NewEvent(row.project_key, "batch.finished", batch)
-        for row, batch in zip(rows, _summaries(connection, rows) if rows else (), strict=True)
+        for row, batch in zip(rows, _summaries(connection, rows), strict=True)
+        # A retry takes no lock on the batch, and may have committed since.
+        if batch.finished
     ]
 
 
