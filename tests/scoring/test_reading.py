@@ -68,8 +68,6 @@ def test_encodings_and_line_ends_change_neither_totals_nor_line_numbers(encoding
         "K459Q 10\u200b\r\n\xa0".encode(),
         "Łódź ťŤ\nhand;bid\nK459Q;10".encode("cp1250"),
         "hand,bid,note\nK459Q,10,".encode("utf-8-sig") + "é".encode("cp1252"),
-        "“K459Q” “10”".encode("utf-16-le"),
-        "Łódź\nhand,bid\nK459Q,10".encode("utf-16-be"),
         "Résultats\nhand,bid\nK459Q,10".encode("utf-16-le"),
         "\ufeff“K459Q” “10”".encode("utf-16-be"),
     ],
@@ -82,14 +80,21 @@ def test_a_short_or_oddly_encoded_file_is_still_decoded(content):
 @pytest.mark.parametrize(
     "content",
     [
+        "“K459Q” “10”".encode("utf-16-le"),
+        "Łódź\nhand,bid\nK459Q,10".encode("utf-16-be"),
         "K459Q 10".encode("utf-16")[:-1],
         "hand,bid,note\nK459Q,10,\ud800!".encode("utf-16", "surrogatepass"),
     ],
     ids=ascii,
 )
-def test_damaged_utf16_is_refused_as_such(content):
+def test_utf16_that_cannot_be_told_or_decoded_is_refused_as_such(content):
     [error] = refusal(content)
-    assert "damaged UTF-16" in error.message
+    assert "UTF-16 that is damaged or has no byte order mark" in error.message
+
+
+def test_a_stray_zero_byte_spoils_only_its_own_line():
+    [error] = refusal(b"32T3K 765\n" * 600 + b"KK677 \x0028\n")
+    assert error.line == 601
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -28,8 +28,8 @@ def decode(data: bytes) -> str:
     text = _decode_characters(data)
     if _NOT_TEXT.search(text, 0, _SNIFFED):
         raise unusable_file(
-            "This is a workbook, a document, an archive or another binary file, or damaged UTF-16."
-            " Save the hands as plain text or CSV, in UTF-8."
+            "This is a workbook, a document, an archive or another binary file, or UTF-16 that is"
+            " damaged or has no byte order mark. Save the hands as plain text or CSV, in UTF-8."
         )
     if _WEB_PAGE.match(text):
         raise unusable_file(
@@ -43,9 +43,8 @@ def decode(data: bytes) -> str:
 def _decode_characters(data: bytes) -> str:
     from bs4.dammit import UnicodeDammit  # Slow to import, and a clean file never comes here.
 
-    # The first that fits, since statistics misread hands. Latin-1 fits any bytes. JSON's rule
-    # needs ASCII, which in UTF-16 begins at the first pair of bytes with a zero.
-    encodings = [json.detect_encoding(data[data.find(0) & ~1 :]), "windows-1252", "latin-1"]
+    # The first that fits, since statistics misread hands. Latin-1 fits any bytes.
+    encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]
     return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
