@@ -1,3 +1,5 @@
+import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
@@ -7,6 +9,7 @@ import pytest
 import camelcards
 from camelcards.client import Client, ServiceError
 from tests.support.nginx import Nginx
+from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE, random_input
 from tests.support.stack import FRAGILE_COMMAND
 
@@ -65,3 +68,23 @@ def test_retry_after_is_seconds_or_a_date(header, seconds):
     ):
         client.submit(EXAMPLE)
     assert refusal.value.retry_after == seconds
+
+
+def test_no_request_waits_as_long_as_nginx_does_by_default(embedded):
+    with (
+        Nginx(f"location / {{ proxy_pass {embedded.url}; }}") as nginx,
+        Client(nginx.url) as client,
+    ):
+        job = client.submit(EXAMPLE, wait=math.inf)
+        client.job(job.id, wait=math.inf)
+        next(client.events())
+        eventually(lambda: "/v1/events" in nginx.access_log)
+        waits = re.findall(r"wait=([\d.]+)", nginx.access_log)
+    assert len(waits) == 3
+    assert all(0 < float(wait) < 60 for wait in waits)
+
+
+def test_a_key_may_keep_the_line_end_of_its_file(new_stack):
+    stack = new_stack(api_keys="secret").start_all()
+    with Client(stack.url, "secret\r\n") as client:
+        assert list(client.jobs()) == []

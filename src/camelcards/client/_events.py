@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 
 from camelcards.client._session import Session
+from camelcards.client._transport import WAIT_STEP_SECONDS
 from camelcards.schemas.events import Event, Feed
-from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import MAX_LIMIT
 
 
@@ -20,7 +20,7 @@ class EventMethods(Session):
         """
         deadline = time.monotonic() + wait
         while True:
-            step = min(max(deadline - time.monotonic(), 0), MAX_WAIT_SECONDS)
+            step = min(max(deadline - time.monotonic(), 0), WAIT_STEP_SECONDS)
             params = {"cursor": cursor, "type": type, "limit": MAX_LIMIT, "wait": round(step, 3)}
             feed = self._transport.fetch(Feed, "GET", "/v1/events", params=params)
             yield from feed.items

@@ -6,8 +6,7 @@ from typing import Self
 from uuid import UUID, uuid4
 
 from camelcards.client._session import Session, path_of
-from camelcards.client._transport import ClientError, Transport
-from camelcards.schemas.jobs import MAX_WAIT_SECONDS
+from camelcards.client._transport import WAIT_STEP_SECONDS, ClientError, Transport
 from camelcards.schemas.paging import Page
 from camelcards.schemas.players import MAX_NEW_PLAYERS, JudgedClaim, OwnVerdict, Play, PlayerLink
 
@@ -70,7 +69,7 @@ class PlayerClient:
 
     def play(self, *, wait: float = 0) -> Play:
         """The race, and the player's stars and claims. `wait` is for hints still to come."""
-        params = {"wait": min(wait, MAX_WAIT_SECONDS)}
+        params = {"wait": min(wait, WAIT_STEP_SECONDS)}
         return self._transport.fetch(Play, "GET", "/v1/play", params=params)
 
     def input(self) -> str:
@@ -84,6 +83,6 @@ class PlayerClient:
             "/v1/play/claims",
             # A player's repeat is free with or without a key, but with one it is sent again.
             idempotency_key=str(uuid4()),
-            params={"wait": min(wait, MAX_WAIT_SECONDS)},
+            params={"wait": min(wait, WAIT_STEP_SECONDS)},
             json={"part": part, "answer": answer},
         )

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
-from camelcards.client._transport import Transport
-from camelcards.schemas.jobs import MAX_WAIT_SECONDS, Job, Work
+from camelcards.client._transport import WAIT_STEP_SECONDS, Transport
+from camelcards.schemas.jobs import Job, Work
 from camelcards.schemas.paging import MAX_LIMIT, Page
 from camelcards.scoring.reading import as_bytes
 
@@ -26,7 +26,7 @@ class Session:
             "POST",
             path,
             idempotency_key=key or str(uuid4()),
-            params={**params, "wait": min(wait, MAX_WAIT_SECONDS)},
+            params={**params, "wait": min(wait, WAIT_STEP_SECONDS)},
             content=as_bytes(content),
         )
         wait_left = deadline - time.monotonic()
@@ -37,7 +37,7 @@ class Session:
     def _wait_for(self, model: type[Work], path: str, wait: float) -> Work:
         deadline = time.monotonic() + wait
         while True:
-            step = min(max(deadline - time.monotonic(), 0), MAX_WAIT_SECONDS)
+            step = min(max(deadline - time.monotonic(), 0), WAIT_STEP_SECONDS)
             work = self._transport.fetch(model, "GET", path, params={"wait": round(step, 3)})
             if work.finished or time.monotonic() >= deadline:
                 return work

@@ -23,6 +23,8 @@ log = logging.getLogger("camelcards.client")
 
 Model = TypeVar("Model")
 
+# Less than the API allows, since nginx by default gives up on a reply after those same 60 seconds.
+WAIT_STEP_SECONDS = 50
 _TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 30, connect=5)
 NO_HURRY = httpx.Timeout(None, connect=_TIMEOUT.connect)
 # A service that has never answered is more likely not running than restarting.
@@ -71,9 +73,10 @@ class ServiceError(ClientError):
 
 class Transport:
     def __init__(self, url: str, api_key: str | None, retry_seconds: float) -> None:
-        if api_key and not (api_key.isascii() and api_key.isprintable()):
+        api_key = (api_key or "").strip()
+        if not (api_key.isascii() and api_key.isprintable()):
             raise ClientError("The API key (CAMELCARDS_API_KEY) should be printable ASCII.")
-        headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key else {}
+        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         base_url = _web_address(url)
         proxy = _proxy_for(base_url)
         try:
