@@ -114,6 +114,15 @@ class Settings(BaseSettings):
             raise ValueError(expected)
         return value
 
+    @field_validator("database_url")
+    @classmethod
+    def _give_the_timeout_in_seconds(cls, value: str) -> str:
+        try:
+            int(float(str(make_url(value).query.get("connect_timeout", 0))))
+        except (ValueError, OverflowError):
+            raise ValueError("connect_timeout should be a number of seconds, such as 5") from None
+        return value
+
     @field_validator("broker_url")
     @classmethod
     def _name_a_redis_server(cls, value: str | None) -> str | None:

@@ -26,6 +26,14 @@ def test_no_part_of_a_postgresql_password_is_shown(password):
     assert "secret" not in done.stderr
 
 
+@pytest.mark.parametrize("seconds", ["5s", "inf"])
+def test_a_timeout_that_is_no_number_is_named(seconds):
+    url = f"postgresql://me@127.0.0.1:{free_port()}/cards?connect_timeout={seconds}"
+    done = run_command("migrate", database_url=url)
+    assert done.returncode == 2
+    assert "CAMELCARDS_DATABASE_URL: connect_timeout" in done.stderr
+
+
 def test_a_redis_password_may_hold_any_separator_and_is_never_logged(new_stack, redis):
     password = "hunter;secret@more,still"
     stack = new_stack(broker_url=redis.url.replace("//", f"//:{password}@"))
