@@ -1,6 +1,6 @@
 """What each process of the service checks before it starts."""
 
-import os
+import getpass
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -54,6 +54,7 @@ def on_the_database() -> Iterator[tuple[Connection, str]]:
 
 
 def operator() -> str:
-    return (
-        f"{os.environ.get('USER') or os.environ.get('USERNAME') or 'someone'} at the command line"
-    )
+    try:
+        return f"{getpass.getuser()} at the command line"
+    except (ImportError, KeyError, OSError):  # A container may run as a user who has no name.
+        return "someone at the command line"

@@ -1,6 +1,9 @@
 import json
+import os
+import pwd
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from uuid import uuid4
 
 import httpx
 import pytest
@@ -61,6 +64,24 @@ def test_a_mistyped_call_is_explained(tmp_path, arguments, message):
     done = run_command("key", *arguments, cwd=tmp_path)
     assert (done.returncode != 0, done.stdout) == (True, "")
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["list"], ["revoke", uuid4().hex]], ids=["list", "revoke"])
+def test_a_call_in_the_wrong_folder_says_where_it_looked(tmp_path, arguments):
+    assert str(tmp_path / "camelcards.db") in run_command("key", *arguments, cwd=tmp_path).stderr
+
+
+def test_a_revocation_is_logged_once_with_the_user_even_without_a_login_shell(
+    new_stack, monkeypatch
+):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    stack = new_stack()
+    stack.new_key()
+    [(key_id,)] = stack.sql("SELECT id FROM api_keys")
+    first, second = (run_command("key", "revoke", key_id, **stack.settings) for _ in range(2))
+    assert f"by {pwd.getpwuid(os.getuid()).pw_name} at the command line" in first.stderr
+    assert (second.returncode, second.stderr) == (0, "That key was already revoked.\n")
 
 
 def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on(new_stack):

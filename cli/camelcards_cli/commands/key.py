@@ -57,10 +57,13 @@ def list_keys(as_json: JsonFlag = False) -> None:
     from camelcards.keys import keys
     from camelcards_cli.starting import on_the_database
 
-    with on_the_database() as (connection, _):
+    with on_the_database() as (connection, location):
         stored = keys.list_keys(connection)
     if as_json:
         print_json([each.model_dump(mode="json") for each in stored])
+        return
+    if not stored:
+        note(f"There are no keys in {location}.")
         return
     rows = (
         (
@@ -83,10 +86,13 @@ def revoke(
     from camelcards.keys.keys import revoke_key
     from camelcards_cli.starting import on_the_database, operator
 
-    try:
-        with on_the_database() as (connection, _):
-            revoke_key(connection, UUID(key_id))
-    except (ValueError, NotFound):
-        # Not echoed, in case it is the key itself.
-        fail("No key has that id. `camelcards key list` shows the ids.")
-    log.info("Revoked the key %s, by %s", key_id, operator())
+    with on_the_database() as (connection, location):
+        try:
+            was_in_force = revoke_key(connection, UUID(key_id))
+        except (ValueError, NotFound):
+            # Not echoed, in case it is the key itself.
+            fail(f"No key has that id in {location}. `camelcards key list` shows the ids.")
+    if was_in_force:
+        log.info("Revoked the key %s, by %s", key_id, operator())
+    else:
+        note("That key was already revoked.")

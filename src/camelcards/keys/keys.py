@@ -82,12 +82,12 @@ def list_keys(connection: Connection) -> list[StoredKey]:
     return [StoredKey.model_validate(row, from_attributes=True) for row in rows]
 
 
-def revoke_key(connection: Connection, key_id: UUID) -> None:
+def revoke_key(connection: Connection, key_id: UUID) -> bool:
+    """Returns whether it was in force until now."""
     if not connection.scalar(select(exists().where(api_keys.c.id == key_id))):
         raise NotFound(f"There is no key {key_id}.")
-    connection.execute(
-        update(api_keys).filter_by(id=key_id, revoked_at=None).values(revoked_at=now())
-    )
+    in_force = update(api_keys).filter_by(id=key_id, revoked_at=None)
+    return connection.execute(in_force.values(revoked_at=now())).rowcount > 0
 
 
 def any_key_was_created(connection: Connection) -> bool:
