@@ -13,7 +13,7 @@ from uuid import UUID
 from anyio import to_thread
 
 from camelcards.errors import DatabaseAway
-from camelcards.events.feed import feed_marks
+from camelcards.events.feed import FeedMark, feed_marks
 from camelcards.jobs.queries import unfinished_work
 from camelcards.notices import Changes
 from camelcards.runtime import Runtime
@@ -31,7 +31,7 @@ class Watcher:
         self._runtime = runtime
         self._waiters: defaultdict[str, set[asyncio.Future[str | None]]] = defaultdict(set)
         self._heard: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
-        self._feed_marks: dict[str, int | None] = {}
+        self._feed_marks: dict[str, FeedMark] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:

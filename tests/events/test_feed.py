@@ -11,8 +11,8 @@ import camelcards_migrations
 from camelcards.boards.boards import change_board, create_board
 from camelcards.clock import now
 from camelcards.errors import Gone
-from camelcards.events.feed import drop_some_old_events, read_feed
-from camelcards.events.record import NewEvent, record
+from camelcards.events.feed import drop_some_old_events, feed_marks, read_feed
+from camelcards.events.record import FEED_TOPIC, NewEvent, record
 from camelcards.jobs.queue import retry_job
 from camelcards.jobs.recovery import recover_expired_leases
 from camelcards.projects import DEFAULT_PROJECT
@@ -194,6 +194,22 @@ def test_a_frozen_races_claims_reach_a_reader_only_at_the_thaw(runtime):
     assert parts(manager) == [1, 2, 2, 2, "job.succeeded"]
     call(runtime, change_board, "race", BoardChanges(freezes_at=None))
     assert (parts(reader), parts(manager)) == ([2, 2, 2], [])
+
+
+def test_a_thaw_moves_the_mark_that_wakes_waiting_readers_once(runtime):
+    def marks():
+        with runtime.database.reading() as connection:
+            return feed_marks(connection, [f"{FEED_TOPIC}{READER.key}"])
+
+    call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
+    issue_input(runtime, "race", "a")
+    judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
+    assert not Follower(runtime, READER).news()
+    frozen = marks()
+    call(runtime, change_board, "race", BoardChanges(freezes_at=None))
+    assert marks() != frozen
+    # Or a manager, who leaves thawed events as they are, would be woken by every poll.
+    assert None not in marks().values()
 
 
 def test_no_cursor_counts_the_claims_of_a_frozen_race(runtime):

@@ -26,6 +26,9 @@ from camelcards.storage.dialects import read_one_snapshot
 from camelcards.storage.sets import update_rows
 from camelcards.storage.tables import boards, events, projects
 
+# The latest number, and whether a thaw has let claims out. None if new events await their numbers.
+FeedMark = tuple[int, bool] | None
+
 KEPT_FOR = timedelta(days=7)
 
 _STEP = 5000
@@ -112,13 +115,17 @@ def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool]) -> 
     return len(rows) == _STEP
 
 
-def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, int | None]:
-    """For those topics that are feeds: the latest number, or None if events await theirs."""
+def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, FeedMark]:
+    """For those topics that are feeds."""
     keys = [int(topic.removeprefix(FEED_TOPIC)) for topic in topics if topic.startswith(FEED_TOPIC)]
-    has_new = exists().where(events.c.project_key == projects.c.key, _IS_NEW)
-    query = select(projects.c.key, projects.c.events_numbered, has_new)
+    has_any = exists().where(events.c.project_key == projects.c.key)
+    has_new, has_thawed = has_any.where(_IS_NEW), has_any.where(_IS_THAWED)
+    query = select(projects.c.key, has_new, projects.c.events_numbered, has_thawed)
     rows = connection.execute(query.where(projects.c.key.in_(keys))).all() if keys else []
-    return {f"{FEED_TOPIC}{key}": None if is_behind else last for key, last, is_behind in rows}
+    return {
+        f"{FEED_TOPIC}{key}": None if is_behind else (last, is_thawed)
+        for key, is_behind, last, is_thawed in rows
+    }
 
 
 def drop_some_old_events(runtime: Runtime) -> bool:
