@@ -1,16 +1,23 @@
 """Boards may reset, freeze and be joined. Standings can be searched, and claims pardoned."""
 
+import unicodedata
 from uuid import uuid4
 
 import sqlalchemy as sa
 from alembic import op
 
-from camelcards.boards.search import searchable
-
 revision = "0005"
 down_revision = "0004"
 
 KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+_PLAINER = str.maketrans("\u2018\u2019\u02bc`\u201c\u201d\u2010\u2013øłđħ\u0131", "''''\"\"--oldhi")
+
+
+def searchable(text: str) -> str:
+    """Without case, accents, curly quotes or doubled spaces."""
+    apart = unicodedata.normalize("NFKD", text.replace("\xb4", "'")).casefold()
+    bare = "".join(each for each in apart if not unicodedata.combining(each))
+    return " ".join(bare.translate(_PLAINER).split())
 
 
 def upgrade() -> None:

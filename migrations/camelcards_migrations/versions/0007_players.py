@@ -1,9 +1,10 @@
 """Every racer has a token, and a wrong claim keeps its explanations."""
 
+import hashlib
+import secrets
+
 import sqlalchemy as sa
 from alembic import op
-
-from camelcards.boards.tokens import new_token
 
 revision = "0007"
 down_revision = "0006"
@@ -16,6 +17,14 @@ _ADD_RACER = sa.text(
     " SELECT key, :token, false, created_at FROM jobs WHERE key = :key"
 )
 _RACERS = sa.text("SELECT job_key FROM entries JOIN boards ON key = board_key WHERE kind = 'race'")
+_TOKEN_SIGNS = "abcdefghjkmnpqrstuvwxyz23456789"
+_TOKEN_LENGTH = 26
+
+
+def new_token() -> str:
+    number = int.from_bytes(hashlib.sha256(secrets.token_hex().encode()).digest())
+    base = len(_TOKEN_SIGNS)
+    return "".join(_TOKEN_SIGNS[number // base**n % base] for n in range(_TOKEN_LENGTH))
 
 
 def upgrade() -> None:

@@ -1,0 +1,1 @@
+"""One file for each migration. A package, so that import-linter checks their imports."""
