@@ -9,9 +9,9 @@ from statistics import mean, median
 import camelcards
 from benchmarks import inputs, plain
 from benchmarks.common import compare, report, seconds
-from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
-from camelcards.scoring.checking.simulating import Simulator
-from camelcards.scoring.debugging import debug
+from camelcards.checker.debug import debug
+from camelcards.checker.mistakes import catalogue, pairs_worth_trying
+from camelcards.checker.simulating import Simulator
 from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS
 from tests.support import printing

@@ -17,9 +17,9 @@ from typing import Any
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
 from camelcards.boards.diagnoses import Case, diagnosis_or_input, store_diagnosis
+from camelcards.checker.findings import Explanation
 from camelcards.errors import DatabaseAway
 from camelcards.runtime import Runtime
-from camelcards.scoring.checking.findings import Explanation
 from camelcards_api.hint_process import explain
 
 log = logging.getLogger("camelcards.api")

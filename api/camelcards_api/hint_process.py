@@ -4,8 +4,8 @@ import os
 import signal
 import sys
 
-from camelcards.scoring.checking import check
-from camelcards.scoring.checking.findings import Explanation
+from camelcards.checker import check
+from camelcards.checker.findings import Explanation
 
 _NICENESS = 5
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from camelcards.scoring.debugging.trials import Run
+from camelcards.checker.debug.trials import Run
 
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 

@@ -8,8 +8,8 @@ What `__all__` names here and in `camelcards.client` is public. The other module
 of the service and may change in any release.
 """
 
-from camelcards.scoring.checking import check
-from camelcards.scoring.checking.findings import Check
+from camelcards.checker import check
+from camelcards.checker.findings import Check
 from camelcards.scoring.generating import generate
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading.refusals import InvalidInput

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from camelcards.scoring.debugging.trials import Run
+from camelcards.checker.debug.trials import Run
 from tests.support import naive
 
 TYPES = list(naive.TYPES.values())

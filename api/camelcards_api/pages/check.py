@@ -4,8 +4,8 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
+from camelcards.checker.numbers import InvalidNumber, read_number
 from camelcards.jobs.checks import check_job
-from camelcards.scoring.numbers import InvalidNumber, read_number
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards_api.access.auth import Reader
 from camelcards_api.pages.rendering import render

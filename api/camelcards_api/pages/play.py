@@ -8,10 +8,10 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.phases import Phase, phase_of
+from camelcards.checker.numbers import InvalidNumber, read_number
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.players import Play
-from camelcards.scoring.numbers import InvalidNumber, read_number
 from camelcards_api.access.links import SecretRoute
 from camelcards_api.access.player_auth import LinkHolder
 from camelcards_api.pages.rendering import go_to, render

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import camelcards
-from camelcards.scoring.checking.findings import Explanation
+from camelcards.checker.findings import Explanation
 from camelcards.scoring.reading.limits import MAX_BYTES
 from camelcards_cli.answers import answer_option
 from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in

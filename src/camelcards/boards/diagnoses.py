@@ -5,8 +5,8 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
+from camelcards.checker.findings import Explanation
 from camelcards.runtime import Runtime
-from camelcards.scoring.checking.findings import Explanation
 from camelcards.storage.tables import claims, inputs
 
 EXPLANATIONS = TypeAdapter(list[Explanation])

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 from uuid import UUID, uuid4
 
+from camelcards.checker.findings import Check
 from camelcards.client._session import Session, path_of
 from camelcards.client._transport import NO_HURRY, ClientError
 from camelcards.schemas.filters import Deletion, Filters, Matches, Table
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
 from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
-from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.hands import Hand
 from camelcards.scoring.reading import as_bytes
 

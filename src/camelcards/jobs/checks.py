@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+from camelcards.checker import check
+from camelcards.checker.findings import Check
 from camelcards.errors import Conflict
 from camelcards.jobs.queries import get_input
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
-from camelcards.scoring.checking import check
-from camelcards.scoring.checking.findings import Check
 from camelcards.scoring.reading.refusals import InvalidInput
 
 

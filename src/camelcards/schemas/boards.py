@@ -8,10 +8,10 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
+from camelcards.checker.findings import Explanation
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import Page
-from camelcards.scoring.checking.findings import Explanation
 
 Kind = Literal["winnings", "race"]
 Keep = Literal["best", "latest"]

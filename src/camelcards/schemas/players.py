@@ -6,10 +6,10 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from camelcards.checker.findings import Explanation
 from camelcards.schemas.boards import Board, Verdict
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.schemas.names import Player
-from camelcards.scoring.checking.findings import Explanation
 
 MAX_NEW_PLAYERS = 1000
 

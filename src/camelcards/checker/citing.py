@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from camelcards.scoring.checking.findings import CitedHand
+from camelcards.checker.findings import CitedHand
 from camelcards.scoring.deal import Deal, Integers, spell
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HandType, Rules

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from camelcards.scoring.checking.simulating import Mistake
+from camelcards.checker.simulating import Mistake
 
 _PAY_EVERY_HAND = "Loop over every hand, from the first to the last."
 

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from camelcards.scoring.checking.printouts.sightings import Sightings
-from camelcards.scoring.checking.printouts.trends import (
+from camelcards.checker.printouts.sightings import Sightings
+from camelcards.checker.printouts.trends import (
     ENOUGH_TO_TELL,
     best_trend,
     is_in_order,
     types_of,
     way_within,
 )
-from camelcards.scoring.checking.printouts.words import Printout
+from camelcards.checker.printouts.words import Printout
 from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HAND_TYPES, PARTS

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from camelcards.scoring.checking.simulating import Mistake, TieBreak, as_number
+from camelcards.checker.simulating import Mistake, TieBreak, as_number
 from camelcards.scoring.deal import Integers
 from camelcards.scoring.rules import CARDS, PARTS
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from camelcards.scoring.checking.explaining import MAX_EXPLAINED_HANDS, explain
-from camelcards.scoring.checking.findings import Check, Direction, Explanation
-from camelcards.scoring.checking.own_ranking import Judgement, judge
-from camelcards.scoring.checking.printouts import paid
+from camelcards.checker.explaining import MAX_EXPLAINED_HANDS, explain
+from camelcards.checker.findings import Check, Direction, Explanation
+from camelcards.checker.own_ranking import Judgement, judge
+from camelcards.checker.printouts import paid
 from camelcards.scoring.deal import Deal
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.reading import read_deal

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from camelcards.scoring.checking.citing import cite, first_pair_out_of_order, why_it_wins
-from camelcards.scoring.checking.findings import Advice, CitedHand, Confidence, Explanation
-from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
-from camelcards.scoring.checking.simulating import Mistake, Simulator
+from camelcards.checker.citing import cite, first_pair_out_of_order, why_it_wins
+from camelcards.checker.findings import Advice, CitedHand, Confidence, Explanation
+from camelcards.checker.mistakes import catalogue, pairs_worth_trying
+from camelcards.checker.simulating import Mistake, Simulator
 from camelcards.scoring.deal import Deal, Integers
 from camelcards.scoring.rules import PARTS, Rules
 

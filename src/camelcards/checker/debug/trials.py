@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from camelcards.checker.debug.outputs import Numbers, Sample, numbers_in
 from camelcards.scoring.deal import Deal, spell
-from camelcards.scoring.debugging.outputs import Numbers, Sample, numbers_in
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import HAND_SIZE, PARTS
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from camelcards.checker.debug import wording
+from camelcards.checker.debug.outputs import Place, place_of_total
+from camelcards.checker.debug.shrinking import shrink
+from camelcards.checker.debug.trials import Program, Trial, Trials
 from camelcards.scoring.deal import Deal
-from camelcards.scoring.debugging import wording
-from camelcards.scoring.debugging.outputs import Place, place_of_total
-from camelcards.scoring.debugging.shrinking import shrink
-from camelcards.scoring.debugging.trials import Program, Trial, Trials
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS

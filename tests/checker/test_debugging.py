@@ -5,9 +5,9 @@ from statistics import median
 import pytest
 
 from camelcards import generate
-from camelcards.scoring.checking.mistakes import catalogue
-from camelcards.scoring.debugging import debug
-from camelcards.scoring.debugging.trials import MAX_RUNS, Run
+from camelcards.checker.debug import debug
+from camelcards.checker.debug.trials import MAX_RUNS, Run
+from camelcards.checker.mistakes import catalogue
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
 INPUT = generate(300, seed=7)

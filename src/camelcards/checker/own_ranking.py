@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from camelcards.scoring.checking.citing import (
+from camelcards.checker.citing import (
     MOST_HANDS_NAMED,
     cite,
     first_few,
     in_a_row,
     why_it_wins,
 )
-from camelcards.scoring.checking.findings import CitedHand, Misordering
-from camelcards.scoring.checking.printouts import Reading, paid, read_rankings
-from camelcards.scoring.checking.printouts.trends import is_in_order, plainly_falls
-from camelcards.scoring.checking.printouts.words import Unreadable
+from camelcards.checker.findings import CitedHand, Misordering
+from camelcards.checker.printouts import Reading, paid, read_rankings
+from camelcards.checker.printouts.trends import is_in_order, plainly_falls
+from camelcards.checker.printouts.words import Unreadable
 from camelcards.scoring.deal import Deal, Integers, spell
 from camelcards.scoring.ranking import rank, strength_table
 from camelcards.scoring.reading.refusals import InvalidInput, quoted

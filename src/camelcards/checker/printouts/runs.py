@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.checking.printouts.sightings import Sightings, cards_in
-from camelcards.scoring.checking.printouts.trends import ENOUGH_TO_TELL, best_trend, types_of
-from camelcards.scoring.checking.printouts.words import Printout, Unreadable
+from camelcards.checker.printouts.sightings import Sightings, cards_in
+from camelcards.checker.printouts.trends import ENOUGH_TO_TELL, best_trend, types_of
+from camelcards.checker.printouts.words import Printout, Unreadable
 from camelcards.scoring.deal import Deal, Integers
 from camelcards.scoring.rules import HAND_SIZE
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camelcards import check, generate
-from camelcards.scoring.checking.explaining import MAX_EXPLAINED_HANDS
-from camelcards.scoring.checking.mistakes import catalogue, pairs_worth_trying
-from camelcards.scoring.checking.simulating import Simulator
+from camelcards.checker.explaining import MAX_EXPLAINED_HANDS
+from camelcards.checker.mistakes import catalogue, pairs_worth_trying
+from camelcards.checker.simulating import Simulator
 from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS
 from tests.support import naive

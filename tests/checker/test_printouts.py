@@ -5,7 +5,7 @@ from itertools import groupby
 import pytest
 
 from camelcards import check, generate
-from camelcards.scoring.checking.printouts.runs import MAX_LISTS
+from camelcards.checker.printouts.runs import MAX_LISTS
 from tests.support import printing
 from tests.support.buggy import Solver
 from tests.support.samples import EXAMPLE

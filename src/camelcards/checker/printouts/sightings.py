@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from camelcards.scoring.checking.printouts.words import Printout
+from camelcards.checker.printouts.words import Printout
 from camelcards.scoring.deal import Deal, Integers, spell
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 

@@ -9,23 +9,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from camelcards.scoring.checking.citing import cite, first_few
-from camelcards.scoring.checking.printouts.layouts import (
+from camelcards.checker.citing import cite, first_few
+from camelcards.checker.printouts.layouts import (
     Order,
     indexes_of,
     listed_by_something_else,
     orders_in,
 )
-from camelcards.scoring.checking.printouts.runs import find_runs
-from camelcards.scoring.checking.printouts.sightings import Sightings, sightings_by_spelling
-from camelcards.scoring.checking.printouts.trends import (
+from camelcards.checker.printouts.runs import find_runs
+from camelcards.checker.printouts.sightings import Sightings, sightings_by_spelling
+from camelcards.checker.printouts.trends import (
     ENOUGH_TO_TELL,
     best_trend,
     is_in_order,
     plainly_falls,
     trend,
 )
-from camelcards.scoring.checking.printouts.words import Printout, Unreadable
+from camelcards.checker.printouts.words import Printout, Unreadable
 from camelcards.scoring.deal import Deal, Integers
 
 # A list that fits this much worse than the best is a stage of the sort.

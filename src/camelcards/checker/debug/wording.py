@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
 
-from camelcards.scoring.checking.citing import why_it_wins
-from camelcards.scoring.checking.explaining import explain
-from camelcards.scoring.checking.findings import CitedHand
+from camelcards.checker.citing import why_it_wins
+from camelcards.checker.debug.trials import Run
+from camelcards.checker.explaining import explain
+from camelcards.checker.findings import CitedHand
 from camelcards.scoring.deal import Deal, spell
-from camelcards.scoring.debugging.trials import Run
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
 

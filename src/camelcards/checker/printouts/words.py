@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from camelcards.checker.numbers import TERMINAL_CODE
 from camelcards.scoring.deal import Integers
-from camelcards.scoring.numbers import TERMINAL_CODE
 
 MAX_WORDS = 3_000_000
 

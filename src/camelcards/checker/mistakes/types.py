@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from itertools import combinations, groupby
 
-from camelcards.scoring.checking.citing import type_in_words
-from camelcards.scoring.checking.simulating import (
+from camelcards.checker.citing import type_in_words
+from camelcards.checker.simulating import (
     ABOVE_ALL,
     BELOW_ALL,
     LEFT_OUT,

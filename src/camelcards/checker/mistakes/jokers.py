@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 
-from camelcards.scoring.checking.citing import type_in_words
-from camelcards.scoring.checking.mistakes.types import WRONG_FATES, type_of_groups
-from camelcards.scoring.checking.simulating import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
+from camelcards.checker.citing import type_in_words
+from camelcards.checker.mistakes.types import WRONG_FATES, type_of_groups
+from camelcards.checker.simulating import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
 from camelcards.scoring.rules import (
     CARDS,
     HAND_TYPES,
