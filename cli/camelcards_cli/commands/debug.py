@@ -13,8 +13,8 @@ import typer
 from typer.core import TyperCommand
 
 import camelcards
+from camelcards.checker import debug as debugging
 from camelcards.checker.debug.trials import Program, Run
-from camelcards.scoring import debugging
 from camelcards_cli.files import read_or_fail, reporting_faults_in
 from camelcards_cli.programs import run_program
 from camelcards_cli.stand_ins import StandIn
