@@ -11,8 +11,8 @@ from benchmarks import inputs, plain
 from benchmarks.common import compare, report, seconds
 from camelcards.checker.debug import debug
 from camelcards.checker.mistakes import catalogue, pairs_worth_trying
-from camelcards.checker.simulating import Simulator
-from camelcards.scoring.reading import read_deal
+from camelcards.checker.simulator import Simulator
+from camelcards.scoring.parser import parse_input
 from camelcards.scoring.rules import PARTS
 from tests.support import printing
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
@@ -43,7 +43,7 @@ def measure(wrong_answers: Path | None) -> None:
 
 def _chance_of_a_match(text: str, part: int) -> float:
     """Exact, not sampled: every total that the search can explain is counted."""
-    simulator, right = Simulator(read_deal(text), PARTS[part]), inputs.answers(text)[part - 1]
+    simulator, right = Simulator(parse_input(text), PARTS[part]), inputs.answers(text)[part - 1]
     candidates = [*([mistake] for mistake in catalogue(part)), *pairs_worth_trying(part)]
     reach = right // 200
     near = {total for total in map(simulator.total, candidates) if 0 < abs(total - right) <= reach}

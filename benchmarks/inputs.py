@@ -6,7 +6,7 @@ import numpy as np
 
 import camelcards
 from benchmarks import plain
-from camelcards.scoring.deal import POSSIBLE_HANDS, spell
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, decode_hands
 
 answers = cache(plain.score)
 
@@ -25,5 +25,5 @@ def realistic(count: int) -> list[str]:
 def large(hands: int) -> str:
     """Hands have to repeat. Equal ones bid the same, so any order of them gives one total."""
     codes = np.random.default_rng(7).integers(POSSIBLE_HANDS, size=hands)
-    rows = zip(spell(codes).tolist(), (codes % 997 + 1).tolist(), strict=True)
+    rows = zip(decode_hands(codes).tolist(), (codes % 997 + 1).tolist(), strict=True)
     return "".join(f"{cards.decode()} {bid}\n" for cards, bid in rows)

@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from camelcards import errors
 from camelcards.schemas.problems import Problem
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.parser.errors import InvalidInput
 
 MEDIA_TYPE = "application/problem+json"
 EXPECTED_ERRORS = (

@@ -3,7 +3,7 @@
 import typer
 from typer.models import OptionInfo
 
-from camelcards.checker.numbers import InvalidNumber, read_number
+from camelcards.checker.number_parser import InvalidNumber, read_number
 
 
 def answer_option(description: str) -> OptionInfo:

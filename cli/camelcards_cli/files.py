@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from camelcards import InvalidInput
-from camelcards.scoring.reading.limits import MAX_BYTES
-from camelcards.scoring.reading.refusals import list_faults
+from camelcards.scoring.parsed_input import MAX_BYTES
+from camelcards.scoring.parser.errors import list_faults
 from camelcards_cli.terminal import FAILURE, fail, note
 
 STANDARD_INPUT = Path("-")

@@ -8,7 +8,7 @@ from pydantic import Field
 
 import camelcards
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
-from camelcards.scoring.reading.refusals import InputError, list_faults
+from camelcards.scoring.parser.errors import InputError, list_faults
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.files import display_name, read_limited
 from camelcards_cli.terminal import (

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from camelcards.checker.debug.trials import Run
+from camelcards.checker.debug.trials import ProgramRun
 
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 
@@ -19,7 +19,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.02
 
 
-def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> Run:
+def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> ProgramRun:
     """Raises `OSError` if it cannot be started."""
     with (
         _ending_orphans(),
@@ -38,7 +38,7 @@ def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: floa
             output, errors, stopped = _listen(process, timeout)
         finally:
             _end(process)
-    return Run(
+    return ProgramRun(
         output.decode(errors="replace"), errors.decode(errors="replace"), process.wait(), stopped
     )
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from uuid import UUID
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
-from camelcards.scoring.reading.refusals import list_faults
+from camelcards.scoring.parser.errors import list_faults
 from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail
 
 

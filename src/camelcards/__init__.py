@@ -10,9 +10,8 @@ of the service and may change in any release.
 
 from camelcards.checker import check
 from camelcards.checker.findings import Check
-from camelcards.scoring.generating import generate
-from camelcards.scoring.hands import Hand
-from camelcards.scoring.reading.refusals import InvalidInput
-from camelcards.scoring.scores import Scores, score
+from camelcards.scoring.generator import generate
+from camelcards.scoring.parser.errors import InvalidInput
+from camelcards.scoring.scores import Hand, Scores, score
 
 __all__ = ["Check", "Hand", "InvalidInput", "Scores", "check", "generate", "score"]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.parser.errors import InvalidInput
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")

@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 from operator import attrgetter
 
-from camelcards.scoring.hands import Hand
+from camelcards.scoring.scores import Hand
 
 JOB_FIELDS = (
     *("id", "name", "status", "batch_id", "attempts", "created_at", "started_at", "finished_at"),

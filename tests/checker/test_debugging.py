@@ -6,7 +6,7 @@ import pytest
 
 from camelcards import generate
 from camelcards.checker.debug import debug
-from camelcards.checker.debug.trials import MAX_RUNS, Run
+from camelcards.checker.debug.trials import MAX_RUNS, ProgramRun
 from camelcards.checker.mistakes import catalogue
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
@@ -75,7 +75,7 @@ def test_other_numbers_neither_hide_a_bug_nor_invent_one(output, part, bug):
         rows = [f"{line} {rank * 11}" for rank, line in enumerate(text.splitlines(), 1)]
         one, two = (solver.total(text) for solver in solvers.values())
         values = {"hands": len(rows), "rows": "\n".join(rows), "clock": next(clock)}
-        return Run(output.format(one=one, two=two, **values))
+        return ProgramRun(output.format(one=one, two=two, **values))
 
     found = diagnose(program, part, generate(60, seed=3))
     assert found.correct == (bug is None)
@@ -84,7 +84,7 @@ def test_other_numbers_neither_hide_a_bug_nor_invent_one(output, part, bug):
 
 
 def test_a_bug_that_needs_many_hands_is_shrunk_within_the_budget():
-    found = diagnose(lambda text: Run(str(Solver(2).total(text) % 2**20)))
+    found = diagnose(lambda text: ProgramRun(str(Solver(2).total(text) % 2**20)))
     assert found.input.count("\n") < 150
     assert found.runs <= MAX_RUNS + 2
     assert "overflows" in found.message
@@ -94,8 +94,8 @@ def test_a_bug_that_needs_many_hands_is_shrunk_within_the_budget():
 def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer(form):
     def program(text):
         if "JJJJJ" in text:
-            return Run("", f"IndexError after {form.format(Solver(2).total(INPUT))}", 1)
-        return Run(str(Solver(2).total(text)))
+            return ProgramRun("", f"IndexError after {form.format(Solver(2).total(INPUT))}", 1)
+        return ProgramRun(str(Solver(2).total(text)))
 
     found = diagnose(program)
     assert (found.input, found.expected, found.got) == ("JJJJJ 3\n", 3, None)
@@ -105,7 +105,7 @@ def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer(form):
 @pytest.mark.parametrize("trace", ["{error}\n{frames}Node.js v20", "Traceback:\n{frames}{error}"])
 def test_a_long_stack_trace_does_not_hide_its_error(trace):
     errors = trace.format(error="TypeError: no cards", frames="    at sort\n      ^^^\n" * 30)
-    found = diagnose(lambda text: Run("", errors, 1) if "JJJJJ" in text else Run("1"))
+    found = diagnose(lambda text: ProgramRun("", errors, 1) if "JJJJJ" in text else ProgramRun("1"))
     assert "TypeError: no cards" in found.message
     assert "^" not in found.message
 
@@ -115,7 +115,7 @@ def test_a_running_sum_is_not_taken_for_the_total(ending):
     def program(text):
         bids = (int(bid) for _, bid in Solver(1).ranking(text))
         sums = list(accumulate(rank * bid for rank, bid in enumerate(bids, 2)))
-        return Run("\n".join(f"so far {each}" for each in sums) + ending.format(sums[-1]))
+        return ProgramRun("\n".join(f"so far {each}" for each in sums) + ending.format(sums[-1]))
 
     found = diagnose(program, part=1)
     assert (found.input.count("\n"), found.expected, found.got) == (1, 3, 6)
@@ -124,7 +124,7 @@ def test_a_running_sum_is_not_taken_for_the_total(ending):
 def test_a_fixed_number_of_hands_is_not_passed_off_as_the_bug():
     def program(text):
         bids = [int(bid) for _, bid in BUGGY.ranking(text)]
-        return Run(str(sum((300 - place) * bid for place, bid in enumerate(bids[::-1]))))
+        return ProgramRun(str(sum((300 - place) * bid for place, bid in enumerate(bids[::-1]))))
 
     found = diagnose(program)
     assert (found.correct, found.input) == (False, None)
@@ -133,7 +133,9 @@ def test_a_fixed_number_of_hands_is_not_passed_off_as_the_bug():
 
 
 def test_a_crash_on_the_last_line_break_is_named():
-    found = diagnose(lambda text: Run("", "ValueError", 1) if text.endswith("\n") else Run("1"))
+    found = diagnose(
+        lambda text: ProgramRun("", "ValueError", 1) if text.endswith("\n") else ProgramRun("1")
+    )
     assert "line break" in found.message
 
 
@@ -143,7 +145,7 @@ def test_an_input_that_is_already_smallest_keeps_its_answer_hidden():
 
 
 def test_a_hand_of_digits_is_not_taken_for_the_total():
-    found = diagnose(Run, text=generate(40, seed=7))
+    found = diagnose(ProgramRun, text=generate(40, seed=7))
     assert "no number that could be a total" in found.message
 
 
@@ -153,12 +155,15 @@ CHANGING = count(10**7)
 @pytest.mark.parametrize(
     ("program", "said"),
     [
-        (lambda text: Run("done"), "no number"),
-        (Run, "no number that could be a total"),
-        (lambda text: Run("", "SyntaxError", 1), "every input"),
-        (lambda text: Run(f"{Solver(2).total(INPUT)}\n{next(CHANGING)} ns"), "ignore the input"),
-        (lambda text: Run(str(next(CHANGING))), "differently each time"),
-        (lambda text: Run(f"{Solver(2).total(text):g}"), "rounded"),
+        (lambda text: ProgramRun("done"), "no number"),
+        (ProgramRun, "no number that could be a total"),
+        (lambda text: ProgramRun("", "SyntaxError", 1), "every input"),
+        (
+            lambda text: ProgramRun(f"{Solver(2).total(INPUT)}\n{next(CHANGING)} ns"),
+            "ignore the input",
+        ),
+        (lambda text: ProgramRun(str(next(CHANGING))), "differently each time"),
+        (lambda text: ProgramRun(f"{Solver(2).total(text):g}"), "rounded"),
     ],
 )
 def test_a_program_with_no_total_to_follow_gets_a_plain_message(program, said):

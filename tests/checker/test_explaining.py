@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from camelcards import check, generate
 from camelcards.checker.explaining import MAX_EXPLAINED_HANDS
 from camelcards.checker.mistakes import catalogue, pairs_worth_trying
-from camelcards.checker.simulating import Simulator
-from camelcards.scoring.reading import read_deal
+from camelcards.checker.simulator import Simulator
+from camelcards.scoring.parser import parse_input
 from camelcards.scoring.rules import PARTS
 from tests.support import naive
 from tests.support.buggy import Solver
@@ -33,7 +33,7 @@ def test_a_solver_with_no_bug_is_right():
 @pytest.mark.parametrize("part", [1, 2])
 def test_each_mistake_gives_the_total_of_a_solver_that_has_that_bug(part):
     text = generate(300, seed=1)
-    simulator = Simulator(read_deal(text), PARTS[part])
+    simulator = Simulator(parse_input(text), PARTS[part])
     simulated = {mistake.id: simulator.total([mistake]) for mistake in catalogue(part)}
     assert len(simulated) == len(catalogue(part))
     assert simulated == {bug: Solver(part, bug).total(text) for bug in simulated}
@@ -76,7 +76,7 @@ def test_two_mistakes_together_are_only_possible(bugs):
 
 
 def test_no_pair_is_wrongly_ruled_out_before_it_is_tried():
-    simulator = Simulator(read_deal(INPUT), PARTS[2])
+    simulator = Simulator(parse_input(INPUT), PARTS[2])
     alone = {mistake: simulator.total([mistake]) for mistake in catalogue(2)}
     for first, second in pairs_worth_trying(2):
         interplay = simulator.total((first, second)) - (alone[first] + alone[second] - RIGHT[2])
@@ -116,7 +116,7 @@ def test_past_the_size_limit_there_is_still_a_verdict():
 @given(st.integers(0, 999), st.integers(1, 4), st.sampled_from([1, 2]), st.integers(0, 9999))
 def test_any_total_of_a_tiny_input_with_repeats_can_be_checked(seed, hands, part, pick):
     text = random_input(seed, hands) + random_input(seed, seed % 2).replace(" ", " 1")
-    simulator = Simulator(read_deal(text), PARTS[part])
+    simulator = Simulator(parse_input(text), PARTS[part])
     answer = simulator.total(pairs_worth_trying(part)[pick % len(pairs_worth_trying(part))])
     result = check(text, part=part, answer=answer)
     assert result.correct or result.explanations

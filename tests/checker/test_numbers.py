@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camelcards.checker.numbers import InvalidNumber, read_number
+from camelcards.checker.number_parser import InvalidNumber, read_number
 
 
 @pytest.mark.parametrize(

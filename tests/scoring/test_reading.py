@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camelcards import InvalidInput, score
-from camelcards.scoring.reading.clean import read_clean
-from camelcards.scoring.reading.text import decode
-from camelcards.scoring.reading.tolerant import read_tolerantly
+from camelcards.scoring.parser.clean import read_clean
+from camelcards.scoring.parser.decoding import decode
+from camelcards.scoring.parser.tolerant import read_tolerantly
 from tests.support.samples import BAD_CASES, EXAMPLE, GOOD_CASES, INPUTS
 
 WORDS_FOR_CAUSE = {

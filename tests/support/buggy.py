@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import groupby
 
-from camelcards.checker.debug.trials import Run
+from camelcards.checker.debug.trials import ProgramRun
 from tests.support import naive
 
 TYPES = list(naive.TYPES.values())
@@ -240,7 +240,7 @@ class Solver:
 
 
 def program_of(solver):
-    return lambda text: Run(f"{solver.total(text)}\n")
+    return lambda text: ProgramRun(f"{solver.total(text)}\n")
 
 
 def fewest_hands_to_fail(solver, text):

@@ -25,21 +25,21 @@ def main():
     from camelcards_cli.main import app
     from camelcards_worker import score
 
-    read_deal, publish = score.read_deal, Broker.publish
+    parse_input, publish = score.parse_input, Broker.publish
 
-    def fragile_read_deal(content):
+    def fragile_parse_input(content):
         if POISON_HAND.encode() in content and Path("poison").exists():
             die()
         while SLOW_HAND.encode() in content and Path("hold").exists():
             time.sleep(0.02)
-        return read_deal(content)
+        return parse_input(content)
 
     def fragile_publish(broker, messages):
         if messages and Path("die-before-publish").exists():
             die()
         publish(broker, messages)
 
-    score.read_deal, Broker.publish = fragile_read_deal, fragile_publish
+    score.parse_input, Broker.publish = fragile_parse_input, fragile_publish
     app()
 
 

@@ -29,15 +29,15 @@ def test_of_many_workers_with_one_message_only_one_scores_the_job(runtime):
 
 def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, monkeypatch):
     deleted = submit_job(runtime, EXAMPLE)
-    read_deal, successors = score.read_deal, []
+    parse_input, successors = score.parse_input, []
 
     def replace_the_job_meanwhile(content):
         delete_job(runtime, DEFAULT_PROJECT, deleted.id)
         successors.append(submit_job(runtime, "AAAAA 1"))
         take_lease(runtime, [successors[0].id])
-        return read_deal(content)
+        return parse_input(content)
 
-    monkeypatch.setattr(score, "read_deal", replace_the_job_meanwhile)
+    monkeypatch.setattr(score, "parse_input", replace_the_job_meanwhile)
     run_jobs(runtime, [deleted.id])
     assert call(runtime, get_job, successors[0].id).status == "running"
     assert count(runtime, hands) == 0

@@ -12,9 +12,9 @@ from camelcards.errors import DatabaseAway, DiskFull
 from camelcards.jobs.finish import Outcome, finish
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import JobError
-from camelcards.scoring.hands import HandColumns, RankedHands
-from camelcards.scoring.reading import read_deal
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.parser import parse_input
+from camelcards.scoring.parser.errors import InvalidInput
+from camelcards.scoring.scores import HandColumns, RankedHands
 from camelcards.storage.bulk import insert_hands
 from camelcards_worker.leases import Heartbeat, Lease, lock_held_jobs, take_lease
 
@@ -73,7 +73,7 @@ def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) 
 
 def _score(content: bytes) -> _Scored:
     try:
-        hands = RankedHands(read_deal(content))
+        hands = RankedHands(parse_input(content))
     except InvalidInput as refusal:
         error = JobError(code="invalid_input", detail=str(refusal), errors=refusal.errors)
         return _Scored(Outcome("failed", error=error.model_dump()))

@@ -4,9 +4,9 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from camelcards.checker.numbers import InvalidNumber, read_number
+from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.jobs.checks import check_job
-from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
 from camelcards_api.pages.rendering import render
 from camelcards_api.requests.bodies import read_form, text_field

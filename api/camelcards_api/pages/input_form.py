@@ -17,9 +17,9 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.names import MAX_NAME_LENGTH, visible_part
-from camelcards.scoring.reading import read_deal
-from camelcards.scoring.reading.refusals import InputError, InvalidInput, list_faults
-from camelcards.scoring.reading.text import decode
+from camelcards.scoring.parser import parse_input
+from camelcards.scoring.parser.decoding import decode
+from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
 from camelcards.scoring.rules import EXAMPLE
 from camelcards_api.pages.spoilers import NO_SPOILERS
 from camelcards_api.requests.bodies import read_form, text_field
@@ -73,7 +73,7 @@ def draft_to_mend(runtime: Runtime, project: Project, job_id: UUID) -> Draft:
     with runtime.database.reading() as connection:
         job, content = get_job(connection, project, job_id), get_input(connection, project, job_id)
     try:
-        read_deal(content)
+        parse_input(content)
     except InvalidInput as refusal:
         return Draft(metadata=job.metadata).with_faults_of(Input(content, job.name), refusal, False)
     raise Conflict("nothing_to_mend", "That job's input has no fault to mend.")

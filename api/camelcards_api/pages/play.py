@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.phases import Phase, phase_of
-from camelcards.checker.numbers import InvalidNumber, read_number
+from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.players import Play

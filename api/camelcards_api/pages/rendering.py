@@ -6,7 +6,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from camelcards.schemas.problems import Problem
-from camelcards.scoring.reading.refusals import list_faults
+from camelcards.scoring.parser.errors import list_faults
 from camelcards_api.access.site import site_of
 from camelcards_api.pages.spoilers import is_unspoiled
 from camelcards_api.problems import headers_for

@@ -13,7 +13,7 @@ from camelcards.jobs.submit import Input
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters
 from camelcards.schemas.names import Name, visible_part
-from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
 from camelcards_api.problems import name_faults
 from camelcards_api.requests import bodies

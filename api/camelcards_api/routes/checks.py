@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from camelcards import Check
 from camelcards.jobs.checks import check_job
 from camelcards.schemas.jobs import Answer, Part
-from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS
+from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS
 from camelcards_api.access.auth import Reader
 from camelcards_api.openapi import problems
 from camelcards_api.requests import bodies

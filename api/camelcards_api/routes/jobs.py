@@ -8,7 +8,7 @@ from camelcards.jobs.submit import Submission
 from camelcards.schemas.filters import Deletion, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
-from camelcards.scoring.hands import Hand
+from camelcards.scoring.scores import Hand
 from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import (

@@ -6,7 +6,7 @@ import typer
 
 import camelcards
 from camelcards.checker.findings import Explanation
-from camelcards.scoring.reading.limits import MAX_BYTES
+from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_cli.answers import answer_option
 from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
 from camelcards_cli.terminal import (

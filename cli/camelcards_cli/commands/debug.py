@@ -14,7 +14,7 @@ from typer.core import TyperCommand
 
 import camelcards
 from camelcards.checker import debug as debugging
-from camelcards.checker.debug.trials import Program, Run
+from camelcards.checker.debug.trials import Program, ProgramRun
 from camelcards_cli.files import read_or_fail, reporting_faults_in
 from camelcards_cli.programs import run_program
 from camelcards_cli.stand_ins import StandIn
@@ -105,7 +105,7 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
         words = [stand_in.translate(word).replace("{}", str(path)) for word in command]
         numbers = count(1)
 
-        def run(text: str) -> Run:
+        def run(text: str) -> ProgramRun:
             hands = len(text.splitlines())
             note(f"Run {next(numbers)}: {hands:,} hand{'s' * (hands != 1)}")
             path.unlink(missing_ok=True)

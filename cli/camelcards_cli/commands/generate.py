@@ -3,13 +3,13 @@ from typing import Annotated
 
 import typer
 
-from camelcards.scoring import generating
+from camelcards.scoring import generator
 
 
 def generate(
     hands: Annotated[
-        int, typer.Option(min=1, max=generating.MAX_GENERATED_HANDS, help="How many hands.")
-    ] = generating.DEFAULT_HANDS,
+        int, typer.Option(min=1, max=generator.MAX_GENERATED_HANDS, help="How many hands.")
+    ] = generator.DEFAULT_HANDS,
     seed: Annotated[
         int | None, typer.Option(min=0, help="The same seed gives the same input.")
     ] = None,
@@ -20,4 +20,4 @@ def generate(
     Example:
       camelcards generate --seed 7 > input.txt
     """
-    sys.stdout.buffer.write(generating.generate(hands, seed).encode())
+    sys.stdout.buffer.write(generator.generate(hands, seed).encode())

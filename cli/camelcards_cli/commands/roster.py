@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
 from camelcards_cli.files import display_name, read_or_fail
@@ -99,7 +99,7 @@ def pardon(
 def _names_in(file: Path) -> list[str]:
     from camelcards.boards.class_list import read_class_list
     from camelcards.errors import BadRequest
-    from camelcards.scoring.reading.text import decode
+    from camelcards.scoring.parser.decoding import decode
 
     try:
         names, repeats = read_class_list(decode(read_or_fail(file)))

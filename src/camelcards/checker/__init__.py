@@ -6,9 +6,9 @@ from camelcards.checker.explaining import MAX_EXPLAINED_HANDS, explain
 from camelcards.checker.findings import Check, Direction, Explanation
 from camelcards.checker.own_ranking import Judgement, judge
 from camelcards.checker.printouts import paid
-from camelcards.scoring.deal import Deal
+from camelcards.scoring.parsed_input import Deal
+from camelcards.scoring.parser import parse_input
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS
 
 _FAULT_IS_IN_THE_SUM = (
@@ -34,7 +34,7 @@ def check(
         raise ValueError("part should be 1 or 2")
     if answer is None and ranking is None:
         raise ValueError("Give an answer, a ranking, or both.")
-    deal = read_deal(text_or_bytes)
+    deal = parse_input(text_or_bytes)
     judged = Judgement(None, None) if ranking is None else judge(deal, part, ranking, answer)
     direction: Direction | None = None
     explanations: list[Explanation] = []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from camelcards.checker.findings import CitedHand
-from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.parsed_input import Deal, Integers, decode_hands
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HandType, Rules
 
@@ -13,7 +13,7 @@ _ORDINALS = ("first", "second", "third", "fourth", "fifth")
 
 
 def cite(deal: Deal, index: int) -> CitedHand:
-    return CitedHand(int(deal.lines[index]), spell(deal.codes[[index]])[0].decode())
+    return CitedHand(int(deal.lines[index]), decode_hands(deal.codes[[index]])[0].decode())
 
 
 def first_few(deal: Deal, indexes: Integers) -> tuple[list[CitedHand], str]:

@@ -9,8 +9,8 @@ import numpy as np
 from camelcards.checker.citing import cite, first_pair_out_of_order, why_it_wins
 from camelcards.checker.findings import Advice, CitedHand, Confidence, Explanation
 from camelcards.checker.mistakes import catalogue, pairs_worth_trying
-from camelcards.checker.simulating import Mistake, Simulator
-from camelcards.scoring.deal import Deal, Integers
+from camelcards.checker.simulator import Mistake, Simulator
+from camelcards.scoring.parsed_input import Deal, Integers
 from camelcards.scoring.rules import PARTS, Rules
 
 MAX_EXPLAINED_HANDS = 5000

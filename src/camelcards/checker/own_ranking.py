@@ -18,11 +18,11 @@ from camelcards.checker.findings import CitedHand, Misordering
 from camelcards.checker.printouts import Reading, paid, read_rankings
 from camelcards.checker.printouts.trends import is_in_order, plainly_falls
 from camelcards.checker.printouts.words import Unreadable
-from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.parsed_input import Deal, Integers, decode_hands
+from camelcards.scoring.parser.decoding import decode
+from camelcards.scoring.parser.errors import InvalidInput, quoted
+from camelcards.scoring.parser.values import HAND
 from camelcards.scoring.ranking import rank, strength_table
-from camelcards.scoring.reading.refusals import InvalidInput, quoted
-from camelcards.scoring.reading.text import decode
-from camelcards.scoring.reading.values import HAND
 from camelcards.scoring.rules import PARTS
 
 _PRINT_THEM_PLAINLY = (
@@ -70,7 +70,7 @@ def _one_hand_too_many(deal: Deal, text: str) -> Misordering | None:
     lines = text.strip().upper().split("\n", len(deal) + 1)
     if len(lines) != len(deal) + 1:
         return None
-    dealt = set(spell(deal.codes).astype(str).tolist())
+    dealt = set(decode_hands(deal.codes).astype(str).tolist())
     strays = [line.strip() for line in lines if line[:5] not in dealt]
     if len(strays) == 1 and _INPUT_LINE.fullmatch(strays[0]):
         return _not_dealt([strays[0][:5]])
@@ -82,7 +82,7 @@ def _judge_list(
 ) -> Judgement | None:
     """A list of bare hands is taken at its word. None if it is really a printout, or a part."""
     unclaimed = defaultdict(list)
-    for index, dealt in reversed(list(enumerate(spell(deal.codes).astype(str).tolist()))):
+    for index, dealt in reversed(list(enumerate(decode_hands(deal.codes).astype(str).tolist()))):
         unclaimed[dealt].append(index)
     listed: list[int] = []
     extra: list[str] = []

@@ -10,8 +10,8 @@ from camelcards.schemas.filters import Deletion, Filters, Matches, Table
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
 from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
-from camelcards.scoring.hands import Hand
-from camelcards.scoring.reading import as_bytes
+from camelcards.scoring.parser import as_bytes
+from camelcards.scoring.scores import Hand
 
 
 def _as_parameters(filters: Filters | None) -> dict[str, str]:

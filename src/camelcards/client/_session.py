@@ -9,7 +9,7 @@ from uuid import uuid4
 from camelcards.client._transport import WAIT_STEP_SECONDS, Transport
 from camelcards.schemas.jobs import Job, Work
 from camelcards.schemas.paging import MAX_LIMIT, Page
-from camelcards.scoring.reading import as_bytes
+from camelcards.scoring.parser import as_bytes
 
 _Item = TypeVar("_Item")
 

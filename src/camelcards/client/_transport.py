@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.problems import Problem
-from camelcards.scoring.reading.refusals import InputError
+from camelcards.scoring.parser.errors import InputError
 
 log = logging.getLogger("camelcards.client")
 

@@ -9,7 +9,7 @@ from camelcards.errors import Conflict
 from camelcards.jobs.queries import get_input
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
-from camelcards.scoring.reading.refusals import InvalidInput
+from camelcards.scoring.parser.errors import InvalidInput
 
 
 def check_job(

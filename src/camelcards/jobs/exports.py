@@ -22,8 +22,8 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import HandOrder
-from camelcards.scoring.hands import HandColumns
 from camelcards.scoring.rules import HAND_SIZE
+from camelcards.scoring.scores import HandColumns
 from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import hands, jobs

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.hands import HandColumns
 from camelcards.scoring.rules import HAND_SIZE, HAND_TYPES, PARTS
+from camelcards.scoring.scores import HandColumns
 
 _TYPE_NAMES = np.array(HAND_TYPES, "S")
 _CARDS = f"S{HAND_SIZE}"

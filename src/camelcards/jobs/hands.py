@@ -12,8 +12,8 @@ from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
 from camelcards.schemas.jobs import HandOrder
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
-from camelcards.scoring.hands import Hand, HandColumns, build_hand
 from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, HandType
+from camelcards.scoring.scores import Hand, HandColumns, build_hand
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import hands
 

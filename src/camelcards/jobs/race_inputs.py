@@ -9,7 +9,7 @@ from camelcards.jobs.submit import Input, Submission, accept
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
-from camelcards.scoring.generating import generate
+from camelcards.scoring.generator import generate
 
 # Claims on the board wait for each step.
 _PLAYERS_IN_A_STEP = 50

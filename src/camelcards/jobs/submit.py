@@ -22,7 +22,7 @@ from camelcards.logs import current_request_id
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, Work
-from camelcards.scoring.reading import read_deal
+from camelcards.scoring.parser import parse_input
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches
 
@@ -80,7 +80,7 @@ def _with_hands_counted(submission: Submission[Any]) -> Submission[Any]:
     if submission.kind is Batch:
         return submission
     [sent] = submission.inputs
-    return replace(submission, inputs=[replace(sent, hand_count=len(read_deal(sent.content)))])
+    return replace(submission, inputs=[replace(sent, hand_count=len(parse_input(sent.content)))])
 
 
 class _Intake:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from camelcards.scoring.reading.refusals import InputError
+from camelcards.scoring.parser.errors import InputError
 
 MAX_BATCH_INPUTS = 1000
 MAX_BATCH_BYTES = 64 * 1024 * 1024

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from camelcards.scoring.reading.refusals import InputError
+from camelcards.scoring.parser.errors import InputError
 
 
 class Problem(BaseModel):

@@ -12,7 +12,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, Deal, Integers, decode_hands
 from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, Rules
 
 _INDEX_BITS = 32
@@ -79,5 +79,7 @@ def _type_table(rules: Rules, positions: tuple[NDArray[np.int8], ...]) -> NDArra
         patterns += left == right
     found, examples = np.unique(patterns, return_index=True)
     types = np.zeros(256, np.int32)
-    types[found] = [HAND_TYPES.index(rules.hand_type(hand.decode())) for hand in spell(examples)]
+    types[found] = [
+        HAND_TYPES.index(rules.hand_type(hand.decode())) for hand in decode_hands(examples)
+    ]
     return types[patterns]

@@ -1,10 +1,125 @@
-"""The library's front door."""
+"""Scored hands: one at a time for people, and as columns for the database."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, overload
 
-from camelcards.scoring.hands import Hand, RankedHands
-from camelcards.scoring.reading import read_deal
+from numpy.typing import NDArray
+
+from camelcards.scoring.parsed_input import Deal, decode_hands
+from camelcards.scoring.parser import parse_input
+from camelcards.scoring.parser.errors import describe_lines
+from camelcards.scoring.ranking import Ranking, rank
+from camelcards.scoring.rules import HAND_TYPES, PARTS, HandType
+
+_HANDS_BUILT_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Placing:
+    """How a hand did in one part. The weakest hand has rank 1."""
+
+    type: HandType
+    rank: int
+    winnings: int
+
+
+@dataclass(frozen=True, slots=True)
+class JokerPlacing(Placing):
+    """How a hand did in part 2, and its cards once the jokers are replaced."""
+
+    played_as: str
+
+
+@dataclass(frozen=True, slots=True)
+class Hand:
+    """A line of the input, with its results."""
+
+    line: int
+    cards: str
+    bid: int
+    part1: Placing
+    part2: JokerPlacing
+
+
+class HandColumns(NamedTuple):
+    """What is stored of each hand, in the order that `build_hand` takes it."""
+
+    line: NDArray[Any]
+    cards: NDArray[Any]
+    bid: NDArray[Any]
+    part1_type: NDArray[Any]
+    part1_rank: NDArray[Any]
+    part2_type: NDArray[Any]
+    part2_rank: NDArray[Any]
+
+    def rows(self, which: slice) -> Iterator[tuple[Any, ...]]:
+        """Some of the hands, as plain Python values."""
+        lines, cards, *numbers = (column[which].tolist() for column in self)
+        return zip(lines, map(bytes.decode, cards), *numbers, strict=True)
+
+
+def build_hand(
+    line: int, cards: str, bid: int, type1: int, rank1: int, type2: int, rank2: int
+) -> Hand:
+    return Hand(
+        line,
+        cards,
+        bid,
+        Placing(HAND_TYPES[type1], rank1, rank1 * bid),
+        JokerPlacing(HAND_TYPES[type2], rank2, rank2 * bid, PARTS[2].played_as(cards)),
+    )
+
+
+class RankedHands(Sequence[Hand]):
+    """A deal ranked in both parts. A `Hand` is built only when it is asked for."""
+
+    def __init__(self, deal: Deal) -> None:
+        self._deal = deal
+        self.part1: Ranking = rank(deal, PARTS[1])
+        self.part2: Ranking = rank(deal, PARTS[2])
+
+    def warnings(self) -> list[str]:
+        warnings = list(self._deal.warnings)
+        repeats = self.part1.repeats()
+        if repeats.any():
+            lines = self._deal.lines[self.part1.order[1:][repeats]]
+            lines.sort()
+            warnings.append(
+                f"An earlier hand is repeated on {describe_lines(lines[:5].tolist(), len(lines))}."
+                " The earlier line takes the lower rank."
+            )
+        return warnings
+
+    @cached_property
+    def columns(self) -> HandColumns:
+        return HandColumns(
+            line=self._deal.lines,
+            cards=decode_hands(self._deal.codes),
+            bid=self._deal.bids,
+            part1_type=self.part1.types(),
+            part1_rank=self.part1.ranks(),
+            part2_type=self.part2.types(),
+            part2_rank=self.part2.ranks(),
+        )
+
+    def __len__(self) -> int:
+        return len(self._deal)
+
+    @overload
+    def __getitem__(self, index: int) -> Hand: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Hand]: ...
+    def __getitem__(self, index: int | slice) -> Hand | list[Hand]:
+        if isinstance(index, slice):
+            return [build_hand(*row) for row in self.columns.rows(index)]
+        position = range(len(self))[index]
+        return self[position : position + 1][0]
+
+    def __iter__(self) -> Iterator[Hand]:
+        for start in range(0, len(self), _HANDS_BUILT_AT_ONCE):
+            yield from self[start : start + _HANDS_BUILT_AT_ONCE]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,5 +134,5 @@ class Scores:
 
 def score(text_or_bytes: str | bytes) -> Scores:
     """Score the contents of an input file. Raises `InvalidInput` if it cannot be read."""
-    hands = RankedHands(read_deal(text_or_bytes))
+    hands = RankedHands(parse_input(text_or_bytes))
     return Scores(hands.part1.total, hands.part2.total, hands.warnings(), hands)

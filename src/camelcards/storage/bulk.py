@@ -7,7 +7,7 @@ import numpy as np
 import psycopg
 from sqlalchemy import Connection
 
-from camelcards.scoring.hands import HandColumns
+from camelcards.scoring.scores import HandColumns
 
 _COLUMNS = ", ".join(("job_key", *HandColumns._fields))
 

@@ -10,9 +10,9 @@ from camelcards.checker.debug import wording
 from camelcards.checker.debug.outputs import Place, place_of_total
 from camelcards.checker.debug.shrinking import shrink
 from camelcards.checker.debug.trials import Program, Trial, Trials
-from camelcards.scoring.deal import Deal
+from camelcards.scoring.parsed_input import Deal
+from camelcards.scoring.parser import parse_input
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.reading import read_deal
 from camelcards.scoring.rules import PARTS
 
 # Hands that few bugs touch, with a total that no count or index is near.
@@ -51,7 +51,7 @@ class Diagnosis:
 
 def debug(content: bytes, part: int, program: Program) -> Diagnosis:
     """Raises `InvalidInput` if the input cannot be read. Its right total is never given away."""
-    session = _Session(read_deal(content), part, Trials(program, like=content))
+    session = _Session(parse_input(content), part, Trials(program, like=content))
     diagnosis = session.diagnose()
     return replace(diagnosis, message=session.without_the_answer(diagnosis.message))
 
@@ -65,7 +65,7 @@ class _Session:
         whole = self._trials.run(self._deal)
         if whole.run.stopped:
             return self._no_input(f"Your program {whole.run.stopped}, so it was stopped.")
-        probe = self._trials.run(read_deal(_PROBE))
+        probe = self._trials.run(parse_input(_PROBE))
         place = place_of_total(whole.sample, probe.sample, self._part)
         got = whole.numbers[place] if place else None
         # A crash in the other part does not count against this one.
@@ -123,7 +123,7 @@ class _Session:
         return self._found(smallest, got, message + wording.known_mistake(telling, self._part))
 
     def _shrink_crash(self, whole: Trial, probe: Trial) -> Diagnosis:
-        others = (self._trials.run(read_deal(text)) for text in _OTHER_PROBES)
+        others = (self._trials.run(parse_input(text)) for text in _OTHER_PROBES)
         if probe.crashed and all(trial.crashed for trial in others):
             ending = wording.how_it_ended(probe.run)
             if not self._trials.run(probe.deal, last_break=False).crashed:

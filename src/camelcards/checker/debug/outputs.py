@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from camelcards.checker.numbers import TERMINAL_CODE, InvalidNumber, read_number
+from camelcards.checker.number_parser import TERMINAL_CODE, InvalidNumber, read_number
 
 _PART = re.compile(r"\b(?:part|p|answer|solution|star|task)[ _#-]*(?:(1|one)|2|two)\b")
 _TIME = re.compile(r"\b\d[\d.,]* ?(?:[mnuµμ]?s|m?secs?|[a-z]*seconds?)\b|\b\d+:\d\d:[\d.,]+")

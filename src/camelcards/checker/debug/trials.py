@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from camelcards.checker.debug.outputs import Numbers, Sample, numbers_in
-from camelcards.scoring.deal import Deal, spell
+from camelcards.scoring.parsed_input import Deal, decode_hands
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import HAND_SIZE, PARTS
 
@@ -14,7 +14,7 @@ MAX_STOPPED_RUNS = 3
 
 
 @dataclass(frozen=True)
-class Run:
+class ProgramRun:
     """`status` is negative after a signal. `stopped` says how the program overran a limit."""
 
     output: str
@@ -24,14 +24,14 @@ class Run:
 
 
 # From the text of an input to a run on it.
-Program = Callable[[str], Run]
+Program = Callable[[str], ProgramRun]
 
 
 @dataclass(frozen=True)
 class Trial:
     deal: Deal
     text: str
-    run: Run
+    run: ProgramRun
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -73,7 +73,9 @@ class Trials:
         return self.count >= MAX_RUNS or self._stopped >= MAX_STOPPED_RUNS
 
     def run(self, deal: Deal, *, last_break: bool = True) -> Trial:
-        lines = map("{} {}".format, spell(deal.codes).astype(str).tolist(), deal.bids.tolist())
+        lines = map(
+            "{} {}".format, decode_hands(deal.codes).astype(str).tolist(), deal.bids.tolist()
+        )
         text = self._line_break.join(lines) + self._line_break * (
             last_break and self._ends_in_a_break
         )

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import groupby
 
 from camelcards.checker.citing import why_it_wins
-from camelcards.checker.debug.trials import Run
+from camelcards.checker.debug.trials import ProgramRun
 from camelcards.checker.explaining import explain
 from camelcards.checker.findings import CitedHand
-from camelcards.scoring.deal import Deal, spell
+from camelcards.scoring.parsed_input import Deal, decode_hands
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
 
@@ -36,7 +36,7 @@ def wrong_total(deal: Deal, part: int, got: int, expected: int | None) -> str:
     if len(deal) == 1:
         return f"{start}, because a lone hand has rank 1 and wins its bid once."
     order = rank(deal, PARTS[part]).order
-    hands = [CitedHand(None, cards) for cards in spell(deal.codes[order]).astype(str)]
+    hands = [CitedHand(None, cards) for cards in decode_hands(deal.codes[order]).astype(str)]
     bids = deal.bids[order].tolist()
     terms = " + ".join(f"{place} * {bid}" for place, bid in enumerate(bids, 1))
     if len(deal) > 2:
@@ -62,7 +62,7 @@ def known_mistake(wrong_totals: Iterable[tuple[Deal, int]], part: int) -> str:
     return ""
 
 
-def how_it_ended(run: Run) -> str:
+def how_it_ended(run: ProgramRun) -> str:
     """To follow "your program"."""
     ending = f"fails with exit status {run.status}"
     if run.status < 0:

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import combinations
 
 from camelcards.checker.mistakes import jokers, sums, ties, types
-from camelcards.checker.simulating import LEFT_OUT, Mistake
+from camelcards.checker.simulator import LEFT_OUT, Mistake
 
 _COMMONEST = {
     1: ("full_house_as_three_of_a_kind", "ties_in_ascii_order", "ties_as_poker", "ranks_reversed"),

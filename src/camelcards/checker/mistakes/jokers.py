@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from camelcards.checker.citing import type_in_words
 from camelcards.checker.mistakes.types import WRONG_FATES, type_of_groups
-from camelcards.checker.simulating import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
+from camelcards.checker.simulator import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
 from camelcards.scoring.rules import (
     CARDS,
     HAND_TYPES,

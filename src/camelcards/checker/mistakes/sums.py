@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from camelcards.checker.simulating import Mistake
+from camelcards.checker.simulator import Mistake
 
 _PAY_EVERY_HAND = "Loop over every hand, from the first to the last."
 

@@ -6,8 +6,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from camelcards.checker.simulating import Mistake, TieBreak, as_number
-from camelcards.scoring.deal import Integers
+from camelcards.checker.simulator import Mistake, TieBreak, as_number
+from camelcards.scoring.parsed_input import Integers
 from camelcards.scoring.rules import CARDS, PARTS
 
 _AS_DEALT = "Compare the cards one by one as dealt, from the left."

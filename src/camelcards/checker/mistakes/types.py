@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from itertools import combinations, groupby
 
 from camelcards.checker.citing import type_in_words
-from camelcards.checker.simulating import (
+from camelcards.checker.simulator import (
     ABOVE_ALL,
     BELOW_ALL,
     LEFT_OUT,

@@ -26,7 +26,7 @@ from camelcards.checker.printouts.trends import (
     trend,
 )
 from camelcards.checker.printouts.words import Printout, Unreadable
-from camelcards.scoring.deal import Deal, Integers
+from camelcards.scoring.parsed_input import Deal, Integers
 
 # A list that fits this much worse than the best is a stage of the sort.
 _HALF_SORTED = 0.2

@@ -15,7 +15,7 @@ from camelcards.checker.printouts.trends import (
     way_within,
 )
 from camelcards.checker.printouts.words import Printout
-from camelcards.scoring.deal import POSSIBLE_HANDS, Deal, Integers, spell
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, Deal, Integers, decode_hands
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import HAND_TYPES, PARTS
 
@@ -65,7 +65,7 @@ def indexes_of(codes: Integers, deal: Deal) -> Integers:
 
 def listed_by_something_else(codes: Integers, deal: Deal) -> str | None:
     listings = {"the input's own order": deal.codes}
-    alphabetical = deal.codes[spell(deal.codes).argsort()]
+    alphabetical = deal.codes[decode_hands(deal.codes).argsort()]
     # Where the types rise too, as in the five-hand example, it is a sort with ties in ASCII order.
     if len(deal) > 3 and all((np.diff(types_of(alphabetical, part)) < 0).any() for part in PARTS):
         listings["alphabetical order"] = alphabetical

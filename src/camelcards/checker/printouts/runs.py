@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from camelcards.checker.printouts.sightings import Sightings, cards_in
 from camelcards.checker.printouts.trends import ENOUGH_TO_TELL, best_trend, types_of
 from camelcards.checker.printouts.words import Printout, Unreadable
-from camelcards.scoring.deal import Deal, Integers
+from camelcards.scoring.parsed_input import Deal, Integers
 from camelcards.scoring.rules import HAND_SIZE
 
 MAX_LISTS = 500

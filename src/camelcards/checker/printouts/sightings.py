@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from camelcards.checker.printouts.words import Printout
-from camelcards.scoring.deal import Deal, Integers, spell
+from camelcards.scoring.parsed_input import Deal, Integers, decode_hands
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 
 _NAMES = "TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING ACE"
@@ -24,7 +24,7 @@ _MOST_WORDS_FOR_A_CARD = 5
 
 @dataclass(frozen=True)
 class Sightings:
-    """For each: the hand's code, and the first and last of the words that spell it."""
+    """For each: the hand's code, and the first and last of the words that decode_hands it."""
 
     codes: Integers
     first: Integers
@@ -39,7 +39,9 @@ class Sightings:
 
 def sightings_by_spelling(printout: Printout, deal: Deal) -> Iterator[Sightings]:
     """First the hands that are a word, or an end of one, then those whose cards are apart."""
-    code_of = dict(zip(spell(deal.codes).astype(str).tolist(), deal.codes.tolist(), strict=True))
+    code_of = dict(
+        zip(decode_hands(deal.codes).astype(str).tolist(), deal.codes.tolist(), strict=True)
+    )
     for piece in _PIECES_OF_A_WORD:
         yield _in_words(printout, code_of, piece)
 

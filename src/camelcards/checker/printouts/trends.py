@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from camelcards.scoring.deal import POSSIBLE_HANDS, Integers, card_digits
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, Integers, card_digits
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import CARDS, PARTS
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from camelcards.checker.numbers import TERMINAL_CODE
-from camelcards.scoring.deal import Integers
+from camelcards.checker.number_parser import TERMINAL_CODE
+from camelcards.scoring.parsed_input import Integers
 
 MAX_WORDS = 3_000_000
 

@@ -12,7 +12,7 @@ from math import inf
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.deal import Deal, Integers, card_digits, encode, spell
+from camelcards.scoring.parsed_input import Deal, Integers, card_digits, decode_hands, encode
 from camelcards.scoring.rules import CARDS, HAND_TYPES, HandType, Rules
 
 LEVEL_OF_TYPE = {hand_type: level for level, hand_type in enumerate(HAND_TYPES, 1)}
@@ -51,7 +51,7 @@ def as_number(values: Integers, base: int = 16) -> Integers:
 class Simulator:
     def __init__(self, deal: Deal, rules: Rules) -> None:
         self._deal, self._rules = deal, rules
-        self._cards = [cards.decode() for cards in spell(deal.codes).tolist()]
+        self._cards = [cards.decode() for cards in decode_hands(deal.codes).tolist()]
         self._played = [rules.played_as(cards) for cards in self._cards]
         self._with_jokers = [n for n, cards in enumerate(self._cards) if "J" in cards]
         self._largest_bid = int(deal.bids.max())

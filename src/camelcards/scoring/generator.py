@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from camelcards.scoring.deal import POSSIBLE_HANDS, Integers, encode, spell
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, Integers, decode_hands, encode
 from camelcards.scoring.ranking import strength_table
 from camelcards.scoring.rules import (
     CARDS,
@@ -42,7 +42,7 @@ def generate(hands: int = DEFAULT_HANDS, seed: int | None = None) -> str:
     rng = np.random.default_rng(seed)
     required = encode("".join(_hand_like(pattern, rng) for pattern in _PATTERNS[:hands]).encode())
     codes = np.concatenate([required, _in_proportion(required, hands, rng)])
-    cards, bids = spell(rng.permutation(codes)), rng.permutation(hands) + 1
+    cards, bids = decode_hands(rng.permutation(codes)), rng.permutation(hands) + 1
     return "".join(map("{} {}\n".format, map(bytes.decode, cards.tolist()), bids.tolist()))
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
-from camelcards.scoring.reading.refusals import BadLine, quoted
-from camelcards.scoring.reading.text import Line
-from camelcards.scoring.reading.values import CARD_LETTERS, GROUPED_DIGITS, HAND, NUMBER
+from camelcards.scoring.parser.decoding import Line
+from camelcards.scoring.parser.errors import BadLine, quoted
+from camelcards.scoring.parser.values import CARD_LETTERS, GROUPED_DIGITS, HAND, NUMBER
 from camelcards.scoring.rules import HAND_SIZE
 
 MAX_LINE_LENGTH = 10_000

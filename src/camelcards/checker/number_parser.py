@@ -4,7 +4,7 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from camelcards.scoring.reading.refusals import quoted
+from camelcards.scoring.parser.errors import quoted
 
 # What the API and the database hold.
 _TOO_LARGE = 2**63

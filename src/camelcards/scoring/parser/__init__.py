@@ -1,13 +1,12 @@
 """The one parser: the bytes of a file in, a `Deal` or `InvalidInput` out."""
 
-from camelcards.scoring.deal import Deal
-from camelcards.scoring.reading.clean import read_clean
-from camelcards.scoring.reading.limits import MAX_BYTES, MAX_HANDS, MAX_TOTAL
-from camelcards.scoring.reading.refusals import unusable_file
-from camelcards.scoring.reading.tolerant import read_tolerantly
+from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS, MAX_TOTAL, Deal
+from camelcards.scoring.parser.clean import read_clean
+from camelcards.scoring.parser.errors import unusable_file
+from camelcards.scoring.parser.tolerant import read_tolerantly
 
 
-def read_deal(content: str | bytes) -> Deal:
+def parse_input(content: str | bytes) -> Deal:
     data = as_bytes(content)
     if len(data) > MAX_BYTES:
         raise unusable_file(f"The input is larger than {MAX_BYTES >> 20} MiB.")

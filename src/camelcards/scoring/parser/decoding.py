@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterator
 
-from camelcards.scoring.reading.refusals import unusable_file
+from camelcards.scoring.parser.errors import unusable_file
 
 Line = tuple[int, str]
 

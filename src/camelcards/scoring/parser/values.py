@@ -3,8 +3,8 @@
 import re
 from decimal import Decimal
 
-from camelcards.scoring.reading.limits import MAX_TOTAL
-from camelcards.scoring.reading.refusals import BadLine, quoted
+from camelcards.scoring.parsed_input import MAX_TOTAL
+from camelcards.scoring.parser.errors import BadLine, quoted
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 
 CARD_LETTERS = CARDS + CARDS.lower()

@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.deal import Deal, Integers
+from camelcards.scoring.parsed_input import Deal, Integers
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 
 _WORD = 8

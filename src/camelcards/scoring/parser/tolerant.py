@@ -7,15 +7,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from camelcards.scoring.deal import Deal, encode
-from camelcards.scoring.reading.layouts import (
-    MAX_LINE_LENGTH,
-    Header,
-    could_be_a_hand,
-    split_bare_line,
-)
-from camelcards.scoring.reading.limits import MAX_HANDS
-from camelcards.scoring.reading.refusals import (
+from camelcards.scoring.parsed_input import MAX_HANDS, Deal, encode
+from camelcards.scoring.parser.decoding import Line, content_lines, decode
+from camelcards.scoring.parser.errors import (
     MAX_REPORTED_ERRORS,
     BadLine,
     InputError,
@@ -23,8 +17,13 @@ from camelcards.scoring.reading.refusals import (
     describe_lines,
     unusable_file,
 )
-from camelcards.scoring.reading.text import Line, content_lines, decode
-from camelcards.scoring.reading.values import HAND, read_bid, read_cards
+from camelcards.scoring.parser.layouts import (
+    MAX_LINE_LENGTH,
+    Header,
+    could_be_a_hand,
+    split_bare_line,
+)
+from camelcards.scoring.parser.values import HAND, read_bid, read_cards
 
 _MAX_TITLE_LINES = 20
 _ORDINARY_LINE = re.compile(rf"\s*+({HAND.pattern})[\s,;]\s*+([0-9]{{1,15}})[\s,;]*+")

@@ -12,6 +12,11 @@ from camelcards.scoring.rules import CARDS, HAND_SIZE
 
 Integers = NDArray[np.int64]
 
+MAX_BYTES = 16 * 1024 * 1024
+MAX_HANDS = 1_000_000
+# The largest integer that JavaScript holds exactly.
+MAX_TOTAL = 2**53 - 1
+
 POSSIBLE_HANDS: int = len(CARDS) ** HAND_SIZE
 
 _PLACE_VALUES = len(CARDS) ** np.arange(HAND_SIZE - 1, -1, -1)
@@ -43,6 +48,6 @@ def card_digits(codes: Integers) -> Integers:
     return codes[:, None] // _PLACE_VALUES % len(CARDS)
 
 
-def spell(codes: Integers) -> NDArray[np.bytes_]:
+def decode_hands(codes: Integers) -> NDArray[np.bytes_]:
     """Each hand's cards, as five ASCII bytes."""
     return _LETTERS[card_digits(codes)].view(f"S{HAND_SIZE}").ravel()
