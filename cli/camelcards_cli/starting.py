@@ -24,10 +24,10 @@ def load_settings() -> Settings:
     return settings
 
 
-def ready_runtime(settings: Settings) -> Runtime:
+def ready_runtime(settings: Settings, *, create: bool = True) -> Runtime:
     runtime = Runtime(settings)
     with reporting_database_faults(runtime.database):
-        camelcards_migrations.prepare(runtime.database)
+        camelcards_migrations.prepare(runtime.database, create=create)
     return runtime
 
 
@@ -42,9 +42,12 @@ def reporting_database_faults(database: Database) -> Iterator[None]:
 
 
 @contextmanager
-def on_the_database() -> Iterator[tuple[Connection, str]]:
-    """A transaction for an operator's command, and where the database is."""
-    database = ready_runtime(load_settings()).database
+def on_the_database(*, create: bool = False) -> Iterator[tuple[Connection, str]]:
+    """A transaction for an operator's command, and where the database is.
+
+    Without `create`, a SQLite database that does not exist is an error.
+    """
+    database = ready_runtime(load_settings(), create=create).database
     with (
         closing(database),
         reporting_database_faults(database),

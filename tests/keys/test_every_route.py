@@ -55,7 +55,7 @@ WHO_MAY_CALL = {
         DELETE /v1/boards/{slug}/standings, DELETE /v1/players,
         POST /v1/webhooks, GET /v1/webhooks, GET /v1/webhooks/{webhook_id},
         PATCH /v1/webhooks/{webhook_id}, DELETE /v1/webhooks/{webhook_id},
-        GET /v1/webhooks/{webhook_id}/deliveries,
+        GET /v1/webhooks/{webhook_id}/deliveries, POST /v1/webhooks/{webhook_id}/deliveries/retry,
         POST /v1/webhooks/{webhook_id}/deliveries/{event_id}/retry""",
 }
 ALLOWED = {

@@ -9,10 +9,12 @@ import httpx
 import pytest
 from sqlalchemy import insert, select
 
+from camelcards.client import Client
 from camelcards.idempotency import fingerprint
 from camelcards.keys.keys import hash_secret
 from camelcards.storage.tables import idempotency_keys, jobs
 from tests.support.processes import eventually
+from tests.support.receiver import LOOPBACK, Receiver
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 from tests.support.stack import run_command
@@ -61,6 +63,7 @@ def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
     ],
 )
 def test_a_mistyped_call_is_explained(tmp_path, arguments, message):
+    run_command("migrate", cwd=tmp_path)
     done = run_command("key", *arguments, cwd=tmp_path)
     assert (done.returncode != 0, done.stdout) == (True, "")
     assert message in done.stderr
@@ -69,6 +72,25 @@ def test_a_mistyped_call_is_explained(tmp_path, arguments, message):
 @pytest.mark.parametrize("arguments", [["list"], ["revoke", uuid4().hex]], ids=["list", "revoke"])
 def test_a_call_in_the_wrong_folder_says_where_it_looked(tmp_path, arguments):
     assert str(tmp_path / "camelcards.db") in run_command("key", *arguments, cwd=tmp_path).stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_revoking_a_key_names_its_webhooks_and_can_disable_them_later(new_stack):
+    stack = new_stack(webhook_allowed_networks=LOOPBACK).start_all()
+    with (
+        Receiver() as receiver,
+        Client(stack.url, stack.new_key()) as leaving,
+        Client(stack.url, stack.new_key()) as staying,
+    ):
+        theirs, ours = receiver.subscribe(leaving), receiver.subscribe(staying)
+        revoked = run_command("key", "revoke", theirs.created_by, **stack.settings)
+        assert str(theirs.id) in revoked.stdout
+        assert str(ours.id) not in revoked.stdout
+        assert "--disable-webhooks" in revoked.stderr
+        assert staying.webhook(theirs.id).enabled
+        run_command("key", "revoke", theirs.created_by, "--disable-webhooks", **stack.settings)
+        states = [(each.enabled, each.disabled_reason) for each in staying.webhooks()]
+    assert states == [(True, None), (False, "key_revoked")]
 
 
 def test_a_revocation_is_logged_once_with_the_user_even_without_a_login_shell(

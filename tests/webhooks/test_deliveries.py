@@ -5,11 +5,12 @@ from datetime import timedelta
 from itertools import pairwise
 
 import pytest
-from sqlalchemy import delete, event, update
+from sqlalchemy import delete, event, select, update
 
 from camelcards.clock import now
-from camelcards.errors import NotFound
+from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.events.record import NewEvent, record
+from camelcards.keys.keys import create_key, revoke_key
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.webhooks import NewWebhook, WebhookChanges
@@ -17,7 +18,8 @@ from camelcards.settings import Settings
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks import endpoints
 from camelcards.webhooks.attempts import Reply, settle, take_due, webhooks_due
-from camelcards.webhooks.deliveries import list_deliveries, retry_delivery
+from camelcards.webhooks.deliveries import list_deliveries, retry_delivery, retry_failed_deliveries
+from camelcards.webhooks.statistics import read_delivery_statistics
 from tests.support.direct import call, count
 from tests.support.receiver import LOOPBACK
 
@@ -31,7 +33,7 @@ REFUSED = Reply(500, "The receiver answered 500.")
 @pytest.fixture
 def webhook(runtime):
     runtime.settings = Settings(webhook_allowed_networks=LOOPBACK)
-    return endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL))
+    return endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
 
 
 def happen(runtime, *news):
@@ -61,7 +63,9 @@ def only_delivery(runtime, webhook):
 
 
 def change(runtime, webhook, **changes):
-    return endpoints.change_webhook(runtime, DEFAULT_PROJECT, webhook.id, WebhookChanges(**changes))
+    return endpoints.change_webhook(
+        runtime, DEFAULT_PROJECT, webhook.id, WebhookChanges(**changes), None
+    )
 
 
 def test_a_delivery_is_planned_and_deleted_with_its_event(runtime, webhook):
@@ -91,7 +95,7 @@ def test_a_webhook_is_owed_nothing_of_another_projects(runtime, webhook):
         retry_delivery(runtime, OTHER_PROJECT, webhook.id, event_id)
 
 
-def test_retries_begin_within_ten_seconds_back_off_and_end_after_about_a_day(runtime, webhook):
+def test_retries_begin_within_ten_seconds_back_off_and_end_after_three_days(runtime, webhook):
     happen(runtime)
     pauses = []
     while attempts := take(runtime):
@@ -101,10 +105,10 @@ def test_retries_begin_within_ten_seconds_back_off_and_end_after_about_a_day(run
             pauses.append(due_at - before)
             execute(runtime, update(deliveries).values(due_at=now()))
     delivery = only_delivery(runtime, webhook)
-    assert (delivery.status, delivery.attempts, delivery.last_status) == ("failed", 18, 500)
+    assert (delivery.status, delivery.attempts, delivery.last_status) == ("failed", 30, 500)
     assert timedelta(seconds=3) < pauses[0] < timedelta(seconds=9)
     assert all(earlier < later for earlier, later in pairwise(pauses[:12]))
-    assert timedelta(hours=19) < sum(pauses, timedelta()) < timedelta(hours=30)
+    assert timedelta(hours=72) < sum(pauses, timedelta()) < timedelta(hours=80)
     assert max(pauses[-5:]) - min(pauses[-5:]) > timedelta(seconds=10)
 
     retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivery.event_id)
@@ -154,3 +158,143 @@ def test_deleting_a_webhook_fails_no_event(runtime, webhook):
         writers += [pool.submit(happen, runtime) for _ in range(80)]
     assert not any(each.exception() for each in (deletion, *writers))
     assert [count(runtime, table) for table in (events, deliveries, webhooks)] == [1600, 0, 0]
+
+
+def state(runtime, webhook):
+    found = call(runtime, endpoints.get_webhook, webhook.id)
+    return found.enabled, found.disabled_reason
+
+
+@pytest.mark.parametrize(("asked", "granted"), [(600, 600), (float("inf"), 3600)])
+def test_retry_after_pauses_the_whole_webhook_up_to_a_cap(runtime, webhook, asked, granted):
+    happen(runtime, NEWS, NEWS)
+    first, second = take(runtime)
+    end(runtime, first, Reply(429, "Busy.", asked))
+    end(runtime, second, Reply(429, "Busy.", 1))
+    happen(runtime)
+    assert take(runtime) == []
+    for delivery in call(runtime, list_deliveries, webhook.id, None, 10, None).items:
+        assert granted - 60 < (delivery.next_attempt_at - now()).total_seconds() <= granted
+    execute(runtime, update(webhooks).values(paused_until=now()))
+    assert take(runtime)
+
+
+def test_a_new_url_or_a_retry_on_request_ends_a_pause(runtime, webhook):
+    happen(runtime, NEWS, NEWS)
+    end(runtime, *take(runtime, most=1), Reply(503, "Busy.", 600))
+    change(runtime, webhook, url=URL, enabled=True)
+    assert take(runtime) == []
+    change(runtime, webhook, url=f"{URL}/new")
+    [attempt] = take(runtime, most=1)
+    end(runtime, attempt, Reply(503, "Busy.", 600))
+    retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, attempt.event_id)
+    assert take(runtime)
+
+
+def fail_once_days_ago(runtime, days):
+    happen(runtime)
+    end(runtime, *take(runtime), REFUSED)
+    earlier = now() - timedelta(days=days)
+    failing = update(webhooks).where(webhooks.c.failing_since.is_not(None))
+    execute(runtime, failing.values(failing_since=earlier))
+    execute(runtime, update(deliveries).values(queued_at=earlier, due_at=earlier))
+
+
+@pytest.mark.parametrize(("days", "expected"), [(2.9, (True, None)), (3.1, (False, "failing"))])
+def test_three_days_of_failures_disable_a_webhook(runtime, webhook, days, expected):
+    fail_once_days_ago(runtime, days)
+    end(runtime, *take(runtime), REFUSED)
+    assert state(runtime, webhook) == expected
+    change(runtime, webhook, enabled=True)
+    assert state(runtime, webhook) == (True, None)
+
+
+def test_one_event_that_always_fails_does_not_disable_a_working_webhook(runtime, webhook):
+    fail_once_days_ago(runtime, 4)
+    happen(runtime)
+    old, new = take(runtime)
+    end(runtime, new, Reply(200))
+    end(runtime, old, REFUSED)
+    assert state(runtime, webhook) == (True, None)
+
+
+def test_two_brief_faults_days_apart_do_not_disable_a_webhook(runtime, webhook):
+    fail_once_days_ago(runtime, 4)
+    execute(runtime, delete(events))
+    happen(runtime)
+    end(runtime, *take(runtime), REFUSED)
+    assert state(runtime, webhook) == (True, None)
+
+
+def test_all_failed_deliveries_are_retried_in_short_transactions(runtime, webhook):
+    happen(runtime, *[NEWS] * 2501)
+    end(runtime, *take(runtime, most=1), Reply(200))
+    pending = update(deliveries).filter_by(status="pending")
+    execute(runtime, pending.values(status="failed", due_at=None))
+    change(runtime, webhook, enabled=False)
+    with pytest.raises(Conflict):
+        retry_failed_deliveries(runtime, DEFAULT_PROJECT, webhook.id)
+    change(runtime, webhook, enabled=True)
+    sizes = []
+
+    @event.listens_for(runtime.database.engine, "after_cursor_execute")
+    def note_size(_, cursor, sql, *__):
+        if sql.startswith("UPDATE deliveries"):
+            sizes.append(cursor.rowcount)
+
+    assert retry_failed_deliveries(runtime, DEFAULT_PROJECT, webhook.id).retried == 2500
+    assert sizes == [1000, 1000, 500]
+    assert retry_failed_deliveries(runtime, DEFAULT_PROJECT, webhook.id).retried == 0
+    assert pending_count(runtime) == 2500
+
+
+def pending_count(runtime):
+    with runtime.database.reading() as connection:
+        return read_delivery_statistics(connection).pending
+
+
+def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
+    other = endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: happen(runtime, *[NEWS] * 5), range(12)))
+    assert pending_count(runtime) == 120
+    change(runtime, other, enabled=False)
+    assert pending_count(runtime) == 60
+    delivered, refused = take(runtime, most=2)
+    end(runtime, delivered, Reply(200))
+    end(runtime, refused, REFUSED)
+    assert pending_count(runtime) == 59
+    retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivered.event_id)
+    change(runtime, other, enabled=True)
+    assert pending_count(runtime) == 120
+    execute(runtime, delete(events).where(events.c.key.in_(select(events.c.key).limit(10))))
+    assert pending_count(runtime) == 100
+    execute(runtime, delete(webhooks).filter_by(id=other.id))
+    assert pending_count(runtime) == 50
+
+
+def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webhook):
+    with runtime.database.writing() as connection:
+        maker, mover, bystander = (create_key(connection, "default", ["manage"])[0] for _ in "abc")
+    made = endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), maker)
+    moved = WebhookChanges(url=f"{URL}/new", enabled=True)
+    for key_id in (mover, bystander):
+        changed = endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, key_id)
+    assert (changed.created_by, changed.url_changed_by) == (maker, mover)
+    happen(runtime)
+    [in_flight] = [each for each in take(runtime) if each.webhook_id == made.id]
+    with runtime.database.writing() as connection:
+        found = [endpoints.webhooks_of_key(connection, key) for key in (maker, mover, bystander)]
+        revoke_key(connection, mover)
+        endpoints.disable_webhooks_of_key(connection, mover)
+    assert found == [[changed], [changed], []]
+    end(runtime, in_flight, Reply(410, "Gone."))
+    # The API goes on accepting a revoked key from its cache for a few seconds.
+    with pytest.raises(Unauthorized):
+        endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, mover)
+    with pytest.raises(Unauthorized):
+        endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), mover)
+    assert [state(runtime, each) for each in (webhook, made)] == [
+        (True, None),
+        (False, "key_revoked"),
+    ]

@@ -2,7 +2,10 @@
 
 import ssl
 import subprocess
+from base64 import b64decode
 from contextlib import closing
+from datetime import timedelta
+from email.utils import format_datetime
 from ipaddress import ip_network
 from uuid import uuid4
 
@@ -22,7 +25,7 @@ OK = b"HTTP/1.1 200 OK\r\n"
 def send(receiver, url=None, allowed=ALLOWED, times=1):
     receiver.secret = SECRET
     event = uuid4(), "job.failed", now(), "{}"
-    attempt = Attempt(1, uuid4(), 0, 1, uuid4(), url or receiver.url, SECRET, *event)
+    attempt = Attempt(1, uuid4(), 0, now(), 1, uuid4(), url or receiver.url, SECRET, *event)
     with closing(sender.Sender(allowed)) as sending:
         return [sending.send(attempt).result(60) for _ in range(times)][-1]
 
@@ -131,3 +134,43 @@ def test_a_certificate_must_be_trusted(new_receiver, new_stack, tmp_path, monkey
     receiver.subscribe(stack.start_all().client)
     stack.client.submit("AAAAA 1")
     assert receiver.wait_for(1)[0]["type"] == "job.succeeded"
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "seconds"),
+    [
+        (429, "120", 120),
+        (503, "9" * 5000, float("inf")),
+        (500, "120", 0),
+        (429, "-5", 0),
+        (429, "nan", 0),
+        (503, "Sun Nov  6 08:49:37 1994", 0),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_retry_after_is_read_from_429_and_503(new_receiver, status, header, seconds):
+    reply = send(new_receiver(answer(status, **{"Retry-After": header})))
+    assert (reply.status, reply.retry_after_seconds) == (status, seconds)
+
+
+def test_retry_after_may_be_a_date(new_receiver):
+    date = format_datetime(now() + timedelta(seconds=600), usegmt=True)
+    assert 500 < send(new_receiver(answer(503, **{"Retry-After": date}))).retry_after_seconds <= 600
+
+
+@pytest.mark.parametrize(
+    ("written", "sent"),
+    [
+        ("ada:p%40ss", b"ada:p@ss"),
+        ("ada:café", b"ada:caf\xe9"),
+        ("ada:пароль🐫", "ada:пароль🐫".encode()),
+        ("a%3Ab:%FF", b"a:b:\xff"),
+        ("token", b"token:"),
+        (":secret", b":secret"),
+    ],
+)
+def test_any_credentials_in_the_url_are_sent(new_receiver, written, sent):
+    receiver = new_receiver()
+    assert send(receiver, receiver.url.replace("//", f"//{written}@") + "?a=%2F") == Reply(204)
+    assert b64decode(receiver.last_headers["Authorization"].removeprefix("Basic ")) == sent
+    assert receiver.last_path == "/hook?a=%2F"

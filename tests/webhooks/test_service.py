@@ -67,6 +67,7 @@ def test_410_disables_a_webhook_until_it_is_enabled(service, new_receiver):
     client.submit(EXAMPLE)
     [delivery] = settled(client, webhook, "failed")
     assert (delivery.last_status, client.webhook(webhook.id).enabled) == (410, False)
+    assert client.webhook(webhook.id).disabled_reason == "gone"
     client.submit(EXAMPLE, wait=60)
     assert list(client.deliveries(webhook.id)) == [delivery]
     path = f"/v1/webhooks/{webhook.id}/deliveries"
@@ -163,15 +164,18 @@ def test_the_command_manages_a_webhook(service, new_receiver):
     receiver = new_receiver(answer(410))
     receiver.secret = run("create", receiver.url, "--type", "job.succeeded").strip()
     [webhook] = service.client.webhooks()
-    assert re.search(rf"{webhook.id} +yes +{receiver.url} +job.succeeded\n", run("list"))
+    assert re.search(rf"{webhook.id} +yes +{receiver.url} +job.succeeded\b", run("list"))
     service.client.submit(EXAMPLE)
     [delivery] = settled(service.client, webhook, "failed")
     assert re.search(rf"{delivery.event_id} .* failed +1 .* 410", run("deliveries", webhook.id))
     receiver.behave = answer(200)
     changed = json.loads(run("update", webhook.id, "--enable", "--type", "all", "--json"))
     assert "batch.finished" in changed["types"]
+    run("retry", webhook.id, "--failed")
+    settled(service.client, webhook, "delivered")
     run("retry", webhook.id, delivery.event_id)
-    receiver.wait_for(2)
+    receiver.wait_for(3)
+    assert "--failed" in service.run("webhook", "retry", webhook.id).stderr
     run("delete", webhook.id)
     assert list(service.client.webhooks()) == []
 

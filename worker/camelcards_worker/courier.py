@@ -80,10 +80,12 @@ class Courier:
         with self._runtime.database.writing() as connection:
             replies = self._replies(ended)
             settle(connection, replies)
-            gone = {attempt.webhook_key for attempt, reply in replies if reply.status == 410}
+            # A failure may have paused or disabled its webhook.
+            failed = any(reply.error for _, reply in replies)
+            due = webhooks_due(connection) if failed else rooms
             taken = [
                 attempt
-                for key in rooms.keys() - gone
+                for key in rooms.keys() & due.keys()
                 for attempt in take_due(connection, key, rooms[key], self._lease_seconds)
             ]
         for future in ended:

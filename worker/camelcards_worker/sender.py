@@ -5,9 +5,13 @@ import json
 import os
 import socket
 import threading
+from base64 import b64encode
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from importlib.metadata import version
+from urllib.parse import unquote_to_bytes
 
 # Not httpx, which has no hook between looking a name up and connecting to its address.
 import aiohttp
@@ -20,7 +24,7 @@ from camelcards.schemas.events import Event
 from camelcards.webhooks.addresses import Networks, may_reach, not_public
 from camelcards.webhooks.attempts import Attempt, Reply
 
-ATTEMPT_SECONDS = 10
+ATTEMPT_SECONDS = 20
 
 _REPLY_BODY_BYTES = 64 * 1024
 _REPLY_BODY_SECONDS = 1
@@ -79,9 +83,11 @@ class Sender:
         try:
             body, headers = _signed(attempt)
             url = URL(str(HttpUrl(attempt.url)), encoded=True)
+            if url.raw_user or url.raw_password:
+                headers["Authorization"] = _basic_auth(url)
             async with asyncio.timeout(ATTEMPT_SECONDS):
                 response = await self._session.post(
-                    url, data=body, headers=headers, allow_redirects=False
+                    url.with_user(None), data=body, headers=headers, allow_redirects=False
                 )
         except Exception as error:
             return Reply(None, _explain(error))
@@ -90,7 +96,7 @@ class Sender:
             with suppress(Exception):
                 async with asyncio.timeout(_REPLY_BODY_SECONDS):
                     await response.content.readexactly(_REPLY_BODY_BYTES)
-        return _judge(response.status)
+        return _judge(response.status, response.headers.get("Retry-After", ""))
 
 
 def _signed(attempt: Attempt) -> tuple[bytes, dict[str, str]]:
@@ -109,14 +115,34 @@ def _signed(attempt: Attempt) -> tuple[bytes, dict[str, str]]:
     }
 
 
-def _judge(status: int) -> Reply:
+def _basic_auth(url: URL) -> str:
+    """Latin-1 where that can encode the credentials, and else UTF-8. aiohttp has only the first."""
+    credentials = unquote_to_bytes(f"{url.raw_user or ''}:{url.raw_password or ''}")
+    with suppress(UnicodeError):
+        credentials = credentials.decode().encode("latin-1")
+    return f"Basic {b64encode(credentials).decode()}"
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header is a number of seconds or an HTTP date. Anything else is ignored."""
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    try:
+        date = parsedate_to_datetime(retry_after)
+        return max(0, (date.replace(tzinfo=date.tzinfo or UTC) - now()).total_seconds())
+    except (ValueError, OverflowError):
+        return 0
+
+
+def _judge(status: int, retry_after: str) -> Reply:
     if 200 <= status < 300:
         return Reply(status)
     if 300 <= status < 400:
         return Reply(status, f"The receiver answered {status}, and redirects are not followed.")
     if status == 410:
         return Reply(status, "The receiver answered 410, which disables the webhook.")
-    return Reply(status, f"The receiver answered {status}.")
+    pause = _seconds_to_wait(retry_after) if status in (429, 503) else 0
+    return Reply(status, f"The receiver answered {status}.", pause)
 
 
 def _explain(error: Exception) -> str:

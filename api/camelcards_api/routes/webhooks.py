@@ -8,6 +8,7 @@ from camelcards.schemas.webhooks import (
     Delivery,
     DeliveryStatus,
     NewWebhook,
+    RetriedDeliveries,
     Webhook,
     WebhookChanges,
 )
@@ -25,7 +26,7 @@ router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"], dependencies=[Known
 async def create_webhook(caller: Manager, response: Response) -> CreatedWebhook:
     """Have events posted to a URL from now on. Only this reply shows the secret."""
     new = await read_json(caller.request, NewWebhook)
-    webhook = await caller.run(endpoints.create_webhook, new)
+    webhook = await caller.run(endpoints.create_webhook, new, caller.grant.key_id)
     caller.log(f"Created the webhook {webhook.id}")
     response.headers["Location"] = f"{site_of(caller.request).url}/v1/webhooks/{webhook.id}"
     response.headers["Cache-Control"] = "no-store"
@@ -52,7 +53,7 @@ async def get_webhook(caller: Manager, webhook_id: UUID) -> Webhook:
 async def update_webhook(caller: Manager, webhook_id: UUID) -> Webhook:
     """Change some settings. Pending deliveries follow a new URL, and wait while it is disabled."""
     changes = await read_json(caller.request, WebhookChanges)
-    webhook = await caller.run(endpoints.change_webhook, webhook_id, changes)
+    webhook = await caller.run(endpoints.change_webhook, webhook_id, changes, caller.grant.key_id)
     caller.log(f"Changed the webhook {webhook_id}")
     return webhook
 
@@ -82,3 +83,9 @@ async def list_deliveries(
 async def retry_delivery(caller: Manager, webhook_id: UUID, event_id: UUID) -> Delivery:
     """Send an event again now, whatever became of it."""
     return await caller.run(deliveries.retry_delivery, webhook_id, event_id)
+
+
+@router.post("/{webhook_id}/deliveries/retry", status_code=202, responses=problems(404, 409))
+async def retry_failed_deliveries(caller: Manager, webhook_id: UUID) -> RetriedDeliveries:
+    """Send every failed delivery again now."""
+    return await caller.run(deliveries.retry_failed_deliveries, webhook_id)

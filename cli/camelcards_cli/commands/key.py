@@ -44,7 +44,7 @@ def create(
     except ValidationError as error:
         fault = error.errors()[0]
         fail(f"--{fault['loc'][0]}: {reason_of(fault)}", WRONG_CALL)
-    with on_the_database() as (connection, location):
+    with on_the_database(create=True) as (connection, location):
         key_id, secret = create_key(connection, new.project, new.scope, new.name)
     log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
     print(secret)
@@ -81,9 +81,19 @@ def list_keys(as_json: JsonFlag = False) -> None:
 @key.command()
 def revoke(
     key_id: Annotated[str, typer.Argument(metavar="ID", help="From `camelcards key list`.")],
+    disable_webhooks: Annotated[
+        bool,
+        typer.Option(
+            "--disable-webhooks",
+            help="Also disable the webhooks that it made, or whose URL it set.",
+        ),
+    ] = False,
 ) -> None:
     """Stop a key, and the browser sessions that stand for it, within five seconds."""
+    from pydantic import HttpUrl
+
     from camelcards.keys.keys import revoke_key
+    from camelcards.webhooks.endpoints import disable_webhooks_of_key, webhooks_of_key
     from camelcards_cli.starting import on_the_database, operator
 
     with on_the_database() as (connection, location):
@@ -92,7 +102,21 @@ def revoke(
         except (ValueError, NotFound):
             # Not echoed, in case it is the key itself.
             fail(f"No key has that id in {location}. `camelcards key list` shows the ids.")
+        if disable_webhooks:
+            disable_webhooks_of_key(connection, UUID(key_id))
+        webhooks = webhooks_of_key(connection, UUID(key_id))
     if was_in_force:
         log.info("Revoked the key %s, by %s", key_id, operator())
     else:
         note("That key was already revoked.")
+    if not webhooks:
+        return
+    note("It made these webhooks, or set their URL:")
+    # Only the host, because the rest of a URL may hold a secret.
+    rows = ((w.id, "yes" if w.enabled else "no", HttpUrl(w.url).host) for w in webhooks)
+    print_table(("Webhook", "Enabled", "Host"), rows)
+    if disable_webhooks:
+        for webhook in webhooks:
+            log.info("Disabled the webhook %s, by %s", webhook.id, operator())
+    elif any(webhook.enabled for webhook in webhooks):
+        note("They still receive events. To stop that, run this again with --disable-webhooks.")

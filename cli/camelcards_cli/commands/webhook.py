@@ -20,6 +20,7 @@ webhook = typer.Typer(
       camelcards webhook create https://app.example/hooks --type batch.finished
       camelcards webhook list
       camelcards webhook deliveries ID --status failed
+      camelcards webhook retry ID --failed
     """,
 )
 
@@ -131,13 +132,21 @@ def deliveries(
 @webhook.command()
 def retry(
     webhook_id: Id,
-    event_ids: Annotated[list[UUID], typer.Argument(metavar="EVENT...", help="The events' ids.")],
+    event_ids: Annotated[
+        list[UUID] | None, typer.Argument(metavar="[EVENT]...", help="The events' ids.")
+    ] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Every failed delivery.")] = False,
 ) -> None:
-    """Send events again, whatever became of them."""
+    """Send these events again, whatever their status, or all that have failed."""
     from camelcards_cli.remote import connected
 
+    if failed == bool(event_ids):
+        fail("Give either the events' ids or --failed.", WRONG_CALL)
     with connected() as client:
-        for event_id in event_ids:
+        if failed:
+            count = client.retry_failed_deliveries(webhook_id)
+            note(f"Failed deliveries that will be sent again: {count}")
+        for event_id in event_ids or []:
             client.retry_delivery(webhook_id, event_id)
             note(f"The event {event_id} will be sent again.")
 
@@ -148,6 +157,16 @@ def _unless_all(types: list[str] | None) -> list[str] | None:
 
 def _print_webhooks(found: Sequence["Webhook"]) -> None:
     print_table(
-        ["Id", "Enabled", "URL", "Types"],
-        ([w.id, "yes" if w.enabled else "no", w.url, ", ".join(w.types)] for w in found),
+        ["Id", "Enabled", "URL", "Types", "Created by", "Disabled reason"],
+        (
+            [
+                w.id,
+                "yes" if w.enabled else "no",
+                w.url,
+                ", ".join(w.types),
+                w.created_by,
+                w.disabled_reason,
+            ]
+            for w in found
+        ),
     )

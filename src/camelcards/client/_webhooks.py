@@ -6,7 +6,13 @@ from uuid import UUID
 
 from camelcards.client._session import Session, path_of
 from camelcards.schemas.paging import Page
-from camelcards.schemas.webhooks import CreatedWebhook, Delivery, DeliveryStatus, Webhook
+from camelcards.schemas.webhooks import (
+    CreatedWebhook,
+    Delivery,
+    DeliveryStatus,
+    RetriedDeliveries,
+    Webhook,
+)
 
 
 class _WebhookSettings(TypedDict, total=False):
@@ -48,3 +54,8 @@ class WebhookMethods(Session):
     def retry_delivery(self, webhook_id: UUID | str, event_id: UUID | str) -> Delivery:
         path = path_of("webhooks", webhook_id, "deliveries", event_id, "retry")
         return self._transport.fetch(Delivery, "POST", path)
+
+    def retry_failed_deliveries(self, webhook_id: UUID | str) -> int:
+        """Send every failed delivery again. Returns how many there were."""
+        path = path_of("webhooks", webhook_id, "deliveries", "retry")
+        return self._transport.fetch(RetriedDeliveries, "POST", path).retried

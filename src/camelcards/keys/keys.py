@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, exists, insert, select, update
 
 from camelcards.clock import now
-from camelcards.errors import NotFound
+from camelcards.errors import NotFound, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.names import Name, Slug
 from camelcards.storage.dialects import take_turn
@@ -29,15 +29,19 @@ class Grant(NamedTuple):
     label: str
     project: Project
     scopes: frozenset[Scope]
+    # Only a key in the database has an id.
+    key_id: UUID | None = None
 
     @classmethod
-    def of(cls, label: str, project_key: int, given: Iterable[Scope]) -> "Grant":
+    def of(
+        cls, label: str, project_key: int, given: Iterable[Scope], key_id: UUID | None = None
+    ) -> "Grant":
         scopes = set(given)
         if "manage" in scopes:
             scopes.update(("submit", "read"))
             if project_key == DEFAULT_PROJECT.key:
                 scopes.add("metrics")
-        return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes))
+        return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes), key_id)
 
 
 class NewKey(BaseModel):
@@ -90,13 +94,20 @@ def revoke_key(connection: Connection, key_id: UUID) -> bool:
     return connection.execute(in_force.values(revoked_at=now())).rowcount > 0
 
 
+def refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:
+    """Bypass the API's cache of keys. The lock makes a revocation wait for this transaction."""
+    revoked_at = select(api_keys.c.revoked_at).filter_by(id=key_id).with_for_update(read=True)
+    if key_id and connection.scalar(revoked_at):
+        raise Unauthorized
+
+
 def any_key_was_created(connection: Connection) -> bool:
     return connection.scalar(select(api_keys.c.id).limit(1)) is not None
 
 
 def find_grant(connection: Connection, key_hash: str) -> Grant | None:
     key = connection.execute(select(api_keys).filter_by(key_hash=key_hash, revoked_at=None)).first()
-    return Grant.of(f"key {key.id}", key.project_key, key.scopes) if key else None
+    return Grant.of(f"key {key.id}", key.project_key, key.scopes, key.id) if key else None
 
 
 def mark_used(connection: Connection, key_hash: str) -> None:

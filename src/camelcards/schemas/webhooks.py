@@ -12,6 +12,7 @@ from camelcards.schemas.names import without_control_characters
 MAX_URL_LENGTH = 2000
 
 DeliveryStatus = Literal["pending", "delivered", "failed"]
+DisabledReason = Literal["gone", "failing", "key_revoked"]
 
 
 def _as_url(text: str) -> str:
@@ -51,8 +52,15 @@ class Webhook(BaseModel):
     id: UUID
     url: str
     types: list[str]
-    enabled: bool = Field(description="A receiver that answers 410 turns this off.")
+    enabled: bool
     created_at: datetime
+    created_by: UUID | None = Field(default=None, description="The id of the key that made it.")
+    url_changed_by: UUID | None = Field(
+        default=None, description="The id of the key that last changed its URL."
+    )
+    disabled_reason: DisabledReason | None = Field(
+        default=None, description="Null if it is enabled, or was disabled on request."
+    )
 
 
 class CreatedWebhook(Webhook):
@@ -67,3 +75,7 @@ class Delivery(BaseModel):
     last_status: int | None = Field(description="The HTTP status, if the last attempt got one.")
     last_error: str | None
     next_attempt_at: datetime | None
+
+
+class RetriedDeliveries(BaseModel):
+    retried: int = Field(description="How many failed deliveries are pending again.")

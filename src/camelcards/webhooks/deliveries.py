@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, select, update
 
 from camelcards.broker import wake_a_courier
 from camelcards.clock import now
@@ -12,7 +12,7 @@ from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
-from camelcards.schemas.webhooks import Delivery, DeliveryStatus
+from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
 from camelcards.storage.sets import among, insert_rows
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
@@ -26,9 +26,14 @@ _LOCK_LISTENERS = (
     .where(webhooks.c.enabled)
     .with_for_update(read=True, key_share=True)
 )
+_NEXT_ATTEMPT_AT = case(
+    (webhooks.c.paused_until > deliveries.c.due_at, webhooks.c.paused_until),
+    else_=deliveries.c.due_at,
+)
 _DELIVERIES = select(
-    deliveries, events.c.type.label("event_type"), deliveries.c.due_at.label("next_attempt_at")
-).join(events)
+    deliveries, events.c.type.label("event_type"), _NEXT_ATTEMPT_AT.label("next_attempt_at")
+).select_from(deliveries.join(events).join(webhooks))
+_RETRY_BATCH_SIZE = 1000
 
 
 def lock_listeners(connection: Connection, project_keys: Collection[int]) -> _Rows:
@@ -85,12 +90,45 @@ def retry_delivery(
         connection = transaction.connection
         webhook = find_webhook(connection, project, webhook_id)
         is_it = (deliveries.c.webhook_key == webhook.key) & (deliveries.c.event_id == event_id)
-        afresh = update(deliveries).values(
-            status="pending", failures=0, queued_at=now(), due_at=now(), lease_token=None
-        )
-        if not connection.execute(afresh.where(is_it)).rowcount:
+        if not _requeue(transaction, webhook.key, is_it):
             raise NotFound("This webhook has no delivery of that event.")
-        if not webhook.enabled:
-            raise Conflict("webhook_disabled", "This webhook is disabled. Enable it first.")
-        transaction.outbox.append(wake_a_courier())
+        _refuse_if_disabled(webhook)
         return Delivery.model_validate(connection.execute(_DELIVERIES.where(is_it)).one()._asdict())
+
+
+def retry_failed_deliveries(
+    runtime: Runtime, project: Project, webhook_id: UUID
+) -> RetriedDeliveries:
+    """In batches, so that no transaction is long, and in key order, so that none is sent twice."""
+    retried = last_key = 0
+    while True:
+        with runtime.database.reading() as connection:
+            webhook = find_webhook(connection, project, webhook_id)
+            if not last_key:
+                _refuse_if_disabled(webhook)
+            is_failed = (deliveries.c.webhook_key == webhook.key) & (
+                deliveries.c.status == "failed"
+            )
+            batch = select(deliveries.c.key).where(is_failed, deliveries.c.key > last_key)
+            keys = connection.scalars(batch.order_by("key").limit(_RETRY_BATCH_SIZE)).all()
+        if not keys:
+            return RetriedDeliveries(retried=retried)
+        with runtime.transaction() as transaction:
+            retried += _requeue(transaction, webhook.key, is_failed & deliveries.c.key.in_(keys))
+        last_key = keys[-1]
+
+
+def _requeue(transaction: Transaction, webhook_key: int, condition: ColumnElement[bool]) -> int:
+    """Make these deliveries due now, even during a Retry-After pause, with all their retries."""
+    paused = update(webhooks).filter_by(key=webhook_key).where(webhooks.c.paused_until > now())
+    transaction.connection.execute(paused.values(paused_until=None))
+    transaction.outbox.append(wake_a_courier())
+    requeue = update(deliveries).values(
+        status="pending", failures=0, queued_at=now(), due_at=now(), lease_token=None
+    )
+    return transaction.connection.execute(requeue.where(condition)).rowcount
+
+
+def _refuse_if_disabled(webhook: Row[Any]) -> None:
+    if not webhook.enabled:
+        raise Conflict("webhook_disabled", "This webhook is disabled. Enable it first.")

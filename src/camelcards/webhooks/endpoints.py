@@ -5,11 +5,12 @@ from secrets import token_bytes
 from typing import Any, get_args
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
 from camelcards.broker import wake_a_courier
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound
+from camelcards.keys.keys import refuse_if_revoked
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.events import EventType
@@ -22,13 +23,17 @@ from camelcards.webhooks.addresses import refuse_if_plainly_private
 MAX_WEBHOOKS = 20
 
 _DELETED_IN_A_STEP = 1000
+_HEALTHY = {"failing_since": None, "paused_until": None}
 
 
-def create_webhook(runtime: Runtime, project: Project, new: NewWebhook) -> CreatedWebhook:
+def create_webhook(
+    runtime: Runtime, project: Project, new: NewWebhook, key_id: UUID | None
+) -> CreatedWebhook:
     refuse_if_plainly_private(new.url, runtime.settings.webhook_allowed_networks)
     webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
     with runtime.database.writing() as connection:
         take_turn(connection, f"webhooks {project.key}")
+        refuse_if_revoked(connection, key_id)
         count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
         if count >= MAX_WEBHOOKS:
             raise Conflict(
@@ -42,6 +47,7 @@ def create_webhook(runtime: Runtime, project: Project, new: NewWebhook) -> Creat
                 enabled=True,
                 secret=secret,
                 created_at=now(),
+                created_by=key_id,
             )
         )
         return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
@@ -72,16 +78,25 @@ def list_webhooks(
 
 
 def change_webhook(
-    runtime: Runtime, project: Project, webhook_id: UUID, changes: WebhookChanges
+    runtime: Runtime,
+    project: Project,
+    webhook_id: UUID,
+    changes: WebhookChanges,
+    key_id: UUID | None,
 ) -> Webhook:
     sent = changes.model_dump(exclude_unset=True)
     with runtime.transaction() as transaction:
         connection = transaction.connection
-        key = find_webhook(connection, project, webhook_id).key
+        refuse_if_revoked(connection, key_id)
+        webhook = find_webhook(connection, project, webhook_id)
         if "url" in sent:
             refuse_if_plainly_private(changes.url, runtime.settings.webhook_allowed_networks)
+            if sent.pop("url") != webhook.url:
+                sent |= {"url": changes.url, "url_changed_by": key_id, **_HEALTHY}
+        if changes.enabled:
+            sent |= {"disabled_reason": None, **({} if webhook.enabled else _HEALTHY)}
         if sent:
-            connection.execute(update(webhooks).filter_by(key=key).values(sent))
+            connection.execute(update(webhooks).filter_by(key=webhook.key).values(sent))
         transaction.outbox.append(wake_a_courier())
         return get_webhook(connection, project, webhook_id)
 
@@ -98,6 +113,21 @@ def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None
             ).rowcount:
                 connection.execute(delete(webhooks).filter_by(key=key))
                 return
+
+
+def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
+    """Those that the key made or pointed at their URL: its holder may be receiving their events."""
+    rows = connection.execute(select(webhooks).where(_is_of_key(key_id)).order_by(webhooks.c.key))
+    return [_document(row) for row in rows]
+
+
+def disable_webhooks_of_key(connection: Connection, key_id: UUID) -> None:
+    disable = update(webhooks).values(enabled=False, disabled_reason="key_revoked")
+    connection.execute(disable.where(_is_of_key(key_id)))
+
+
+def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
+    return (webhooks.c.created_by == key_id) | (webhooks.c.url_changed_by == key_id)
 
 
 def _document(row: Row[Any]) -> Webhook:

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from camelcards.clock import now
-from camelcards.storage.tables import deliveries, webhooks
+from camelcards.storage.tables import deliveries, delivery_counts, webhooks
 from camelcards.storage.tallies import read_tallies
 
 _OUTCOME_OF_STATUS = {"delivered": "delivered", "pending": "retried", "failed": "failed"}
-# What waits for a disabled webhook is not late.
-_PENDING = (
-    select(func.count(), func.min(deliveries.c.queued_at))
-    .select_from(deliveries.join(webhooks))
-    .where(deliveries.c.due_at.is_not(None), webhooks.c.enabled)
+_COUNT = select(func.sum(delivery_counts.c.pending)).filter_by(webhook_key=webhooks.c.key)
+_OLDEST = select(func.min(deliveries.c.queued_at)).where(
+    deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None)
+)
+# Two index lookups for each webhook, however many deliveries are pending.
+_PENDING = select(func.sum(_COUNT.scalar_subquery()), func.min(_OLDEST.scalar_subquery())).where(
+    webhooks.c.enabled
 )
 
 
@@ -28,7 +30,7 @@ def read_delivery_statistics(connection: Connection) -> DeliveryStatistics:
     pending, oldest = connection.execute(_PENDING).one()
     totals = read_tallies(connection)
     return DeliveryStatistics(
-        pending,
+        int(pending or 0),
         (now() - oldest).total_seconds() if oldest else 0,
         {name: totals[f"deliveries:{status}"] for status, name in _OUTCOME_OF_STATUS.items()},
     )

@@ -20,7 +20,7 @@ from camelcards.storage.tables._jobs import (
 from camelcards.storage.tables._players import players
 from camelcards.storage.tables._projects import api_keys, events, projects, sessions
 from camelcards.storage.tables._schema import metadata
-from camelcards.storage.tables._webhooks import deliveries, webhooks
+from camelcards.storage.tables._webhooks import deliveries, delivery_counts, webhooks
 
 __all__ = [
     "IS_UNFINISHED",
@@ -31,6 +31,7 @@ __all__ = [
     "boards",
     "claims",
     "deliveries",
+    "delivery_counts",
     "entries",
     "events",
     "hands",

@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     ForeignKey,
@@ -18,6 +19,8 @@ from camelcards.storage.columns import Key, UtcTime
 from camelcards.storage.tables._projects import events
 from camelcards.storage.tables._schema import metadata, partial_index, project_key
 
+_IS_PENDING = text("due_at IS NOT NULL")
+
 webhooks = Table(
     "webhooks",
     metadata,
@@ -31,6 +34,14 @@ webhooks = Table(
     # Not a hash: signing needs the secret itself.
     Column("secret", String(64), nullable=False),
     Column("created_at", UtcTime, nullable=False),
+    # Ids of API keys. Null for a caller with no key, or with one of CAMELCARDS_API_KEYS.
+    Column("created_by", Uuid),
+    Column("url_changed_by", Uuid),
+    Column("disabled_reason", String(16)),
+    # The first failed attempt since the last successful one.
+    Column("failing_since", UtcTime),
+    # From the receiver's Retry-After.
+    Column("paused_until", UtcTime),
     Index(None, "project_key"),
 )
 
@@ -54,5 +65,17 @@ deliveries = Table(
     Column("last_error", Text),
     Index(None, "event_key"),
     Index(None, "webhook_key", "key"),
-    partial_index("ix_deliveries_due", "webhook_key", "due_at", where=text("due_at IS NOT NULL")),
+    partial_index("ix_deliveries_due", "webhook_key", "due_at", where=_IS_PENDING),
+    partial_index("ix_deliveries_oldest", "webhook_key", "queued_at", where=_IS_PENDING),
+)
+
+# A webhook's rows add up to the number of its pending deliveries. Triggers on `deliveries` keep
+# them, so a migration that rebuilds that table on SQLite must create the triggers again.
+delivery_counts = Table(
+    "delivery_counts",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("webhook_key", Key, ForeignKey(webhooks.c.key, ondelete="CASCADE"), nullable=False),
+    Column("pending", BigInteger, nullable=False),
+    Index(None, "webhook_key"),
 )
