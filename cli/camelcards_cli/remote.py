@@ -1,23 +1,39 @@
 """The commands' connection to a service."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.scoring.parser.errors import list_faults
-from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail
+from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail, note
+
+_CLIENT_VARIABLES = {
+    f"CAMELCARDS_{name}" for name in ("URL", "URL_FILE", "API_KEY", "API_KEY_FILE")
+}
 
 
 @contextmanager
 def connected() -> Iterator[Client]:
     """A client whose errors end the command with a message."""
+    _warn_of_unknown_variables()
     try:
         with Client() as client:
             yield client
     except ClientError as error:
         is_wrong_call = isinstance(error, ServiceError) and error.code == "invalid_request"
         fail(_explain(error), WRONG_CALL if is_wrong_call else FAILURE)
+
+
+def _warn_of_unknown_variables() -> None:
+    # The server's settings load SQLAlchemy, which would slow down every command.
+    if any(
+        name.upper().startswith("CAMELCARDS_") for name in os.environ.keys() - _CLIENT_VARIABLES
+    ):
+        from camelcards.settings import unknown_variable_warnings
+
+        note(*(f"Warning: {warning}" for warning in unknown_variable_warnings()))
 
 
 def _explain(error: ClientError) -> str:

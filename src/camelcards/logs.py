@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 
 from pythonjsonlogger.json import JsonFormatter
 
-from camelcards.settings import Settings
+from camelcards.settings import Settings, unknown_variable_warnings
+
+log = logging.getLogger(__name__)
 
 current_request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -27,6 +29,7 @@ class _TextFormatter(logging.Formatter):
 
 
 def configure_logging(settings: Settings) -> None:
+    """Every process calls this at start-up, so it also warns of mistyped settings."""
     as_json = JsonFormatter(
         ["time", "level", "name", "message"],
         rename_fields={"name": "logger", "exc_info": "exception"},
@@ -40,3 +43,5 @@ def configure_logging(settings: Settings) -> None:
     logging.basicConfig(level=library_level, handlers=[handler], force=True)
     logging.getLogger("camelcards").setLevel(level)
     logging.captureWarnings(True)
+    for warning in unknown_variable_warnings():
+        log.warning(warning)

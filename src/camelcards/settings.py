@@ -1,8 +1,11 @@
 """The service's settings, read from `CAMELCARDS_*` environment variables."""
 
+import os
 import re
+from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
 from pydantic import BeforeValidator, Field, HttpUrl, ValidationError, field_validator
@@ -13,6 +16,11 @@ from sqlalchemy.exc import ArgumentError
 from camelcards.errors import reason_of
 
 PREFIX = "CAMELCARDS_"
+_CLIENT_SETTINGS = ("url", "api_key")
+# Kubernetes gives every pod these variables for a service named camelcards or camelcards-*.
+_KUBERNETES_SERVICE_LINK = re.compile(
+    r"\w+_(SERVICE_HOST=|SERVICE_PORT\w*=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)"
+)
 _TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _ADDRESS = re.compile(
     r"""
@@ -26,6 +34,47 @@ _ADDRESS = re.compile(
 
 class BadSetting(Exception):
     """The message names each variable at fault, and never its value, which may be a secret."""
+
+
+def _variable(setting: str) -> str:
+    return PREFIX + setting.upper()
+
+
+def _read_file_of(variable: str) -> str | None:
+    # As pydantic-settings reads the environment: in any case, and an empty variable is unset.
+    environment = {name.upper(): value for name, value in os.environ.items() if value}
+    if not (path := environment.get(f"{variable}_FILE")):
+        return None
+    if variable in environment:
+        raise BadSetting(f"{variable} and {variable}_FILE are both set. Keep one.")
+    try:
+        # The path is never shown, because it may be the secret itself, put there by mistake.
+        value = Path(path).read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise BadSetting(f"{variable}_FILE: cannot read the file: {error.strerror}") from None
+    except UnicodeError:
+        raise BadSetting(f"{variable}_FILE: the file should be UTF-8") from None
+    if not value or not value.isprintable():
+        raise BadSetting(f"{variable}_FILE: the file should hold the value, on one line")
+    return value
+
+
+def unknown_variable_warnings() -> list[str]:
+    """A warning for each `CAMELCARDS_*` variable that nothing reads. None shows a value."""
+    settings = (*Settings.model_fields, *_CLIENT_SETTINGS)
+    known = [name.upper() + suffix for name in settings for suffix in ("", "_FILE")]
+    warnings = []
+    for variable, value in sorted(os.environ.items()):
+        start, prefix, name = variable.upper().partition(PREFIX)
+        if start or not prefix or name in known:
+            continue
+        if not _KUBERNETES_SERVICE_LINK.match(f"{variable}={value}"):
+            [nearest] = get_close_matches(name, known, n=1, cutoff=0)
+            warnings.append(
+                f"{ascii(variable)[1:-1]} is not a setting, and is ignored."
+                f" The nearest name is {PREFIX}{nearest}."
+            )
+    return warnings
 
 
 def _split_commas(value: object) -> object:
@@ -85,13 +134,18 @@ class Settings(BaseSettings):
 
     @classmethod
     def from_environment(cls) -> Self:
+        """Also reads each setting `CAMELCARDS_NAME` from the file in `CAMELCARDS_NAME_FILE`."""
+        from_files: dict[str, Any] = {
+            name: value for name in cls.model_fields if (value := _read_file_of(_variable(name)))
+        }
         try:
-            return cls()
+            return cls(**from_files)
         except ValidationError as error:
-            faults = [
-                f"{PREFIX}{str(fault['loc'][0]).upper()}: {reason_of(fault)}"
-                for fault in error.errors()
-            ]
+            faults = []
+            for fault in error.errors():
+                name = str(fault["loc"][0])
+                suffix = "_FILE" if name in from_files else ""
+                faults.append(f"{_variable(name)}{suffix}: {reason_of(fault)}")
             raise BadSetting("\n".join(faults)) from None
 
     @field_validator("database_url")

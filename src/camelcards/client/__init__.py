@@ -8,6 +8,7 @@ A request is repeated while the service is busy or briefly away, if repeating it
 """
 
 import os
+from pathlib import Path
 from typing import Self
 
 from camelcards.client._boards import BoardMethods
@@ -50,7 +51,8 @@ _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods):
-    """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`.
+    """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`, or to the
+    contents of the files in `CAMELCARDS_URL_FILE` and `CAMELCARDS_API_KEY_FILE`.
 
     `retry_seconds` is how long one request is repeated before its error is raised. Every `wait`
     is in seconds, and may be longer than the API's limit of 60, or `math.inf`.
@@ -60,8 +62,8 @@ class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMetho
         self, url: str | None = None, api_key: str | None = None, *, retry_seconds: float = 120
     ) -> None:
         self._transport = Transport(
-            url or os.environ.get("CAMELCARDS_URL") or _DEFAULT_URL,
-            api_key or os.environ.get("CAMELCARDS_API_KEY"),
+            url or _setting("CAMELCARDS_URL") or _DEFAULT_URL,
+            api_key or _setting("CAMELCARDS_API_KEY"),
             retry_seconds,
         )
 
@@ -73,3 +75,20 @@ class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMetho
 
     def close(self) -> None:
         self._transport.close()
+
+
+def _setting(variable: str) -> str | None:
+    """The same rules as in `camelcards.settings`, which would load SQLAlchemy."""
+    if not (path := os.environ.get(f"{variable}_FILE")):
+        return os.environ.get(variable)
+    if os.environ.get(variable):
+        raise ClientError(f"{variable} and {variable}_FILE are both set. Keep one.")
+    try:
+        value = Path(path).read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise ClientError(f"{variable}_FILE: cannot read the file: {error.strerror}") from None
+    except UnicodeError:
+        raise ClientError(f"{variable}_FILE: the file should be UTF-8") from None
+    if not value or not value.isprintable():
+        raise ClientError(f"{variable}_FILE: the file should hold the value, on one line")
+    return value

@@ -6,7 +6,7 @@ from typing import Self
 from uuid import UUID, uuid4
 
 from camelcards.client._session import Session, path_of
-from camelcards.client._transport import WAIT_STEP_SECONDS, ClientError, Transport
+from camelcards.client._transport import WAIT_STEP_SECONDS, ClientError, Transport, is_service_url
 from camelcards.schemas.paging import Page
 from camelcards.schemas.players import MAX_NEW_PLAYERS, JudgedClaim, OwnVerdict, Play, PlayerLink
 
@@ -53,9 +53,10 @@ class PlayerClient:
     """One player's side of a race. Their link is all that it needs."""
 
     def __init__(self, link: str, *, retry_seconds: float = 120) -> None:
-        if not (parts := _LINK.fullmatch(link.strip())):
+        parts = _LINK.fullmatch(link.strip())
+        service = (parts["scheme"] or "http://") + parts["service"] if parts else ""
+        if not (parts and is_service_url(service)):
             raise ClientError("That is not a player's link, which is like http://HOST/play/TOKEN.")
-        service = (parts["scheme"] or "http://") + parts["service"]
         self._transport = Transport(service, parts["token"], retry_seconds)
 
     def __enter__(self) -> Self:

@@ -2,6 +2,7 @@
 
 import logging
 import random
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
@@ -33,6 +34,7 @@ _NOT_CARRIED_OUT = (429, 503)
 _PERHAPS_CARRIED_OUT = (502, 504)
 _CUT_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _MAX_CUT_OFF_UPLOADS = 3
+_HOST_NAME_OR_IPV6 = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|.*:.*")
 _BACK_OFF = tenacity.wait_random_exponential(0.2, max=3)
 
 
@@ -77,7 +79,12 @@ class Transport:
         if not (api_key.isascii() and api_key.isprintable()):
             raise ClientError("The API key (CAMELCARDS_API_KEY) should be printable ASCII.")
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
-        base_url = _web_address(url)
+        if not is_service_url(url):
+            raise ClientError(
+                "The service's address (CAMELCARDS_URL) should be http://HOST:PORT,"
+                " with a port from 1 to 65535 and no query."
+            )
+        base_url = httpx.URL(url)
         proxy = _proxy_for(base_url)
         try:
             # Plain HTTP needs no certificates, so a wrong setting for them should not stop it.
@@ -216,11 +223,19 @@ class Transport:
         return (state.seconds_since_start or 0) + state.upcoming_sleep > self._retry_seconds
 
 
-def _web_address(text: str) -> httpx.URL:
-    with suppress(httpx.InvalidURL):
-        if (url := httpx.URL(text)).scheme in ("http", "https"):
-            return url
-    raise ClientError("The service's address (CAMELCARDS_URL) should be http://HOST:PORT.")
+def is_service_url(text: str) -> bool:
+    """Stricter than httpx, which accepts an empty or malformed host, and any number as a port."""
+    try:
+        url = httpx.URL(text)
+        return (
+            url.scheme in ("http", "https")
+            and text.count("://") == 1
+            and bool(url.host and _HOST_NAME_OR_IPV6.fullmatch(url.raw_host))
+            and (url.port is None or 1 <= url.port <= 65535)
+            and b"?" not in url.raw_path
+        )
+    except (httpx.InvalidURL, UnicodeError):
+        return False
 
 
 def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
