@@ -15,6 +15,7 @@ JOB_FIELDS = (
     *("id", "name", "status", "batch_id", "attempts", "created_at", "started_at", "finished_at"),
     *("hand_count", "answers.part1", "answers.part2", "warnings"),
     *("error.code", "error.detail", "error.errors", "board", "player", "metadata"),
+    "input_sha256",
 )
 HAND_FIELDS = (
     *("line", "cards", "bid", "part1.type", "part1.rank", "part1.winnings"),
@@ -53,7 +54,7 @@ def _cell(value: object, field: str, verbatim: bool) -> object:
     for name in field.split("."):
         value = None if value is None else getattr(value, name)
     if isinstance(value, datetime):
-        return value.isoformat().replace("+00:00", "Z")
+        return value.isoformat(timespec="microseconds").replace("+00:00", "Z")
     if isinstance(value, dict):
         # With its semicolons escaped no formula can begin in it, and it reads back unchanged.
         return json.dumps(value, ensure_ascii=False).replace(";", r"\u003b")

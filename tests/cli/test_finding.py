@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import threading
@@ -44,6 +45,32 @@ def test_parquet_has_proper_types_and_the_names_as_they_are(embedded, run, tmp_p
         job.finished_at for job in stored
     ]
     assert jobs["board"].type == pa.string()
+    assert jobs.column_names[-1] == "input_sha256"
+    assert jobs["input_sha256"][0].as_py() == hashlib.sha256(b"22222 1").hexdigest()
+
+
+def test_every_csv_of_jobs_ends_with_the_inputs_hash(embedded):
+    batch = embedded.client.submit_batch([("a", EXAMPLE)], wait=60)
+    for text in (
+        embedded.http.get(f"/v1/batches/{batch.id}/jobs.csv").text,
+        embedded.http.get(f"/v1/jobs.csv?batch_id={batch.id}").text,
+        embedded.run("show", batch.id, "--csv").stdout,
+    ):
+        [row] = csv_rows(text)
+        assert row.popitem() == ("input_sha256", hashlib.sha256(EXAMPLE.encode()).hexdigest())
+
+
+@pytest.mark.parametrize("name", ["x.xlsx", "x.JSON", "x.csv.gz"])
+def test_a_format_that_is_not_written_is_refused(embedded, tmp_path, name):
+    done = embedded.run("export", "jobs", tmp_path / name)
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert ".csv" in done.stderr
+    assert ".parquet" in done.stderr
+
+
+def test_a_name_of_no_known_format_gets_csv(embedded, run, tmp_path):
+    embedded.run("export", "jobs", tmp_path / "jobs.2026-12-07", "--run", run)
+    assert len(csv_rows((tmp_path / "jobs.2026-12-07").read_text("utf-8"))) == 3
 
 
 class CutsExportsShort(BaseHTTPRequestHandler):

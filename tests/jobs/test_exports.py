@@ -1,4 +1,6 @@
+from datetime import UTC, datetime
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,7 +10,7 @@ from camelcards.jobs import exports
 from camelcards.jobs.deletion import delete_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.filters import Filters
-from camelcards.spreadsheet import hands_csv
+from camelcards.spreadsheet import hands_csv, records_csv
 from tests.support.direct import run_jobs, submit_job
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
@@ -24,6 +26,15 @@ def scored(runtime, text):
     job = submit_job(runtime, text)
     run_jobs(runtime, [job.id])
     return job
+
+
+def test_a_time_has_one_format_whatever_its_fraction():
+    rows = [SimpleNamespace(at=datetime(2026, 12, 7, 6, 0, 0, each, UTC)) for each in (0, 1500)]
+    assert "".join(records_csv(rows, ["at"])).split() == [
+        "at",
+        "2026-12-07T06:00:00.000000Z",
+        "2026-12-07T06:00:00.001500Z",
+    ]
 
 
 def test_an_export_holds_what_the_library_gives(runtime):
