@@ -1,8 +1,7 @@
 """A run: the jobs with one value of `metadata.run`. It holds each file once."""
 
 import hashlib
-from collections.abc import Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from camelcards.client import Batch, Client, Filters, Job
@@ -34,7 +33,6 @@ class Run:
         self.jobs: list[Job] = []
         self.held: set[Identity] = set()
         self.look()
-        self._earlier_names = {_without_folder(_identity(job)): job.name for job in self.jobs}
 
     def look(self) -> None:
         self.jobs = list(self._client.jobs(Filters(metadata={"run": self._name})))[::-1]
@@ -42,9 +40,18 @@ class Run:
         if self.jobs:
             self._follow(self.jobs[-1].batch_id or self.jobs[-1].id)
 
-    def earlier_path_of(self, file: Identity) -> str | None:
-        """Of what seems to be this file, as an earlier command sent it."""
-        return self._earlier_names.get(_without_folder(file))
+    def held_under_other_paths(self, files: Sequence[Identity]) -> dict[str, str]:
+        """Maps each new file whose content the run already holds to the name that it has there.
+
+        A copy of another of `files` is left out, so that a folder with equal files can be resumed.
+        """
+        recognised = {digest for _, digest in self.held.intersection(files)}
+        name_of = {job.input_sha256: job.name or str(job.id) for job in self.jobs}
+        return {
+            name: name_of[digest]
+            for name, digest in files
+            if digest in name_of and digest not in recognised
+        }
 
     def next_key(self) -> str:
         return hashlib.sha256(f"{self._name}\n{self._newest}\n{self._tries}".encode()).hexdigest()
@@ -73,8 +80,3 @@ class Run:
 
 def _identity(job: Job) -> Identity:
     return _comparable(job.name or ""), job.input_sha256
-
-
-def _without_folder(file: Identity) -> Identity:
-    name, digest = file
-    return PurePosixPath(name).name, digest

@@ -17,6 +17,7 @@ INTERRUPTED = 130
 Format = Literal["text", "json", "csv"]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 # A character that the terminal's code page lacks is spelled out, as on standard error.
 if isinstance(sys.stdout, io.TextIOWrapper):

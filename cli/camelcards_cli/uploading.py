@@ -12,17 +12,16 @@ from rich.progress import Progress
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.client._transport import UploadCutOff
 from camelcards.schemas.names import MAX_NAME_LENGTH
-from camelcards_cli.files import display_name, read_limited
+from camelcards_cli.files import STANDARD_INPUT, display_name, read_limited
 from camelcards_cli.jobs import UnsentFile, failed_file, unreadable_file
 from camelcards_cli.progress import progress_bars
 from camelcards_cli.runs import Identity, Run, identity_of
-from camelcards_cli.terminal import note, printable
+from camelcards_cli.terminal import printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
 _BYTES_IN_A_BATCH = 8 * 1024 * 1024
 _PROGRESS_SECONDS = 0.5
-_KNOWN_BY_PATH = "A file is known by its path as you give it, so such files are sent again."
 _TOO_LARGE = (
     "The file seems too large for a proxy in front of the service."
     " In nginx, the limit is client_max_body_size."
@@ -59,6 +58,14 @@ class Upload:
     max_files: int = _FILES_IN_A_BATCH
     max_bytes: int = _BYTES_IN_A_BATCH
     _identities: dict[Identity, None] = field(default_factory=dict)
+    # Standard input and pipes can be read only once, and `duplicates` reads before `send` does.
+    _piped_by_position: dict[int, bytes] = field(default_factory=dict)
+
+    def duplicates(self) -> dict[str, str]:
+        """Maps each file that the run holds under another path to that path. Sends nothing."""
+        if not (self.run and self.run.jobs):
+            return {}
+        return self.run.held_under_other_paths([each.identity for each in self._read(self.files)])
 
     def send(self, wait: bool) -> list[Job]:
         """Returns a row for each file, and for the rest of the run if there is one."""
@@ -92,7 +99,10 @@ class Upload:
     def _read(self, files: Iterable[Path]) -> Iterator[_Input]:
         for position, path in enumerate(files):
             try:
-                yield _Input(position, job_name(path), read_limited(path))
+                content = self._piped_by_position.pop(position, None) or read_limited(path)
+                if self.run and (path == STANDARD_INPUT or not path.is_file()):
+                    self._piped_by_position[position] = content
+                yield _Input(position, job_name(path), content)
             except OSError as error:
                 self.unsent_by_position[position] = unreadable_file(job_name(path), error)
 
@@ -100,16 +110,11 @@ class Upload:
         if not self.run:
             yield from inputs
             return
-        has_warned = False
         for each in inputs:
             is_new = each.identity not in self._identities and each.identity not in self.run.held
             self._identities[each.identity] = None
-            if not is_new:
-                continue
-            if not has_warned and (earlier := self.run.earlier_path_of(each.identity)):
-                note(f"Warning: the run holds {each.name} as {earlier}. {_KNOWN_BY_PATH}")
-                has_warned = True
-            yield each
+            if is_new:
+                yield each
 
     def _in_batches(self, inputs: Iterable[_Input]) -> Iterator[list[_Input]]:
         batch: list[_Input] = []

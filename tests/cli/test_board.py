@@ -1,7 +1,13 @@
 import json
+import os
+import subprocess
+from uuid import uuid4
+
+import pytest
 
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
+from tests.support.stack import COMMAND, environment
 
 
 def test_a_winnings_board_from_creation_to_deletion(embedded):
@@ -27,6 +33,27 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
     assert "from-cli" in board("list")
     board("delete", "from-cli")
     assert embedded.run("board", "show", "from-cli").returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "is_deleted"), [([], "n", False), ([], "y", True), (["--yes"], "n", True)]
+)
+def test_delete_asks_at_a_terminal(embedded, flags, typed, is_deleted):
+    slug = embedded.client.create_board(str(uuid4()), kind="winnings").slug
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, f"{typed}\n".encode())
+    done = subprocess.run(
+        [*COMMAND, "board", "delete", slug, *flags],
+        stdin=terminal,
+        capture_output=True,
+        text=True,
+        env=environment(url=embedded.url),
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert (f"Delete the board {slug}, with 0 players" in done.stderr) == (not flags)
+    assert done.returncode == (0 if is_deleted else 1)
+    assert embedded.http.get(f"/v1/boards/{slug}").status_code == (404 if is_deleted else 200)
 
 
 def test_a_time_needs_a_zone(embedded):

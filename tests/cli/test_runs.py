@@ -42,13 +42,31 @@ def test_a_run_is_sent_only_what_it_lacks(embedded, inputs):
     assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 3)
 
 
-def test_a_run_warns_once_of_files_that_it_holds_under_another_path(embedded, inputs):
-    for file in "ab":
-        (inputs / file).write_text("AAAAA 1")
+def test_a_run_stops_at_files_that_it_holds_under_another_path(embedded, inputs):
+    (inputs / "a").write_text("AAAAA 1")
+    (inputs / "b").write_text("AAAAA 2")
     run = ("--run", str(uuid4()))
     assert embedded.run("submit", ".", *run, cwd=inputs).stderr == ""
-    [warning] = embedded.run("submit", "inputs", *run, cwd=inputs.parent).stderr.splitlines()
-    assert "the run holds inputs/a as a." in warning
+    (inputs / "0 is new").write_text("KKKKK 1")
+    stored = Filters(metadata={"run": run[1]})
+
+    stopped = embedded.run("submit", "inputs", *run, cwd=inputs.parent)
+    assert (stopped.returncode, embedded.client.count_jobs(stored).jobs) == (2, 2)
+    assert "holds inputs/a as a, and 1 other file likewise" in stopped.stderr
+    assert "--allow-duplicates" in stopped.stderr
+
+    allowed = embedded.run("submit", "inputs", *run, "--allow-duplicates", cwd=inputs.parent)
+    assert (allowed.returncode, embedded.client.count_jobs(stored).jobs) == (0, 5)
+
+
+def test_a_run_resumes_among_equal_files_and_reads_standard_input_once(embedded, inputs):
+    for file in "ab":
+        (inputs / file).write_text("AAAAA 1")
+    run = ("--run", str(uuid4()), "--json")
+    embedded.run("submit", "a", *run, cwd=inputs)
+    done = embedded.run("submit", ".", "-", *run, cwd=inputs, stdin=b"KKKKK 7")
+    answers = {job["name"]: job["answers"]["part1"] for job in json.loads(done.stdout)}
+    assert answers == {"a": 1, "b": 1, "standard input": 7}
 
 
 @pytest.mark.parametrize("added", [0, 1], ids=["same_files", "one_more"])

@@ -1,5 +1,6 @@
 import json
 import re
+import shlex
 import signal
 from uuid import uuid4
 
@@ -12,12 +13,29 @@ from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, random_input
 from tests.support.stack import run_command
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background suite with SIGINT ignored, which children would inherit.
+
+    A handler is not inherited, so with one set here they start with the default action.
+    """
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
 def write_inputs(folder, count):
     inputs = {f"inputs/{n // 100}/{n:04}.txt": random_input(n, hands=3) for n in range(count)}
     for name, content in inputs.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content, encoding="utf-16")
     return inputs
+
+
+def run_printed_delete(stack, log):
+    assert "still being scored" in log
+    [command] = re.findall(r"camelcards (delete .*)", log)
+    return stack.run(*shlex.split(command), "--yes").stdout
 
 
 def test_a_folder_larger_than_a_batch_gives_a_row_a_file(stack, tmp_path):
@@ -57,6 +75,7 @@ def test_a_small_backlog_is_waited_for(new_stack, tmp_path):
     assert (done.returncode, done.stdout.count("succeeded"), stack.count("jobs")) == (0, 20, 20)
 
 
+@pytest.mark.usefixtures("interruptible")
 def test_after_ctrl_c_the_user_has_the_ids_to_come_back_to(new_stack, redis, tmp_path):
     stack = new_stack(broker_url=redis.url, log_level="debug")
     stack.start_api()
@@ -66,8 +85,21 @@ def test_after_ctrl_c_the_user_has_the_ids_to_come_back_to(new_stack, redis, tmp
     assert submitting.stop(signal.SIGINT) == 130
     [batch_id] = re.findall(r"camelcards show (\S+)", submitting.log)
     assert stack.run("show", batch_id).stdout.count("queued") == 3
+    assert run_printed_delete(stack, submitting.log) == "Deleted 3 jobs.\n"
 
 
+@pytest.mark.usefixtures("interruptible")
+def test_after_ctrl_c_in_a_run_the_printed_command_stops_the_scoring(new_stack, redis, tmp_path):
+    stack = new_stack(broker_url=redis.url, log_level="debug")
+    stack.start_api()
+    write_inputs(tmp_path, 3)
+    submitting = stack.start("submit", "inputs", "--run", "Ann's run", url=stack.url)
+    eventually(lambda: "GET /v1/batches" in stack.api.log)
+    assert submitting.stop(signal.SIGINT) == 130
+    assert run_printed_delete(stack, submitting.log) == "Deleted 3 jobs.\n"
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_during_a_request_still_gives_that_batchs_id(new_stack, postgres, tmp_path):
     stack = new_stack(postgres.new_database()).start_all()
     write_inputs(tmp_path, 3)

@@ -1,9 +1,10 @@
+import sys
 from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
 
-from camelcards_cli.terminal import JsonFlag, print_json
+from camelcards_cli.terminal import JsonFlag, YesFlag, counted, print_json
 
 board = typer.Typer(
     name="board",
@@ -157,9 +158,14 @@ def list_boards(as_json: JsonFlag = False) -> None:
 
 
 @board.command()
-def delete(slug: Slug) -> None:
-    """Delete a board. Its jobs stay."""
+def delete(slug: Slug, yes: YesFlag = False) -> None:
+    """Delete a board. Its jobs stay. At a terminal, it asks first."""
     from camelcards_cli.remote import connected
 
     with connected() as client:
+        # Scripts call this without --yes, so it asks only where a person can answer.
+        if not yes and sys.stdin and sys.stdin.isatty():
+            players = counted(client.board(slug).player_count, "player")
+            question = f"Delete the board {slug}, with {players}, for good?"
+            typer.confirm(question, abort=True, err=True)
         client.delete_board(slug)

@@ -1,19 +1,16 @@
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
 from camelcards_cli.filters import takes_filters
-from camelcards_cli.terminal import WRONG_CALL, counted, fail
+from camelcards_cli.terminal import WRONG_CALL, YesFlag, counted, fail
 
 if TYPE_CHECKING:
     from camelcards.client import Filters
 
 
 @takes_filters
-def delete(
-    filters: "Filters",
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-) -> None:
+def delete(filters: "Filters", yes: YesFlag = False) -> None:
     """Delete the jobs that match all the filters, with their inputs and hands.
 
     It says how many there are, and asks first. A race's jobs are kept.

@@ -1,7 +1,7 @@
 """The `board` commands that show the standings or change them."""
 
 import sys
-from datetime import datetime
+from datetime import date
 from itertools import islice
 from typing import Annotated
 
@@ -15,6 +15,7 @@ from camelcards_cli.terminal import (
     FAILURE,
     CsvFlag,
     JsonFlag,
+    YesFlag,
     chosen_format,
     print_csv,
     print_json,
@@ -25,6 +26,17 @@ from camelcards_cli.terminal import (
 standings = typer.Typer()
 
 Part = Annotated[int, typer.Option(min=1, max=2, help="Which part of the puzzle.")]
+
+
+def _date_or_time(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        pass
+    try:
+        return time_with_zone(text)
+    except typer.BadParameter as error:
+        raise typer.BadParameter(f"{error.message}, or a date, like 2027-12-07") from None
 
 
 @standings.command()
@@ -38,8 +50,12 @@ def show(
         str | None, typer.Option(metavar="TEXT", help="Only players whose name holds this.")
     ] = None,
     at: Annotated[
-        datetime | None,
-        typer.Option(parser=time_with_zone, metavar="TIME", help="The period that holds this."),
+        date | None,
+        typer.Option(
+            parser=_date_or_time,
+            metavar="DATE",
+            help="The period that holds this date in the board's zone, or this time with a zone.",
+        ),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="The most rows.")] = None,
     as_json: JsonFlag = False,
@@ -132,10 +148,7 @@ def remove(slug: Slug, player: Player) -> None:
 
 
 @standings.command()
-def erase(
-    player: Player,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
-) -> None:
+def erase(player: Player, yes: YesFlag = False) -> None:
     """Erase a player from every board, with their jobs, claims, links and events."""
     from camelcards_cli.remote import connected
 

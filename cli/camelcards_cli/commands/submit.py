@@ -1,4 +1,5 @@
-from typing import Annotated
+import shlex
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -6,11 +7,17 @@ from camelcards_cli.files import Paths, files_or_fail
 from camelcards_cli.filters import checked_filters, read_metadata
 from camelcards_cli.terminal import (
     INTERRUPTED,
+    WRONG_CALL,
     CsvFlag,
     JsonFlag,
     chosen_format,
+    counted,
+    fail,
     note,
 )
+
+if TYPE_CHECKING:
+    from camelcards_cli.uploading import Upload
 
 
 def submit(
@@ -23,6 +30,12 @@ def submit(
         str | None,
         typer.Option(metavar="NAME", help="Send only the files that this run does not hold yet."),
     ] = None,
+    allow_duplicates: Annotated[
+        bool,
+        typer.Option(
+            "--allow-duplicates", help="Send files that the run holds under other paths too."
+        ),
+    ] = False,
     no_wait: Annotated[
         bool, typer.Option("--no-wait", help="Print the ids as soon as the files are accepted.")
     ] = False,
@@ -53,9 +66,12 @@ def submit(
 
     with connected() as client:
         upload, jobs = Upload(client, files, metadata, Run(client, run) if run else None), None
+        if not allow_duplicates:
+            _refuse_duplicates(upload)
         try:
             jobs = upload.send(wait=not no_wait)
         except KeyboardInterrupt:
+            _say_how_to_stop(upload, run)
             raise typer.Exit(INTERRUPTED) from None
         finally:
             if run and jobs is None and upload.batch_ids:
@@ -67,3 +83,29 @@ def submit(
                 )
     print_jobs(jobs, output)
     report_faults(jobs)
+
+
+def _refuse_duplicates(upload: "Upload") -> None:
+    if duplicates := upload.duplicates():
+        name, earlier_name = next(iter(duplicates.items()))
+        others = f", and {counted(len(duplicates) - 1, 'other file')} likewise"
+        fail(
+            f"Nothing was sent: the run already holds {name} as {earlier_name}"
+            f"{others if len(duplicates) > 1 else ''}.\n"
+            "A run knows a file by its path as you give it. Give the same paths from the same"
+            " folder as before, or add --allow-duplicates to store such files again.",
+            WRONG_CALL,
+        )
+
+
+def _say_how_to_stop(upload: "Upload", run_name: str | None) -> None:
+    if run_name and upload.run:
+        is_scoring = upload.batch_ids or not all(job.finished for job in upload.run.jobs)
+        filters = [f"--run {shlex.quote(run_name)}"] if is_scoring else []
+    else:
+        filters = [f"--batch-id {batch_id}" for batch_id in upload.batch_ids]
+    if filters:
+        note(
+            "What was sent is still being scored. To stop that, delete the jobs that are waiting:",
+            *(f"  camelcards delete {each} --status queued" for each in filters),
+        )
