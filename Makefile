@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # --inexact leaves uv itself, and the development tools once installed, in place.
 SYNC := $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode
+# Without bytecode, every process that the tests start would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench chaos
 

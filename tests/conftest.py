@@ -1,3 +1,4 @@
+import signal
 from contextlib import ExitStack
 
 import pytest
@@ -6,11 +7,15 @@ from hypothesis import settings
 import camelcards_migrations
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
+from tests.support import forking
 from tests.support.servers import MissingProgram, Postgres, Redis
 from tests.support.stack import Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+forking.enabled = True
+# A suite that a script starts in the background ignores Ctrl-C, and its children would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

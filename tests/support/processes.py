@@ -1,10 +1,12 @@
 """Child processes that a test can kill, freeze and read the output of."""
 
+import os
 import signal
 import socket
 import subprocess
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -23,18 +25,15 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def popen(command, **options):
+    return subprocess.Popen([str(word) for word in command], start_new_session=True, **options)
+
+
 class Process:
-    def __init__(self, command, log_path, **options):
+    def __init__(self, command, log_path, launch=popen, **options):
         self._log_path = log_path
-        with log_path.open("wb") as log:
-            self._popen = subprocess.Popen(
-                [str(word) for word in command],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                **options,
-            )
+        with Path(os.devnull).open("rb") as nothing, log_path.open("wb") as log:
+            self._popen = launch(command, stdin=nothing, stdout=log, stderr=log, **options)
         self._process = psutil.Process(self._popen.pid)
 
     @property

@@ -2,9 +2,14 @@
 
 import os
 import re
+import signal
+import ssl
 import subprocess
 import sys
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import httpx
 from sqlalchemy import text
@@ -14,13 +19,15 @@ from camelcards.client import Client
 from camelcards.keys.keys import create_key
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
-from tests.support import naive
-from tests.support.processes import Process
+from tests.support import forking, naive
+from tests.support.processes import Process, popen
 from tests.support.samples import ROOT
 
 COMMAND = [Path(sys.executable).with_name("camelcards")]
 # The same command, with inputs that make it die or hang. See that file.
 FRAGILE_COMMAND = [sys.executable, ROOT / "tests" / "support" / "fragile.py"]
+# Without one, each httpx client spends a tenth of a second on loading certificates.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def environment(**settings):
@@ -29,18 +36,52 @@ def environment(**settings):
     return inherited | {f"CAMELCARDS_{k.upper()}": str(v) for k, v in given}
 
 
+def launch(command, env, **options):
+    """This checkout's command is forked, which is quick. Any other starts cold."""
+    for known in (COMMAND, FRAGILE_COMMAND):
+        if command[: len(known)] == known and forking.can_fork(env):
+            script_and_arguments = [str(word) for word in command[len(known) - 1 :]]
+            return forking.ForkedScript(script_and_arguments, env=env, **options)
+    return popen(command, env=env, **options)
+
+
 def run_command(*arguments, stdin=b"", cwd=None, **settings):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        cwd=cwd,
-        env=environment(**settings),
-        timeout=120,
-    )
-    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    command, env = [*COMMAND, *arguments], environment(**settings)
+    reader, writer = os.pipe()
+    with TemporaryFile() as stdout, TemporaryFile() as stderr:
+        with os.fdopen(reader, "rb") as pipe:
+            process = launch(command, env, stdin=pipe, stdout=stdout, stderr=stderr, cwd=cwd)
+        try:
+            with suppress(BrokenPipeError), os.fdopen(writer, "wb") as pipe:
+                pipe.write(stdin)
+            status = process.wait(120)
+        finally:
+            process.send_signal(signal.SIGKILL)
+        done = subprocess.CompletedProcess(command, status, _text_of(stdout), _text_of(stderr))
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def _text_of(file):
+    file.seek(0)
+    return file.read().decode()
+
+
+@cache
+def _migrated_sqlite_file():
+    with TemporaryDirectory() as folder:
+        database = Database(Settings(database_url=f"sqlite:///{folder}/template.db"))
+        camelcards_migrations.migrate(database)
+        database.close()
+        return Path(folder, "template.db").read_bytes()
+
+
+def new_sqlite_database(folder):
+    """Copying a migrated file is much quicker than migrating. One that is there already is kept."""
+    path = Path(folder, "test.db")
+    if not path.exists():
+        path.write_bytes(_migrated_sqlite_file())
+    return f"sqlite:///{path}"
 
 
 class Stack:
@@ -48,7 +89,7 @@ class Stack:
 
     def __init__(self, folder, database_url=None, command=COMMAND, port=0, **settings):
         self.folder = folder
-        self.settings = {"database_url": database_url or f"sqlite:///{folder}/test.db", **settings}
+        self.settings = {"database_url": database_url or new_sqlite_database(folder), **settings}
         self.database = Database(Settings(database_url=self.settings["database_url"]))
         camelcards_migrations.migrate(self.database)
         self._command = command
@@ -68,6 +109,7 @@ class Stack:
         process = Process(
             [*self._command, *arguments],
             self.folder / f"{arguments[0]}-{len(self._processes)}.log",
+            launch,
             cwd=self.folder,
             env=environment(**self.settings | settings),
         )
@@ -81,7 +123,7 @@ class Stack:
         self._port = re.search(r"http://127.0.0.1:(\d+)", self.api.log)[1]
         self.url = f"http://127.0.0.1:{self._port}"
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90)
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90, verify=_TLS)
         self.client = Client(self.url, self.key)
         return self.api
 
