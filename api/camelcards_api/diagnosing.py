@@ -16,10 +16,12 @@ from typing import Any
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
+from camelcards.boards.claims import Ruling
 from camelcards.boards.diagnoses import Case, diagnosis_or_input, store_diagnosis
 from camelcards.checker.findings import Explanation
 from camelcards.errors import DatabaseAway
 from camelcards.runtime import Runtime
+from camelcards.schemas.boards import Verdict
 from camelcards_api.hint_process import explain
 
 log = logging.getLogger("camelcards.api")
@@ -38,17 +40,27 @@ class Diagnoser:
         self._under_way: dict[Case, _Diagnosis] = {}
         self._rush = asyncio.Event()
 
-    async def diagnose(self, case: Case, wait: float = 0) -> list[Explanation] | None:
-        """None if it is not ready within `wait` seconds. It is stored all the same."""
-        return await _result_of(self._start(case), wait)
+    async def verdict_with_hint(
+        self, ruling: Ruling, wait: float, *, unless_rushed: bool = False
+    ) -> Verdict:
+        """Start the claim's diagnosis, and if the board gives hints, wait for it.
 
-    async def diagnose_unless_rushed(self, case: Case, wait: float) -> list[Explanation] | None:
-        """For a caller who did not ask to wait. A long queue lets all of them go at once."""
-        rush = asyncio.create_task(self._rush.wait())
+        `unless_rushed` is for callers who did not ask to wait: a long queue lets them go at once.
+        """
+        if ruling.case is None:
+            return ruling.verdict
+        diagnosis = self._start(ruling.case)
+        if ruling.verdict.explanations is None:
+            return ruling.verdict
+        interruptions = [asyncio.create_task(self._rush.wait())] if unless_rushed else []
         try:
-            return await _result_of(self._start(case), wait, rush)
+            hint = await _result_of(diagnosis, wait, *interruptions)
         finally:
-            rush.cancel()
+            for each in interruptions:
+                each.cancel()
+        # The claim has counted, so its verdict goes out even without the hint.
+        fields = {"explanations": hint or [], "pending": hint is None}
+        return ruling.verdict.model_copy(update=fields)
 
     async def catch_up(self, cases: Iterable[Case], wait: float = 0) -> bool:
         """Whether the wait has brought something new to read."""

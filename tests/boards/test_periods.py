@@ -1,16 +1,17 @@
-from datetime import UTC, datetime, timedelta
+import zoneinfo
+from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camelcards.boards import boards, entries
+from camelcards.boards import boards, entries, periods
 from camelcards.boards.periods import period_at
 from camelcards.boards.standings import get_standings
 from camelcards.jobs.deletion import delete_job
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.schemas.boards import NewBoard
+from camelcards.schemas.boards import NewBoard, load_zone
 from tests.support.direct import call, run_jobs, submit_job
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -32,7 +33,7 @@ def period(reset, zone, moment):
         ("daily", "Europe/Berlin", "2026-10-25T22:59Z", "2026-10-24T22:00Z", 25),
         # Here the clocks skip midnight, and in November they pass it twice.
         ("daily", "America/Havana", "2026-03-08T12:00Z", "2026-03-08T05:00Z", 23),
-        ("daily", "America/Havana", "2026-11-01T05:30Z", "2026-11-01T04:00Z", 25),
+        ("daily", "America/Havana", "2025-11-02T05:30Z", "2025-11-02T04:00Z", 25),
         ("weekly", "America/New_York", "2026-03-09T03:59Z", "2026-03-02T05:00Z", 167),
         ("weekly", "UTC", "2027-01-01T00:00Z", "2026-12-28T00:00Z", 168),
         ("monthly", "Asia/Kathmandu", "2028-01-31T18:15Z", "2028-01-31T18:15Z", 29 * 24),
@@ -126,3 +127,54 @@ def test_a_period_can_be_asked_for_and_names_its_export(embedded, slug):
 def test_a_setting_that_cannot_hold_is_named(embedded, slug, kind, name, value):
     refused = embedded.http.post("/v1/boards", json={"slug": slug, "kind": kind, name: value})
     assert problem(refused, 422, "invalid_request")["detail"].startswith(f"{name}: ")
+
+
+def test_standings_survive_a_change_of_the_zones_rules(runtime, monkeypatch):
+    new = NewBoard(slug="daily", kind="winnings", reset="daily", time_zone="Europe/Berlin")
+    call(runtime, boards.create_board, new)
+    ids = []
+    for player, bid, moment in [("a", 9, BEFORE), ("b", 3, BEFORE), ("a", 1, MIDNIGHT)]:
+        entry = entries.Entry("winnings", "daily", player)
+        ids.append(submit_job(runtime, f"AAAAA {bid}", entry=entry, received_at=moment).id)
+    run_jobs(runtime, ids)
+    monkeypatch.setattr(periods, "load_zone", lambda _: load_zone("Europe/Athens"))
+    delete_job(runtime, DEFAULT_PROJECT, ids[-1])
+    with runtime.database.reading() as connection:
+        first = get_standings(connection, DEFAULT_PROJECT, "daily", 1, 1, at=date(2026, 10, 25))
+    with runtime.database.reading() as connection:
+        second = get_standings(connection, DEFAULT_PROJECT, "daily", 1, 1, first.next_cursor)
+    assert [(row.player, row.score) for row in first.items + second.items] == [("a", 9), ("b", 3)]
+    assert first.player_count == 2
+
+
+def test_the_systems_zone_files_are_not_read(tmp_path):
+    (tmp_path / "Asia").mkdir()
+    (tmp_path / "Asia/Dhaka").write_text("not a zone")
+    zoneinfo.reset_tzpath([tmp_path])
+    try:
+        assert period("daily", "Asia/Dhaka", date(2020, 1, 2)).starts_at == at("2020-01-01T18:00Z")
+    finally:
+        zoneinfo.reset_tzpath()
+
+
+@pytest.mark.parametrize(
+    ("window", "asked", "day"),
+    [
+        ({"closes_at": "2020-03-02T00:00-05:00"}, {}, "2020-03-01"),
+        ({"opens_at": "2120-03-02T00:00-05:00"}, {}, "2120-03-02"),
+        ({}, {"at": "2020-03-02"}, "2020-03-02"),
+        ({}, {"at": "2020-03-02T00:00:00Z"}, "2020-03-01"),
+        ({}, {"at": "1583107200"}, "2020-03-01"),
+    ],
+)
+def test_the_period_that_is_shown(embedded, slug, window, asked, day):
+    board = {"slug": slug, "kind": "winnings", "reset": "daily", "time_zone": "America/Lima"}
+    embedded.http.post("/v1/boards", json=board | window).raise_for_status()
+    path = f"/v1/boards/{slug}/standings"
+    shown = embedded.http.get(path, params=asked).json()["period"]
+    assert shown["starts_at"] == f"{day}T05:00:00Z"
+    exported = embedded.http.get(f"{path}.csv", params=asked)
+    assert f"{slug}-{day}-part1.csv" in exported.headers["content-disposition"]
+    page = embedded.http.get(f"/boards/{slug}", params=asked).text
+    assert f"{int(day[-2:])} March {day[:4]}" in page
+    assert list(embedded.client.standings(slug, at=date.fromisoformat(day))) == []

@@ -52,7 +52,9 @@ def test_links_are_the_same_at_every_call_however_a_player_was_entered(stack, sl
     assert all_pages(stack.http, path, limit=2) == [each.model_dump() for each in first]
     rows = csv_rows(stack.http.get(f"{path}.csv").text)
     assert [(row["player"], row["link"]) for row in rows][1] == ("'=b", first[1].link)
-    assert {job.name for job in stack.client.jobs(Filters(board=slug))} == {slug}
+    assert {job.name for job in stack.client.jobs(Filters(board=slug))} == {
+        f"{slug}: {job.player}" for job in stack.client.jobs(Filters(board=slug))
+    }
 
 
 def test_an_input_is_prepared_before_the_start_but_not_handed_out(embedded, slug):

@@ -43,7 +43,7 @@ def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
         statements.clear()
         sent = [Claim(player=name, part=1, answer=1) for name in group]
         rulings = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent])
-        assert all(each.counted for each in rulings)
+        assert all(each.case for each in rulings)
         return len(statements)
 
     assert cost(names[:1]) == cost(names)
@@ -57,7 +57,8 @@ def test_only_those_who_join_themselves_count_towards_the_limit(runtime, monkeyp
     def join(*names):
         sent = [entries.Entry("race", "race", name, "code") for name in names]
         outcomes = accept(
-            runtime, [Submission(DEFAULT_PROJECT, Job, [race_input("race")], each) for each in sent]
+            runtime,
+            [Submission(DEFAULT_PROJECT, Job, [race_input("race", e.player)], e) for e in sent],
         )
         return [getattr(each, "code", "joined") for each in outcomes]
 

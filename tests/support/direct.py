@@ -42,7 +42,7 @@ def submit_batch(runtime, texts):
 
 
 def issue_input(runtime, slug, player, **more):
-    sent = race_input(slug)
+    sent = race_input(slug, player)
     submit(runtime, Job, [sent], entry=Entry("race", slug, player), **more)
     return sent.content
 

@@ -5,7 +5,6 @@ from fastapi import Request
 
 from camelcards.boards.boards import board_with_code, require_begun
 from camelcards.boards.claims import ReceivedClaim
-from camelcards.boards.diagnoses import Case
 from camelcards.boards.entries import Entry, require_joinable
 from camelcards.boards.play import remark_on
 from camelcards.boards.players import Holder, Racer, find_racer
@@ -44,15 +43,9 @@ class PlayerCaller(Caller):
         ruling = await self.threads.judge(
             ReceivedClaim(self.project, self.board.slug, claim, own=True)
         )
-        fields = dict(ruling.verdict)
-        # After its star a part's claims are free, and their hints would tell of the other part.
-        if (ruling.counted or ruling.repeated) and not ruling.verdict.correct:
-            case, hints = Case(ruling.job_key, part, answer), self.board.hints
-            found = await self.threads.diagnoser.diagnose(case, wait if hints else 0)
-            if hints:
-                fields |= {"explanations": found or [], "pending": found is None}
+        verdict = await self.threads.diagnoser.verdict_with_hint(ruling, wait)
         remark = remark_on(self.board, ruling.mix_up)
-        return OwnVerdict(**fields, repeated=ruling.repeated, remark=remark)
+        return OwnVerdict(**dict(verdict), repeated=ruling.repeated, remark=remark)
 
 
 async def join(caller: Caller, code: str, player: str, token: str | None = None) -> Racer:
@@ -60,6 +53,6 @@ async def join(caller: Caller, code: str, player: str, token: str | None = None)
     board = require_joinable(await caller.query(board_with_code, code), now())
     project = Project(board.project_key, may_manage=False)
     entry = Entry("race", board.slug, player, "code", token)
-    fresh = await to_thread.run_sync(race_input, board.slug)
+    fresh = await to_thread.run_sync(race_input, board.slug, player)
     await caller.submit(Submission(project, Job, [fresh], entry))
     return await caller.query(find_racer, project, board.slug, player)

@@ -1,13 +1,13 @@
 from datetime import timedelta
 from typing import Annotated
 from urllib.parse import urlencode
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Response
 
 from camelcards.boards.boards import list_boards, previous_cursor
 from camelcards.boards.phases import phase_of
 from camelcards.clock import now
+from camelcards.schemas.boards import load_zone
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import BoardViewer, Reader
 from camelcards_api.access.headers import FRAMABLE_ANYWHERE, use_if_public
@@ -53,7 +53,7 @@ async def board_page(caller: BoardViewer, slug: Slug, asked: Annotated[Asked, Qu
             **view._asdict(),
             asked=asked,
             link=link,
-            zone=ZoneInfo(view.board.time_zone or "UTC"),
+            zone=load_zone(view.board.time_zone or "UTC"),
             second=timedelta(seconds=1),
             # Another site may frame the page in the organiser's own browser.
             organises=caller.project.may_manage and not asked.embed,

@@ -8,11 +8,11 @@ from sqlalchemy import Connection
 
 from camelcards.boards.claim_log import star_times
 from camelcards.boards.phases import Phase, phase_of
-from camelcards.boards.standings import Table, open_table, time_in
+from camelcards.boards.standings import Table, open_table
 from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.projects import Project
-from camelcards.schemas.boards import Standings, Time
+from camelcards.schemas.boards import DateOrTime, Standings
 from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, as_player
 from camelcards.storage.rows import BoardRow
 from camelcards_api.pages.star_chart import Chart, star_chart
@@ -30,7 +30,7 @@ class Asked(BaseModel):
     """The page's query. Each link on it keeps what it does not change."""
 
     part: int = Field(1, ge=1, le=2)
-    at: Time | None = None
+    at: DateOrTime | None = None
     around: _Typed = ""
     search: _Typed = ""
     cursor: str = ""
@@ -52,7 +52,7 @@ class View(NamedTuple):
 def read_view(connection: Connection, project: Project, slug: str, asked: Asked) -> View:
     # The page may be on a projector, so a freeze holds for the organiser too.
     project = project._replace(may_manage=False)
-    table = open_table(connection, project, slug, asked.part, asked.at or time_in(asked.cursor))
+    table = open_table(connection, project, slug, asked.part, asked.at, asked.cursor)
     board, (standings, found) = table.board, _page(table, asked)
     sought = "" if found else asked.search or asked.around
     previous_cursor = chart = None

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from camelcards.boards.search import searchable
 from camelcards.clock import now
 from camelcards.errors import BadRequest
-from camelcards.schemas.boards import NewBoard, as_time_zone
+from camelcards.schemas.boards import NewBoard, as_time_zone, load_zone
 from camelcards.schemas.names import is_slug
 from camelcards_api.problems import name_faults
 
@@ -92,6 +92,6 @@ def _start(sent: Mapping[str, str]) -> datetime:
 
 def _zone(name: str) -> ZoneInfo:
     try:
-        return ZoneInfo(as_time_zone(name))
+        return load_zone(as_time_zone(name))
     except ValueError:
         raise BadRequest("The time zone should be a name such as Europe/Berlin or UTC.") from None

@@ -6,7 +6,6 @@ from fastapi import APIRouter, Query
 
 from camelcards.boards import claim_log
 from camelcards.boards.claims import ReceivedClaim
-from camelcards.boards.diagnoses import Case
 from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
@@ -36,14 +35,8 @@ async def claim_answer(caller: Submitter, slug: Slug, key: Idempotency = None) -
     received = ReceivedClaim(caller.project, slug, claim, idempotency_key(caller, key))
     log.debug("received a claim on %s", slug)
     ruling = await caller.threads.judge(received)
-    verdict, case = ruling.verdict, Case(ruling.job_key, claim.part, claim.answer)
-    if not verdict.correct and verdict.explanations is not None:
-        # The claim is counted by now, so its verdict goes out even without the hint.
-        hint = await caller.threads.diagnoser.diagnose_unless_rushed(case, _SECONDS_FOR_A_HINT)
-        verdict.explanations, verdict.pending = hint or [], hint is None
-    elif not verdict.correct and ruling.counted:
-        await caller.threads.diagnoser.diagnose(case)
-    return verdict
+    diagnoser = caller.threads.diagnoser
+    return await diagnoser.verdict_with_hint(ruling, _SECONDS_FOR_A_HINT, unless_rushed=True)
 
 
 @router.get("", responses=problems(404, 409), dependencies=[KnownParameters])

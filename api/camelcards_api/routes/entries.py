@@ -50,7 +50,7 @@ async def submit_entry(
 @router.post("/inputs", response_class=PlainTextResponse, responses=problems(404, 409, 429))
 async def issue_input(caller: Submitter, slug: Slug, player: PlayerName) -> PlainTextResponse:
     """Race: the player's own input, the same at every call. The first call enters them."""
-    fresh = await to_thread.run_sync(race_input, slug)
+    fresh = await to_thread.run_sync(race_input, slug, player)
     await caller.submit(Submission(caller.project, Job, [fresh], Entry("race", slug, player)))
     racer = await caller.read(find_racer, slug, player)
     return PlainTextResponse(await caller.threads.hand_out_input(racer))

@@ -1,10 +1,9 @@
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from camelcards.boards import entries, standings
-from camelcards.schemas.boards import RaceRow, Standings, Time, WinningsRow
+from camelcards.schemas.boards import DateOrTime, RaceRow, Standings, WinningsRow
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
@@ -20,7 +19,10 @@ router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=
 Search = Annotated[
     Name | None, Query(description="Only names that hold this, whatever their case or accents.")
 ]
-At = Annotated[Time | None, Query(description="If the board resets: the period with this time.")]
+At = Annotated[
+    DateOrTime | None,
+    Query(description="If the board resets: the period with this time, or this date in its zone."),
+]
 
 
 async def _open_to_other_sites(request: Request, _: BoardViewer) -> None:
@@ -58,8 +60,7 @@ async def export_standings(
     table, rows = await caller.read(standings.export_standings, slug, part, at)
     if table.board.kind == "race":
         return csv_download(records_csv(rows, list(RaceRow.model_fields)), f"{slug}.csv")
-    zone = ZoneInfo(table.board.time_zone)
-    day = f"-{table.period.starts_at.astimezone(zone):%F}" if table.period else ""
+    day = f"-{table.first_day}" if table.first_day else ""
     text = records_csv(rows, list(WinningsRow.model_fields))
     return csv_download(text, f"{slug}{day}-part{part}.csv")
 

@@ -11,6 +11,7 @@ from uuid import UUID
 from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.boards import lock_named_boards, require_kind, require_open
+from camelcards.boards.diagnoses import Case
 from camelcards.boards.places import Place
 from camelcards.boards.placing import move_places
 from camelcards.boards.races import Judged, place_of, progress_of
@@ -51,11 +52,10 @@ class ReceivedClaim:
 
 
 class Ruling(NamedTuple):
-    """`counted` is whether this very request added to the player's claims."""
+    """`case` is what a hint may explain: a wrong number that counted, now or when first sent."""
 
     verdict: Verdict
-    job_key: int
-    counted: bool = False
+    case: Case | None
     repeated: bool = False
     mix_up: MixUp | None = None
 
@@ -110,7 +110,9 @@ class _Sitting:
         request_hash = fingerprint([f"claim {racer and racer.job_id} {claim.part} {claim.answer}"])
         # First, so that a claim judged before the close can still be repeated after it.
         if racer and key and (earlier := self._memory.recall(key, request_hash)):
-            return Ruling(Verdict.model_validate(earlier.verdict), racer.job_key)
+            verdict = Verdict.model_validate(earlier.verdict)
+            case = Case(racer.job_key, claim.part, claim.answer)
+            return Ruling(verdict, None if verdict.correct else case)
         require_open(board, received.received_at)
         if racer is None:
             raise NotFound("This player has not been issued an input.")
@@ -134,8 +136,11 @@ class _Sitting:
             self._memory.note(
                 key, Earlier(request_hash, racer.job_id, verdict=verdict.model_dump())
             )
-        mix_up = racer.tried.get((claim.part, claim.answer))
-        return Ruling(verdict, racer.job_key, counted, repeated, mix_up)
+        # After its star a part's claims are free, so a hint would test guesses at the other part.
+        if correct or not (counted or repeated):
+            return Ruling(verdict, None)
+        case = Case(racer.job_key, claim.part, claim.answer)
+        return Ruling(verdict, case, repeated, racer.tried[claim.part, claim.answer])
 
     def _count(
         self, board: BoardRow, racer: _Claimant, received: ReceivedClaim, correct: bool

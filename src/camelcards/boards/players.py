@@ -45,6 +45,11 @@ _BY_TOKEN = (
 _INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expanding=True)))
 
 
+def race_job_name(slug: str, player: str) -> str:
+    """Programs find a racer's job by this name, so its form must not change."""
+    return f"{slug}: {player}"
+
+
 def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
     board = find_board(connection, project, slug)
     require_kind(board, "race")

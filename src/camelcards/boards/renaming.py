@@ -4,10 +4,11 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from camelcards.boards.boards import NoSuchPlayer, lock_board
 from camelcards.boards.placing import replace_places
-from camelcards.boards.players import find_racer, racers_of, require_unlike
+from camelcards.boards.players import find_racer, race_job_name, racers_of, require_unlike
 from camelcards.boards.races import claims_by_job_key, place_of
 from camelcards.projects import Project
 from camelcards.schemas.events import ClaimJudged
+from camelcards.storage.rows import folded
 from camelcards.storage.tables import claims, entries, events, jobs
 
 
@@ -16,19 +17,24 @@ def rename_player(
 ) -> None:
     """Their link, input and claims stay."""
     job_key = find_racer(connection, project, slug, player).job_key
-    # A job from the first release has the player's name in its own.
-    renaming = update(jobs).filter_by(key=job_key).values(player=new_name, name=slug)
-    issued_at = connection.scalar(renaming.returning(jobs.c.created_at))
+    # Lock the job before the board, as a worker that finishes it does.
+    renaming = update(jobs).filter_by(key=job_key)
+    job = connection.execute(
+        renaming.values(player=new_name).returning(jobs.c.name, jobs.c.created_at)
+    ).first()
     board = lock_board(connection, project, slug)
     names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
-    if names.pop(job_key, None) != player or issued_at is None:
+    if names.pop(job_key, None) != player or job is None:
         raise NoSuchPlayer
     require_unlike(new_name, names.values())
 
+    # Release 1.1.0 named the job after the board alone, and that name stays right.
+    name = slug if job.name == slug else race_job_name(slug, new_name)
+    connection.execute(renaming.values(name=name, folded_name=folded(name)))
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
     judged = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
     replace_places(connection, board, player, [])
-    replace_places(connection, board, new_name, [place_of(board, job_key, issued_at, judged)])
+    replace_places(connection, board, new_name, [place_of(board, job_key, job.created_at, judged)])
     _rename_in_events(connection, project, slug, player, new_name)
 
 

@@ -1,14 +1,14 @@
 """Read a board's standings. Ranks are not stored: one new leader would change them all."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select, tuple_
 
 from camelcards.boards.boards import NoSuchPlayer, find_board
 from camelcards.boards.freezing import frozen_player_count, is_frozen_for
-from camelcards.boards.periods import period_at, period_key
+from camelcards.boards.periods import clamp_to_window, day_of_key, first_day, period_at, period_key
 from camelcards.boards.places import FROZEN_PART, RACE_PART, from_microseconds, stars_and_seconds
 from camelcards.boards.search import searchable
 from camelcards.clock import now
@@ -38,16 +38,17 @@ class Table:
         project: Project,
         board: BoardRow,
         part: int = 1,
-        at: datetime | None = None,
+        at: date | datetime | None = None,
     ) -> None:
         self._connection, self.board = connection, board
         self.is_frozen = is_frozen_for(project, board)
-        self.period = period_at(board, at or now())
+        self.first_day = first_day(board, at or clamp_to_window(board, now()))
+        self.period = period_at(board, self.first_day) if self.first_day else None
         if board.kind == "race":
             part = FROZEN_PART if self.is_frozen else RACE_PART
         self._here = (
             (standings.c.board_key == board.key)
-            & (standings.c.period == period_key(self.period))
+            & (standings.c.period == period_key(self.first_day))
             & (standings.c.part == part)
         )
 
@@ -103,7 +104,7 @@ class Table:
         if self.period is None:
             return self.board.player_count
         count = select(periods.c.player_count).filter_by(
-            board_key=self.board.key, period=period_key(self.period)
+            board_key=self.board.key, period=period_key(self.first_day)
         )
         return self._connection.scalar(count) or 0
 
@@ -161,11 +162,19 @@ class Table:
 
 
 def open_table(
-    connection: Connection, project: Project, slug: str, part: int, at: datetime | None = None
+    connection: Connection,
+    project: Project,
+    slug: str,
+    part: int,
+    at: date | datetime | None = None,
+    cursor: str | None = None,
 ) -> Table:
     """All that is then read on this fresh connection is as of one moment."""
     read_one_snapshot(connection)
-    return Table(connection, project, find_board(connection, project, slug), part, at)
+    board = find_board(connection, project, slug)
+    if board.reset and cursor and not at:
+        at = _period_of_cursor(connection, board, cursor)
+    return Table(connection, project, board, part, at)
 
 
 def get_standings(
@@ -177,27 +186,33 @@ def get_standings(
     cursor: str | None = None,
     around: str | None = None,
     search: str | None = None,
-    at: datetime | None = None,
+    at: date | datetime | None = None,
 ) -> Standings:
     """A page from the top, after a cursor, or with one player in its middle."""
     if search and around:
         raise BadRequest("search: cannot go together with around")
-    table = open_table(connection, project, slug, part, at or time_in(cursor))
+    table = open_table(connection, project, slug, part, at, cursor)
     if search:
         return table.matches(search, limit, cursor)
     return table.page_around(around, limit) if around and not cursor else table.page(limit, cursor)
 
 
-def time_in(cursor: str | None) -> datetime | None:
-    """It keeps whoever pages across midnight in the period where they began."""
-    if not cursor:
-        return None
-    _, microseconds, _ = read_cursor(cursor, len(_ORDER))
+def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
+    """Keeps whoever pages across midnight in the period where they began."""
+    _, microseconds, job_key = read_cursor(cursor, len(_ORDER))
+    stored = select(standings.c.period).filter_by(board_key=board.key)
+    if key := connection.scalar(stored.where(standings.c.job_key == literal(job_key, BigInteger))):
+        return day_of_key(key)
+    # The cursor's entry has lost its place since, so go by when it was received.
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
 
 
 def export_standings(
-    connection: Connection, project: Project, slug: str, part: int, at: datetime | None = None
+    connection: Connection,
+    project: Project,
+    slug: str,
+    part: int,
+    at: date | datetime | None = None,
 ) -> tuple[Table, Iterator[WinningsRow | RaceRow]]:
     table = open_table(connection, project, slug, part, at)
     return table, table.everyone()

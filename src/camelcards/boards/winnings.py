@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import Connection, select
 
 from camelcards.boards.boards import lock_boards
-from camelcards.boards.periods import period_at, period_key
+from camelcards.boards.periods import first_day, period_key
 from camelcards.boards.places import Place, to_microseconds
 from camelcards.boards.placing import replace_places
 from camelcards.schemas.boards import Keep
@@ -50,14 +50,20 @@ def recount(connection: Connection, locked_board: BoardRow, player: str, without
     theirs = _SCORED.where(
         entries.c.board_key == locked_board.key, entries.c.player == player, jobs.c.key != without
     )
+    # An entry that holds a place stays in its period, even if the zone's rules have changed since.
+    placed = select(standings.c.job_key, standings.c.period)
+    placed = placed.filter_by(board_key=locked_board.key, player=player)
+    periods: dict[int, int] = dict(connection.execute(placed).all())
     candidates = [
-        place for _, *entry in connection.execute(theirs) for place in _places(locked_board, *entry)
+        place._replace(period=periods.get(place.job_key, place.period))
+        for _, *entry in connection.execute(theirs)
+        for place in _places(locked_board, *entry)
     ]
     replace_places(connection, locked_board, player, kept(candidates, locked_board.keep))
 
 
 def _places(board: BoardRow, job_key: int, received_at: datetime, *totals: int) -> list[Place]:
-    reached_at, period = to_microseconds(received_at), period_key(period_at(board, received_at))
+    reached_at, period = to_microseconds(received_at), period_key(first_day(board, received_at))
     return [
         Place(job_key, part, -total, reached_at, period=period)
         for part, total in enumerate(totals, 1)

@@ -1,7 +1,7 @@
 """The client's methods for boards."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypedDict, Unpack
 from uuid import uuid4
 
@@ -95,14 +95,28 @@ class BoardMethods(Session):
         return self._transport.fetch(Verdict, "POST", path, idempotency_key=key, json=sent)
 
     def standings(
-        self, slug: str, *, part: int = 1, search: str | None = None, at: datetime | None = None
+        self,
+        slug: str,
+        *,
+        part: int = 1,
+        search: str | None = None,
+        at: date | datetime | None = None,
     ) -> Iterator[WinningsRow | RaceRow]:
-        """Best first. On a winnings board, `part` chooses the total and `at` the period."""
+        """Best first. On a winnings board, `part` chooses the total and `at` the period.
+
+        A date is read in the board's time zone.
+        """
         path = path_of("boards", slug, "standings")
         return self._items(Standings, path, part=part, search=search, at=at and at.isoformat())
 
     def standings_around(
-        self, slug: str, player: str, *, part: int = 1, limit: int = 11, at: datetime | None = None
+        self,
+        slug: str,
+        player: str,
+        *,
+        part: int = 1,
+        limit: int = 11,
+        at: date | datetime | None = None,
     ) -> list[WinningsRow | RaceRow]:
         path = path_of("boards", slug, "standings")
         params = {"part": part, "around": player, "limit": limit, "at": at and at.isoformat()}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from camelcards.boards.entries import Entry
-from camelcards.boards.players import Racer, roster
+from camelcards.boards.players import Racer, race_job_name, roster
 from camelcards.errors import unless_refused
 from camelcards.jobs.submit import Input, Submission, accept
 from camelcards.projects import Project
@@ -15,9 +15,9 @@ from camelcards.scoring.generator import generate
 _PLAYERS_IN_A_STEP = 50
 
 
-def race_input(slug: str) -> Input:
+def race_input(slug: str, player: str) -> Input:
     # With no seed, NumPy takes one from the operating system: nothing about the player predicts it.
-    return Input(generate().encode(), slug)
+    return Input(generate().encode(), race_job_name(slug, player))
 
 
 def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -> list[Racer]:
@@ -32,7 +32,7 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
     for start in range(0, len(new), _PLAYERS_IN_A_STEP):
         step = new[start : start + _PLAYERS_IN_A_STEP]
         for outcome in accept(
-            runtime, [Submission(project, Job, [race_input(slug)], entry) for entry in step]
+            runtime, [Submission(project, Job, [race_input(slug, e.player)], e) for e in step]
         ):
             unless_refused(outcome)
     after = entered()

@@ -1,12 +1,22 @@
 """Leaderboards."""
 
-from datetime import datetime
+import re
+from datetime import date, datetime
 from functools import cache
+from importlib.resources import files
 from typing import Annotated, Literal
 from uuid import UUID
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+)
 
 from camelcards.checker.findings import Explanation
 from camelcards.schemas.jobs import Answer, Part
@@ -18,7 +28,7 @@ Keep = Literal["best", "latest"]
 Reset = Literal["daily", "weekly", "monthly"]
 
 
-def _in_a_sensible_year(time: datetime) -> datetime:
+def _in_a_sensible_year(time: date) -> date:
     if not 1970 <= time.year <= 9000:
         raise ValueError("should be in a year from 1970 to 9000")
     return time
@@ -26,8 +36,8 @@ def _in_a_sensible_year(time: datetime) -> datetime:
 
 @cache
 def _time_zones() -> dict[str, str]:
-    # Some systems list their own zone as `localtime`, which another process may not share.
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+    names = files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
+    return {name.lower(): name for name in names}
 
 
 def as_time_zone(name: str) -> str:
@@ -36,7 +46,23 @@ def as_time_zone(name: str) -> str:
     return _time_zones()[name.lower()]
 
 
+@cache
+def load_zone(name: str) -> ZoneInfo:
+    """From the `tzdata` package. `ZoneInfo(name)` prefers the system's rules, which vary."""
+    with files("tzdata.zoneinfo").joinpath(as_time_zone(name)).open("rb") as rules:
+        return ZoneInfo.from_file(rules, key=name)
+
+
+def _as_date_or_time(value: object) -> date:
+    # Pydantic's own union would also read a time at midnight as a date, and so lose its offset.
+    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", str(value))
+    return _in_a_sensible_year((_DATE if is_date else _AWARE_TIME).validate_python(value))
+
+
+_DATE: TypeAdapter[date] = TypeAdapter(date)
+_AWARE_TIME: TypeAdapter[datetime] = TypeAdapter(AwareDatetime)
 Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
+DateOrTime = Annotated[datetime | date, BeforeValidator(_as_date_or_time)]
 _TimeZone = Annotated[str, AfterValidator(as_time_zone)]
 
 

@@ -50,7 +50,7 @@ boards = Table(
     Column("version", BigInteger, nullable=False, server_default="0"),
 )
 
-# Of a board that resets. A period is known by the microsecond at which it starts.
+# Of a board that resets. A period is known by its first local date, as the number YYYYMMDD.
 periods = Table(
     "periods",
     metadata,
@@ -108,7 +108,7 @@ standings = Table(
     Column("reached_at_microseconds", BigInteger, nullable=False),
     Column("wrong", Integer),
     Column("search_name", Text, nullable=False),
-    # 0 on a board that never resets.
+    # As in `periods`, or 0 on a board that never resets.
     Column("period", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("board_key", "player", "period", "part"),
     Index(
