@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""The entry point, which registers every command."""
 
 from importlib.metadata import version
 from typing import Annotated
@@ -9,17 +9,15 @@ from camelcards_cli.commands import (
     board,
     check,
     debug,
-    delete,
-    export,
     generate,
     key,
-    listing,
     play,
     roster,
     score,
     service,
     show,
     standings,
+    stored_jobs,
     submit,
     webhook,
 )
@@ -37,16 +35,16 @@ for command in (
     generate.generate,
     submit.submit,
     show.show,
-    export.export,
-    delete.delete,
+    stored_jobs.export,
+    stored_jobs.delete,
     play.play,
     service.serve,
     service.worker,
     service.migrate,
 ):
     app.command()(command)
-app.command("list")(listing.list_jobs)
-app.command(cls=debug.TakesACommand)(debug.debug)
+app.command("list")(stored_jobs.list_jobs)
+app.command(cls=debug.CommandAfterDashes)(debug.debug)
 board.board.add_typer(standings.standings)
 board.board.add_typer(roster.roster)
 app.add_typer(board.board)

@@ -18,7 +18,7 @@ _TYPES = dict.fromkeys(_TIMES, pa.timestamp("us", "UTC")) | dict.fromkeys(_NUMBE
 def write_parquet(chunks: Iterator[bytes], file: BinaryIO) -> None:
     groups = _whole_rows(chunks)
     heading, _, rows = next(groups).partition(b"\r\n")
-    # Nothing is guessed: cards such as 23456 are text, and so is a job named NA.
+    # No type inference: cards such as 23456 are text, and so is a job named NA.
     schema = pa.schema(
         (name, _TYPES.get(name, pa.string())) for name in heading.decode().split(",")
     )
@@ -31,12 +31,12 @@ def write_parquet(chunks: Iterator[bytes], file: BinaryIO) -> None:
 
 
 def _whole_rows(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """No cell holds a line break, so every one ends a row."""
-    held = bytearray()
+    """Regroup the chunks at line breaks, which is safe because no cell contains one."""
+    buffer = bytearray()
     for chunk in chunks:
-        held += chunk
-        if len(held) >= _BYTES_IN_A_GROUP:
-            end = held.rfind(b"\n") + 1
-            yield bytes(held[:end])
-            del held[:end]
-    yield bytes(held)
+        buffer += chunk
+        if len(buffer) >= _BYTES_IN_A_GROUP:
+            end = buffer.rfind(b"\n") + 1
+            yield bytes(buffer[:end])
+            del buffer[:end]
+    yield bytes(buffer)

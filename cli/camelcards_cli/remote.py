@@ -44,7 +44,7 @@ def _explain(error: ClientError) -> str:
     return str(error)
 
 
-def find_work(client: Client, work_id: UUID) -> Job | Batch:
+def find_job_or_batch(client: Client, work_id: UUID) -> Job | Batch:
     for get in (client.job, client.batch):
         try:
             return get(work_id)

@@ -19,7 +19,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
-# A character that the terminal's code page lacks is spelled out, as on standard error.
+# A character that the terminal's code page lacks is escaped, as on standard error.
 if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(errors="backslashreplace")
 
@@ -31,7 +31,7 @@ def chosen_format(as_json: bool, as_csv: bool) -> Format:
 
 
 def printable(text: object) -> str:
-    """Users' text, with whatever could steer a terminal spelled out."""
+    """Escape control characters, so that users' text cannot send commands to the terminal."""
     return "".join(
         character if character.isprintable() else ascii(character)[1:-1] for character in str(text)
     )
@@ -61,7 +61,7 @@ def print_json(document: object) -> None:
 
 
 def print_csv(chunks: Iterable[str]) -> None:
-    # As bytes, so that neither the locale nor Windows changes them.
+    # Written as bytes, so that the locale and Windows' newline translation change nothing.
     sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)
 
 

@@ -91,7 +91,7 @@ def create(
     It is private and always open. Winnings keep a player's best entry. A race allows 10 wrong
     claims a part, at 60 seconds each, with no hints.
     """
-    from camelcards_cli.boards import print_board
+    from camelcards_cli.output.boards import print_board
     from camelcards_cli.remote import connected
 
     with connected() as client:
@@ -130,7 +130,7 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
-    from camelcards_cli.boards import print_board
+    from camelcards_cli.output.boards import print_board
     from camelcards_cli.remote import connected
 
     given = {
@@ -146,7 +146,7 @@ def update(
 @board.command("list")
 def list_boards(as_json: JsonFlag = False) -> None:
     """List the boards, newest first."""
-    from camelcards_cli.boards import print_boards
+    from camelcards_cli.output.boards import print_boards
     from camelcards_cli.remote import connected
 
     with connected() as client:

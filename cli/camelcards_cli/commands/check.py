@@ -7,8 +7,8 @@ import typer
 import camelcards
 from camelcards.checker.findings import Explanation
 from camelcards.scoring.parsed_input import MAX_BYTES
-from camelcards_cli.answers import answer_option
-from camelcards_cli.files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
+from camelcards_cli.input_files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
+from camelcards_cli.options import answer_option
 from camelcards_cli.terminal import (
     FAILURE,
     WRONG_CALL,
@@ -53,7 +53,7 @@ def check(
     else:
         paragraphs = [result.message]
         for explanation in result.explanations:
-            paragraphs += _in_steps(explanation)
+            paragraphs += _paragraphs_for(explanation)
         if result.misordered:
             paragraphs.append(result.misordered.message)
         elif not (result.correct or result.explanations or ranking):
@@ -66,7 +66,7 @@ def check(
         raise typer.Exit(FAILURE)
 
 
-def _in_steps(explanation: Explanation) -> list[str]:
+def _paragraphs_for(explanation: Explanation) -> list[str]:
     first, *others = explanation.advice
     lead = "two mistakes together. " if explanation.together else ""
     steps = [f"{explanation.confidence.title()}: {lead}{first.mistake}"]

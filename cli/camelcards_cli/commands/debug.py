@@ -15,9 +15,9 @@ from typer.core import TyperCommand
 import camelcards
 from camelcards.checker import debug as debugging
 from camelcards.checker.debug.trials import Program, ProgramRun
-from camelcards_cli.files import read_or_fail, reporting_faults_in
-from camelcards_cli.programs import run_program
-from camelcards_cli.stand_ins import StandIn
+from camelcards_cli.input_files import read_or_fail, reporting_faults_in
+from camelcards_cli.program_runner import run_program
+from camelcards_cli.scratch_folder import ScratchFolder
 from camelcards_cli.terminal import (
     FAILURE,
     WRONG_CALL,
@@ -30,13 +30,13 @@ from camelcards_cli.terminal import (
 )
 
 _SEED = 7
-_MOST_HANDS_SHOWN = 20
-_LONGEST_TIMEOUT = 3600
-_HOW = "Put your program's whole command after --, unquoted, as in: -- python day7.py"
+_MAX_HANDS_SHOWN = 20
+_MAX_TIMEOUT_SECONDS = 3600
+_USAGE_HINT = "Put your program's whole command after --, unquoted, as in: -- python day7.py"
 
 
-class TakesACommand(TyperCommand):
-    """Keeps what follows `--` apart, or an absent FILE would take the command's first word."""
+class CommandAfterDashes(TyperCommand):
+    """Sets aside what follows `--`. Otherwise its first word would be parsed as an absent FILE."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
@@ -60,7 +60,8 @@ def debug(
         typer.Option("--as", metavar="NAME", help="The file that your program opens by itself."),
     ] = None,
     timeout: Annotated[
-        float, typer.Option(min=0.01, max=_LONGEST_TIMEOUT, help="Seconds that one run may take.")
+        float,
+        typer.Option(min=0.01, max=_MAX_TIMEOUT_SECONDS, help="Seconds that one run may take."),
     ] = 10,
     as_json: JsonFlag = False,
 ) -> None:
@@ -76,7 +77,7 @@ def debug(
     """
     command = context.meta["command"]
     if context.args or not command:
-        fail(_HOW, WRONG_CALL)
+        fail(_USAGE_HINT, WRONG_CALL)
     if name and (name.is_absolute() or name.is_dir()):
         fail("--as takes a file's name, or its path from this folder.", WRONG_CALL)
     if os.name != "posix":
@@ -95,14 +96,14 @@ def debug(
 
 @contextmanager
 def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[Program]:
-    # As an exception, so that the program and the scratch folder go too.
-    for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
-        signal.signal(ending, lambda number, _: sys.exit(128 + number))
+    # Turn these signals into SystemExit, so that the program is killed and the folder removed.
+    for stop_signal in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(stop_signal, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="camelcards-") as scratch:
-        stand_in = StandIn(Path(scratch), Path.cwd(), name)
-        path = stand_in.input
+        scratch_folder = ScratchFolder(Path(scratch), Path.cwd(), name)
+        path = scratch_folder.input
         stdin = Path(os.devnull) if name or any("{}" in word for word in command) else path
-        words = [stand_in.translate(word).replace("{}", str(path)) for word in command]
+        words = [scratch_folder.translate(word).replace("{}", str(path)) for word in command]
         numbers = count(1)
 
         def run(text: str) -> ProgramRun:
@@ -111,11 +112,11 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
             path.unlink(missing_ok=True)
             path.write_bytes(text.encode())
             try:
-                done = run_program(words, stand_in.folder, stdin, timeout)
+                done = run_program(words, scratch_folder.folder, stdin, timeout)
             except OSError as error:
-                fail(f"{command[0]} cannot be started: {error.strerror}. {_HOW}", WRONG_CALL)
+                fail(f"{command[0]} cannot be started: {error.strerror}. {_USAGE_HINT}", WRONG_CALL)
             # A stack trace should name the user's own files.
-            errors = done.errors.replace(str(stand_in.folder), str(Path.cwd()))
+            errors = done.errors.replace(str(scratch_folder.folder), str(Path.cwd()))
             return replace(done, errors=errors)
 
         yield run
@@ -123,8 +124,8 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
 
 def _show(diagnosis: debugging.Diagnosis) -> None:
     lines = (diagnosis.input or "").splitlines()
-    if len(lines) > _MOST_HANDS_SHOWN:
-        lines[_MOST_HANDS_SHOWN:] = ["... (--json has them all)"]
+    if len(lines) > _MAX_HANDS_SHOWN:
+        lines[_MAX_HANDS_SHOWN:] = ["... (--json has them all)"]
     blocks = ["\n".join(f"    {line}" for line in lines)] if lines else []
     for block in [*blocks, *diagnosis.message.split("\n\n")]:
         print()

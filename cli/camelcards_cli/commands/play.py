@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.answers import answer_option
+from camelcards_cli.options import answer_option
 from camelcards_cli.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, print_json
 
 _SECONDS_FOR_A_HINT = 10
@@ -25,7 +25,7 @@ def play(
       camelcards play LINK --part 1 --answer 250964151
     """
     from camelcards.client import ClientError, PlayerClient, ServiceError
-    from camelcards_cli.playing import print_play, print_verdict
+    from camelcards_cli.output.race import print_play, print_verdict
 
     if (part is None) != (answer is None):
         fail("To send an answer, give both --part and --answer.", WRONG_CALL)

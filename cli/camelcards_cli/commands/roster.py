@@ -10,7 +10,7 @@ import typer
 from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
-from camelcards_cli.files import display_name, read_or_fail
+from camelcards_cli.input_files import display_name, read_or_fail
 from camelcards_cli.terminal import (
     WRONG_CALL,
     CsvFlag,
@@ -120,7 +120,7 @@ def _print(records: Iterable["BaseModel"], fields: Sequence[str], output: Format
     if output == "json":
         print_json(documents)
         return
-    # The link holds the token.
+    # The table needs no column for the token, which is part of the link.
     shown = [field for field in fields if field != "token"]
     rows = ([_cell(document[field]) for field in shown] for document in documents)
     print_table([field.replace("_", " ").capitalize() for field in shown], rows)

@@ -5,8 +5,8 @@ import typer
 
 import camelcards
 from camelcards.spreadsheet import hands_csv
-from camelcards_cli.files import Paths, files_or_fail, read_or_fail, reporting_faults_in
-from camelcards_cli.hands import print_hands, print_json_with_hands
+from camelcards_cli.input_files import Paths, files_or_fail, read_or_fail, reporting_faults_in
+from camelcards_cli.output.hands import print_hands, print_json_with_hands
 from camelcards_cli.terminal import (
     WRONG_CALL,
     CsvFlag,
@@ -41,9 +41,9 @@ def score(
     elif hands:
         fail("--hands needs one file.", WRONG_CALL)
     else:
-        from camelcards_cli.jobs import print_scored_files, report_faults, scored_here
+        from camelcards_cli.output.jobs import print_scored_files, report_faults, score_locally
 
-        rows = list(map(scored_here, files_or_fail(paths)))
+        rows = list(map(score_locally, files_or_fail(paths)))
         print_scored_files(rows, output)
         report_faults(rows)
 

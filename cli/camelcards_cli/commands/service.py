@@ -25,7 +25,7 @@ def serve(
       camelcards serve
       camelcards key create && camelcards serve --host 0.0.0.0
     """
-    from camelcards_cli.serving import serve_until_stopped
+    from camelcards_cli.server import serve_until_stopped
 
     raise typer.Exit(serve_until_stopped(host, port, allow_anonymous, processes))
 

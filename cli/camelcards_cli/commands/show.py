@@ -4,7 +4,7 @@ from uuid import UUID
 import typer
 
 from camelcards.spreadsheet import hands_csv
-from camelcards_cli.hands import print_hands, print_json_with_hands
+from camelcards_cli.output.hands import print_hands, print_json_with_hands
 from camelcards_cli.terminal import (
     WRONG_CALL,
     CsvFlag,
@@ -30,12 +30,12 @@ def show(
       camelcards show 6f1c2f0e-3b7a-4c55-9d0e-8a1b2c3d4e5f --hands --csv > hands.csv
     """
     from camelcards.client import Batch
-    from camelcards_cli.jobs import print_jobs, report_faults
-    from camelcards_cli.remote import connected, find_work, jobs_of
+    from camelcards_cli.output.jobs import print_jobs, report_faults
+    from camelcards_cli.remote import connected, find_job_or_batch, jobs_of
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
-        work, *more = (find_work(client, each) for each in ids)
+        work, *more = (find_job_or_batch(client, each) for each in ids)
         if hands and (more or isinstance(work, Batch)):
             fail("--hands needs the id of one job.", WRONG_CALL)
         jobs = [job for each in (work, *more) for job in jobs_of(client, each)]

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from camelcards.spreadsheet import records_csv
-from camelcards_cli.answers import answer_option
 from camelcards_cli.commands.board import Player, Slug, time_with_zone
-from camelcards_cli.files import InputFile, read_or_fail
+from camelcards_cli.input_files import InputFile, read_or_fail
+from camelcards_cli.options import answer_option
 from camelcards_cli.terminal import (
     FAILURE,
     CsvFlag,
@@ -88,9 +88,9 @@ def show(
 @standings.command()
 def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
     """Winnings: score a file as a player's entry."""
-    from camelcards_cli.jobs import print_jobs, report_faults
+    from camelcards_cli.output.jobs import print_jobs, report_faults
     from camelcards_cli.remote import connected
-    from camelcards_cli.uploading import job_name
+    from camelcards_cli.upload import job_name
 
     content = read_or_fail(file)
     with connected() as client:

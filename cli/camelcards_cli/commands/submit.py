@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from camelcards_cli.files import Paths, files_or_fail
-from camelcards_cli.filters import checked_filters, read_metadata
+from camelcards_cli.input_files import Paths, files_or_fail
+from camelcards_cli.options import checked_filters, read_metadata
 from camelcards_cli.terminal import (
     INTERRUPTED,
     WRONG_CALL,
@@ -17,7 +17,7 @@ from camelcards_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from camelcards_cli.uploading import Upload
+    from camelcards_cli.upload import Upload
 
 
 def submit(
@@ -53,10 +53,10 @@ def submit(
       camelcards submit inputs/ --csv > answers.csv
       camelcards submit inputs/ --run monday --meta class=7b
     """
-    from camelcards_cli.jobs import print_jobs, report_faults
+    from camelcards_cli.output.jobs import print_jobs, report_faults
     from camelcards_cli.remote import connected
-    from camelcards_cli.runs import Run
-    from camelcards_cli.uploading import Upload
+    from camelcards_cli.resumable_run import ResumableRun
+    from camelcards_cli.upload import Upload
 
     output = chosen_format(as_json, as_csv)
     metadata = read_metadata(meta or [], [] if run is None else [run])
@@ -65,7 +65,10 @@ def submit(
     files = files_or_fail(paths)
 
     with connected() as client:
-        upload, jobs = Upload(client, files, metadata, Run(client, run) if run else None), None
+        upload, jobs = (
+            Upload(client, files, metadata, ResumableRun(client, run) if run else None),
+            None,
+        )
         if not allow_duplicates:
             _refuse_duplicates(upload)
         try:

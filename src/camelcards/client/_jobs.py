@@ -5,7 +5,7 @@ from uuid import UUID, uuid4
 
 from camelcards.checker.findings import Check
 from camelcards.client._session import Session, path_of
-from camelcards.client._transport import NO_HURRY, ClientError
+from camelcards.client._transport import NO_READ_TIMEOUT, ClientError
 from camelcards.schemas.filters import Deletion, Filters, Matches, Table
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
 from camelcards.schemas.metadata import as_parameters
@@ -58,7 +58,7 @@ class JobMethods(Session):
         """All that match, except a race's. It takes at least one filter."""
         params = _as_parameters(filters)
         return self._transport.fetch(
-            Deletion, "DELETE", "/v1/jobs", params=params, timeout=NO_HURRY
+            Deletion, "DELETE", "/v1/jobs", params=params, timeout=NO_READ_TIMEOUT
         )
 
     def input(self, job_id: UUID | str) -> bytes:
@@ -116,7 +116,7 @@ class JobMethods(Session):
 
     def delete_batch(self, batch_id: UUID | str) -> None:
         """Its jobs go with it, finished or not."""
-        self._transport.send("DELETE", path_of("batches", batch_id), timeout=NO_HURRY)
+        self._transport.send("DELETE", path_of("batches", batch_id), timeout=NO_READ_TIMEOUT)
 
     def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
         """In the order sent."""

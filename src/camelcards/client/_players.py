@@ -77,12 +77,12 @@ class PlayerClient:
         return self._transport.send("GET", "/v1/play/input").text
 
     def claim(self, *, part: int, answer: int, wait: float = 0) -> OwnVerdict:
-        """`wait` is for its hint."""
+        """`wait` is how long to wait for the hint on a wrong claim."""
         return self._transport.fetch(
             OwnVerdict,
             "POST",
             "/v1/play/claims",
-            # A player's repeat is free with or without a key, but with one it is sent again.
+            # A repeated claim costs nothing anyway. The key lets the transport retry it.
             idempotency_key=str(uuid4()),
             params={"wait": min(wait, WAIT_STEP_SECONDS)},
             json={"part": part, "answer": answer},

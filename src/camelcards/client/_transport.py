@@ -1,4 +1,4 @@
-"""How the client sends a request, when it sends it again, and what it raises."""
+"""The client's HTTP layer: requests, retries, proxies and errors."""
 
 import logging
 import random
@@ -27,11 +27,11 @@ Model = TypeVar("Model")
 # Less than the API allows, since nginx by default gives up on a reply after those same 60 seconds.
 WAIT_STEP_SECONDS = 50
 _TIMEOUT = httpx.Timeout(MAX_WAIT_SECONDS + 30, connect=5)
-NO_HURRY = httpx.Timeout(None, connect=_TIMEOUT.connect)
+NO_READ_TIMEOUT = httpx.Timeout(None, connect=_TIMEOUT.connect)
 # A service that has never answered is more likely not running than restarting.
 _FIRST_CONTACT_SECONDS = 3
-_NOT_CARRIED_OUT = (429, 503)
-_PERHAPS_CARRIED_OUT = (502, 504)
+_ALWAYS_RETRY_STATUSES = (429, 503)
+_RETRY_IF_IDEMPOTENT_STATUSES = (502, 504)
 _CUT_OFF = (httpx.ReadError, httpx.WriteError, httpx.RemoteProtocolError)
 _MAX_CUT_OFF_UPLOADS = 3
 _HOST_NAME_OR_IPV6 = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|.*:.*")
@@ -47,7 +47,7 @@ class Unreachable(ClientError):
 
 
 class UploadCutOff(Unreachable):
-    """The service is up, but something on the way keeps hanging up on this one batch."""
+    """The service is up, but a proxy keeps closing the connection during this upload."""
 
 
 class ServiceError(ClientError):
@@ -88,11 +88,11 @@ class Transport:
         proxy = _proxy_for(base_url)
         try:
             # Plain HTTP needs no certificates, so a wrong setting for them should not stop it.
-            route = httpx.HTTPTransport(proxy=proxy, verify=base_url.scheme == "https")
+            transport = httpx.HTTPTransport(proxy=proxy, verify=base_url.scheme == "https")
         except OSError as error:
             raise ClientError(f"Cannot load the certificates in SSL_CERT_FILE: {error}") from None
         self._http = httpx.Client(
-            base_url=base_url, headers=headers, timeout=_TIMEOUT, transport=route
+            base_url=base_url, headers=headers, timeout=_TIMEOUT, transport=transport
         )
         self._address = str(base_url.copy_with(userinfo=b""))
         self._advice = "Is it running? CAMELCARDS_URL says where to look."
@@ -121,14 +121,14 @@ class Transport:
         params: Mapping[str, Any] | None = None,
         **body: Any,
     ) -> httpx.Response:
-        harmless_twice = method == "GET" or idempotency_key is not None
+        is_idempotent = method == "GET" or idempotency_key is not None
         if job_count := len(body.get("files", ())):
             body["files"] = [
-                (field, (_keeping_folders(name), data)) for field, (name, data) in body["files"]
+                (field, (_upload_file_name(name), data)) for field, (name, data) in body["files"]
             ]
         cut_off_count = 0
 
-        def may_repeat(error: BaseException) -> bool:
+        def should_retry(error: BaseException) -> bool:
             nonlocal cut_off_count
             if job_count and isinstance(error, _CUT_OFF) and self._is_up():
                 cut_off_count += 1
@@ -136,22 +136,22 @@ class Transport:
             if isinstance(error, ServiceError):
                 if error.max_backlog is not None and job_count > error.max_backlog:
                     return False
-                return error.status in _NOT_CARRIED_OUT or (
-                    harmless_twice and error.status in _PERHAPS_CARRIED_OUT
+                return error.status in _ALWAYS_RETRY_STATUSES or (
+                    is_idempotent and error.status in _RETRY_IF_IDEMPOTENT_STATUSES
                 )
             never_sent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            return never_sent or (harmless_twice and isinstance(error, httpx.TransportError))
+            return never_sent or (is_idempotent and isinstance(error, httpx.TransportError))
 
-        def say_why_once(state: tenacity.RetryCallState) -> None:
+        def warn_once(state: tenacity.RetryCallState) -> None:
             if state.attempt_number == 1 and self._has_answered and not cut_off_count:
                 seconds = self._retry_seconds
                 log.warning("The service is busy or away. Trying for up to %g s.", seconds)
 
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(may_repeat),
-            wait=_pause,
-            before_sleep=say_why_once,
-            stop=self._is_out_of_patience,
+            retry=tenacity.retry_if_exception(should_retry),
+            wait=_retry_delay,
+            before_sleep=warn_once,
+            stop=self._should_stop_retrying,
             reraise=True,
         )
         try:
@@ -176,7 +176,7 @@ class Transport:
             ) from error
 
     def download(self, path: str, params: Mapping[str, Any]) -> Iterator[bytes]:
-        """Once the reply has begun, it cannot be asked for again unnoticed."""
+        """Not retried once the reply has begun, because the caller would get rows twice."""
         with closing(self.send("GET", path, params=params, stream=True)) as response:
             if not response.headers.get("Content-Type", "").startswith("text/csv"):
                 raise self._not_camelcards()
@@ -214,7 +214,7 @@ class Transport:
             )
         raise ServiceError(problem, _retry_after(response.headers))
 
-    def _is_out_of_patience(self, state: tenacity.RetryCallState) -> bool:
+    def _should_stop_retrying(self, state: tenacity.RetryCallState) -> bool:
         if (
             not self._has_answered
             and state.idle_for + state.upcoming_sleep > _FIRST_CONTACT_SECONDS
@@ -262,8 +262,8 @@ def _proxy_settings(url: httpx.URL) -> str:
     return f"{url.scheme.upper()}_PROXY or ALL_PROXY"
 
 
-def _keeping_folders(name: str) -> str:
-    """A form's parser drops the folders of an absolute Windows path, unless they end in slashes."""
+def _upload_file_name(name: str) -> str:
+    """Use forward slashes in an absolute Windows path, or the form parser drops its folders."""
     return name.replace("\\", "/") if name[1:3] == ":\\" or name.startswith("\\\\") else name
 
 
@@ -273,15 +273,15 @@ def _retry_after(headers: httpx.Headers) -> float | None:
         return int(value)
     with suppress(ValueError, OverflowError):
         if then := parsedate_tz(value):
-            # By the sender's own clock, which may differ from ours.
+            # Measured from the reply's Date, because the server's clock may differ from ours.
             sent = parsedate_tz(headers.get("Date", ""))
             return max(mktime_tz(then) - (mktime_tz(sent) if sent else time.time()), 0)
     return None
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def _retry_delay(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     if isinstance(error, ServiceError) and error.retry_after:
-        # A little more, so that clients turned away together do not come back together.
+        # Jitter, so that clients that were refused together do not retry together.
         return error.retry_after * random.uniform(1, 1.25)
     return _BACK_OFF(state)

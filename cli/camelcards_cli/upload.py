@@ -1,4 +1,4 @@
-"""Send any number of files as batches, and follow them to the end."""
+"""Send any number of files as batches, and wait for their results."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -12,10 +12,10 @@ from rich.progress import Progress
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.client._transport import UploadCutOff
 from camelcards.schemas.names import MAX_NAME_LENGTH
-from camelcards_cli.files import STANDARD_INPUT, display_name, read_limited
-from camelcards_cli.jobs import UnsentFile, failed_file, unreadable_file
+from camelcards_cli.input_files import STANDARD_INPUT, display_name, read_limited
+from camelcards_cli.output.jobs import LocalFileRow, failed_file, unreadable_file
 from camelcards_cli.progress import progress_bars
-from camelcards_cli.runs import Identity, Run, identity_of
+from camelcards_cli.resumable_run import FileIdentity, ResumableRun, identity_of
 from camelcards_cli.terminal import printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
@@ -39,25 +39,25 @@ class _Input:
         return len(self.name) + len(self.content)
 
     @cached_property
-    def identity(self) -> Identity:
+    def identity(self) -> FileIdentity:
         return identity_of(self.name, self.content)
 
 
 @dataclass
 class Upload:
-    """After an interruption too, `batch_ids` has all that the service accepted."""
+    """One call of `submit`. `batch_ids` lists every accepted batch, even after Ctrl-C."""
 
     client: Client
     files: Sequence[Path]
     metadata: dict[str, str]
-    run: Run | None
+    run: ResumableRun | None
     batch_ids: list[UUID] = field(default_factory=list)
     sent_count: int = 0
-    unsent_by_position: dict[int, UnsentFile] = field(default_factory=dict)
+    unsent_by_position: dict[int, LocalFileRow] = field(default_factory=dict)
     # Both shrink when a batch proves too large for the service, or for a proxy in front of it.
     max_files: int = _FILES_IN_A_BATCH
     max_bytes: int = _BYTES_IN_A_BATCH
-    _identities: dict[Identity, None] = field(default_factory=dict)
+    _identities: dict[FileIdentity, None] = field(default_factory=dict)
     # Standard input and pipes can be read only once, and `duplicates` reads before `send` does.
     _piped_by_position: dict[int, bytes] = field(default_factory=dict)
 
@@ -71,14 +71,14 @@ class Upload:
         """Returns a row for each file, and for the rest of the run if there is one."""
         with progress_bars() as bars:
             files = bars.track(self.files, description="Sending")
-            for inputs in self._in_batches(self._still_wanted(self._read(files))):
+            for inputs in self._in_batches(self._not_yet_in_run(self._read(files))):
                 self._send(inputs, uuid4())
             if self.run:
-                self.run.look()
+                self.run.refresh()
                 unfinished = [job for job in self.run.jobs if wait and not job.finished]
                 if awaited := [job.batch_id for job in unfinished if job.batch_id]:
                     self._wait(bars, list(dict.fromkeys(awaited)))
-                    self.run.look()
+                    self.run.refresh()
                 jobs = self.run.table(self._identities)
             else:
                 if wait:
@@ -106,7 +106,7 @@ class Upload:
             except OSError as error:
                 self.unsent_by_position[position] = unreadable_file(job_name(path), error)
 
-    def _still_wanted(self, inputs: Iterable[_Input]) -> Iterator[_Input]:
+    def _not_yet_in_run(self, inputs: Iterable[_Input]) -> Iterator[_Input]:
         if not self.run:
             yield from inputs
             return
@@ -134,8 +134,8 @@ class Upload:
             return
         except KeyboardInterrupt:
             # The service may have the batch already. Sending it again is the way to learn its id.
-            with suppress(ClientError), Client(retry_seconds=0) as impatient:
-                self._submit(impatient, inputs, key)
+            with suppress(ClientError), Client(retry_seconds=0) as no_retries:
+                self._submit(no_retries, inputs, key)
             raise
         except (ServiceError, UploadCutOff) as error:
             if isinstance(error, UploadCutOff) or error.status == 413:
@@ -145,18 +145,18 @@ class Upload:
                     return
                 self.max_bytes = min(self.max_bytes, sum(each.size for each in inputs) // 2)
             elif error.max_backlog is not None and len(inputs) > error.max_backlog:
-                # The batch could never fit. Halves of the backlog keep the workers fed meanwhile.
+                # The batch exceeds the backlog limit. At half of it, one can queue while one runs.
                 self.max_files = max(error.max_backlog // 2, 1)
             else:
                 raise
-        # The first part keeps the key: had the whole arrived after all, it is refused, not doubled.
+        # The first part reuses the key, so it is refused if the whole batch did arrive.
         for part in self._in_batches(inputs):
             self._send(part, key)
             key = uuid4()
 
     def _submit(self, client: Client, inputs: list[_Input], key: UUID) -> None:
         if not (run := self.run):
-            self._note(self._post(client, inputs, str(key)))
+            self._record(self._post(client, inputs, str(key)))
             return
         while inputs := [each for each in inputs if each.identity not in run.held]:
             try:
@@ -165,24 +165,24 @@ class Upload:
                 if error.code != "idempotency_key_reused":
                     raise
                 batch = None
-            # With fewer, it is an earlier batch of these files, from which some were deleted.
+            # Fewer jobs mean a replay of an earlier batch, some of whose jobs were deleted.
             if batch and batch.job_count == len(inputs):
-                run.added(batch, (each.identity for each in inputs))
-                self._note(batch)
+                run.record_batch(batch, (each.identity for each in inputs))
+                self._record(batch)
             else:
-                run.key_was_taken()
+                run.skip_used_key()
 
     def _post(self, client: Client, inputs: list[_Input], key: str) -> Batch:
         named = ((each.name, each.content) for each in inputs)
         return client.submit_batch(named, metadata=self.metadata, idempotency_key=key)
 
-    def _note(self, batch: Batch) -> None:
+    def _record(self, batch: Batch) -> None:
         self.batch_ids.append(batch.id)
         self.sent_count += batch.job_count
 
 
 def job_name(path: Path) -> str:
-    """The path as the service accepts it. The end of a long one says most."""
+    """The path as a valid job name. A long one keeps its end, which has the file's name."""
     return printable(display_name(path))[-MAX_NAME_LENGTH:]
 
 

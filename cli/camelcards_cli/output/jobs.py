@@ -10,7 +10,7 @@ import camelcards
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 from camelcards.scoring.parser.errors import InputError, list_faults
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
-from camelcards_cli.files import display_name, read_limited
+from camelcards_cli.input_files import display_name, read_limited
 from camelcards_cli.terminal import (
     FAILURE,
     Format,
@@ -22,11 +22,11 @@ from camelcards_cli.terminal import (
 )
 
 _HEADINGS = ("Name", "Status", "Hands", "Part 1", "Part 2", "Job")
-_OF_ANY_FILE = {"name", "status", "hand_count", "answers", "warnings", "error"}
+_LOCAL_FIELDS = {"name", "status", "hand_count", "answers", "warnings", "error"}
 
 
-class UnsentFile(Job):
-    """The row of a file that never became a job."""
+class LocalFileRow(Job):
+    """A row for a file that has no stored job: it was scored locally, or could not be sent."""
 
     id: None = None  # type: ignore[assignment]
     created_at: None = None  # type: ignore[assignment]
@@ -41,15 +41,17 @@ class UnsentFile(Job):
     error: JobError | None = None
 
 
-def failed_file(name: str, code: str, detail: str, errors: Sequence[InputError] = ()) -> UnsentFile:
-    return UnsentFile(name=name, error=JobError(code=code, detail=detail, errors=list(errors)))
+def failed_file(
+    name: str, code: str, detail: str, errors: Sequence[InputError] = ()
+) -> LocalFileRow:
+    return LocalFileRow(name=name, error=JobError(code=code, detail=detail, errors=list(errors)))
 
 
-def unreadable_file(name: str, error: OSError) -> UnsentFile:
+def unreadable_file(name: str, error: OSError) -> LocalFileRow:
     return failed_file(name, "unreadable_file", f"{error.strerror}.")
 
 
-def scored_here(path: Path) -> UnsentFile:
+def score_locally(path: Path) -> LocalFileRow:
     name = printable(display_name(path))
     try:
         scores = camelcards.score(read_limited(path))
@@ -57,7 +59,7 @@ def scored_here(path: Path) -> UnsentFile:
         return unreadable_file(name, error)
     except camelcards.InvalidInput as refusal:
         return failed_file(name, "invalid_input", str(refusal), refusal.errors)
-    return UnsentFile(
+    return LocalFileRow(
         name=name,
         status="succeeded",
         hand_count=len(scores.hands),
@@ -66,12 +68,12 @@ def scored_here(path: Path) -> UnsentFile:
     )
 
 
-def print_scored_files(rows: Sequence[UnsentFile], output: Format) -> None:
-    """As jobs are printed, less what only a stored job has."""
+def print_scored_files(rows: Sequence[LocalFileRow], output: Format) -> None:
+    """Like `print_jobs`, without the fields that only a stored job has."""
     if output == "json":
-        print_json([row.model_dump(mode="json", include=_OF_ANY_FILE) for row in rows])
+        print_json([row.model_dump(mode="json", include=_LOCAL_FIELDS) for row in rows])
     elif output == "csv":
-        print_csv(records_csv(rows, [f for f in JOB_FIELDS if f.split(".")[0] in _OF_ANY_FILE]))
+        print_csv(records_csv(rows, [f for f in JOB_FIELDS if f.split(".")[0] in _LOCAL_FIELDS]))
     else:
         print_table(_HEADINGS[:-1], (_row(row)[:-1] for row in rows))
 

@@ -33,7 +33,7 @@ def files_or_fail(paths: Iterable[Path]) -> list[Path]:
 
 
 def _find_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Each file, and each folder's files at any depth in order of name, less hidden ones."""
+    """Each file, and each folder's files at any depth in order of name, except hidden ones."""
     for path in paths:
         if not path.is_dir():
             yield path
@@ -56,7 +56,7 @@ def read_limited(path: Path) -> bytes:
     if path == STANDARD_INPUT:
         return sys.stdin.buffer.read(MAX_BYTES + 1)
     with path.open("rb") as file:
-        # Asking for the limit outright would allocate that much for every small file.
+        # Read 64 KiB first, because `read(n)` allocates n bytes even for a small file.
         start = file.read(64 * 1024)
         return start + file.read(MAX_BYTES + 1 - len(start)) if file.peek(1) else start
 

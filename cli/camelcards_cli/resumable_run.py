@@ -7,23 +7,24 @@ from uuid import UUID
 from camelcards.client import Batch, Client, Filters, Job
 
 # A file's name, and the SHA-256 of its content.
-Identity = tuple[str, str | None]
+FileIdentity = tuple[str, str | None]
 
 
-def identity_of(name: str, content: bytes) -> Identity:
-    return _comparable(name), hashlib.sha256(content).hexdigest()
+def identity_of(name: str, content: bytes) -> FileIdentity:
+    return _normalise(name), hashlib.sha256(content).hexdigest()
 
 
-def _comparable(name: str) -> str:
-    """Without the differences that sending a name in a form can make."""
+def _normalise(name: str) -> str:
+    """Undo the escaping of quotes and backslashes that a multipart upload can cause."""
     return name.replace("%22", '"').replace("\\", "/")
 
 
-class Run:
-    """A killed command may leave a request in flight, whose files no list shows yet.
+class ResumableRun:
+    """Tracks which files the service has, so that `submit --run` sends only the others.
 
-    So a batch's idempotency key names the batch that it follows. Of two requests that would follow
-    the same one the service takes only the first, and the sender of the other looks again.
+    A killed command may leave a request in flight, whose jobs are not listed yet. So a batch's
+    idempotency key is derived from the run's newest batch. If two requests use the same key, the
+    service accepts the first, and the other sender refreshes its list and tries again.
     """
 
     def __init__(self, client: Client, name: str) -> None:
@@ -31,16 +32,16 @@ class Run:
         self._newest: UUID | None = None
         self._tries = 0
         self.jobs: list[Job] = []
-        self.held: set[Identity] = set()
-        self.look()
+        self.held: set[FileIdentity] = set()
+        self.refresh()
 
-    def look(self) -> None:
+    def refresh(self) -> None:
         self.jobs = list(self._client.jobs(Filters(metadata={"run": self._name})))[::-1]
         self.held = set(map(_identity, self.jobs))
         if self.jobs:
-            self._follow(self.jobs[-1].batch_id or self.jobs[-1].id)
+            self._set_newest(self.jobs[-1].batch_id or self.jobs[-1].id)
 
-    def held_under_other_paths(self, files: Sequence[Identity]) -> dict[str, str]:
+    def held_under_other_paths(self, files: Sequence[FileIdentity]) -> dict[str, str]:
         """Maps each new file whose content the run already holds to the name that it has there.
 
         A copy of another of `files` is left out, so that a folder with equal files can be resumed.
@@ -56,16 +57,16 @@ class Run:
     def next_key(self) -> str:
         return hashlib.sha256(f"{self._name}\n{self._newest}\n{self._tries}".encode()).hexdigest()
 
-    def added(self, batch: Batch, files: Iterable[Identity]) -> None:
+    def record_batch(self, batch: Batch, files: Iterable[FileIdentity]) -> None:
         self.held.update(files)
-        self._follow(batch.id)
+        self._set_newest(batch.id)
 
-    def key_was_taken(self) -> None:
-        """If the run has not grown, the key belongs to a batch whose jobs have been deleted."""
+    def skip_used_key(self) -> None:
+        """Move to a new key even if the run is unchanged: a deleted batch still holds its key."""
         self._tries += 1
-        self.look()
+        self.refresh()
 
-    def table(self, files: Iterable[Identity]) -> list[Job]:
+    def table(self, files: Iterable[FileIdentity]) -> list[Job]:
         """The latest job of every other name in the run, and then the job of each file."""
         job_of = {_identity(job): job for job in self.jobs}
         given = {each: job_of[each] for each in files if each in job_of}
@@ -73,10 +74,10 @@ class Run:
         others = {job.name or job.id: job for job in self.jobs if _identity(job)[0] not in names}
         return [*others.values(), *given.values()]
 
-    def _follow(self, newest: UUID) -> None:
+    def _set_newest(self, newest: UUID) -> None:
         if newest != self._newest:
             self._newest, self._tries = newest, 0
 
 
-def _identity(job: Job) -> Identity:
-    return _comparable(job.name or ""), job.input_sha256
+def _identity(job: Job) -> FileIdentity:
+    return _normalise(job.name or ""), job.input_sha256

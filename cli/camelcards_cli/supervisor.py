@@ -1,4 +1,8 @@
-"""Keep several copies of the server running."""
+"""Run several API processes for `serve --processes`, and replace any that dies.
+
+uvicorn's supervisor does not fit. Its children keep serving after the parent is killed, and they
+run only the stock `uvicorn.Server`, whereas ours ends long polls before it drains connections.
+"""
 
 import multiprocessing
 import os
@@ -14,8 +18,8 @@ OnReady = Callable[[], object]
 
 
 def supervise(serve: Callable[[OnReady], None], count: int, on_ready: OnReady) -> int:
-    """Until SIGTERM or Ctrl-C, replacing any that dies. Returns the exit status."""
-    # Spawned, as they are on macOS and Windows, and so with nothing inherited.
+    """Keep `count` children running until SIGTERM or Ctrl-C. Returns the exit status."""
+    # Spawn on every platform, so that no child inherits a connection or a thread.
     context = multiprocessing.get_context("spawn")
     stopping = threading.Event()
     for stop in (signal.SIGINT, signal.SIGTERM):
@@ -26,10 +30,10 @@ def supervise(serve: Callable[[OnReady], None], count: int, on_ready: OnReady) -
         while not stopping.is_set():
             children = [child for child in children if child.is_alive()]
             while len(children) < count and not stopping.is_set():
-                hears, tells = context.Pipe(duplex=False)
-                child = context.Process(target=_run_child, args=(serve, tells.send_bytes))
+                ready_reader, ready_writer = context.Pipe(duplex=False)
+                child = context.Process(target=_run_child, args=(serve, ready_writer.send_bytes))
                 child.start()
-                if hears in wait([hears, child.sentinel]):
+                if ready_reader in wait([ready_reader, child.sentinel]):
                     children.append(child)
                 elif not has_served:
                     return FAILURE
@@ -45,7 +49,7 @@ def supervise(serve: Callable[[OnReady], None], count: int, on_ready: OnReady) -
     return 0
 
 
-def _run_child(serve: Callable[[OnReady], None], tell: Callable[[bytes], None]) -> None:
+def _run_child(serve: Callable[[OnReady], None], send: Callable[[bytes], None]) -> None:
     def stop_with_the_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent
@@ -53,4 +57,4 @@ def _run_child(serve: Callable[[OnReady], None], tell: Callable[[bytes], None]) 
         os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=stop_with_the_parent, daemon=True).start()
-    serve(lambda: tell(b"ready"))
+    serve(lambda: send(b"ready"))

@@ -1,4 +1,4 @@
-"""Save an export, so that the file is either whole or not there."""
+"""Download an export to a file, atomically: a failure leaves no partial file."""
 
 import sys
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ STANDARD_OUTPUT = Path("-")
 
 def export_csv(client: Client, table: Table, filters: Filters, path: Path) -> int:
     """Returns the number of rows."""
-    with _whole_or_absent(path) as file:
+    with _open_atomically(path) as file:
         download = _Download(client, table, filters)
         file.writelines(download.chunks(verbatim=False, quietly=file.isatty()))
     return download.rows
@@ -25,7 +25,7 @@ def export_csv(client: Client, table: Table, filters: Filters, path: Path) -> in
 def export_parquet(client: Client, table: Table, filters: Filters, path: Path) -> int:
     from camelcards_cli.parquet import write_parquet
 
-    with _whole_or_absent(path) as file:
+    with _open_atomically(path) as file:
         download = _Download(client, table, filters)
         write_parquet(download.chunks(verbatim=True, quietly=False), file)
     return download.rows
@@ -45,15 +45,15 @@ class _Download:
                 self.rows += chunk.count(b"\n")
                 bars.update(exporting, completed=self.rows)
                 yield chunk
-        # A proxy may end a broken reply as if it were whole. Or jobs were deleted meanwhile.
+        # Too few rows mean that a proxy cut the reply short, unless jobs were deleted meanwhile.
         if self.rows < expected:
-            still = self._client.count_jobs(self._filters.as_of(matches.counted_at))
-            if self.rows < getattr(still, self._table):
+            recount = self._client.count_jobs(self._filters.as_of(matches.counted_at))
+            if self.rows < getattr(recount, self._table):
                 raise ClientError(f"The export broke off before its {expected:,} rows. Try again.")
 
 
 @contextmanager
-def _whole_or_absent(path: Path) -> Iterator[BinaryIO]:
+def _open_atomically(path: Path) -> Iterator[BinaryIO]:
     if path == STANDARD_OUTPUT:
         yield sys.stdout.buffer
     elif path.exists() and not path.is_file():

@@ -22,7 +22,7 @@ _POLL_SECONDS = 0.02
 def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> ProgramRun:
     """Raises `OSError` if it cannot be started."""
     with (
-        _ending_orphans(),
+        _killing_orphans(),
         stdin.open("rb") as source,
         subprocess.Popen(
             command,
@@ -35,23 +35,23 @@ def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: floa
         ) as process,
     ):
         try:
-            output, errors, stopped = _listen(process, timeout)
+            output, errors, stopped = _capture_output(process, timeout)
         finally:
-            _end(process)
+            _kill_process_group(process)
     return ProgramRun(
         output.decode(errors="replace"), errors.decode(errors="replace"), process.wait(), stopped
     )
 
 
-def _listen(
+def _capture_output(
     process: subprocess.Popen[bytes], timeout: float
 ) -> tuple[bytearray, bytearray, str | None]:
-    """Not `communicate`, which keeps any amount, and waits for a child that holds a pipe open."""
+    """`communicate` has no size limit, and would wait for a grandchild that holds a pipe open."""
     output, errors, deadline = bytearray(), bytearray(), time.monotonic() + timeout
     with selectors.DefaultSelector() as pipes:
-        for pipe, heard in ((process.stdout, output), (process.stderr, errors)):
+        for pipe, captured in ((process.stdout, output), (process.stderr, errors)):
             assert pipe
-            pipes.register(pipe, selectors.EVENT_READ, heard)
+            pipes.register(pipe, selectors.EVENT_READ, captured)
         while time.monotonic() < deadline:
             has_ended = process.poll() is not None
             ready = pipes.select(0 if has_ended else _POLL_SECONDS) if pipes.get_map() else []
@@ -70,7 +70,7 @@ def _listen(
     return output, errors, f"did not finish within {timeout:g} s (--timeout)"
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
+def _kill_process_group(process: subprocess.Popen[bytes]) -> None:
     # macOS refuses to signal a group whose processes have all ended.
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
@@ -78,8 +78,8 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextmanager
-def _ending_orphans() -> Iterator[None]:
-    """On Linux, a process that leaves the program's group still ends up as our child.
+def _killing_orphans() -> Iterator[None]:
+    """Kill every descendant on exit. On Linux, a subreaper adopts those that left the group.
 
     This also catches a program that is interrupted while it is being started.
     """
@@ -98,7 +98,7 @@ def _children() -> list[int]:
     children = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError, IndexError):
-            # After the name, which may hold anything, come the state and the parent.
+            # The format is `pid (name) state ppid ...`, and the name may contain parentheses.
             if int(stat.read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
                 children.append(int(stat.parent.name))
     return children

@@ -1,4 +1,4 @@
-"""The flags that choose jobs, and those that label them."""
+"""Options that several commands share: `--answer`, a job's metadata, and the job filters."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -6,14 +6,16 @@ from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.models import OptionInfo
 
+from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.errors import reason_of
 from camelcards_cli.terminal import WRONG_CALL, fail
 
 if TYPE_CHECKING:
     from camelcards.schemas.filters import Filters
 
-_FLAGS = {
+_FILTER_OPTIONS = {
     "status": ("STATUS", "queued, running, succeeded or failed."),
     "name": ("TEXT", "A part of the name, in any case."),
     "meta": ("NAME=VALUE", "A pair of metadata. May be repeated."),
@@ -24,6 +26,19 @@ _FLAGS = {
     "created_after": ("TIME", "With its zone: 2026-12-07T06:00Z."),
     "created_before": ("TIME", "Likewise."),
 }
+
+
+def answer_option(description: str) -> OptionInfo:
+    """`--answer` takes a number as people type it."""
+    option: OptionInfo = typer.Option(parser=_read_answer, metavar="NUMBER", help=description)
+    return option
+
+
+def _read_answer(text: str) -> int:
+    try:
+        return read_number(text)
+    except InvalidNumber as refusal:
+        raise typer.BadParameter(str(refusal)) from None
 
 
 def read_metadata(pairs: Iterable[str], runs: Iterable[str]) -> dict[str, str]:
@@ -52,13 +67,13 @@ def checked_filters(**given: object) -> "Filters":
 
 
 def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the flags, in place of its parameter `filters`."""
+    """Replace a command's parameter `filters` with an option for each filter."""
 
     @wraps(command)
     def with_flags(**given: Any) -> None:
-        flags = {name: given.pop(name) or [] for name in _FLAGS}
+        flags = {name: given.pop(name) or [] for name in _FILTER_OPTIONS}
         metadata = read_metadata(flags.pop("meta"), flags.pop("run"))
-        # Each is a list for this alone: of a repeated flag, the last would silently win.
+        # Every option is a list so that a repeat can be refused. Typer would keep the last.
         if repeated := [name for name, values in flags.items() if len(values) > 1]:
             fail(f"{_flag(repeated[0])}: should be given once", WRONG_CALL)
         plain = {name: values[0] for name, values in flags.items() if values}
@@ -76,7 +91,7 @@ def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
                 list[str] | None, typer.Option(_flag(name), metavar=word, help=text)
             ],
         )
-        for name, (word, text) in _FLAGS.items()
+        for name, (word, text) in _FILTER_OPTIONS.items()
     ]
     with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
     with_flags.__annotations__ = {each.name: each.annotation for each in (*own, *flags)}

@@ -1,4 +1,4 @@
-"""A stand-in for the user's folder, in which their program may read and write as it likes.
+"""A temporary copy of the working folder, in which `debug` runs the user's program.
 
 The user's own input is never moved or written, so no crash can leave it changed.
 """
@@ -15,11 +15,11 @@ MAX_COPIED_BYTES = 64 * 1024 * 1024
 _INPUT = "camelcards-input.txt"
 
 
-class StandIn:
-    """The whole file system as seen from `folder`, rebuilt under `root` with `name` left out.
+class ScratchFolder:
+    """Mirrors `folder` and its parents under `root`, without the input file `name`.
 
-    The folder's contents are copied, since a script may look for its input beside its real self,
-    and may write files. What is too large for that, hidden folders, and all outside it are links.
+    The folder's contents are copied, because a script may write files, or resolve its own path to
+    find its input. Large entries, hidden folders and everything outside the folder are symlinks.
     """
 
     def __init__(self, root: Path, folder: Path, name: Path | None) -> None:
@@ -27,7 +27,7 @@ class StandIn:
         self._files_left, self._bytes_left = MAX_COPIED_FILES, MAX_COPIED_BYTES
         left_out = Path(os.path.normpath(folder / (name or _INPUT)))
         self.folder = self._inside(folder)
-        # A path for `{}` is kept clear of the folder's name, whose spaces a shell would split.
+        # The path for `{}` is outside the folder, whose name may have spaces that a shell splits.
         self.input = self._inside(left_out) if name else root / _INPUT
 
         rebuilt = {folder, *folder.parents, *left_out.parents}
@@ -41,7 +41,7 @@ class StandIn:
                     )
 
     def translate(self, argument: str) -> str:
-        """A full path into the user's folder leads to the stand-in's instead."""
+        """Rewrite an absolute path into the user's folder so that it points into the copy."""
         is_inside = Path(argument).is_relative_to(self._real_folder)
         return str(self._inside(Path(argument))) if is_inside else argument
 
@@ -77,7 +77,7 @@ class StandIn:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Files first, so that the program's own have room."""
+    """Files first, so that subfolders cannot use up the copy limits before the program's source."""
     try:
         return sorted(folder.iterdir(), key=os.path.isdir)
     except OSError:
