@@ -5,13 +5,17 @@ SYNC := $(BIN)/uv sync --quiet --frozen --inexact --compile-bytecode
 # Without bytecode, every process that the tests start would compile the source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench chaos
+.PHONY: run test-fast test lint bench chaos
 
 run: .venv/.run-ready
 	@exec $(BIN)/camelcards serve $(ARGS)
 
+test-fast: .venv/.dev-ready
+	$(BIN)/pytest --numprocesses 3 --dist worksteal --no-servers -m "not slow" -rfE \
+		--ignore tests/faults --ignore tests/packaging $(ARGS)
+
 test: .venv/.dev-ready
-	$(BIN)/pytest --numprocesses 3 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev-ready
 	$(BIN)/ruff check

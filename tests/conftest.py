@@ -4,12 +4,11 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-import camelcards_migrations
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
-from tests.support import forking
+from tests.support import forking, servers
 from tests.support.servers import MissingProgram, Postgres, Redis
-from tests.support.stack import Stack
+from tests.support.stack import Stack, new_sqlite_database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,6 +19,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption(
+        "--no-servers",
+        action="store_true",
+        help="Skip a test when it asks for PostgreSQL, Redis, nginx or Chromium.",
+    )
+
+
+def pytest_configure(config):
+    servers.disabled = config.getoption("--no-servers")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -47,16 +55,18 @@ def redis():
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
+    """A new database of each kind. It is empty, unless the test also asks for `runtime`."""
+    migrated = "runtime" in request.fixturenames
     if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").new_database()
+        return new_sqlite_database(tmp_path) if migrated else f"sqlite:///{tmp_path}/test.db"
+    postgres = request.getfixturevalue("postgres")
+    return postgres.new_migrated_database() if migrated else postgres.new_database()
 
 
 @pytest.fixture
 def runtime(database_url):
     """The service's functions in this process, on each database, with no worker."""
     runtime = Runtime(Settings(database_url=database_url, broker_url=None))
-    camelcards_migrations.migrate(runtime.database)
     yield runtime
     runtime.database.close()
 

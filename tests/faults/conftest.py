@@ -8,9 +8,8 @@ LEASE_SECONDS = 2
 @pytest.fixture
 def fragile(new_stack, postgres, redis):
     """The API on PostgreSQL and Redis, with a short lease and no worker yet."""
-    stack = new_stack(
-        postgres.new_database(), FRAGILE_COMMAND, broker_url=redis.url, lease_seconds=LEASE_SECONDS
-    )
+    url = postgres.new_migrated_database()
+    stack = new_stack(url, FRAGILE_COMMAND, broker_url=redis.url, lease_seconds=LEASE_SECONDS)
     stack.start_api()
     return stack
 

@@ -5,13 +5,21 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
 import psycopg
 import redis
 
+import camelcards_migrations
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
 from tests.support.processes import Process, free_port
+
+# Set by `pytest --no-servers`.
+disabled = False
 
 
 class MissingProgram(Exception):
@@ -19,6 +27,8 @@ class MissingProgram(Exception):
 
 
 def find_program(*names, debian_package):
+    if disabled:
+        raise MissingProgram(f"needs {names[0]}, which --no-servers leaves out")
     # Debian keeps servers off a user's PATH.
     folders = [os.environ["PATH"], "/usr/sbin"]
     folders += map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))
@@ -83,6 +93,16 @@ class Postgres(Server):
         name = f"test_{uuid4().hex}"
         self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    def new_migrated_database(self):
+        return self.new_database(f"TEMPLATE {self._template}")
+
+    @cached_property
+    def _template(self):
+        self.execute("CREATE DATABASE migrated")
+        with closing(Database(Settings(database_url=self.url("migrated")))) as database:
+            camelcards_migrations.migrate(database)
+        return "migrated"
 
 
 class PgBouncer(Server):
