@@ -1,4 +1,4 @@
-"""What a receiver that hangs costs jobs, and another receiver."""
+"""How much a hanging receiver slows scoring, and deliveries to a healthy receiver."""
 
 import time
 from statistics import median
@@ -18,7 +18,7 @@ def measure() -> None:
         with new_stack() as stack:
             stack.settings["webhook_allowed_networks"] = LOOPBACK
             warmed_up(stack)
-            # Taking turns, first one way round and then the other, spreads drift over both.
+            # The order alternates, so that drift in the machine's speed affects both cases equally.
             rounds = [
                 {hangs: _rates(stack, hangs) for hangs in (bool(turn % 2), not turn % 2)}
                 for turn in range(_ROUNDS)

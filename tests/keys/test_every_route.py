@@ -124,7 +124,7 @@ def new_owner(stack):
 
 
 @pytest.fixture(scope="module")
-def onlooked(shared):
+def unchanging_owner(shared):
     return new_owner(shared)
 
 
@@ -135,9 +135,9 @@ def test_the_walk_knows_every_route_and_page():
 
 
 @pytest.mark.parametrize("route", ALLOWED)
-def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, onlooked, route):
+def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchanging_owner, route):
     method, template = route.split()
-    owner, allowed = onlooked if method == "GET" else new_owner(shared), ALLOWED[route]
+    owner, allowed = unchanging_owner if method == "GET" else new_owner(shared), ALLOWED[route]
 
     def send(key, **other_ids):
         path = template.format(**owner.ids | other_ids)

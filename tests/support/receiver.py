@@ -26,7 +26,7 @@ def answer(status, **headers):
 
 
 def hang(request):
-    request.rfile.read(1)  # Until the sender hangs up.
+    request.rfile.read(1)  # Until the dispatcher hangs up.
 
 
 def send_for_ever(start, piece, pause=0):
@@ -48,7 +48,7 @@ class _Request(BaseHTTPRequestHandler):
     def do_POST(self):
         size = int(self.headers["Content-Length"])
         body = self.rfile.read(size)
-        if len(body) == size:  # Or the sender was killed.
+        if len(body) == size:  # Or the worker was killed.
             behave = self.server.behave
             self.server.receive(self, body)
             behave(self)

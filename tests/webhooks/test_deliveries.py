@@ -17,7 +17,12 @@ from camelcards.schemas.webhooks import NewWebhook, WebhookChanges
 from camelcards.settings import Settings
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks import endpoints
-from camelcards.webhooks.attempts import Reply, settle, take_due, webhooks_due
+from camelcards.webhooks.attempts import (
+    AttemptResult,
+    lease_deliveries,
+    record_results,
+    webhooks_due,
+)
 from camelcards.webhooks.deliveries import list_deliveries, retry_delivery, retry_failed_deliveries
 from camelcards.webhooks.statistics import read_delivery_statistics
 from tests.support.direct import call, count
@@ -25,9 +30,9 @@ from tests.support.receiver import LOOPBACK
 
 URL = "http://127.0.0.1/hook"
 CLAIM = ClaimJudged(board="race", player="ada", part=1, correct=True, stars=1)
-NEWS = NewEvent(DEFAULT_PROJECT.key, "claim.judged", CLAIM, "ada")
+EVENT = NewEvent(DEFAULT_PROJECT.key, "claim.judged", CLAIM, "ada")
 OTHER_PROJECT = Project(2, may_manage=True)
-REFUSED = Reply(500, "The receiver answered 500.")
+REFUSED = AttemptResult(500, "The receiver answered 500.")
 
 
 @pytest.fixture
@@ -36,20 +41,20 @@ def webhook(runtime):
     return endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
 
 
-def happen(runtime, *news):
+def record_events(runtime, *new_events):
     with runtime.transaction() as transaction:
-        record(transaction, news or [NEWS])
+        record(transaction, new_events or [EVENT])
 
 
-def take(runtime, most=10, seconds=60):
+def lease(runtime, limit=10, seconds=60):
     with runtime.database.writing() as connection:
         due = webhooks_due(connection)
-        return [each for key in due for each in take_due(connection, key, most, seconds)]
+        return [each for key in due for each in lease_deliveries(connection, key, limit, seconds)]
 
 
-def end(runtime, attempt, reply):
+def finish(runtime, attempt, result):
     with runtime.database.writing() as connection:
-        settle(connection, [(attempt, reply)])
+        record_results(connection, [(attempt, result)])
 
 
 def execute(runtime, statement):
@@ -70,10 +75,10 @@ def change(runtime, webhook, **changes):
 
 def test_a_delivery_is_planned_and_deleted_with_its_event(runtime, webhook):
     with runtime.transaction() as transaction:
-        record(transaction, [NEWS])
+        record(transaction, [EVENT])
         transaction.connection.rollback()
     assert count(runtime, deliveries) == 0
-    happen(runtime)
+    record_events(runtime)
     assert count(runtime, deliveries) == 1
     execute(runtime, delete(events))
     assert count(runtime, deliveries) == 0
@@ -84,23 +89,23 @@ def test_a_project_with_no_webhook_pays_one_statement(runtime):
     event.listen(
         runtime.database.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
     )
-    happen(runtime, *[NEWS] * 25)
+    record_events(runtime, *[EVENT] * 25)
     assert len([sql for sql in statements if "webhooks" in sql or "deliveries" in sql]) == 1
 
 
-def test_a_webhook_is_owed_nothing_of_another_projects(runtime, webhook):
-    happen(runtime, NEWS, NEWS._replace(project_key=OTHER_PROJECT.key))
+def test_a_webhook_gets_no_events_of_another_project(runtime, webhook):
+    record_events(runtime, EVENT, EVENT._replace(project_key=OTHER_PROJECT.key))
     event_id = only_delivery(runtime, webhook).event_id
     with pytest.raises(NotFound):
         retry_delivery(runtime, OTHER_PROJECT, webhook.id, event_id)
 
 
 def test_retries_begin_within_ten_seconds_back_off_and_end_after_three_days(runtime, webhook):
-    happen(runtime)
+    record_events(runtime)
     pauses = []
-    while attempts := take(runtime):
+    while attempts := lease(runtime):
         before = now()
-        end(runtime, *attempts, REFUSED)
+        finish(runtime, *attempts, REFUSED)
         if due_at := only_delivery(runtime, webhook).next_attempt_at:
             pauses.append(due_at - before)
             execute(runtime, update(deliveries).values(due_at=now()))
@@ -112,50 +117,50 @@ def test_retries_begin_within_ten_seconds_back_off_and_end_after_three_days(runt
     assert max(pauses[-5:]) - min(pauses[-5:]) > timedelta(seconds=10)
 
     retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivery.event_id)
-    end(runtime, *take(runtime), REFUSED)
+    finish(runtime, *lease(runtime), REFUSED)
     assert only_delivery(runtime, webhook).next_attempt_at < now() + timedelta(seconds=9)
 
 
-def test_couriers_never_hold_the_same_delivery_or_more_than_they_ask_for(runtime, webhook):
-    happen(runtime, *[NEWS] * 100)
+def test_dispatchers_never_hold_the_same_delivery_or_more_than_they_ask_for(runtime, webhook):
+    record_events(runtime, *[EVENT] * 100)
     with ThreadPoolExecutor(8) as pool:
-        hauls = list(pool.map(lambda _: take(runtime, most=10), range(8)))
-    assert [len(haul) for haul in hauls] == [10] * 8
-    assert len({attempt.key for haul in hauls for attempt in haul}) == 80
+        batches = list(pool.map(lambda _: lease(runtime, limit=10), range(8)))
+    assert [len(batch) for batch in batches] == [10] * 8
+    assert len({attempt.key for batch in batches for attempt in batch}) == 80
 
 
 def test_a_reply_after_the_lease_was_lost_changes_nothing(runtime, webhook):
-    happen(runtime)
-    [stale], [fresh] = take(runtime, seconds=0), take(runtime)
-    end(runtime, fresh, Reply(200))
-    end(runtime, stale, REFUSED)
+    record_events(runtime)
+    [stale], [fresh] = lease(runtime, seconds=0), lease(runtime)
+    finish(runtime, fresh, AttemptResult(200))
+    finish(runtime, stale, REFUSED)
     delivery = only_delivery(runtime, webhook)
     assert (delivery.status, delivery.attempts) == ("delivered", 1)
 
 
 def test_a_410_from_a_former_url_neither_disables_the_new_one_nor_drops_the_event(runtime, webhook):
-    happen(runtime)
-    [attempt] = take(runtime)
+    record_events(runtime)
+    [attempt] = lease(runtime)
     change(runtime, webhook, url=f"{URL}/new")
-    end(runtime, attempt, Reply(410, "Gone."))
+    finish(runtime, attempt, AttemptResult(410, "Gone."))
     assert call(runtime, endpoints.get_webhook, webhook.id).enabled
     assert only_delivery(runtime, webhook).status == "pending"
 
 
 def test_pending_deliveries_wait_while_a_webhook_is_disabled(runtime, webhook):
-    happen(runtime)
+    record_events(runtime)
     change(runtime, webhook, enabled=False)
-    assert take(runtime) == []
+    assert lease(runtime) == []
     change(runtime, webhook, enabled=True, url=f"{URL}/new")
-    assert [attempt.url for attempt in take(runtime)] == [f"{URL}/new"]
+    assert [attempt.url for attempt in lease(runtime)] == [f"{URL}/new"]
 
 
 def test_deleting_a_webhook_fails_no_event(runtime, webhook):
-    happen(runtime, *[NEWS] * 1500)
+    record_events(runtime, *[EVENT] * 1500)
     with ThreadPoolExecutor(5) as pool:
-        writers = [pool.submit(happen, runtime) for _ in range(20)]
+        writers = [pool.submit(record_events, runtime) for _ in range(20)]
         deletion = pool.submit(endpoints.delete_webhook, runtime, DEFAULT_PROJECT, webhook.id)
-        writers += [pool.submit(happen, runtime) for _ in range(80)]
+        writers += [pool.submit(record_events, runtime) for _ in range(80)]
     assert not any(each.exception() for each in (deletion, *writers))
     assert [count(runtime, table) for table in (events, deliveries, webhooks)] == [1600, 0, 0]
 
@@ -167,33 +172,33 @@ def state(runtime, webhook):
 
 @pytest.mark.parametrize(("asked", "granted"), [(600, 600), (float("inf"), 3600)])
 def test_retry_after_pauses_the_whole_webhook_up_to_a_cap(runtime, webhook, asked, granted):
-    happen(runtime, NEWS, NEWS)
-    first, second = take(runtime)
-    end(runtime, first, Reply(429, "Busy.", asked))
-    end(runtime, second, Reply(429, "Busy.", 1))
-    happen(runtime)
-    assert take(runtime) == []
+    record_events(runtime, EVENT, EVENT)
+    first, second = lease(runtime)
+    finish(runtime, first, AttemptResult(429, "Busy.", asked))
+    finish(runtime, second, AttemptResult(429, "Busy.", 1))
+    record_events(runtime)
+    assert lease(runtime) == []
     for delivery in call(runtime, list_deliveries, webhook.id, None, 10, None).items:
         assert granted - 60 < (delivery.next_attempt_at - now()).total_seconds() <= granted
     execute(runtime, update(webhooks).values(paused_until=now()))
-    assert take(runtime)
+    assert lease(runtime)
 
 
 def test_a_new_url_or_a_retry_on_request_ends_a_pause(runtime, webhook):
-    happen(runtime, NEWS, NEWS)
-    end(runtime, *take(runtime, most=1), Reply(503, "Busy.", 600))
+    record_events(runtime, EVENT, EVENT)
+    finish(runtime, *lease(runtime, limit=1), AttemptResult(503, "Busy.", 600))
     change(runtime, webhook, url=URL, enabled=True)
-    assert take(runtime) == []
+    assert lease(runtime) == []
     change(runtime, webhook, url=f"{URL}/new")
-    [attempt] = take(runtime, most=1)
-    end(runtime, attempt, Reply(503, "Busy.", 600))
+    [attempt] = lease(runtime, limit=1)
+    finish(runtime, attempt, AttemptResult(503, "Busy.", 600))
     retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, attempt.event_id)
-    assert take(runtime)
+    assert lease(runtime)
 
 
 def fail_once_days_ago(runtime, days):
-    happen(runtime)
-    end(runtime, *take(runtime), REFUSED)
+    record_events(runtime)
+    finish(runtime, *lease(runtime), REFUSED)
     earlier = now() - timedelta(days=days)
     failing = update(webhooks).where(webhooks.c.failing_since.is_not(None))
     execute(runtime, failing.values(failing_since=earlier))
@@ -203,7 +208,7 @@ def fail_once_days_ago(runtime, days):
 @pytest.mark.parametrize(("days", "expected"), [(2.9, (True, None)), (3.1, (False, "failing"))])
 def test_three_days_of_failures_disable_a_webhook(runtime, webhook, days, expected):
     fail_once_days_ago(runtime, days)
-    end(runtime, *take(runtime), REFUSED)
+    finish(runtime, *lease(runtime), REFUSED)
     assert state(runtime, webhook) == expected
     change(runtime, webhook, enabled=True)
     assert state(runtime, webhook) == (True, None)
@@ -211,24 +216,24 @@ def test_three_days_of_failures_disable_a_webhook(runtime, webhook, days, expect
 
 def test_one_event_that_always_fails_does_not_disable_a_working_webhook(runtime, webhook):
     fail_once_days_ago(runtime, 4)
-    happen(runtime)
-    old, new = take(runtime)
-    end(runtime, new, Reply(200))
-    end(runtime, old, REFUSED)
+    record_events(runtime)
+    old, new = lease(runtime)
+    finish(runtime, new, AttemptResult(200))
+    finish(runtime, old, REFUSED)
     assert state(runtime, webhook) == (True, None)
 
 
 def test_two_brief_faults_days_apart_do_not_disable_a_webhook(runtime, webhook):
     fail_once_days_ago(runtime, 4)
     execute(runtime, delete(events))
-    happen(runtime)
-    end(runtime, *take(runtime), REFUSED)
+    record_events(runtime)
+    finish(runtime, *lease(runtime), REFUSED)
     assert state(runtime, webhook) == (True, None)
 
 
 def test_all_failed_deliveries_are_retried_in_short_transactions(runtime, webhook):
-    happen(runtime, *[NEWS] * 2501)
-    end(runtime, *take(runtime, most=1), Reply(200))
+    record_events(runtime, *[EVENT] * 2501)
+    finish(runtime, *lease(runtime, limit=1), AttemptResult(200))
     pending = update(deliveries).filter_by(status="pending")
     execute(runtime, pending.values(status="failed", due_at=None))
     change(runtime, webhook, enabled=False)
@@ -256,13 +261,13 @@ def pending_count(runtime):
 def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
     other = endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
     with ThreadPoolExecutor(6) as pool:
-        list(pool.map(lambda _: happen(runtime, *[NEWS] * 5), range(12)))
+        list(pool.map(lambda _: record_events(runtime, *[EVENT] * 5), range(12)))
     assert pending_count(runtime) == 120
     change(runtime, other, enabled=False)
     assert pending_count(runtime) == 60
-    delivered, refused = take(runtime, most=2)
-    end(runtime, delivered, Reply(200))
-    end(runtime, refused, REFUSED)
+    delivered, refused = lease(runtime, limit=2)
+    finish(runtime, delivered, AttemptResult(200))
+    finish(runtime, refused, REFUSED)
     assert pending_count(runtime) == 59
     retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivered.event_id)
     change(runtime, other, enabled=True)
@@ -281,14 +286,14 @@ def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webh
     for key_id in (mover, bystander):
         changed = endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, key_id)
     assert (changed.created_by, changed.url_changed_by) == (maker, mover)
-    happen(runtime)
-    [in_flight] = [each for each in take(runtime) if each.webhook_id == made.id]
+    record_events(runtime)
+    [in_flight] = [each for each in lease(runtime) if each.webhook_id == made.id]
     with runtime.database.writing() as connection:
         found = [endpoints.webhooks_of_key(connection, key) for key in (maker, mover, bystander)]
         revoke_key(connection, mover)
         endpoints.disable_webhooks_of_key(connection, mover)
     assert found == [[changed], [changed], []]
-    end(runtime, in_flight, Reply(410, "Gone."))
+    finish(runtime, in_flight, AttemptResult(410, "Gone."))
     # The API goes on accepting a revoked key from its cache for a few seconds.
     with pytest.raises(Unauthorized):
         endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, mover)

@@ -17,7 +17,7 @@ from tests.support.samples import EXAMPLE
 from tests.support.stack import environment, run_command
 
 
-def settled(client, webhook, status):
+def wait_for_status(client, webhook, status):
     return eventually(lambda: list(client.deliveries(webhook.id, status=status)))
 
 
@@ -29,7 +29,7 @@ def test_a_receiver_gets_the_signed_event_with_the_job(service, new_receiver):
     assert list(event) == ["id", "type", "timestamp", "data"]
     assert (event["type"], event["data"]) == ("job.succeeded", job.model_dump(mode="json"))
     assert receiver.last_headers["Content-Type"] == "application/json"
-    [delivery] = settled(service.client, webhook, "delivered")
+    [delivery] = wait_for_status(service.client, webhook, "delivered")
     assert (str(delivery.event_id), delivery.attempts) == (event["id"], 1)
     assert (delivery.last_status, delivery.last_error) == (204, None)
 
@@ -65,7 +65,7 @@ def test_410_disables_a_webhook_until_it_is_enabled(service, new_receiver):
     client, receiver = service.client, new_receiver(answer(410))
     webhook = receiver.subscribe(client)
     client.submit(EXAMPLE)
-    [delivery] = settled(client, webhook, "failed")
+    [delivery] = wait_for_status(client, webhook, "failed")
     assert (delivery.last_status, client.webhook(webhook.id).enabled) == (410, False)
     assert client.webhook(webhook.id).disabled_reason == "gone"
     client.submit(EXAMPLE, wait=60)
@@ -77,7 +77,7 @@ def test_410_disables_a_webhook_until_it_is_enabled(service, new_receiver):
     client.update_webhook(webhook.id, enabled=True)
     problem(service.http.post(f"{path}/{uuid4()}/retry"), 404, "not_found")
     assert client.retry_delivery(webhook.id, delivery.event_id).status == "pending"
-    assert settled(client, webhook, "delivered")[0].attempts == 2
+    assert wait_for_status(client, webhook, "delivered")[0].attempts == 2
     assert receiver.events[0] == receiver.events[1]
 
 
@@ -166,13 +166,13 @@ def test_the_command_manages_a_webhook(service, new_receiver):
     [webhook] = service.client.webhooks()
     assert re.search(rf"{webhook.id} +yes +{receiver.url} +job.succeeded\b", run("list"))
     service.client.submit(EXAMPLE)
-    [delivery] = settled(service.client, webhook, "failed")
+    [delivery] = wait_for_status(service.client, webhook, "failed")
     assert re.search(rf"{delivery.event_id} .* failed +1 .* 410", run("deliveries", webhook.id))
     receiver.behave = answer(200)
     changed = json.loads(run("update", webhook.id, "--enable", "--type", "all", "--json"))
     assert "batch.finished" in changed["types"]
     run("retry", webhook.id, "--failed")
-    settled(service.client, webhook, "delivered")
+    wait_for_status(service.client, webhook, "delivered")
     run("retry", webhook.id, delivery.event_id)
     receiver.wait_for(3)
     assert "--failed" in service.run("webhook", "retry", webhook.id).stderr
@@ -195,7 +195,7 @@ def test_the_manuals_receiver_prints_true_events_and_refuses_others(service, tmp
     try:
         receiver.wait_for_log("Uvicorn running")
         job = service.client.submit(EXAMPLE)
-        settled(service.client, webhook, "delivered")
+        wait_for_status(service.client, webhook, "delivered")
         assert re.search(f"job.succeeded .*{job.id}", receiver.log)
         assert httpx.post(webhook.url, json={"type": "unsigned", "data": {}}).is_error
         assert "unsigned" not in receiver.log
@@ -216,5 +216,5 @@ def test_the_metrics_count_attempts_and_show_what_is_pending(service, new_receiv
     assert metric("webhook_deliveries_pending") == 1
     assert metric("oldest_pending_delivery_age_seconds") > 0
     receiver.behave = answer(200)
-    assert settled(service.client, webhook, "delivered")[0].attempts > 1
+    assert wait_for_status(service.client, webhook, "delivered")[0].attempts > 1
     assert (metric(delivered), metric("oldest_pending_delivery_age_seconds")) == (before + 1, 0)

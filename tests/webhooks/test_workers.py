@@ -2,7 +2,7 @@
 
 import pytest
 
-from camelcards_worker.courier import REQUESTS_TO_A_WEBHOOK
+from camelcards_worker.dispatcher import MAX_REQUESTS_PER_WEBHOOK
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, answer, hang
 from tests.support.samples import EXAMPLE
@@ -24,9 +24,9 @@ def test_one_process_scores_delivers_and_stops_while_a_receiver_hangs(apart, new
     worker = apart.start_worker(concurrency=1)
     assert client.batch(client.submit_batch([("input", EXAMPLE)] * 60).id, wait=60).finished
     healthy.wait_for(61)
-    assert len(hanging.wait_for(REQUESTS_TO_A_WEBHOOK)) == REQUESTS_TO_A_WEBHOOK
+    assert len(hanging.wait_for(MAX_REQUESTS_PER_WEBHOOK)) == MAX_REQUESTS_PER_WEBHOOK
     assert worker.stop() == 0
-    # It gave them back, and did not wait for them to time out.
+    # It released their leases, and did not wait for them to time out.
     assert {(d.status, d.attempts) for d in client.deliveries(stuck.id)} == {("pending", 0)}
     assert apart.count("deliveries WHERE lease_token IS NOT NULL") == 0
     assert "Traceback" not in worker.log
@@ -53,8 +53,8 @@ def test_a_new_webhook_does_not_wait_behind_the_requests_of_a_deleted_one(new_st
     stack = new_stack(webhook_allowed_networks=LOOPBACK).start_all()
     hanging, healthy = new_receiver(hang), new_receiver()
     stuck = hanging.subscribe(stack.client)
-    stack.client.submit_batch([("input", EXAMPLE)] * REQUESTS_TO_A_WEBHOOK, wait=60)
-    hanging.wait_for(REQUESTS_TO_A_WEBHOOK)
+    stack.client.submit_batch([("input", EXAMPLE)] * MAX_REQUESTS_PER_WEBHOOK, wait=60)
+    hanging.wait_for(MAX_REQUESTS_PER_WEBHOOK)
     stack.client.delete_webhook(stuck.id)
     webhook = healthy.subscribe(stack.client)
     stack.client.submit(EXAMPLE)

@@ -12,7 +12,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.storage.tables import hands, jobs
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
-from camelcards_worker.courier import Courier
+from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.leases import take_lease
 from tests.support.direct import call, count, job_ids, run_jobs, submit_batch, submit_job
 from tests.support.processes import eventually
@@ -44,7 +44,7 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
 
 
 def test_a_task_is_not_killed_while_it_may_still_be_waiting_out_two_outages(runtime):
-    app = create_worker_app(runtime, Courier(runtime))
+    app = create_worker_app(runtime, WebhookDispatcher(runtime))
     assert app.conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS
 
 

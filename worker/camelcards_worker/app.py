@@ -14,7 +14,7 @@ from camelcards.broker import (
     create_celery,
 )
 from camelcards.runtime import Runtime
-from camelcards_worker.courier import Courier
+from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.leases import Heartbeat
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
@@ -28,7 +28,7 @@ _REDIS_OPTIONS = {
 }
 
 
-def create_worker_app(runtime: Runtime, courier: Courier) -> Celery:
+def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
     queues = SINGLES_QUEUE, BATCHES_QUEUE, DELIVERIES_QUEUE
     app = create_celery(
         runtime.settings,
@@ -54,7 +54,7 @@ def create_worker_app(runtime: Runtime, courier: Courier) -> Celery:
 
     @app.task(name=DELIVER_TASK, shared=False)
     def deliver() -> None:
-        courier.wake()
+        dispatcher.wake()
 
     return app
 

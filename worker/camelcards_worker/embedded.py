@@ -11,7 +11,7 @@ from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 from camelcards.broker import SINGLES_QUEUE, Message
 from camelcards.runtime import Runtime
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
-from camelcards_worker.courier import Courier
+from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.score import told_to_stop
 
 _GRACE_SECONDS = 20
@@ -21,9 +21,9 @@ _GRACE_SECONDS = 20
 def embedded_worker(runtime: Runtime) -> Iterator[None]:
     """On leaving, the job in hand is finished. The rest stay queued in the database."""
     ready, leaving = threading.Event(), threading.Event()
-    courier = Courier(runtime)
+    dispatcher = WebhookDispatcher(runtime)
     # Not `app.Worker`, which takes over the signals and standard output.
-    app: Any = create_worker_app(runtime, courier)
+    app: Any = create_worker_app(runtime, dispatcher)
     worker = app.WorkController(
         pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **WITHOUT_CHATTER
     )
@@ -37,7 +37,7 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
 
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()
-    courier.start()
+    dispatcher.start()
     ready.wait(_GRACE_SECONDS)
     try:
         yield
@@ -47,5 +47,5 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
         worker.consumer.blueprint.state = CLOSE
         # An idle worker looks at its state only every two seconds, or after a message.
         runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
-        courier.stop()
+        dispatcher.stop()
         thread.join(_GRACE_SECONDS)

@@ -19,7 +19,7 @@ from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
-from camelcards_worker.courier import Courier
+from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.score import told_to_stop
 
 log = logging.getLogger("camelcards.worker")
@@ -83,23 +83,23 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
 
 
 def _create_app(runtime: Runtime) -> Celery:
-    courier = Courier(runtime)
+    dispatcher = WebhookDispatcher(runtime)
 
     def start_child(**_: object) -> None:
         runtime.database.forget_inherited_connections()
         if _STOPPING:
             signal.signal(_STOPPING, lambda *_: told_to_stop.set())
-        courier.start()
+        dispatcher.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
             Sweeper(runtime).start()
 
     signals.worker_process_init.connect(start_child, weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: courier.stop(), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: dispatcher.stop(), weak=False)
     # Having any receiver for this signal keeps Celery from configuring logging its own way.
     signals.setup_logging.connect(lambda **_: None, weak=False)
 
-    app = create_worker_app(runtime, courier)
+    app = create_worker_app(runtime, dispatcher)
     app.conf.update(
         # Redis answers with an error while it is a replica, or full. That passes too.
         broker_channel_error_retry=True,

@@ -73,7 +73,7 @@ async def list_deliveries(
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Delivery]:
-    """What became of each event, newest first."""
+    """The status of each event's delivery, newest first."""
     return await caller.read(deliveries.list_deliveries, webhook_id, status, limit, cursor)
 
 
@@ -81,7 +81,7 @@ async def list_deliveries(
     "/{webhook_id}/deliveries/{event_id}/retry", status_code=202, responses=problems(404, 409)
 )
 async def retry_delivery(caller: Manager, webhook_id: UUID, event_id: UUID) -> Delivery:
-    """Send an event again now, whatever became of it."""
+    """Send an event again now, whatever its delivery's status."""
     return await caller.run(deliveries.retry_delivery, webhook_id, event_id)
 
 

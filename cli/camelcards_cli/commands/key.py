@@ -89,7 +89,7 @@ def revoke(
         ),
     ] = False,
 ) -> None:
-    """Stop a key, and the browser sessions that stand for it, within five seconds."""
+    """Revoke a key and its browser sessions, within five seconds, and list its webhooks."""
     from pydantic import HttpUrl
 
     from camelcards.keys.keys import revoke_key

@@ -110,7 +110,7 @@ def deliveries(
     limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="The most to list.")] = 100,
     as_json: JsonFlag = False,
 ) -> None:
-    """List what became of each event, newest first."""
+    """List the status of each event's delivery, newest first."""
     from camelcards_cli.remote import connected
 
     with connected() as client:

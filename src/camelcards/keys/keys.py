@@ -68,7 +68,7 @@ def hash_secret(secret: str) -> str:
 def create_key(
     connection: Connection, project: str, scopes: Iterable[Scope], name: str | None = None
 ) -> tuple[UUID, str]:
-    """The key's id, and the key, which cannot be had again. A new project is made."""
+    """Returns the id and the key, of which only a hash is stored. Creates the project if needed."""
     take_turn(connection, f"project {project}")
     project_key = connection.scalar(select(projects.c.key).filter_by(name=project))
     if project_key is None:
@@ -87,7 +87,7 @@ def list_keys(connection: Connection) -> list[StoredKey]:
 
 
 def revoke_key(connection: Connection, key_id: UUID) -> bool:
-    """Returns whether it was in force until now."""
+    """Returns False if it was already revoked."""
     if not connection.scalar(select(exists().where(api_keys.c.id == key_id))):
         raise NotFound(f"There is no key {key_id}.")
     in_force = update(api_keys).filter_by(id=key_id, revoked_at=None)

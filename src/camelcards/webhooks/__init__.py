@@ -1,1 +1,1 @@
-"""Webhooks: where a project wants its events sent, and the deliveries that it is owed."""
+"""Webhooks: the URLs that a project's events are posted to, and the deliveries to them."""

@@ -1,4 +1,4 @@
-"""Where a webhook may lead. Otherwise a key would be a way into the service's own network."""
+"""Which IP addresses a webhook may connect to: the guard against server-side request forgery."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -48,11 +48,11 @@ def not_public(host: str) -> str:
     )
 
 
-def refuse_if_plainly_private(url: str, allowed: Networks) -> None:
-    """This only spares the user a wait. The guard is on each connection, since names can change."""
+def refuse_private_url(url: str, allowed: Networks) -> None:
+    """An early error for the user. The real check is at each connection, since DNS can change."""
     host = str(HttpUrl(url).host).strip("[]")
     is_localhost = host.rstrip(".").rpartition(".")[2] == "localhost"
     addresses = ["127.0.0.1", "::1"] if is_localhost else [host]
-    with suppress(ValueError):  # It is a name.
+    with suppress(ValueError):  # The host is a name, not an IP address.
         if not any(may_reach(address, allowed) for address in addresses):
             raise BadRequest(f"url: {not_public(host)}")

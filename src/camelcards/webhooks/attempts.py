@@ -1,4 +1,4 @@
-"""Lease the deliveries that are due, and write down what came of each attempt."""
+"""Lease the deliveries that are due, and record the result of each attempt."""
 
 import random
 from collections import Counter, defaultdict
@@ -23,48 +23,50 @@ MAX_RETRY_AFTER_SECONDS = 3600
 _JITTER = 0.1
 
 _NOW = bindparam("now", type_=deliveries.c.due_at.type)
-_SOONEST = (
+_EARLIEST_DUE_AT = (
     select(func.min(deliveries.c.due_at))
     .where(deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None))
     .scalar_subquery()
 )
 _WEBHOOKS_DUE = select(webhooks.c.key, webhooks.c.id).where(
-    webhooks.c.enabled, _NOW >= _SOONEST, func.coalesce(webhooks.c.paused_until, _NOW) <= _NOW
+    webhooks.c.enabled,
+    _NOW >= _EARLIEST_DUE_AT,
+    func.coalesce(webhooks.c.paused_until, _NOW) <= _NOW,
 )
 _DUE = (
     select(deliveries.c.key)
     .where(deliveries.c.webhook_key == bindparam("webhook"), deliveries.c.due_at <= _NOW)
     .order_by(deliveries.c.due_at)
-    .limit(bindparam("most"))
+    .limit(bindparam("limit"))
     .with_for_update(key_share=True, skip_locked=True)
     # PostgreSQL may run a plain subquery more than once, and so take more than the limit.
     .cte()
     .prefix_with("MATERIALIZED")
 )
-_TAKE = update(deliveries).where(deliveries.c.key.in_(select(_DUE))).returning(deliveries.c.key)
-_IS_NAMED = among(deliveries.c.key, "keys")
-_TAKEN = (
+_LEASE = update(deliveries).where(deliveries.c.key.in_(select(_DUE))).returning(deliveries.c.key)
+_HAS_KEY = among(deliveries.c.key, "keys")
+_LEASED = (
     select(
         *deliveries.c["key", "lease_token", "failures", "queued_at", "webhook_key"],
         *webhooks.c["id", "url", "secret"],
         *events.c["id", "type", "created_at", "data"],
     )
     .select_from(deliveries.join(webhooks).join(events))
-    .where(_IS_NAMED)
+    .where(_HAS_KEY)
     .order_by(deliveries.c.key)
 )
-# A locked row is being deleted or retried, and this attempt no longer matters to it.
-_HELD = (
+# Locked rows are skipped: they are being deleted or retried, which makes this result obsolete.
+_STILL_LEASED = (
     select(deliveries.c.key)
-    .where(_IS_NAMED, deliveries.c.lease_token == bindparam("token"))
+    .where(_HAS_KEY, deliveries.c.lease_token == bindparam("token"))
     .with_for_update(key_share=True, skip_locked=True)
 )
-_RELEASE = update(deliveries).where(deliveries.c.key.in_(_HELD)).values(lease_token=None)
-_SETTLE = _RELEASE.values(attempts=deliveries.c.attempts + 1)
+_RELEASE = update(deliveries).where(deliveries.c.key.in_(_STILL_LEASED)).values(lease_token=None)
+_RECORD_RESULT = _RELEASE.values(attempts=deliveries.c.attempts + 1)
 
 
-class Attempt(NamedTuple):
-    """A leased delivery, with all that sending it takes."""
+class LeasedDelivery(NamedTuple):
+    """A delivery that one dispatcher holds, with everything needed to send it."""
 
     key: int
     token: UUID
@@ -80,8 +82,8 @@ class Attempt(NamedTuple):
     data: str
 
 
-class Reply(NamedTuple):
-    """With no error, the event is delivered. With no status, the receiver gave none."""
+class AttemptResult(NamedTuple):
+    """`error` is None if the event was delivered, and `status` is None if there was no response."""
 
     status: int | None
     error: str | None = None
@@ -89,68 +91,78 @@ class Reply(NamedTuple):
 
 
 def webhooks_due(connection: Connection) -> dict[int, UUID]:
-    """Their ids, by key."""
+    """The webhooks that have a delivery due and are neither disabled nor paused: ids by key."""
     return dict(connection.execute(_WEBHOOKS_DUE, {"now": now()}).all())
 
 
-def take_due(connection: Connection, webhook_key: int, most: int, seconds: float) -> list[Attempt]:
-    """A lease only puts a delivery off. So if its worker dies, it falls due again by itself."""
-    wanted = {"webhook": webhook_key, "most": most, "now": now()}
+def lease_deliveries(
+    connection: Connection, webhook_key: int, limit: int, seconds: float
+) -> list[LeasedDelivery]:
+    """A lease only postpones `due_at`, so a dead worker's deliveries become due again."""
+    parameters = {"webhook": webhook_key, "limit": limit, "now": now()}
     lease = {"lease_token": uuid4(), "due_at": now() + timedelta(seconds=seconds)}
-    keys = connection.scalars(_TAKE, wanted | lease).all()
-    return list(map(Attempt._make, connection.execute(_TAKEN, {"keys": keys}))) if keys else []
+    keys = connection.scalars(_LEASE, parameters | lease).all()
+    return (
+        list(map(LeasedDelivery._make, connection.execute(_LEASED, {"keys": keys}))) if keys else []
+    )
 
 
-def give_back(connection: Connection, unanswered: Iterable[Attempt]) -> None:
-    for attempt in unanswered:
-        held = {"keys": [attempt.key], "token": attempt.token}
-        connection.execute(_RELEASE, held | {"due_at": now()})
+def release_leases(connection: Connection, unanswered: Iterable[LeasedDelivery]) -> None:
+    for delivery in unanswered:
+        lease = {"keys": [delivery.key], "token": delivery.token}
+        connection.execute(_RELEASE, lease | {"due_at": now()})
 
 
-def settle(connection: Connection, ended: Sequence[tuple[Attempt, Reply]]) -> None:
-    # Those that fared alike share a statement.
-    alike = defaultdict(list)
+def record_results(
+    connection: Connection, results: Sequence[tuple[LeasedDelivery, AttemptResult]]
+) -> None:
+    # Deliveries with the same lease and result share one UPDATE.
+    batches = defaultdict(list)
     # In key order, so that two dispatchers cannot deadlock on the webhooks' rows.
-    in_order = sorted(ended, key=lambda each: (each[0].webhook_key, each[0].url))
+    in_order = sorted(results, key=lambda each: (each[0].webhook_key, each[0].url))
     for _, group in groupby(in_order, key=lambda each: (each[0].webhook_id, each[0].url)):
-        results = list(group)
-        disabling = _update_webhook(connection, results)
-        for attempt, reply in results:
-            disables = attempt.key in disabling
-            alike[attempt.token, attempt.failures, reply, disables].append(attempt.key)
+        of_webhook = list(group)
+        disabling = _update_webhook(connection, of_webhook)
+        for delivery, result in of_webhook:
+            disables = delivery.key in disabling
+            batches[delivery.token, delivery.failures, result, disables].append(delivery.key)
     counts: Counter[str] = Counter()
-    for (token, failures, reply, disables), keys in alike.items():
-        fate = _fate(reply, failures, disables)
-        noted = {"last_status": reply.status, "last_error": reply.error, **fate}
-        settled = connection.execute(_SETTLE, {"keys": keys, "token": token, **noted})
-        counts[f"deliveries:{fate['status']}"] += settled.rowcount
+    for (token, failures, result, disables), keys in batches.items():
+        state = _next_state(result, failures, disables)
+        values = {"last_status": result.status, "last_error": result.error, **state}
+        updated = connection.execute(_RECORD_RESULT, {"keys": keys, "token": token, **values})
+        counts[f"deliveries:{state['status']}"] += updated.rowcount
     if counts:
         tally(connection, counts)
 
 
-def _update_webhook(connection: Connection, results: Sequence[tuple[Attempt, Reply]]) -> set[int]:
-    """Apply one webhook's replies to it. Returns the keys of the deliveries that disable it."""
+def _update_webhook(
+    connection: Connection, results: Sequence[tuple[LeasedDelivery, AttemptResult]]
+) -> set[int]:
+    """Update a webhook from its results. Returns the keys of the deliveries that disable it."""
     first = results[0][0]
-    # Replies from a former URL say nothing about the current one.
+    # Results from a former URL say nothing about the current one.
     webhook = update(webhooks).filter_by(id=first.webhook_id, url=first.url)
     failing_since, paused_until = webhooks.c["failing_since", "paused_until"]
-    if any(reply.error is None for _, reply in results):
+    if any(result.error is None for _, result in results):
         connection.execute(webhook.where(failing_since.is_not(None)).values(failing_since=None))
     else:
         connection.execute(webhook.where(failing_since.is_(None)).values(failing_since=now()))
 
-    if seconds := max(reply.retry_after_seconds for _, reply in results):
+    if seconds := max(result.retry_after_seconds for _, result in results):
         until = now() + timedelta(seconds=min(seconds, MAX_RETRY_AFTER_SECONDS))
         is_longer = paused_until.is_(None) | (paused_until < until)
         connection.execute(webhook.where(is_longer).values(paused_until=until))
 
     cutoff = now() - DISABLE_AFTER
-    if keys := {attempt.key for attempt, reply in results if reply.status == HTTPStatus.GONE}:
+    if keys := {delivery.key for delivery, result in results if result.status == HTTPStatus.GONE}:
         reason = "gone"
     # The delivery must be old too. Otherwise two brief faults, with no events in the days
     # between them, would count as one long outage.
     elif keys := {
-        attempt.key for attempt, reply in results if reply.error and attempt.queued_at <= cutoff
+        delivery.key
+        for delivery, result in results
+        if result.error and delivery.queued_at <= cutoff
     }:
         reason, webhook = "failing", webhook.where(failing_since <= cutoff)
     else:
@@ -160,8 +172,8 @@ def _update_webhook(connection: Connection, results: Sequence[tuple[Attempt, Rep
     return keys if disabled.rowcount else set()
 
 
-def _fate(reply: Reply, failures: int, disables: bool) -> dict[str, Any]:
-    if reply.error is None:
+def _next_state(result: AttemptResult, failures: int, disables: bool) -> dict[str, Any]:
+    if result.error is None:
         return {"status": "delivered", "due_at": None}
     if disables or failures >= len(RETRY_SECONDS):
         return {"status": "failed", "due_at": None}

@@ -1,4 +1,4 @@
-"""Plan, list and retry deliveries. A delivery is one event that one webhook is owed."""
+"""Create, list and retry deliveries. A delivery is one event to be sent to one webhook."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -19,8 +19,9 @@ from camelcards.webhooks.endpoints import find_webhook
 
 _Rows = Sequence[Row[*tuple[Any, ...]]]
 
-# Without the lock, a webhook that is deleted just now would fail the event's whole transaction.
-_LOCK_LISTENERS = (
+# The lock keeps a webhook from being deleted before its deliveries are inserted, which would
+# violate their foreign key and fail the event's whole transaction.
+_LOCK_ENABLED_WEBHOOKS = (
     select(webhooks.c.key, webhooks.c.project_key, webhooks.c.types)
     .where(among(webhooks.c.project_key, "project_keys"))
     .where(webhooks.c.enabled)
@@ -38,10 +39,10 @@ _RETRY_BATCH_SIZE = 1000
 
 def lock_listeners(connection: Connection, project_keys: Collection[int]) -> _Rows:
     """These projects' enabled webhooks."""
-    return connection.execute(_LOCK_LISTENERS, {"project_keys": list(project_keys)}).all()
+    return connection.execute(_LOCK_ENABLED_WEBHOOKS, {"project_keys": list(project_keys)}).all()
 
 
-def plan_deliveries(transaction: Transaction, listeners: _Rows, new_events: _Rows) -> None:
+def plan_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_events: _Rows) -> None:
     rows = [
         {
             "webhook_key": webhook.key,
@@ -52,7 +53,7 @@ def plan_deliveries(transaction: Transaction, listeners: _Rows, new_events: _Row
             "due_at": event.created_at,
         }
         for event in new_events
-        for webhook in listeners
+        for webhook in enabled_webhooks
         if webhook.project_key == event.project_key
         and (webhook.types is None or event.type in webhook.types)
     ]
@@ -85,15 +86,17 @@ def list_deliveries(
 def retry_delivery(
     runtime: Runtime, project: Project, webhook_id: UUID, event_id: UUID
 ) -> Delivery:
-    """Whatever became of it, it is due now and has all its retries again."""
+    """Send one delivery again, whatever its status."""
     with runtime.transaction() as transaction:
         connection = transaction.connection
         webhook = find_webhook(connection, project, webhook_id)
-        is_it = (deliveries.c.webhook_key == webhook.key) & (deliveries.c.event_id == event_id)
-        if not _requeue(transaction, webhook.key, is_it):
+        condition = (deliveries.c.webhook_key == webhook.key) & (deliveries.c.event_id == event_id)
+        if not _requeue(transaction, webhook.key, condition):
             raise NotFound("This webhook has no delivery of that event.")
         _refuse_if_disabled(webhook)
-        return Delivery.model_validate(connection.execute(_DELIVERIES.where(is_it)).one()._asdict())
+        return Delivery.model_validate(
+            connection.execute(_DELIVERIES.where(condition)).one()._asdict()
+        )
 
 
 def retry_failed_deliveries(

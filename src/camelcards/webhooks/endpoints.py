@@ -18,18 +18,18 @@ from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
 from camelcards.storage.dialects import take_turn
 from camelcards.storage.tables import deliveries, webhooks
-from camelcards.webhooks.addresses import refuse_if_plainly_private
+from camelcards.webhooks.addresses import refuse_private_url
 
 MAX_WEBHOOKS = 20
 
-_DELETED_IN_A_STEP = 1000
+_DELETE_BATCH_SIZE = 1000
 _HEALTHY = {"failing_since": None, "paused_until": None}
 
 
 def create_webhook(
     runtime: Runtime, project: Project, new: NewWebhook, key_id: UUID | None
 ) -> CreatedWebhook:
-    refuse_if_plainly_private(new.url, runtime.settings.webhook_allowed_networks)
+    refuse_private_url(new.url, runtime.settings.webhook_allowed_networks)
     webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
     with runtime.database.writing() as connection:
         take_turn(connection, f"webhooks {project.key}")
@@ -61,7 +61,7 @@ def find_webhook(connection: Connection, project: Project, webhook_id: UUID) -> 
 
 
 def get_webhook(connection: Connection, project: Project, webhook_id: UUID) -> Webhook:
-    return _document(find_webhook(connection, project, webhook_id))
+    return _to_webhook(find_webhook(connection, project, webhook_id))
 
 
 def list_webhooks(
@@ -72,7 +72,7 @@ def list_webhooks(
         query = query.where(webhooks.c.key < read_cursor(cursor)[0])
     rows = connection.execute(query).all()
     return Page[Webhook](
-        items=[_document(row) for row in rows[:limit]],
+        items=[_to_webhook(row) for row in rows[:limit]],
         next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
     )
 
@@ -90,7 +90,7 @@ def change_webhook(
         refuse_if_revoked(connection, key_id)
         webhook = find_webhook(connection, project, webhook_id)
         if "url" in sent:
-            refuse_if_plainly_private(changes.url, runtime.settings.webhook_allowed_networks)
+            refuse_private_url(changes.url, runtime.settings.webhook_allowed_networks)
             if sent.pop("url") != webhook.url:
                 sent |= {"url": changes.url, "url_changed_by": key_id, **_HEALTHY}
         if changes.enabled:
@@ -102,12 +102,12 @@ def change_webhook(
 
 
 def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
-    """Its deliveries go first, in steps: one long cascade would hold up every finishing job."""
+    """Deliveries are deleted first, in batches: one long cascade would block finishing jobs."""
     while True:
         with runtime.database.writing(freeing=True) as connection:
             key = find_webhook(connection, project, webhook_id).key
             connection.execute(update(webhooks).filter_by(key=key).values(enabled=False))
-            some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETED_IN_A_STEP)
+            some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETE_BATCH_SIZE)
             if not connection.execute(
                 delete(deliveries).where(deliveries.c.key.in_(some))
             ).rowcount:
@@ -118,7 +118,7 @@ def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None
 def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
     """Those that the key made or pointed at their URL: its holder may be receiving their events."""
     rows = connection.execute(select(webhooks).where(_is_of_key(key_id)).order_by(webhooks.c.key))
-    return [_document(row) for row in rows]
+    return [_to_webhook(row) for row in rows]
 
 
 def disable_webhooks_of_key(connection: Connection, key_id: UUID) -> None:
@@ -130,6 +130,6 @@ def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
     return (webhooks.c.created_by == key_id) | (webhooks.c.url_changed_by == key_id)
 
 
-def _document(row: Row[Any]) -> Webhook:
+def _to_webhook(row: Row[Any]) -> Webhook:
     types = [each for each in get_args(EventType) if row.types is None or each in row.types]
     return Webhook.model_validate({**row._asdict(), "types": types})

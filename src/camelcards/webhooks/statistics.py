@@ -1,4 +1,4 @@
-"""Figures on deliveries, for the operator."""
+"""Delivery statistics for /metrics."""
 
 from dataclasses import dataclass
 

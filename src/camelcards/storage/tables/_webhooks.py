@@ -51,11 +51,11 @@ deliveries = Table(
     Column("key", Key, primary_key=True),
     Column("webhook_key", Key, ForeignKey(webhooks.c.key, ondelete="CASCADE"), nullable=False),
     Column("event_key", Key, ForeignKey(events.c.key, ondelete="CASCADE"), nullable=False),
-    # Every project's events would pay for an index on their own ids.
+    # Copied from the event, so that `events` needs no index on its ids.
     Column("event_id", Uuid, nullable=False, index=True),
     Column("status", String(16), nullable=False),
     Column("attempts", Integer, nullable=False, server_default="0"),
-    # When it was planned or retried on request, and the attempts that have failed since.
+    # When it was created or retried on request, and the attempts that have failed since.
     Column("queued_at", UtcTime, nullable=False),
     Column("failures", Integer, nullable=False, server_default="0"),
     # Null unless it is pending. During an attempt, this is when the lease ends.

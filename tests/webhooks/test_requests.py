@@ -3,7 +3,6 @@
 import ssl
 import subprocess
 from base64 import b64decode
-from contextlib import closing
 from datetime import timedelta
 from email.utils import format_datetime
 from ipaddress import ip_network
@@ -12,8 +11,8 @@ from uuid import uuid4
 import pytest
 
 from camelcards.clock import now
-from camelcards.webhooks.attempts import Attempt, Reply
-from camelcards_worker import sender
+from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
+from camelcards_worker import dispatcher
 from tests.support.receiver import LOOPBACK, Receiver, answer, hang, send_for_ever
 from tests.support.servers import find_program
 
@@ -25,23 +24,23 @@ OK = b"HTTP/1.1 200 OK\r\n"
 def send(receiver, url=None, allowed=ALLOWED, times=1):
     receiver.secret = SECRET
     event = uuid4(), "job.failed", now(), "{}"
-    attempt = Attempt(1, uuid4(), 0, now(), 1, uuid4(), url or receiver.url, SECRET, *event)
-    with closing(sender.Sender(allowed)) as sending:
-        return [sending.send(attempt).result(60) for _ in range(times)][-1]
+    delivery = LeasedDelivery(1, uuid4(), 0, now(), 1, uuid4(), url or receiver.url, SECRET, *event)
+    with dispatcher.http_client(allowed) as start_request:
+        return [start_request(delivery).result(60) for _ in range(times)][-1]
 
 
 @pytest.mark.parametrize("status", [200, 202, 204, 304, 400, 429, 500])
 def test_only_2xx_counts(new_receiver, status):
-    reply = send(new_receiver(answer(status)))
-    assert (reply.status, reply.error is None) == (status, status < 300)
+    result = send(new_receiver(answer(status)))
+    assert (result.status, result.error is None) == (status, status < 300)
 
 
 @pytest.mark.parametrize("status", [302, 307])
 def test_a_redirect_is_not_followed(new_receiver, status):
     elsewhere = new_receiver()
-    reply = send(new_receiver(answer(status, Location=elsewhere.url)))
-    assert (reply.status, elsewhere.connection_count) == (status, 0)
-    assert "redirects are not followed" in reply.error
+    result = send(new_receiver(answer(status, Location=elsewhere.url)))
+    assert (result.status, elsewhere.connection_count) == (status, 0)
+    assert "redirects are not followed" in result.error
 
 
 @pytest.mark.parametrize(
@@ -54,9 +53,9 @@ def test_a_redirect_is_not_followed(new_receiver, status):
     ids=["silent", "dripping", "always_processing"],
 )
 def test_the_time_limit_covers_the_whole_attempt(new_receiver, monkeypatch, behave):
-    monkeypatch.setattr(sender, "ATTEMPT_SECONDS", 0.5)
-    reply = send(new_receiver(behave))
-    assert reply == Reply(None, "The receiver did not answer within 0.5 seconds.")
+    monkeypatch.setattr(dispatcher, "TIMEOUT_SECONDS", 0.5)
+    result = send(new_receiver(behave))
+    assert result == AttemptResult(None, "The receiver did not answer within 0.5 seconds.")
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_the_time_limit_covers_the_whole_attempt(new_receiver, monkeypatch, beha
     ids=["flooding", "dripping"],
 )
 def test_a_body_without_end_is_cut_off_and_its_status_counts(new_receiver, behave):
-    assert send(new_receiver(behave)) == Reply(200)
+    assert send(new_receiver(behave)) == AttemptResult(200)
 
 
 @pytest.mark.parametrize(
@@ -79,28 +78,28 @@ def test_a_body_without_end_is_cut_off_and_its_status_counts(new_receiver, behav
 )
 def test_an_answer_that_cannot_be_read_is_an_error_that_does_not_quote_it(new_receiver, behave):
     error = "The receiver's answer is not HTTP, or its headers are too long."
-    assert send(new_receiver(behave)) == Reply(None, error)
+    assert send(new_receiver(behave)) == AttemptResult(None, error)
 
 
-def test_a_receiver_that_is_down_or_hangs_up_is_said_to(new_receiver):
+def test_a_receiver_that_is_down_or_hangs_up_is_reported(new_receiver):
     with Receiver() as gone:
         pass
-    assert send(gone) == Reply(None, "Could not connect: Connection refused.")
+    assert send(gone) == AttemptResult(None, "Could not connect: Connection refused.")
     rude = new_receiver(lambda request: setattr(request, "close_connection", True))
     assert "closed the connection" in send(rude).error
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "0x7f.1", "[::ffff:127.0.0.1]"])
-def test_the_guard_judges_the_address_that_would_be_connected_to(new_receiver, host):
+def test_the_guard_checks_the_address_that_would_be_connected_to(new_receiver, host):
     receiver = new_receiver()
-    reply = send(receiver, receiver.url.replace("127.0.0.1", host), allowed=[])
-    assert "CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS" in reply.error
+    result = send(receiver, receiver.url.replace("127.0.0.1", host), allowed=[])
+    assert "CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS" in result.error
     assert receiver.connection_count == 0
 
 
 def test_a_name_works_if_one_of_its_addresses_is_allowed(new_receiver):
     receiver = new_receiver()
-    assert send(receiver, receiver.url.replace("127.0.0.1", "localhost")) == Reply(204)
+    assert send(receiver, receiver.url.replace("127.0.0.1", "localhost")) == AttemptResult(204)
 
 
 def test_a_proxy_in_the_environment_is_ignored(new_receiver, monkeypatch):
@@ -108,7 +107,7 @@ def test_a_proxy_in_the_environment_is_ignored(new_receiver, monkeypatch):
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/hook"))
-    assert (send(new_receiver()), proxy.connection_count) == (Reply(204), 0)
+    assert (send(new_receiver()), proxy.connection_count) == (AttemptResult(204), 0)
 
 
 def test_the_url_is_requested_as_written_and_nothing_is_remembered(new_receiver):
@@ -149,8 +148,8 @@ def test_a_certificate_must_be_trusted(new_receiver, new_stack, tmp_path, monkey
     ids=lambda value: str(value)[:12],
 )
 def test_retry_after_is_read_from_429_and_503(new_receiver, status, header, seconds):
-    reply = send(new_receiver(answer(status, **{"Retry-After": header})))
-    assert (reply.status, reply.retry_after_seconds) == (status, seconds)
+    result = send(new_receiver(answer(status, **{"Retry-After": header})))
+    assert (result.status, result.retry_after_seconds) == (status, seconds)
 
 
 def test_retry_after_may_be_a_date(new_receiver):
@@ -171,6 +170,8 @@ def test_retry_after_may_be_a_date(new_receiver):
 )
 def test_any_credentials_in_the_url_are_sent(new_receiver, written, sent):
     receiver = new_receiver()
-    assert send(receiver, receiver.url.replace("//", f"//{written}@") + "?a=%2F") == Reply(204)
+    assert send(receiver, receiver.url.replace("//", f"//{written}@") + "?a=%2F") == AttemptResult(
+        204
+    )
     assert b64decode(receiver.last_headers["Authorization"].removeprefix("Basic ")) == sent
     assert receiver.last_path == "/hook?a=%2F"

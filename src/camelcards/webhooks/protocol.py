@@ -1,0 +1,69 @@
+"""The Standard Webhooks protocol: the signed request, and what each response means."""
+
+import json
+from base64 import b64encode
+from contextlib import suppress
+from datetime import UTC
+from email.utils import parsedate_to_datetime
+from urllib.parse import unquote_to_bytes
+
+from pydantic import HttpUrl
+from standardwebhooks import Webhook
+from yarl import URL
+
+from camelcards.clock import now
+from camelcards.schemas.events import Event
+from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
+
+
+def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]:
+    """The URL, body and headers of the POST."""
+    event = Event(
+        id=delivery.event_id,
+        type=delivery.event_type,
+        timestamp=delivery.timestamp,
+        data=json.loads(delivery.data),
+    )
+    body, sent_at = event.model_dump_json(), now()
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": str(event.id),
+        "webhook-timestamp": str(int(sent_at.timestamp())),
+        "webhook-signature": Webhook(delivery.secret).sign(str(event.id), sent_at, body),
+    }
+    url = URL(str(HttpUrl(delivery.url)), encoded=True)
+    if url.raw_user or url.raw_password:
+        headers["Authorization"] = _basic_auth(url)
+    return url.with_user(None), body.encode(), headers
+
+
+def _basic_auth(url: URL) -> str:
+    """Latin-1 where that can encode the credentials, and else UTF-8. aiohttp has only the first."""
+    credentials = unquote_to_bytes(f"{url.raw_user or ''}:{url.raw_password or ''}")
+    with suppress(UnicodeError):
+        credentials = credentials.decode().encode("latin-1")
+    return f"Basic {b64encode(credentials).decode()}"
+
+
+def _seconds_to_wait(retry_after: str) -> float:
+    """The header is a number of seconds or an HTTP date. Anything else is ignored."""
+    if retry_after.strip().isdecimal():
+        return float(retry_after)
+    try:
+        date = parsedate_to_datetime(retry_after)
+        return max(0, (date.replace(tzinfo=date.tzinfo or UTC) - now()).total_seconds())
+    except (ValueError, OverflowError):
+        return 0
+
+
+def result_of_response(status: int, retry_after: str) -> AttemptResult:
+    if 200 <= status < 300:
+        return AttemptResult(status)
+    if 300 <= status < 400:
+        return AttemptResult(
+            status, f"The receiver answered {status}, and redirects are not followed."
+        )
+    if status == 410:
+        return AttemptResult(status, "The receiver answered 410, which disables the webhook.")
+    pause = _seconds_to_wait(retry_after) if status in (429, 503) else 0
+    return AttemptResult(status, f"The receiver answered {status}.", pause)
