@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, exists, insert, select, update
 
 from camelcards.clock import now
-from camelcards.errors import NotFound, Unauthorized
+from camelcards.errors import NotFound
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.names import Name, Slug
 from camelcards.storage.dialects import take_turn
@@ -92,13 +92,6 @@ def revoke_key(connection: Connection, key_id: UUID) -> bool:
         raise NotFound(f"There is no key {key_id}.")
     in_force = update(api_keys).filter_by(id=key_id, revoked_at=None)
     return connection.execute(in_force.values(revoked_at=now())).rowcount > 0
-
-
-def refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:
-    """Bypass the API's cache of keys. The lock makes a revocation wait for this transaction."""
-    revoked_at = select(api_keys.c.revoked_at).filter_by(id=key_id).with_for_update(read=True)
-    if key_id and connection.scalar(revoked_at):
-        raise Unauthorized
 
 
 def any_key_was_created(connection: Connection) -> bool:

@@ -9,15 +9,14 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 
 from camelcards.broker import wake_a_courier
 from camelcards.clock import now
-from camelcards.errors import Conflict, NotFound
-from camelcards.keys.keys import refuse_if_revoked
+from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.events import EventType
 from camelcards.schemas.paging import Page, next_cursor, read_cursor
 from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
 from camelcards.storage.dialects import take_turn
-from camelcards.storage.tables import deliveries, webhooks
+from camelcards.storage.tables import api_keys, deliveries, webhooks
 from camelcards.webhooks.addresses import refuse_private_url
 
 MAX_WEBHOOKS = 20
@@ -33,7 +32,7 @@ def create_webhook(
     webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
     with runtime.database.writing() as connection:
         take_turn(connection, f"webhooks {project.key}")
-        refuse_if_revoked(connection, key_id)
+        _refuse_if_revoked(connection, key_id)
         count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
         if count >= MAX_WEBHOOKS:
             raise Conflict(
@@ -87,7 +86,7 @@ def change_webhook(
     sent = changes.model_dump(exclude_unset=True)
     with runtime.transaction() as transaction:
         connection = transaction.connection
-        refuse_if_revoked(connection, key_id)
+        _refuse_if_revoked(connection, key_id)
         webhook = find_webhook(connection, project, webhook_id)
         if "url" in sent:
             refuse_private_url(changes.url, runtime.settings.webhook_allowed_networks)
@@ -124,6 +123,13 @@ def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
 def disable_webhooks_of_key(connection: Connection, key_id: UUID) -> None:
     disable = update(webhooks).values(enabled=False, disabled_reason="key_revoked")
     connection.execute(disable.where(_is_of_key(key_id)))
+
+
+def _refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:
+    """Bypass the API's cache of keys. The lock makes a revocation wait for this transaction."""
+    revoked_at = select(api_keys.c.revoked_at).filter_by(id=key_id).with_for_update(read=True)
+    if key_id and connection.scalar(revoked_at):
+        raise Unauthorized
 
 
 def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
