@@ -1,4 +1,4 @@
-"""Keep this release's public surface, and a small database of each kind with its replies.
+"""Keep this release's public surface, a conversation, and a small database of each kind.
 
 For each release:  .venv/bin/python -m tests.released.databases
 """
@@ -17,6 +17,8 @@ import camelcards
 from camelcards.clock import now
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
+from tests.released.recording import API_KEY, SETTINGS, conversation_with
+from tests.released.script import SCRIPT
 from tests.released.surface import SURFACE
 from tests.support.direct import submit_job
 from tests.support.processes import free_port
@@ -25,7 +27,6 @@ from tests.support.servers import Postgres, find_program
 from tests.support.stack import Stack
 
 IDEMPOTENCY_KEY = "sent-before-the-upgrade"
-API_KEY = "in-the-settings"
 
 
 def reply_to(http, path):
@@ -93,16 +94,24 @@ def _record(stack, file):
     file.write_text(json.dumps(record, indent=1) + "\n")
 
 
+def record_conversation(stack, file):
+    with conversation_with(stack) as conversation:
+        for section in SCRIPT:
+            section(conversation.record)
+        conversation.save(file)
+
+
 def main():
     release = Path(__file__).with_name(version("camelcards"))
     release.mkdir()
     shutil.copy(SURFACE, release)
-    settings = {"api_keys": API_KEY, "webhook_allowed_networks": "127.0.0.1/32"}
+    with TemporaryDirectory() as folder, Stack(Path(folder), **SETTINGS) as stack:
+        record_conversation(stack, release / "conversation.jsonl")
     with TemporaryDirectory() as folder, Postgres() as postgres:
-        with Stack(Path(folder), **settings) as stack:
+        with Stack(Path(folder), **SETTINGS) as stack:
             _record(stack, release / "sqlite.json")
             stack.sql("VACUUM INTO :file", file=str(release / "sqlite.db"))
-        with Stack(Path(folder), url := postgres.new_database(), **settings) as stack:
+        with Stack(Path(folder), url := postgres.new_database(), **SETTINGS) as stack:
             _record(stack, release / "postgresql.json")
         pg_dump = find_program("pg_dump", debian_package="postgresql")
         dump = [pg_dump, "--format=custom", "--no-owner", "--file", release / "postgresql.dump"]

@@ -8,7 +8,8 @@ import pytest
 from sqlalchemy import make_url
 
 from camelcards.jobs.statistics import read_statistics
-from tests.released.databases import API_KEY, IDEMPOTENCY_KEY, reply_to
+from tests.released.databases import IDEMPOTENCY_KEY, reply_to
+from tests.released.recording import API_KEY
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
 from tests.support.servers import find_program
 
