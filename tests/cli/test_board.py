@@ -1,7 +1,9 @@
 import json
 import os
 import subprocess
+from datetime import timedelta
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -54,6 +56,16 @@ def test_delete_asks_at_a_terminal(embedded, flags, typed, is_deleted):
     assert (f"Delete the board {slug}, with 0 players" in done.stderr) == (not flags)
     assert done.returncode == (0 if is_deleted else 1)
     assert embedded.http.get(f"/v1/boards/{slug}").status_code == (404 if is_deleted else 200)
+
+
+def test_at_takes_a_plain_date_in_the_boards_zone(embedded):
+    slug, client = str(uuid4()), embedded.client
+    client.create_board(slug, kind="winnings", reset="daily", time_zone="Pacific/Kiritimati")
+    job = client.enter(slug, "Ann", EXAMPLE, wait=60)
+    day = job.created_at.astimezone(ZoneInfo("Pacific/Kiritimati")).date()
+    for at, players in ((day, ["Ann"]), (day - timedelta(days=1), [])):
+        shown = embedded.run("board", "show", slug, "--at", at, "--json")
+        assert [row["player"] for row in json.loads(shown.stdout)] == players
 
 
 def test_a_time_needs_a_zone(embedded):
