@@ -11,7 +11,7 @@ from camelcards.keys.keys import any_key_was_created
 from camelcards.runtime import Runtime
 from camelcards_api.access.site import is_loopback
 from camelcards_api.server import listen, run_server
-from camelcards_cli.starting import load_settings, ready_runtime, reporting_database_faults
+from camelcards_cli.startup import load_settings, ready_runtime, reporting_database_faults
 from camelcards_cli.supervisor import OnReady, supervise
 from camelcards_cli.terminal import WRONG_CALL, fail
 from camelcards_worker.embedded import embedded_worker

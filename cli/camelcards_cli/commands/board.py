@@ -91,8 +91,8 @@ def create(
     It is private and always open. Winnings keep a player's best entry. A race allows 10 wrong
     claims a part, at 60 seconds each, with no hints.
     """
+    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_board
-    from camelcards_cli.remote import connected
 
     with connected() as client:
         created = client.create_board(
@@ -130,8 +130,8 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
+    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_board
-    from camelcards_cli.remote import connected
 
     given = {
         name: value
@@ -146,8 +146,8 @@ def update(
 @board.command("list")
 def list_boards(as_json: JsonFlag = False) -> None:
     """List the boards, newest first."""
+    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_boards
-    from camelcards_cli.remote import connected
 
     with connected() as client:
         boards = list(client.boards())
@@ -160,7 +160,7 @@ def list_boards(as_json: JsonFlag = False) -> None:
 @board.command()
 def delete(slug: Slug, yes: YesFlag = False) -> None:
     """Delete a board. Its jobs stay. At a terminal, it asks first."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         # Scripts call this without --yes, so it asks only where a person can answer.

@@ -35,7 +35,7 @@ def create(
     from pydantic import ValidationError
 
     from camelcards.keys.keys import NewKey, create_key
-    from camelcards_cli.starting import on_the_database, operator
+    from camelcards_cli.startup import on_the_database, operator
 
     try:
         new = NewKey.model_validate(
@@ -55,7 +55,7 @@ def create(
 def list_keys(as_json: JsonFlag = False) -> None:
     """List the keys of every project, without the keys themselves."""
     from camelcards.keys import keys
-    from camelcards_cli.starting import on_the_database
+    from camelcards_cli.startup import on_the_database
 
     with on_the_database() as (connection, location):
         stored = keys.list_keys(connection)
@@ -94,7 +94,7 @@ def revoke(
 
     from camelcards.keys.keys import revoke_key
     from camelcards.webhooks.endpoints import disable_webhooks_of_key, webhooks_of_key
-    from camelcards_cli.starting import on_the_database, operator
+    from camelcards_cli.startup import on_the_database, operator
 
     with on_the_database() as (connection, location):
         try:

@@ -44,7 +44,7 @@ def add(
     as_csv: CsvFlag = False,
 ) -> None:
     """Race: enter players, even before the start, and print their links."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     output = chosen_format(as_json, as_csv)
     if not (wanted := [*(names or []), *(_names_in(file) if file else [])]):
@@ -56,7 +56,7 @@ def add(
 @roster.command()
 def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> None:
     """Race: print every player's link."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         _print(client.players(slug), _LINK_FIELDS, chosen_format(as_json, as_csv))
@@ -65,7 +65,7 @@ def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> N
 @roster.command()
 def reset(slug: Slug, player: Player) -> None:
     """Race: replace a player's link, and print the new one."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         print(client.reset_player(slug, player).link)
@@ -79,7 +79,7 @@ def claims(
     as_csv: CsvFlag = False,
 ) -> None:
     """Race: list the claims, newest first."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         _print(client.claims(slug, player=player), _CLAIM_FIELDS, chosen_format(as_json, as_csv))
@@ -90,7 +90,7 @@ def pardon(
     slug: Slug, claim_id: Annotated[UUID, typer.Argument(metavar="ID", help="From `claims`.")]
 ) -> None:
     """Race: stop a wrong claim from counting."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         client.pardon(slug, claim_id)

@@ -44,7 +44,7 @@ def worker(
     Example:
       CAMELCARDS_BROKER_URL=redis://localhost:6379/0 camelcards worker --concurrency 2
     """
-    from camelcards_cli.starting import load_settings, ready_runtime
+    from camelcards_cli.startup import load_settings, ready_runtime
     from camelcards_worker.standalone import run_worker
 
     settings = load_settings()
@@ -67,7 +67,7 @@ def migrate() -> None:
     """
     import camelcards_migrations
     from camelcards.storage.database import Database
-    from camelcards_cli.starting import load_settings, reporting_database_faults
+    from camelcards_cli.startup import load_settings, reporting_database_faults
 
     database = Database(load_settings())
     with reporting_database_faults(database):

@@ -63,7 +63,7 @@ def show(
 ) -> None:
     """Print the standings."""
     from camelcards.client import RaceRow, WinningsRow
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     output = chosen_format(as_json, as_csv)
     if around and search:
@@ -88,8 +88,8 @@ def show(
 @standings.command()
 def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
     """Winnings: score a file as a player's entry."""
+    from camelcards_cli.api_client import connected
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.remote import connected
     from camelcards_cli.upload import job_name
 
     content = read_or_fail(file)
@@ -105,7 +105,7 @@ def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False
 @standings.command("input")
 def race_input(slug: Slug, player: Player) -> None:
     """Race: print a player's own input. The first call enters them."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         sys.stdout.buffer.write(client.race_input(slug, player).encode())
@@ -120,7 +120,7 @@ def claim(
     as_json: JsonFlag = False,
 ) -> None:
     """Race: claim a player's answer to one part."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         verdict = client.claim(slug, player, part=part, answer=answer)
@@ -141,7 +141,7 @@ def claim(
 @standings.command()
 def remove(slug: Slug, player: Player) -> None:
     """Take a player off a board."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         client.remove_player(slug, player)
@@ -150,7 +150,7 @@ def remove(slug: Slug, player: Player) -> None:
 @standings.command()
 def erase(player: Player, yes: YesFlag = False) -> None:
     """Erase a player from every board, with their jobs, claims, links and events."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     if not yes:
         typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)

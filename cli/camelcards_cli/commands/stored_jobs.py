@@ -41,9 +41,9 @@ def list_jobs(filters: "Filters", as_json: JsonFlag = False, as_csv: CsvFlag = F
       camelcards list --run monday --status failed
       camelcards list --name day7 --created-after 2026-12-07T06:00Z --json
     """
+    from camelcards_cli.api_client import connected
     from camelcards_cli.export_files import STANDARD_OUTPUT, export_csv
     from camelcards_cli.output.jobs import print_jobs
-    from camelcards_cli.remote import connected
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
@@ -70,8 +70,8 @@ def export(
       camelcards export jobs jobs.csv
       camelcards export hands hands.parquet --run monday
     """
+    from camelcards_cli.api_client import connected
     from camelcards_cli.export_files import export_csv, export_parquet
-    from camelcards_cli.remote import connected
 
     if file.suffix.lower() in _OTHER_FORMATS:
         fail(
@@ -103,7 +103,7 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
       camelcards delete --run monday
       camelcards delete --status failed --created-before 2026-12-01T00:00Z --yes
     """
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     if not filters.as_parameters():
         fail("Say which jobs to delete, with at least one filter. See --help.", WRONG_CALL)

@@ -53,8 +53,8 @@ def submit(
       camelcards submit inputs/ --csv > answers.csv
       camelcards submit inputs/ --run monday --meta class=7b
     """
+    from camelcards_cli.api_client import connected
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.remote import connected
     from camelcards_cli.resumable_run import ResumableRun
     from camelcards_cli.upload import Upload
 

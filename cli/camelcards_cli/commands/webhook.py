@@ -38,7 +38,7 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Create a webhook, and print its secret, which is not shown again."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         created = client.create_webhook(url, types=_unless_all(types))
@@ -52,7 +52,7 @@ def create(
 @webhook.command("list")
 def list_webhooks(as_json: JsonFlag = False) -> None:
     """List the webhooks, newest first."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         found = list(client.webhooks())
@@ -75,7 +75,7 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     given: dict[str, Any] = {"url": url, "enabled": enabled}
     changes = {name: value for name, value in given.items() if value is not None}
@@ -94,7 +94,7 @@ def update(
 @webhook.command()
 def delete(webhook_id: Id) -> None:
     """Delete a webhook and its deliveries."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         client.delete_webhook(webhook_id)
@@ -111,7 +111,7 @@ def deliveries(
     as_json: JsonFlag = False,
 ) -> None:
     """List the status of each event's delivery, newest first."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     with connected() as client:
         remaining = client.deliveries(webhook_id, status=status)
@@ -138,7 +138,7 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="Every failed delivery.")] = False,
 ) -> None:
     """Send these events again, whatever their status, or all that have failed."""
-    from camelcards_cli.remote import connected
+    from camelcards_cli.api_client import connected
 
     if failed == bool(event_ids):
         fail("Give either the events' ids or --failed.", WRONG_CALL)

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from pydantic_core import to_jsonable_python
 
-from camelcards.client._session import Session, path_of
+from camelcards.client._base import BaseClient, path_of
 from camelcards.schemas.boards import (
     Board,
     Keep,
@@ -35,7 +35,7 @@ class _BoardSettings(TypedDict, total=False):
     joining: bool | None
 
 
-class BoardMethods(Session):
+class BoardMethods(BaseClient):
     def create_board(
         self,
         slug: str,
@@ -52,7 +52,7 @@ class BoardMethods(Session):
 
     def boards(self) -> Iterator[Board]:
         """Newest first."""
-        return self._items(Page[Board], "/v1/boards")
+        return self._paginate(Page[Board], "/v1/boards")
 
     def board(self, slug: str) -> Board:
         return self._transport.fetch(Board, "GET", path_of("boards", slug))
@@ -107,7 +107,7 @@ class BoardMethods(Session):
         A date is read in the board's time zone.
         """
         path = path_of("boards", slug, "standings")
-        return self._items(Standings, path, part=part, search=search, at=at and at.isoformat())
+        return self._paginate(Standings, path, part=part, search=search, at=at and at.isoformat())
 
     def standings_around(
         self,

@@ -4,13 +4,13 @@ import math
 import time
 from collections.abc import Iterator
 
-from camelcards.client._session import Session
+from camelcards.client._base import BaseClient
 from camelcards.client._transport import WAIT_STEP_SECONDS
 from camelcards.schemas.events import Event, Feed
 from camelcards.schemas.paging import MAX_LIMIT
 
 
-class EventMethods(Session):
+class EventMethods(BaseClient):
     def events(
         self, *, cursor: str | None = None, type: str | None = None, wait: float = math.inf
     ) -> Iterator[Event]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from uuid import UUID, uuid4
 
 from camelcards.checker.findings import Check
-from camelcards.client._session import Session, path_of
+from camelcards.client._base import BaseClient, path_of
 from camelcards.client._transport import NO_READ_TIMEOUT, ClientError
 from camelcards.schemas.filters import Deletion, Filters, Matches, Table
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
@@ -18,7 +18,7 @@ def _as_parameters(filters: Filters | None) -> dict[str, str]:
     return filters.as_parameters() if filters else {}
 
 
-class JobMethods(Session):
+class JobMethods(BaseClient):
     def submit(
         self,
         content: str | bytes,
@@ -40,7 +40,7 @@ class JobMethods(Session):
     ) -> Iterator[Job]:
         """Newest first. `status` is short for that filter."""
         params = {"status": status} | _as_parameters(filters)
-        return self._items(Page[Job], "/v1/jobs", **params)
+        return self._paginate(Page[Job], "/v1/jobs", **params)
 
     def count_jobs(self, filters: Filters | None = None) -> Matches:
         return self._transport.fetch(
@@ -68,7 +68,9 @@ class JobMethods(Session):
         self, job_id: UUID | str, *, order: HandOrder = "line", cards: str | None = None
     ) -> Iterator[Hand]:
         """With `cards`, only those that begin with them."""
-        return self._items(Page[Hand], path_of("jobs", job_id, "hands"), order=order, cards=cards)
+        return self._paginate(
+            Page[Hand], path_of("jobs", job_id, "hands"), order=order, cards=cards
+        )
 
     def retry(self, job_id: UUID | str) -> Job:
         """Queue again a job that ran out of attempts."""
@@ -112,7 +114,7 @@ class JobMethods(Session):
 
     def batches(self) -> Iterator[Batch]:
         """Newest first."""
-        return self._items(Page[Batch], "/v1/batches")
+        return self._paginate(Page[Batch], "/v1/batches")
 
     def delete_batch(self, batch_id: UUID | str) -> None:
         """Its jobs go with it, finished or not."""
@@ -120,4 +122,4 @@ class JobMethods(Session):
 
     def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
         """In the order sent."""
-        return self._items(Page[Job], path_of("batches", batch_id, "jobs"))
+        return self._paginate(Page[Job], path_of("batches", batch_id, "jobs"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Self
 from uuid import UUID, uuid4
 
-from camelcards.client._session import Session, path_of
+from camelcards.client._base import BaseClient, path_of
 from camelcards.client._transport import WAIT_STEP_SECONDS, ClientError, Transport, is_service_url
 from camelcards.schemas.paging import Page
 from camelcards.schemas.players import MAX_NEW_PLAYERS, JudgedClaim, OwnVerdict, Play, PlayerLink
@@ -15,7 +15,7 @@ _LINK = re.compile(
 )
 
 
-class PlayerMethods(Session):
+class PlayerMethods(BaseClient):
     def add_players(self, slug: str, players: Iterable[str]) -> list[PlayerLink]:
         """Enter them in a race, even before its start. Each has the same link at every call."""
         if isinstance(players, str):
@@ -28,7 +28,7 @@ class PlayerMethods(Session):
         return links
 
     def players(self, slug: str) -> Iterator[PlayerLink]:
-        return self._items(Page[PlayerLink], path_of("boards", slug, "players"))
+        return self._paginate(Page[PlayerLink], path_of("boards", slug, "players"))
 
     def reset_player(self, slug: str, player: str) -> PlayerLink:
         """Give them a new link. The old one stops working."""
@@ -37,7 +37,7 @@ class PlayerMethods(Session):
 
     def claims(self, slug: str, *, player: str | None = None) -> Iterator[JudgedClaim]:
         """Newest first."""
-        return self._items(Page[JudgedClaim], path_of("boards", slug, "claims"), player=player)
+        return self._paginate(Page[JudgedClaim], path_of("boards", slug, "claims"), player=player)
 
     def pardon(self, slug: str, claim_id: UUID | str) -> JudgedClaim:
         path = path_of("boards", slug, "claims", claim_id, "pardon")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypedDict, Unpack
 from uuid import UUID
 
-from camelcards.client._session import Session, path_of
+from camelcards.client._base import BaseClient, path_of
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import (
     CreatedWebhook,
@@ -21,7 +21,7 @@ class _WebhookSettings(TypedDict, total=False):
     enabled: bool
 
 
-class WebhookMethods(Session):
+class WebhookMethods(BaseClient):
     def create_webhook(self, url: str, *, types: Sequence[str] | None = None) -> CreatedWebhook:
         """Keep the `secret`, which is not shown again. With no `types`, it gets every event."""
         sent = {"url": url, "types": types}
@@ -29,7 +29,7 @@ class WebhookMethods(Session):
 
     def webhooks(self) -> Iterator[Webhook]:
         """Newest first."""
-        return self._items(Page[Webhook], "/v1/webhooks")
+        return self._paginate(Page[Webhook], "/v1/webhooks")
 
     def webhook(self, webhook_id: UUID | str) -> Webhook:
         return self._transport.fetch(Webhook, "GET", path_of("webhooks", webhook_id))
@@ -49,7 +49,7 @@ class WebhookMethods(Session):
     ) -> Iterator[Delivery]:
         """Newest first."""
         path = path_of("webhooks", webhook_id, "deliveries")
-        return self._items(Page[Delivery], path, status=status)
+        return self._paginate(Page[Delivery], path, status=status)
 
     def retry_delivery(self, webhook_id: UUID | str, event_id: UUID | str) -> Delivery:
         path = path_of("webhooks", webhook_id, "deliveries", event_id, "retry")

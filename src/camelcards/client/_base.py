@@ -1,4 +1,4 @@
-"""What the client's methods share: the connection, waiting and paging."""
+"""The base of the client's groups of methods: submitting, long polling and pagination."""
 
 import time
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from camelcards.scoring.parser import as_bytes
 _Item = TypeVar("_Item")
 
 
-class Session:
+class BaseClient:
     _transport: Transport
 
     def _submit(
@@ -42,7 +42,7 @@ class Session:
             if work.finished or time.monotonic() >= deadline:
                 return work
 
-    def _items(self, page_type: type[Page[_Item]], path: str, **params: Any) -> Iterator[_Item]:
+    def _paginate(self, page_type: type[Page[_Item]], path: str, **params: Any) -> Iterator[_Item]:
         params["limit"] = MAX_LIMIT
         while True:
             page = self._transport.fetch(page_type, "GET", path, params=params)
