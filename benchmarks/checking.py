@@ -1,4 +1,4 @@
-"""What a check costs, how often it and `debug` find the bug, and how often they are wrong."""
+"""The time of a check, how often `check` and `debug` find a bug, and how often they err."""
 
 import json
 from collections import Counter
@@ -10,11 +10,11 @@ import camelcards
 from benchmarks import inputs, plain
 from benchmarks.common import compare, report, seconds
 from camelcards.checker.debug import debug
-from camelcards.checker.mistakes import catalogue, pairs_worth_trying
+from camelcards.checker.mistakes import candidate_pairs, catalogue
 from camelcards.checker.simulator import Simulator
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.rules import PARTS
-from tests.support import printing
+from tests.support import printout_generator
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
 
@@ -22,7 +22,7 @@ def measure(wrong_answers: Path | None) -> None:
     texts = inputs.realistic(20)
     python = median(seconds(plain.score, text) for text in texts)
     for part in PARTS:
-        tried = f"{len(catalogue(part))} mistakes, {len(pairs_worth_trying(part)):,} pairs"
+        tried = f"{len(catalogue(part))} mistakes, {len(candidate_pairs(part)):,} pairs"
         # A near miss that nothing explains is the slowest check there is.
         cost = median(
             seconds(
@@ -42,28 +42,33 @@ def measure(wrong_answers: Path | None) -> None:
 
 
 def _chance_of_a_match(text: str, part: int) -> float:
-    """Exact, not sampled: every total that the search can explain is counted."""
+    """The exact share of the totals within 0.5% of the right one that the search explains."""
     simulator, right = Simulator(parse_input(text), PARTS[part]), inputs.answers(text)[part - 1]
-    candidates = [*([mistake] for mistake in catalogue(part)), *pairs_worth_trying(part)]
-    reach = right // 200
-    near = {total for total in map(simulator.total, candidates) if 0 < abs(total - right) <= reach}
-    return len(near) / (2 * reach)
+    candidates = [*([mistake] for mistake in catalogue(part)), *candidate_pairs(part)]
+    margin = right // 200
+    near = {total for total in map(simulator.total, candidates) if 0 < abs(total - right) <= margin}
+    return len(near) / (2 * margin)
 
 
 def _read_printouts() -> None:
     for size in (200, 5):
-        every, whole = Counter(), Counter()
+        outcomes, complete = Counter(), Counter()
         for seed in range(10_000, 11_000):
-            case = printing.invent(seed, sizes=[size])
+            case = printout_generator.generate_printout(seed, sizes=[size])
             result = camelcards.check(case.text, part=case.part, ranking=case.printed)
-            outcome = printing.outcome(case, result)
-            every[outcome] += 1
-            whole[outcome] += case.is_whole
-        report(f"Printouts of {size} hands", f"{every.total():,}, {whole.total():,} of them whole")
-        compare(
-            "percent of the whole that are read", 100 * whole["read"] / whole.total(), at_least=90
+            outcome = printout_generator.outcome(case, result)
+            outcomes[outcome] += 1
+            complete[outcome] += case.is_complete
+        report(
+            f"Printouts of {size} hands",
+            f"{outcomes.total():,}, {complete.total():,} of them whole",
         )
-        report("misjudged", str(every["misjudged"]))
+        compare(
+            "percent of the whole that are read",
+            100 * complete["read"] / complete.total(),
+            at_least=90,
+        )
+        report("misjudged", str(outcomes["misjudged"]))
 
 
 def _debug_every_solver() -> None:

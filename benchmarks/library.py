@@ -1,4 +1,4 @@
-"""`camelcards.score` beside plain Python, and beside a peer if one is named."""
+"""The speed of `camelcards.score` against plain Python, and against a peer if one is named."""
 
 import shlex
 import subprocess
@@ -14,11 +14,11 @@ _ROUNDS = 7
 
 
 def measure(peer: str | None) -> None:
-    _side_by_side("1,000 hands", inputs.realistic(200), peer, target=1)
-    _side_by_side("1,000,000 hands", [inputs.large(1_000_000)], peer, target=2)
+    _compare_speed("1,000 hands", inputs.realistic(200), peer, target=1)
+    _compare_speed("1,000,000 hands", [inputs.large(1_000_000)], peer, target=2)
 
 
-def _side_by_side(size: str, texts: list[str], peer: str | None, target: float) -> None:
+def _compare_speed(size: str, texts: list[str], peer: str | None, target: float) -> None:
     contents = [text.encode() for text in texts]
     for text, scores in zip(texts, map(camelcards.score, contents), strict=True):
         assert (scores.part1, scores.part2) == inputs.answers(text)

@@ -1,4 +1,4 @@
-"""The puzzle solved in ordinary Python: the baseline, and the check on every answer."""
+"""The puzzle solved in ordinary Python: the speed baseline, and the reference for answers."""
 
 from collections import Counter
 

@@ -5,8 +5,8 @@ from itertools import groupby
 import pytest
 
 from camelcards import check, generate
-from camelcards.checker.printouts.runs import MAX_LISTS
-from tests.support import printing
+from camelcards.checker.printouts.list_finder import MAX_LISTS
+from tests.support import printout_generator
 from tests.support.buggy import Solver
 from tests.support.samples import EXAMPLE
 
@@ -22,17 +22,27 @@ def cited(result):
     return [hand.cards for hand in result.misordered.hands]
 
 
-@pytest.mark.parametrize("with_total", [False, True])
-def test_no_invented_format_is_misjudged_and_nine_in_ten_are_read(with_total):
+@pytest.mark.parametrize(
+    ("with_total", "seeds", "share_read"),
+    [
+        # The share varies more in a small sample.
+        (False, range(20), 0.8),
+        (True, range(200, 210), 0.8),
+        pytest.param(False, range(200), 0.9, marks=pytest.mark.slow),
+        pytest.param(True, range(200, 260), 0.9, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_no_generated_format_is_misjudged_and_most_are_read(with_total, seeds, share_read):
     outcomes = Counter()
-    for seed in range(200, 260) if with_total else range(200):
-        case = printing.invent(seed, sizes=[40, 100])
+    for seed in seeds:
+        case = printout_generator.generate_printout(seed, sizes=[40, 100])
         answer = case.total if with_total else None
         result = check(case.text, part=case.part, answer=answer, ranking=case.printed)
-        outcome = printing.outcome(case, result)
+        outcome = printout_generator.outcome(case, result)
         assert outcome != "misjudged", (seed, case.layout, result)
-        outcomes[outcome] += case.is_whole
-    assert outcomes["read"] >= 0.9 * outcomes.total()
+        outcomes[outcome] += case.is_complete
+    assert outcomes["read"] >= share_read * outcomes.total()
 
 
 @pytest.mark.parametrize(
@@ -62,7 +72,7 @@ def test_a_check_says_how_it_read_the_ranking(printed, how):
         (listing(Solver(2, "types_reversed")), "either end"),
         (listing(RIGHT) * (MAX_LISTS + 1), f"more than {MAX_LISTS} times"),
     ],
-    ids=["echo", "start", "all but one", "played", "other part", "torn", "endless"],
+    ids=["echo", "start", "all but one", "played", "other part", "conflicting", "endless"],
 )
 def test_what_is_not_certain_is_unreadable_and_never_called_wrong(printed, cause):
     result = check(INPUT, part=2, ranking=printed)
@@ -72,13 +82,13 @@ def test_what_is_not_certain_is_unreadable_and_never_called_wrong(printed, cause
     assert "wrong" not in result.message
 
 
-@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize("size", [19, 1000])
-def test_a_priority_queue_printed_as_it_is_stored_is_not_judged(size, way):
+def test_a_priority_queue_printed_as_it_is_stored_is_not_judged(size, direction):
     text, queue = generate(size, seed=2), []
-    places = {cards: way * place for place, (cards, _) in enumerate(RIGHT.ranking(text))}
+    ranks = {cards: direction * rank for rank, (cards, _) in enumerate(RIGHT.ranking(text))}
     for line in text.splitlines():
-        heapq.heappush(queue, (places[line[:5]], line))
+        heapq.heappush(queue, (ranks[line[:5]], line))
     assert "no order" in check(text, part=2, ranking=str([line for _, line in queue])).unreadable
 
 
@@ -127,7 +137,7 @@ def test_a_total_settles_which_end_is_rank_one():
 
 
 @pytest.mark.parametrize(
-    ("paying", "printing", "story", "mistakes"),
+    ("summing", "printing", "message", "mistakes"),
     [
         (BUGGY, BUGGY, "the fault is in the ranking", ["aabbJ_as_three_of_a_kind"]),
         (BUGGY, RIGHT, "the fault is in the sum", []),
@@ -137,9 +147,9 @@ def test_a_total_settles_which_end_is_rank_one():
         (RIGHT, BUGGY, "could not be read", []),
     ],
 )
-def test_a_total_and_a_ranking_tell_one_story(paying, printing, story, mistakes):
-    result = check(INPUT, part=2, answer=paying.total(INPUT), ranking=listing(printing))
-    assert story in result.message
+def test_a_total_and_a_ranking_are_explained_together(summing, printing, message, mistakes):
+    result = check(INPUT, part=2, answer=summing.total(INPUT), ranking=listing(printing))
+    assert message in result.message
     assert [each.mistakes[0] for each in result.explanations] == mistakes
 
 
@@ -160,7 +170,7 @@ def test_a_plain_list_of_a_few_hands_is_judged(text, printed, pair):
         assert cited(check(text, part=2, ranking=ranking)) == pair
 
 
-def test_a_short_list_of_bare_hands_is_not_turned_round_on_a_weak_trend():
+def test_a_short_list_of_bare_hands_is_not_reversed_on_a_weak_trend():
     ranking = ["KTJJT", "QQQJA", "32T3K", "T55J5", "KK677"]
     assert cited(check(EXAMPLE, part=2, ranking=ranking)) == ["KTJJT", "QQQJA"]
 

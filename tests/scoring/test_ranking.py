@@ -1,3 +1,4 @@
+import random
 import subprocess
 import sys
 from dataclasses import asdict
@@ -22,12 +23,14 @@ def test_the_example_gives_its_published_answers():
     }
 
 
-def test_every_possible_hand_has_the_type_and_rank_that_a_naive_scorer_gives():
-    every_hand = ["".join(cards) for cards in product("AKQJT98765432", repeat=5)]
+@pytest.mark.parametrize("count", [5000, pytest.param(371_293, marks=pytest.mark.slow)])
+def test_every_possible_hand_has_the_type_and_rank_that_a_naive_scorer_gives(count):
+    possible = list(product("AKQJT98765432", repeat=5))
+    every_hand = ["".join(cards) for cards in random.Random(7).sample(possible, count)]
     scores = camelcards.score("".join(f"{cards} {n % 97}\n" for n, cards in enumerate(every_hand)))
     hands = list(scores.hands)
     assert [hand.cards for hand in hands] == every_hand
-    assert len(hands) == 371_293
+    assert (len(possible), len(hands)) == (371_293, count)
 
     for part, total in ((1, scores.part1), (2, scores.part2)):
         expected = sorted((naive.strength(cards, part), n) for n, cards in enumerate(every_hand))

@@ -1,7 +1,8 @@
-"""Small solvers that really have each bug, written apart from the catalogue that describes them."""
+"""Solvers with each bug of the catalogue. They share no code with it, so they can test it."""
 
 import re
 from collections import Counter
+from functools import cache
 from itertools import groupby
 
 from camelcards.checker.debug.trials import ProgramRun
@@ -9,12 +10,12 @@ from tests.support import naive
 
 TYPES = list(naive.TYPES.values())
 ORDERS = {1: "23456789TJQKA", 2: "J23456789TQKA"}
-FATES = {f"as_{name}": level for level, name in enumerate(TYPES)}
-FATES |= {"below_all": -1, "above_all": 7, "left_out": None}
+LEVELS = {f"as_{name}": level for level, name in enumerate(TYPES)}
+LEVELS |= {"below_all": -1, "above_all": 7, "left_out": None}
 
 
 def counts(cards):
-    return sorted(Counter(cards).values(), reverse=True)
+    return sorted(map(cards.count, set(cards)), reverse=True)
 
 
 def level(groups):
@@ -24,17 +25,29 @@ def level(groups):
     return {3: 3, 2: 1}.get(first, 0) + (first > 1 and second > 1)
 
 
-def substituted(cards, key=None):
+def replace_jokers(cards, key=None):
     key = key or (lambda card: (cards.count(card), ORDERS[1].index(card)))
     return cards.replace("J", max(cards.replace("J", "") or "A", key=key))
 
 
-def copying(card, cards, most=5):
+@cache
+def played_hand_and_level(cards, part):
+    played = replace_jokers(cards) if part == 2 else cards
+    return played, level(counts(played))
+
+
+def level_if_jokers_become(card, cards, most=5):
     return level(counts(cards.replace("J", card, most)))
 
 
-def rest(cards):
+def without_jokers(cards):
     return cards.replace("J", "")
+
+
+@cache
+def pattern_of(cards):
+    groups = zip("abcde", counts(without_jokers(cards)), strict=False)
+    return "".join(letter * size for letter, size in groups) + "J" * cards.count("J")
 
 
 def most_common(cards):
@@ -48,14 +61,16 @@ def counted_twice(cards):
 
 
 JOKER_BUGS = {
-    "joker_picked_as_commonest_unless_tied": lambda c: copying(
+    "joker_picked_as_commonest_unless_tied": lambda c: level_if_jokers_become(
         max(c, key=lambda card: (c.count(card), card != "J")), c
     ),
-    "joker_picked_as_commonest_even_if_tied": lambda c: copying(
+    "joker_picked_as_commonest_even_if_tied": lambda c: level_if_jokers_become(
         max(c, key=lambda card: (c.count(card), card == "J")), c
     ),
-    "joker_picked_as_commonest_if_first": lambda c: copying(most_common(c), c),
-    "joker_picked_as_commonest_if_last": lambda c: copying(sorted(c, key=c.count)[-1], c),
+    "joker_picked_as_commonest_if_first": lambda c: level_if_jokers_become(most_common(c), c),
+    "joker_picked_as_commonest_if_last": lambda c: level_if_jokers_become(
+        sorted(c, key=c.count)[-1], c
+    ),
     "jokers_counted_twice": counted_twice,
     "jokers_counted_twice_past_five_as_high_card": lambda c: (
         0 if c.count("J") > 2 else counted_twice(c)
@@ -63,25 +78,27 @@ JOKER_BUGS = {
     "jokers_counted_twice_past_five_as_high_card_but_JJJJJ": lambda c: (
         0 if c.count("J") in (3, 4) else counted_twice(c)
     ),
-    "joker_always_ace": lambda c: copying("A", c),
-    "joker_always_ace_in_ties_too": lambda c: copying("A", c),
+    "joker_always_ace": lambda c: level_if_jokers_become("A", c),
+    "joker_always_ace_in_ties_too": lambda c: level_if_jokers_become("A", c),
     "jokers_added_to_every_group": lambda c: level(
-        [size + c.count("J") for size in counts(rest(c)) or [0]]
+        [size + c.count("J") for size in counts(without_jokers(c)) or [0]]
     ),
-    "joker_copies_highest_card": lambda c: level(counts(substituted(c, ORDERS[1].index))),
-    "joker_copies_first_card": lambda c: copying((rest(c) + "A")[0], c),
-    "joker_copies_rarest_card": lambda c: level(counts(substituted(c, lambda x: -c.count(x)))),
-    "only_one_joker_played": lambda c: copying(most_common(rest(c) or "J"), c, 1),
-    "joker_raises_type_one_step": lambda c: min(level(counts(rest(c))) + c.count("J"), 6),
+    "joker_copies_highest_card": lambda c: level(counts(replace_jokers(c, ORDERS[1].index))),
+    "joker_copies_first_card": lambda c: level_if_jokers_become((without_jokers(c) + "A")[0], c),
+    "joker_copies_rarest_card": lambda c: level(counts(replace_jokers(c, lambda x: -c.count(x)))),
+    "only_one_joker_played": lambda c: level_if_jokers_become(
+        most_common(without_jokers(c) or "J"), c, 1
+    ),
+    "joker_raises_type_one_step": lambda c: min(level(counts(without_jokers(c))) + c.count("J"), 6),
     "joker_raises_part_1_type_one_step": lambda c: min(level(counts(c)) + c.count("J"), 6),
-    "jokers_dropped": lambda c: level(counts(rest(c))),
+    "jokers_dropped": lambda c: level(counts(without_jokers(c))),
     "jokers_not_wild": lambda c: level(counts(c)),
-    "jokers_wild_in_part_1": lambda c: level(counts(substituted(c))),
+    "jokers_wild_in_part_1": lambda c: level(counts(replace_jokers(c))),
 }
 
 
 def misses_full_house(when):
-    def typing(cards):
+    def classify(cards):
         if counts(cards) != [3, 2]:
             return level(counts(cards))
         (three, _), (pair, _) = Counter(cards).most_common()
@@ -92,7 +109,7 @@ def misses_full_house(when):
             else 4
         )
 
-    return typing
+    return classify
 
 
 TYPE_BUGS = {
@@ -123,13 +140,15 @@ TIE_BUGS = {
     **{f"ties_stop_after_card_{n}": lambda v, n=n: v[:n] for n in range(1, 5)},
 }
 PLAYS = {
-    "": substituted,
-    "_JJJJJ_kept": lambda c: substituted(c) if rest(c) else c,
-    "_first_commonest": lambda c: c.replace("J", most_common(rest(c) or "J")),
-    "_first_commonest_JJJJJ_aces": lambda c: c.replace("J", most_common(rest(c) or "A")),
-    "_last_commonest": lambda c: c.replace("J", sorted(rest(c) or "J", key=c.count)[-1]),
+    "": replace_jokers,
+    "_JJJJJ_kept": lambda c: replace_jokers(c) if without_jokers(c) else c,
+    "_first_commonest": lambda c: c.replace("J", most_common(without_jokers(c) or "J")),
+    "_first_commonest_JJJJJ_aces": lambda c: c.replace("J", most_common(without_jokers(c) or "A")),
+    "_last_commonest": lambda c: c.replace("J", sorted(without_jokers(c) or "J", key=c.count)[-1]),
     "_lowest_commonest": lambda c: (
-        substituted(c, lambda x: (c.count(x), -ORDERS[1].index(x))) if rest(c) else "22222"
+        replace_jokers(c, lambda x: (c.count(x), -ORDERS[1].index(x)))
+        if without_jokers(c)
+        else "22222"
     ),
 }
 ARRANGEMENTS = {
@@ -150,13 +169,18 @@ VALUE_BUGS = {
     ),
     "T_ties_as_A": lambda card, order: order.index(card.replace("T", "A")),
 }
+SWAPPED_TYPES = f"({'|'.join(TYPES)})_and_(.*)_swapped"
+WRONG_LEVEL = re.compile(f"(.*?)_({'|'.join(LEVELS)})")
+TIES_ON_PLAYED_HAND = f"ties_on_played_hand(.*?)({'|'.join(ARRANGEMENTS)})"
 
 
 class Solver:
-    """Right, but for the bugs that it is given. An unknown bug is an error."""
+    """A solver that is right except for the given bugs. An unknown bug is an error."""
 
     def __init__(self, part, *bugs):
         self.part, self.bugs, self.used = part, bugs, set()
+        # Cached, because `debug` scores the same hands up to 200 times.
+        self.has, self.level, self.tie_key = map(cache, (self.has, self.level, self.tie_key))
 
     def has(self, pattern):
         for bug in self.bugs:
@@ -166,38 +190,38 @@ class Solver:
         return None
 
     def one_of(self, table):
-        found = [bug for bug in self.bugs if bug in table]
-        self.used.update(found)
-        return table[found[0]] if found else None
+        for bug in self.bugs:
+            if bug in table:
+                self.used.add(bug)
+                return table[bug]
+        return None
 
     def level(self, cards, part):
-        played = substituted(cards) if part == 2 else cards
-        result = level(counts(played))
+        played, right = played_hand_and_level(cards, part)
+        result = right
         if bug := self.one_of(TYPE_BUGS):
             result = bug(played)
         if bug := self.one_of(JOKER_BUGS):
             result = bug(cards)
-        if found := self.has(f"({'|'.join(TYPES)})_and_(.*)_swapped"):
+        if found := self.has(SWAPPED_TYPES):
             one, other = map(TYPES.index, found.groups())
             result = {one: other, other: one}.get(result, result)
-        groups = zip("abcde", counts(rest(cards)), strict=False)
-        pattern = "".join(letter * size for letter, size in groups) + "J" * cards.count("J")
         for bug in self.bugs:
-            if found := re.fullmatch(f"(.*?)_({'|'.join(FATES)})", bug):
+            if found := WRONG_LEVEL.fullmatch(bug):
                 self.used.add(bug)
-                if found[1] in (pattern, TYPES[level(counts(played))]):
-                    result = FATES[found[2]]
+                if found[1] in (pattern_of(cards), TYPES[right]):
+                    result = LEVELS[found[2]]
         return result
 
     def tie_key(self, cards, part):
         order = ORDERS[part]
         if self.has("joker_ties_as_played_card"):
-            cards = substituted(cards)
+            cards = replace_jokers(cards)
         if self.has("joker_ties_as_first_commonest_card"):
-            cards = cards.replace("J", most_common(rest(cards) or "J"))
+            cards = cards.replace("J", most_common(without_jokers(cards) or "J"))
         if self.has("joker_always_ace_in_ties_too"):
             cards = cards.replace("J", "A")
-        if found := self.has(f"ties_on_played_hand(.*?)({'|'.join(ARRANGEMENTS)})"):
+        if found := self.has(TIES_ON_PLAYED_HAND):
             return ARRANGEMENTS[found[2]]([order.index(card) for card in PLAYS[found[1]](cards)])
         if found := self.has("(.)_above_(.)"):
             order = order.replace(found[1] + found[2], found[2] + found[1])
@@ -244,5 +268,5 @@ def program_of(solver):
 
 
 def fewest_hands_to_fail(solver, text):
-    """One if any hand fails alone. Otherwise no input is smaller than a pair."""
+    """The size of the smallest failing input: one if a hand fails alone, otherwise two."""
     return 1 if any(solver.total(line) != int(line[6:]) for line in text.splitlines()) else 2

@@ -23,8 +23,8 @@ def shape(cards):
 def best_shape(sorted_cards):
     """Try every card in each joker's place."""
     others = sorted_cards.replace("J", "")
-    stand_ins = combinations_with_replacement(CARDS, 5 - len(others))
-    return max(shape(others + "".join(choice)) for choice in stand_ins)
+    replacements = combinations_with_replacement(CARDS, 5 - len(others))
+    return max(shape(others + "".join(choice)) for choice in replacements)
 
 
 def strength(cards, part):

@@ -1,12 +1,11 @@
-"""Say whether an answer is right, and if it is not, why. The right total is never given away."""
+"""Check an answer or a ranking, and explain a wrong one. The right total is never revealed."""
 
 from collections.abc import Sequence
 
-from camelcards.checker.explaining import MAX_EXPLAINED_HANDS, explain
+from camelcards.checker.explanations import MAX_EXPLAINED_HANDS, explain
 from camelcards.checker.findings import Check, Direction, Explanation
-from camelcards.checker.own_ranking import Judgement, judge
-from camelcards.checker.printouts import paid
-from camelcards.scoring.parsed_input import Deal
+from camelcards.checker.ranking_check import RankingCheck, check_ranking
+from camelcards.scoring.parsed_input import ParsedInput
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
@@ -34,30 +33,31 @@ def check(
         raise ValueError("part should be 1 or 2")
     if answer is None and ranking is None:
         raise ValueError("Give an answer, a ranking, or both.")
-    deal = parse_input(text_or_bytes)
-    judged = Judgement(None, None) if ranking is None else judge(deal, part, ranking, answer)
+    parsed = parse_input(text_or_bytes)
+    checked = check_ranking(parsed, part, ranking, answer)
     direction: Direction | None = None
     explanations: list[Explanation] = []
     if answer is None:
-        correct, story = judged.fault is None, _about_the_ranking(judged)
-    elif answer == (right := rank(deal, PARTS[part]).total):
-        correct, story = True, f"That is the right answer. {_beside_a_right_answer(judged)}"
+        correct, summary = checked.misordered is None, _ranking_summary(checked)
+    elif answer == (right := rank(parsed, PARTS[part]).total):
+        correct, summary = True, f"That is the right answer. {_right_answer_note(checked)}"
     else:
         correct, direction = False, "too_low" if answer < right else "too_high"
-        explanations = explain(deal, part, answer, judged.reading.order if judged.reading else None)
-        next_step = _beside_a_wrong_answer(deal, answer, judged, explanations)
-        story = f"That answer is {direction.replace('_', ' ')}. {next_step}"
-    how = f" Your hands were read {judged.reading.how}." if judged.reading else ""
-    message = story.strip() + how
-    return Check(correct, direction, explanations, judged.fault, message, judged.unreadable)
+        order = checked.ranking.order if checked.ranking else None
+        explanations = explain(parsed, part, answer, order)
+        next_step = _wrong_answer_note(parsed, answer, checked, explanations)
+        summary = f"That answer is {direction.replace('_', ' ')}. {next_step}"
+    description = f" Your hands were read {checked.ranking.description}." if checked.ranking else ""
+    message = summary.strip() + description
+    return Check(correct, direction, explanations, checked.misordered, message, checked.unreadable)
 
 
-def _about_the_ranking(judged: Judgement) -> str:
-    if judged.reading is None:
+def _ranking_summary(checked: RankingCheck) -> str:
+    if checked.ranking is None:
         return _UNREADABLE
-    if judged.fault:
+    if checked.misordered:
         return "The ranking is wrong."
-    if judged.reading.strongest_first:
+    if checked.ranking.strongest_first:
         return (
             "The ranking is right, if it is reversed before it is paid. If your total is wrong,"
             f" {_FAULT_IS_IN_THE_SUM}"
@@ -65,24 +65,24 @@ def _about_the_ranking(judged: Judgement) -> str:
     return f"The ranking is right. If your total is wrong, {_FAULT_IS_IN_THE_SUM}"
 
 
-def _beside_a_right_answer(judged: Judgement) -> str:
-    if judged.unreadable:
+def _right_answer_note(checked: RankingCheck) -> str:
+    if checked.unreadable:
         return _UNREADABLE
-    return "But the ranking has a fault." if judged.fault else ""
+    return "But the ranking has a fault." if checked.misordered else ""
 
 
-def _beside_a_wrong_answer(
-    deal: Deal, answer: int, judged: Judgement, explanations: list[Explanation]
+def _wrong_answer_note(
+    parsed: ParsedInput, answer: int, checked: RankingCheck, explanations: list[Explanation]
 ) -> str:
-    if judged.reading is None:
-        return _without_a_ranking(deal, judged, explanations)
-    if judged.fault is None:
+    if checked.ranking is None:
+        return _note_without_ranking(parsed, checked, explanations)
+    if checked.misordered is None:
         if any("other_parts_total" in each.mistakes for each in explanations):
             return "Your ranking is right, but that total does not come from it."
         return f"Your ranking is right, so {_FAULT_IS_IN_THE_SUM}"
-    if paid(deal, judged.reading.order) == answer:
+    if parsed.total(checked.ranking.order) == answer:
         return "It is what your ranking pays, so your sum is sound and the fault is in the ranking."
-    if explanations or not judged.fault.hands:
+    if explanations or not checked.misordered.hands:
         return ""
     return (
         "Your ranking has a fault, and does not add up to that total either: the two come from"
@@ -90,14 +90,16 @@ def _beside_a_wrong_answer(
     )
 
 
-def _without_a_ranking(deal: Deal, judged: Judgement, explanations: list[Explanation]) -> str:
+def _note_without_ranking(
+    parsed: ParsedInput, checked: RankingCheck, explanations: list[Explanation]
+) -> str:
     if explanations:
-        return _UNREADABLE if judged.unreadable else ""
+        return _UNREADABLE if checked.unreadable else ""
     reason = (
         f"Mistakes are looked for only in inputs of up to {MAX_EXPLAINED_HANDS:,} hands."
-        if len(deal) > MAX_EXPLAINED_HANDS
+        if len(parsed) > MAX_EXPLAINED_HANDS
         else "No known mistake gives that number."
     )
-    if judged.unreadable:
+    if checked.unreadable:
         return f"{reason} {_UNREADABLE}"
     return f"{reason} Check your program's sorted hands to find the first pair out of order."

@@ -1,4 +1,4 @@
-"""What a check finds. The API's reply has the same fields."""
+"""The result of a check. The API's reply has the same fields and descriptions."""
 
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Read a total as a person types it, or pastes it from what a program printed."""
+"""Parse a total that a person typed, or pasted from a program's output."""
 
 import re
 import unicodedata
@@ -6,11 +6,11 @@ from decimal import Decimal
 
 from camelcards.scoring.parser.errors import quoted
 
-# What the API and the database hold.
+# The API and the database store totals as signed 64-bit integers.
 _TOO_LARGE = 2**63
 _MAX_CHARACTERS = 200
 
-TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
+ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # Digits that are no part of the total: "Part 2", "Answer 2:", "int64(", "u64", R's "[1]"
 # and "(12 ms)".
 _LABEL = re.compile(
@@ -20,60 +20,58 @@ _LABEL = re.compile(
     re.IGNORECASE,
 )
 _NUMERAL = re.compile(r"(?P<digits>\d+(?:[.,_' ]\d+)*)(?:\.?[eE](?P<exponent>[-+]?\d{1,3}))?")
-_BEFORE = re.compile(r"\D*?(?P<minus>(?<!\w)-)?(?<![.,])")
-_AFTER = re.compile(r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])\W*", re.IGNORECASE)
-# Threes, India's twos and East Asia's fours. Two fours alone could as well be two numbers.
+_PREFIX = re.compile(r"\D*?(?P<minus>(?<!\w)-)?(?<![.,])")
+_SUFFIX = re.compile(r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])\W*", re.IGNORECASE)
+# Digit groups of three, of two (India) or of four (East Asia). Just two groups of four are refused,
+# since they could be two numbers.
 _GROUPED = re.compile(r"\d+(?:[_']\d+)*|\d{1,3}[., ]\d{3}|\d{1,4}([., ])\d{2,4}(?:\1\d{2,4})+")
-_PLAIN_MARKS = str.maketrans(
-    "\u2019\u02bc\u2212\uff0c\uff0e\uff1a\u066c\u066b",
-    "''-,.:,.",
-)
-_IN_DIGITS = "Type the total in digits alone."
+_TO_ASCII = str.maketrans("\u2019\u02bc\u2212\uff0c\uff0e\uff1a\u066c\u066b", "''-,.:,.")
+_DIGITS_ONLY_HINT = "Type the total in digits alone."
 
 
 class InvalidNumber(ValueError):
-    """The text is not one whole number for certain. The message says why, for people."""
+    """The text is not unambiguously one whole number. The message is shown to the user."""
 
 
 def read_number(text: str) -> int:
     """The one whole number that the text means. Raises `InvalidNumber` rather than guess."""
     if len(text) > _MAX_CHARACTERS:
-        raise InvalidNumber(f"That is too long to be a number. {_IN_DIGITS}")
-    visible = _visible(text)
+        raise InvalidNumber(f"That is too long to be a number. {_DIGITS_ONLY_HINT}")
+    visible = _normalize(text)
     bare, shown = _LABEL.sub(":", visible), quoted(visible)
     numerals = list(_NUMERAL.finditer(bare))
     if len(numerals) > 1:
-        raise InvalidNumber(f"{shown} holds more than one number. {_IN_DIGITS}")
+        raise InvalidNumber(f"{shown} holds more than one number. {_DIGITS_ONLY_HINT}")
     if not (
         numerals
-        and (before := _BEFORE.fullmatch(bare, 0, numerals[0].start()))
-        and _AFTER.fullmatch(bare, numerals[0].end())
+        and (prefix := _PREFIX.fullmatch(bare, 0, numerals[0].start()))
+        and _SUFFIX.fullmatch(bare, numerals[0].end())
     ):
-        raise InvalidNumber(f"{shown} is not a whole number. {_IN_DIGITS}")
+        raise InvalidNumber(f"{shown} is not a whole number. {_DIGITS_ONLY_HINT}")
 
     digits, exponent = numerals[0].groups()
-    values = {_scaled(digits, exponent, shown)} if exponent else _readings(digits, shown)
+    values = {_scientific(digits, exponent, shown)} if exponent else _candidates(digits, shown)
     whole = sorted(int(value) for value in values if value == int(value))
     if not whole:
         raise InvalidNumber(f"{shown} is not a whole number, and every total is.")
     if len(whole) > 1:
         raise InvalidNumber(
-            f"{shown} can be read two ways, as {whole[0]} or as {whole[1]}. {_IN_DIGITS}"
+            f"{shown} can be read two ways, as {whole[0]} or as {whole[1]}. {_DIGITS_ONLY_HINT}"
         )
     if whole[0] >= _TOO_LARGE:
         raise InvalidNumber(f"{shown} is too large to be a total, which is below 2^63.")
-    return -whole[0] if before["minus"] else whole[0]
+    return -whole[0] if prefix["minus"] else whole[0]
 
 
-def _visible(text: str) -> str:
-    text = TERMINAL_CODE.sub("", text).translate(_PLAIN_MARKS)
-    # A line break stays, so that the numbers on two lines are never joined into one.
+def _normalize(text: str) -> str:
+    text = ANSI_ESCAPE.sub("", text).translate(_TO_ASCII)
+    # Line breaks become "; ", so that numbers on two lines are never joined into one.
     lines = "".join(each for each in text if unicodedata.category(each) != "Cf").splitlines()
     return "; ".join(" ".join(line.split()) for line in lines if line.strip())
 
 
-def _readings(digits: str, shown: str) -> set[Decimal]:
-    """The last point or comma may group digits, or begin a fraction."""
+def _candidates(digits: str, shown: str) -> set[Decimal]:
+    """Every possible value: the last point or comma may group digits or start a fraction."""
     values = set()
     if _GROUPED.fullmatch(digits) and not re.match(r"0[.,]", digits):
         values.add(Decimal(re.sub(r"\D", "", digits)))
@@ -83,14 +81,14 @@ def _readings(digits: str, shown: str) -> set[Decimal]:
             values.add(Decimal(re.sub(r"\D", "", whole) + "." + fraction))
     if not values:
         raise InvalidNumber(
-            f"{shown} can be read two ways, as one number or as several. {_IN_DIGITS}"
+            f"{shown} can be read two ways, as one number or as several. {_DIGITS_ONLY_HINT}"
         )
     return values
 
 
-def _scaled(digits: str, exponent: str, shown: str) -> Decimal:
+def _scientific(digits: str, exponent: str, shown: str) -> Decimal:
     if not re.fullmatch(r"\d+([.,]\d+)?", digits):
-        raise InvalidNumber(f"{shown} is not a whole number. {_IN_DIGITS}")
+        raise InvalidNumber(f"{shown} is not a whole number. {_DIGITS_ONLY_HINT}")
     if int(exponent) > len(digits.replace(",", ".").partition(".")[2]):
         raise InvalidNumber(
             f"{shown} looks rounded: its last digits are missing. Have your program add up and"

@@ -1,1 +1,1 @@
-"""The game: reading, ranking, explaining and generating inputs. It needs nothing of the service."""
+"""The game: its rules, the parser, ranking and the input generator."""

@@ -1,4 +1,4 @@
-"""An input held as arrays.
+"""A parsed input as NumPy arrays, and the limits on its size.
 
 A hand's *code* is its cards read as a number in base 13: `22222` is 0 and `AAAAA` is 371,292.
 """
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 
-Integers = NDArray[np.int64]
+IntArray = NDArray[np.int64]
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_HANDS = 1_000_000
@@ -25,29 +25,39 @@ _LETTERS_TO_DIGITS = bytes.maketrans(CARDS.encode(), bytes(range(len(CARDS))))
 
 
 @dataclass(frozen=True)
-class Deal:
-    """One element a hand, in the order of the file."""
+class ParsedInput:
+    """Parallel arrays with one element for each hand, in file order."""
 
-    lines: Integers
-    codes: Integers
-    bids: Integers
+    lines: IntArray
+    codes: IntArray
+    bids: IntArray
     warnings: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.codes)
 
+    def subset(self, indexes: IntArray) -> "ParsedInput":
+        return ParsedInput(self.lines[indexes], self.codes[indexes], self.bids[indexes])
 
-def encode(cards: bytes | bytearray) -> Integers:
-    """The codes of valid hands written end to end."""
+    def total(self, order: IntArray) -> int:
+        """The winnings if the hands at these indexes have ranks 1, 2, 3 and so on."""
+        return int(self.bids[order] @ np.arange(1, len(order) + 1))
+
+    def cards(self) -> list[str]:
+        return [cards.decode() for cards in decode_hands(self.codes).tolist()]
+
+
+def encode_hands(cards: bytes | bytearray) -> IntArray:
+    """The codes of valid hands that are concatenated with no separator."""
     digits = np.frombuffer(cards.translate(_LETTERS_TO_DIGITS), np.uint8)
     return digits.reshape(-1, HAND_SIZE) @ _PLACE_VALUES
 
 
-def card_digits(codes: Integers) -> Integers:
-    """A row for each hand, holding its cards' places in `CARDS`."""
+def card_digits(codes: IntArray) -> IntArray:
+    """One row for each hand, holding its cards' indexes in `CARDS`."""
     return codes[:, None] // _PLACE_VALUES % len(CARDS)
 
 
-def decode_hands(codes: Integers) -> NDArray[np.bytes_]:
+def decode_hands(codes: IntArray) -> NDArray[np.bytes_]:
     """Each hand's cards, as five ASCII bytes."""
     return _LETTERS[card_digits(codes)].view(f"S{HAND_SIZE}").ravel()

@@ -1,4 +1,4 @@
-"""Rank a whole deal with one table look-up and one integer sort.
+"""Rank a whole input with one table look-up and one integer sort.
 
 There are only 13^5 hands, so a table holds the *strength* of each: its type, followed by its five
 card values, as a number in base 13. In part 1 `32T3K` is one pair, so its digits are 1 1 0 8 1 11.
@@ -12,49 +12,58 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.parsed_input import POSSIBLE_HANDS, Deal, Integers, decode_hands
-from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, Rules
+from camelcards.scoring.parsed_input import POSSIBLE_HANDS, IntArray, ParsedInput, decode_hands
+from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, PARTS, Rules
 
 _INDEX_BITS = 32
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """A deal under one part's rules. Both arrays run from the weakest hand to the strongest."""
+    """An input ranked for one part. Both arrays run from the weakest hand to the strongest."""
 
-    order: Integers
-    strengths: Integers
+    order: IntArray
+    strengths: IntArray
     total: int
 
-    def ranks(self) -> Integers:
+    def ranks(self) -> IntArray:
         return self._in_file_order(np.arange(1, len(self.order) + 1))
 
-    def types(self) -> Integers:
-        """Each hand's place in `HAND_TYPES`."""
+    def types(self) -> IntArray:
+        """Each hand's index in `HAND_TYPES`."""
         return self._in_file_order(self.strengths // POSSIBLE_HANDS)
 
     def repeats(self) -> NDArray[np.bool_]:
         """For each hand of `order` but the first, whether it equals the one before."""
         return np.equal(self.strengths[1:], self.strengths[:-1])
 
-    def _in_file_order(self, values: Integers) -> Integers:
+    def _in_file_order(self, values: IntArray) -> IntArray:
         result = np.empty_like(values)
         result[self.order] = values
         return result
 
 
-def rank(deal: Deal, rules: Rules) -> Ranking:
-    # Sorting values is far faster than argsort, so each hand's index rides in the low bits.
+def rank(parsed: ParsedInput, rules: Rules) -> Ranking:
+    # `sort` is far faster than `argsort`, so each hand's index is packed into its key's low bits.
     # That also gives the earlier of two equal hands the lower rank.
-    indexes = np.arange(len(deal))
-    keys = strength_table(rules).take(deal.codes).astype(np.int64)
+    indexes = np.arange(len(parsed))
+    keys = strength_table(rules).take(parsed.codes).astype(np.int64)
     keys <<= _INDEX_BITS
     keys |= indexes
     keys.sort()
     order = keys & (1 << _INDEX_BITS) - 1
     keys >>= _INDEX_BITS
     indexes += 1
-    return Ranking(order, strengths=keys, total=int(deal.bids.take(order) @ indexes))
+    return Ranking(order, strengths=keys, total=int(parsed.bids.take(order) @ indexes))
+
+
+def strengths_of(codes: IntArray, part: int) -> NDArray[np.int32]:
+    return strength_table(PARTS[part])[codes]
+
+
+def types_of(codes: IntArray, part: int) -> IntArray:
+    """Each hand's index in `HAND_TYPES`."""
+    return strengths_of(codes, part).astype(np.int64) // POSSIBLE_HANDS
 
 
 @cache
@@ -69,8 +78,8 @@ def strength_table(rules: Rules) -> NDArray[np.int32]:
 
 
 def _type_table(rules: Rules, positions: tuple[NDArray[np.int8], ...]) -> NDArray[np.int32]:
-    # Hands with as many jokers and as many matching pairs of cards share a type,
-    # so the rules are asked about just one hand of each such pattern.
+    # The type depends only on the number of jokers and of matching pairs of cards, so the slow
+    # `Rules.hand_type` is called for just one hand of each combination.
     joker = CARDS.index(rules.joker) if rules.joker else -1
     patterns = np.zeros((len(CARDS),) * HAND_SIZE, np.uint8)
     for cards in positions:
@@ -79,7 +88,6 @@ def _type_table(rules: Rules, positions: tuple[NDArray[np.int8], ...]) -> NDArra
         patterns += left == right
     found, examples = np.unique(patterns, return_index=True)
     types = np.zeros(256, np.int32)
-    types[found] = [
-        HAND_TYPES.index(rules.hand_type(hand.decode())) for hand in decode_hands(examples)
-    ]
+    hands = map(bytes.decode, decode_hands(examples))
+    types[found] = [HAND_TYPES.index(rules.hand_type(hand)) for hand in hands]
     return types[patterns]

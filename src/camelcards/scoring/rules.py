@@ -1,4 +1,4 @@
-"""The rules of Camel Cards, stated once for one hand at a time."""
+"""The rules of Camel Cards in plain Python. `ranking` builds its tables from them."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -49,7 +49,7 @@ class Rules:
         return TYPE_OF_SHAPE[shape(self.played_as(cards))]
 
     def pattern(self, cards: str) -> str:
-        """All that decides the type: `KJ7K7` is `aabbJ` in part 2, and `aabbc` in part 1."""
+        """The groups of equal cards: `KJ7K7` is `aabbJ` in part 2, and `aabbc` in part 1."""
         others = cards.replace(self.joker, "") if self.joker else cards
         groups = (letter * size for letter, size in zip("abcde", shape(others), strict=False))
         return "".join(groups).ljust(HAND_SIZE, "J")

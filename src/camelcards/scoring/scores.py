@@ -1,4 +1,4 @@
-"""Scored hands: one at a time for people, and as columns for the database."""
+"""`score` and its results: `Hand` objects for callers, and columns for bulk storage."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, overload
 
 from numpy.typing import NDArray
 
-from camelcards.scoring.parsed_input import Deal, decode_hands
+from camelcards.scoring.parsed_input import ParsedInput, decode_hands
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import describe_lines
 from camelcards.scoring.ranking import Ranking, rank
 from camelcards.scoring.rules import HAND_TYPES, PARTS, HandType
 
-_HANDS_BUILT_AT_ONCE = 4096
+_CHUNK_SIZE = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +44,7 @@ class Hand:
 
 
 class HandColumns(NamedTuple):
-    """What is stored of each hand, in the order that `build_hand` takes it."""
+    """The stored fields of the hands, in the order of `build_hand`'s arguments."""
 
     line: NDArray[Any]
     cards: NDArray[Any]
@@ -54,37 +54,33 @@ class HandColumns(NamedTuple):
     part2_type: NDArray[Any]
     part2_rank: NDArray[Any]
 
-    def rows(self, which: slice) -> Iterator[tuple[Any, ...]]:
+    def rows(self, span: slice) -> Iterator[tuple[Any, ...]]:
         """Some of the hands, as plain Python values."""
-        lines, cards, *numbers = (column[which].tolist() for column in self)
+        lines, cards, *numbers = (column[span].tolist() for column in self)
         return zip(lines, map(bytes.decode, cards), *numbers, strict=True)
 
 
 def build_hand(
     line: int, cards: str, bid: int, type1: int, rank1: int, type2: int, rank2: int
 ) -> Hand:
-    return Hand(
-        line,
-        cards,
-        bid,
-        Placing(HAND_TYPES[type1], rank1, rank1 * bid),
-        JokerPlacing(HAND_TYPES[type2], rank2, rank2 * bid, PARTS[2].played_as(cards)),
-    )
+    part1 = Placing(HAND_TYPES[type1], rank1, rank1 * bid)
+    part2 = JokerPlacing(HAND_TYPES[type2], rank2, rank2 * bid, PARTS[2].played_as(cards))
+    return Hand(line, cards, bid, part1, part2)
 
 
 class RankedHands(Sequence[Hand]):
-    """A deal ranked in both parts. A `Hand` is built only when it is asked for."""
+    """An input ranked in both parts. `Hand` objects are built lazily, since they are slow."""
 
-    def __init__(self, deal: Deal) -> None:
-        self._deal = deal
-        self.part1: Ranking = rank(deal, PARTS[1])
-        self.part2: Ranking = rank(deal, PARTS[2])
+    def __init__(self, parsed: ParsedInput) -> None:
+        self._parsed = parsed
+        self.part1: Ranking = rank(parsed, PARTS[1])
+        self.part2: Ranking = rank(parsed, PARTS[2])
 
     def warnings(self) -> list[str]:
-        warnings = list(self._deal.warnings)
+        warnings = list(self._parsed.warnings)
         repeats = self.part1.repeats()
         if repeats.any():
-            lines = self._deal.lines[self.part1.order[1:][repeats]]
+            lines = self._parsed.lines[self.part1.order[1:][repeats]]
             lines.sort()
             warnings.append(
                 f"An earlier hand is repeated on {describe_lines(lines[:5].tolist(), len(lines))}."
@@ -95,9 +91,9 @@ class RankedHands(Sequence[Hand]):
     @cached_property
     def columns(self) -> HandColumns:
         return HandColumns(
-            line=self._deal.lines,
-            cards=decode_hands(self._deal.codes),
-            bid=self._deal.bids,
+            line=self._parsed.lines,
+            cards=decode_hands(self._parsed.codes),
+            bid=self._parsed.bids,
             part1_type=self.part1.types(),
             part1_rank=self.part1.ranks(),
             part2_type=self.part2.types(),
@@ -105,7 +101,7 @@ class RankedHands(Sequence[Hand]):
         )
 
     def __len__(self) -> int:
-        return len(self._deal)
+        return len(self._parsed)
 
     @overload
     def __getitem__(self, index: int) -> Hand: ...
@@ -118,8 +114,8 @@ class RankedHands(Sequence[Hand]):
         return self[position : position + 1][0]
 
     def __iter__(self) -> Iterator[Hand]:
-        for start in range(0, len(self), _HANDS_BUILT_AT_ONCE):
-            yield from self[start : start + _HANDS_BUILT_AT_ONCE]
+        for start in range(0, len(self), _CHUNK_SIZE):
+            yield from self[start : start + _CHUNK_SIZE]
 
 
 @dataclass(frozen=True, eq=False)

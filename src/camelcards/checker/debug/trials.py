@@ -1,11 +1,11 @@
-"""Run a program on chosen hands, within a budget."""
+"""Run the user's program on chosen hands, with a limit on the number of runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from camelcards.checker.debug.outputs import Numbers, Sample, numbers_in
-from camelcards.scoring.parsed_input import Deal, decode_hands
+from camelcards.checker.debug.total_finder import OutputSample, PrintedNumbers, numbers_in
+from camelcards.scoring.parsed_input import ParsedInput
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import HAND_SIZE, PARTS
 
@@ -23,63 +23,60 @@ class ProgramRun:
     stopped: str | None = None
 
 
-# From the text of an input to a run on it.
+# Runs the user's program on the text of an input.
 Program = Callable[[str], ProgramRun]
 
 
 @dataclass(frozen=True)
 class Trial:
-    deal: Deal
+    parsed: ParsedInput
     text: str
     run: ProgramRun
 
     @cached_property
-    def numbers(self) -> Numbers:
-        # Some languages print to standard error by default, but a crash's words are no result.
+    def numbers(self) -> PrintedNumbers:
+        # Some languages print to stderr by default, so it is read unless the program failed.
         errors = "" if self.run.status else self.run.errors
         return numbers_in(f"{errors}\n{self.run.output}")
 
     @cached_property
     def totals(self) -> dict[int, int]:
-        return {part: rank(self.deal, rules).total for part, rules in PARTS.items()}
+        return {part: rank(self.parsed, rules).total for part, rules in PARTS.items()}
 
     @property
-    def sample(self) -> Sample:
-        """Without the hands of digits, such as 66666, that a program may print back."""
+    def sample(self) -> OutputSample:
+        """The numbers printed, without all-digit hands such as 66666 that the program may echo."""
         hands = {line[:HAND_SIZE] for line in self.text.splitlines()}
         hands -= set(map(str, self.totals.values()))
-        numbers = {place: each for place, each in self.numbers.items() if str(each) not in hands}
-        return Sample(numbers, self.totals)
+        numbers = {key: each for key, each in self.numbers.items() if str(each) not in hands}
+        return OutputSample(numbers, self.totals)
 
     @property
     def crashed(self) -> bool:
-        """A C program's `main` may end with any status, so a status alone is no crash."""
+        """A C program's `main` may return any status, so a non-zero status alone is no crash."""
         run = self.run
-        complained = run.status < 0 or run.status > 128 or run.errors.strip() or not self.numbers
-        return bool(run.status and complained and not run.stopped)
+        shows_error = run.status < 0 or run.status > 128 or run.errors.strip() or not self.numbers
+        return bool(run.status and shows_error and not run.stopped)
 
 
-class Trials:
-    """Inputs end their lines as the user's does, since a program may depend on that."""
+class TrialRunner:
+    """Runs and counts trials. They keep the original's line endings, since a bug may need them."""
 
-    def __init__(self, program: Program, like: bytes) -> None:
+    def __init__(self, program: Program, original: bytes) -> None:
         self._program = program
-        self._line_break = "\r\n" if b"\r\n" in like else "\n"
-        self._ends_in_a_break = like.endswith(b"\n")
+        self._newline = "\r\n" if b"\r\n" in original else "\n"
+        self._has_final_newline = original.endswith(b"\n")
         self.count = self._stopped = 0
 
     @property
-    def are_spent(self) -> bool:
+    def is_exhausted(self) -> bool:
         return self.count >= MAX_RUNS or self._stopped >= MAX_STOPPED_RUNS
 
-    def run(self, deal: Deal, *, last_break: bool = True) -> Trial:
-        lines = map(
-            "{} {}".format, decode_hands(deal.codes).astype(str).tolist(), deal.bids.tolist()
-        )
-        text = self._line_break.join(lines) + self._line_break * (
-            last_break and self._ends_in_a_break
-        )
+    def run(self, parsed: ParsedInput, *, final_newline: bool = True) -> Trial:
+        lines = map("{} {}".format, parsed.cards(), parsed.bids.tolist())
+        ending = self._newline if final_newline and self._has_final_newline else ""
+        text = self._newline.join(lines) + ending
         run = self._program(text)
         self.count += 1
         self._stopped += bool(run.stopped)
-        return Trial(deal, text, run)
+        return Trial(parsed, text, run)

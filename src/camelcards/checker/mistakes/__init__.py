@@ -1,4 +1,4 @@
-"""The catalogue of mistakes. Each is general: none is fitted to one person's total."""
+"""The catalogue of known mistakes. Each is a general bug, not fitted to one person's total."""
 
 from functools import cache
 from itertools import combinations
@@ -6,7 +6,7 @@ from itertools import combinations
 from camelcards.checker.mistakes import jokers, sums, ties, types
 from camelcards.checker.simulator import LEFT_OUT, Mistake
 
-_COMMONEST = {
+_MOST_COMMON = {
     1: ("full_house_as_three_of_a_kind", "ties_in_ascii_order", "ties_as_poker", "ranks_reversed"),
     2: (
         "joker_ties_as_jack",
@@ -19,26 +19,21 @@ _COMMONEST = {
 
 @cache
 def catalogue(part: int) -> tuple[Mistake, ...]:
-    everything = (
-        *jokers.mistakes(part),
-        *types.mistakes(),
-        *ties.mistakes(part),
-        *sums.MISTAKES,
-    )
-    return tuple(sorted(everything, key=lambda mistake: mistake.id not in _COMMONEST[part]))
+    everything = (*jokers.mistakes(part), *types.mistakes(), *ties.mistakes(part), *sums.MISTAKES)
+    return tuple(sorted(everything, key=lambda mistake: mistake.id not in _MOST_COMMON[part]))
 
 
 @cache
-def pairs_worth_trying(part: int) -> tuple[tuple[Mistake, Mistake], ...]:
-    """Few enough that a match by chance stays rare, which rules out most pairs and all triples."""
+def candidate_pairs(part: int) -> tuple[tuple[Mistake, Mistake], ...]:
+    """The pairs to search. With all pairs, or with triples, chance matches would be common."""
     return tuple(
         (first, second)
         for first, second in combinations(catalogue(part), 2)
-        if first.id in _COMMONEST[part] or _retype_two_joker_patterns(first, second)
+        if first.id in _MOST_COMMON[part] or _affect_two_joker_patterns(first, second)
     )
 
 
-def _retype_two_joker_patterns(first: Mistake, second: Mistake) -> bool:
-    retyped = [each.pattern_level for each in (first, second) if each.pattern_level]
-    patterns = {each for each, level in retyped if "J" in each and level != LEFT_OUT}
+def _affect_two_joker_patterns(first: Mistake, second: Mistake) -> bool:
+    overrides = [each.pattern_level for each in (first, second) if each.pattern_level]
+    patterns = {each for each, level in overrides if "J" in each and level != LEFT_OUT}
     return len(patterns) == 2

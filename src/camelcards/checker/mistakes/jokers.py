@@ -1,10 +1,10 @@
-"""Mistakes in what jokers make of a hand."""
+"""Mistakes in how jokers change the type of a hand."""
 
 from collections.abc import Callable, Iterator
 
-from camelcards.checker.citing import type_in_words
-from camelcards.checker.mistakes.types import WRONG_FATES, type_of_groups
-from camelcards.checker.simulator import ABOVE_ALL, LEVEL_OF_TYPE, Mistake, Typing
+from camelcards.checker.evidence import describe_type
+from camelcards.checker.mistakes.types import WRONG_LEVELS, type_of_groups
+from camelcards.checker.simulator import ABOVE_ALL, LEVEL_OF_TYPE, Classifier, Mistake
 from camelcards.scoring.rules import (
     CARDS,
     HAND_TYPES,
@@ -25,18 +25,19 @@ _REST_IN_WORDS = {
 }
 _NUMBERS = ("no", "one", "two", "three", "four", "five")
 _JOIN_THE_COMMONEST = "All jokers should join the commonest of the other cards."
+_REMOVE_JOKERS_FIRST = "Take the jokers out of the hand before you count the other cards."
 
 
 def _others(cards: str) -> str:
     return cards.replace("J", "")
 
 
-def _jokers_copy(choose: Callable[[str], str], most: int = -1) -> Typing:
-    def typing(cards: str) -> HandType:
+def _jokers_copy(choose: Callable[[str], str], most: int = -1) -> Classifier:
+    def classify(cards: str) -> HandType:
         copied = choose(cards) if _others(cards) else "J"
         return TYPE_OF_SHAPE[shape(cards.replace("J", copied, most))]
 
-    return typing
+    return classify
 
 
 def _commonest(cards: str) -> str:
@@ -56,7 +57,7 @@ def _added_to_every_group(cards: str) -> HandType:
     return type_of_groups(*(size + cards.count("J") for size in shape(_others(cards)) or [0]))
 
 
-def _stepped_up(base: Typing) -> Typing:
+def _stepped_up(base: Classifier) -> Classifier:
     return lambda cards: HAND_TYPES[min(HAND_TYPES.index(base(cards)) + cards.count("J"), 6)]
 
 
@@ -64,12 +65,14 @@ def _without_jokers(cards: str) -> HandType:
     return type_of_groups(*shape(_others(cards)))
 
 
-def _rule(name: str, fault: str, typing: Typing, remedy: str = _JOIN_THE_COMMONEST) -> Mistake:
-    return Mistake(name, fault, remedy, joker_typing=typing)
+def _mistake(
+    name: str, description: str, classify: Classifier, remedy: str = _JOIN_THE_COMMONEST
+) -> Mistake:
+    return Mistake(name, description, remedy, classify_jokers=classify)
 
 
-def _j_is_picked(name: str, when: str, choose: Callable[[str], str]) -> Mistake:
-    return _rule(
+def _copies_joker(name: str, when: str, choose: Callable[[str], str]) -> Mistake:
+    return _mistake(
         f"joker_picked_as_commonest_{name}",
         f"When J itself is {when}, your jokers copy J, which changes nothing.",
         _jokers_copy(choose),
@@ -77,47 +80,43 @@ def _j_is_picked(name: str, when: str, choose: Callable[[str], str]) -> Mistake:
     )
 
 
-_TAKE_THEM_OUT = "Take the jokers out of the hand before you count the other cards."
+def _count_overflows(name: str, which_hands: str, classify: Classifier) -> Mistake:
+    description = (
+        "Your jokers are added to the largest group even when they are that group, so"
+        f" a count can pass five. {which_hands} falls through to high card."
+    )
+    return _mistake(f"jokers_counted_twice_{name}", description, classify, _REMOVE_JOKERS_FIRST)
+
+
 _ALWAYS_ACE = _jokers_copy(lambda _: "A")
-_WRONG_RULES = (
-    _j_is_picked(
+_WRONG_JOKER_RULES = (
+    _copies_joker(
         "unless_tied",
         "the commonest card",
         lambda cards: _commonest(_others(cards) + "J" * cards.count("J")),
     ),
-    _j_is_picked("if_first", "the first of the commonest cards", _commonest),
-    _j_is_picked(
+    _copies_joker("if_first", "the first of the commonest cards", _commonest),
+    _copies_joker(
         "if_last", "the last of the commonest cards", lambda cards: _commonest(cards[::-1])
     ),
-    _j_is_picked(
+    _copies_joker(
         "even_if_tied",
         "as common as any other card",
         lambda cards: _commonest("J" * cards.count("J") + _others(cards)),
     ),
-    _rule(
+    _mistake(
         "jokers_counted_twice",
         "Your jokers are added to the largest group while they also count as a group of their own.",
         _counted_twice,
-        _TAKE_THEM_OUT,
+        _REMOVE_JOKERS_FIRST,
     ),
-    *(
-        _rule(
-            f"jokers_counted_twice_{name}",
-            "Your jokers are added to the largest group even when they are that group, so"
-            f" a count can pass five. {fate}",
-            typing,
-            _TAKE_THEM_OUT,
-        )
-        for name, fate, typing in (
-            ("past_five_as_high_card", "Such a hand falls through to high card.", _past_five),
-            (
-                "past_five_as_high_card_but_JJJJJ",
-                "Such a hand, JJJJJ apart, falls through to high card.",
-                lambda cards: _past_five(cards) if _others(cards) else "five_of_a_kind",
-            ),
-        )
+    _count_overflows("past_five_as_high_card", "Such a hand", _past_five),
+    _count_overflows(
+        "past_five_as_high_card_but_JJJJJ",
+        "Such a hand, JJJJJ apart,",
+        lambda cards: _past_five(cards) if _others(cards) else "five_of_a_kind",
     ),
-    _rule(
+    _mistake(
         "joker_always_ace",
         "Your jokers always become aces, which helps only a hand whose commonest card is an ace.",
         _ALWAYS_ACE,
@@ -126,52 +125,52 @@ _WRONG_RULES = (
         "joker_always_ace_in_ties_too",
         "Your jokers are replaced by aces, both for the type and in ties.",
         f"{_JOIN_THE_COMMONEST} In ties a J stays a J, the weakest card.",
-        joker_typing=_ALWAYS_ACE,
-        tied_cards=lambda cards: cards.replace("J", "A"),
+        classify_jokers=_ALWAYS_ACE,
+        rewrite_for_ties=lambda cards: cards.replace("J", "A"),
     ),
-    _rule(
+    _mistake(
         "jokers_added_to_every_group",
         "Your jokers are added to every group of cards at once.",
         _added_to_every_group,
     ),
-    _rule(
+    _mistake(
         "joker_copies_highest_card",
         "Your jokers copy the highest card in the hand.",
         _jokers_copy(lambda cards: max(_others(cards), key=CARDS.index)),
     ),
-    _rule(
+    _mistake(
         "joker_copies_first_card",
         "Your jokers copy the first card that is not a joker.",
         _jokers_copy(lambda cards: _others(cards)[0]),
     ),
-    _rule(
+    _mistake(
         "joker_copies_rarest_card",
         "Your jokers copy the rarest of the other cards.",
         _jokers_copy(lambda cards: min(_others(cards), key=cards.count)),
     ),
-    _rule(
+    _mistake(
         "only_one_joker_played",
         "Only one joker in a hand is replaced, and the rest stay J.",
         _jokers_copy(lambda cards: _commonest(_others(cards)), most=1),
     ),
-    _rule(
+    _mistake(
         "joker_raises_type_one_step",
         "Each joker raises the other cards' type by one step, but a joker can skip a step: it"
         " turns one pair into three of a kind.",
         _stepped_up(_without_jokers),
     ),
-    _rule(
+    _mistake(
         "joker_raises_part_1_type_one_step",
         "Each joker raises the hand's type from part 1 by one step, but a joker can skip a step,"
         " and jokers are no group of their own.",
         _stepped_up(PARTS[1].hand_type),
     ),
-    _rule(
+    _mistake(
         "jokers_dropped",
         "Your jokers are taken out of the hand and never put back.",
         _without_jokers,
     ),
-    _rule(
+    _mistake(
         "jokers_not_wild",
         "J is weakest in your ties, but never stands in for another card.",
         PARTS[1].hand_type,
@@ -185,34 +184,37 @@ def mistakes(part: int) -> Iterator[Mistake]:
         "other_parts_total",
         f"This is the total under the rules of part {3 - part}.",
         "J is a joker in part 2 only.",
-        joker_typing=other.hand_type,
+        classify_jokers=other.hand_type,
         card_values=tuple(map(other.card_value, CARDS)),
     )
     if part == 1:
-        fault, remedy = "Your J stands in for other cards.", "In part 1 it is an ordinary jack."
-        yield _rule("jokers_wild_in_part_1", fault, other.hand_type, remedy)
+        description, remedy = (
+            "Your J stands in for other cards.",
+            "In part 1 it is an ordinary jack.",
+        )
+        yield _mistake("jokers_wild_in_part_1", description, other.hand_type, remedy)
         return
-    yield from _WRONG_RULES
+    yield from _WRONG_JOKER_RULES
     for pattern in (*JOKER_PATTERNS, *PLAIN_PATTERNS):
-        yield from _retypings(pattern)
+        yield from _pattern_mistakes(pattern)
 
 
-def _retypings(pattern: str) -> Iterator[Mistake]:
+def _pattern_mistakes(pattern: str) -> Iterator[Mistake]:
     right = PARTS[2].hand_type(pattern.translate(str.maketrans("abcde", "23456")))
-    for level, (name, fate) in WRONG_FATES.items():
+    for level, (name, outcome) in WRONG_LEVELS.items():
         if level != LEVEL_OF_TYPE[right]:
-            fault = f"Your program {fate.format(_in_words(pattern))}."
-            remedy = f"Such a hand is {type_in_words(right)}"
+            description = f"Your program {outcome.format(_describe_pattern(pattern))}."
+            remedy = f"Such a hand is {describe_type(right)}"
             remedy += ", and in ties each J is the weakest card." if level == ABOVE_ALL else "."
-            yield Mistake(f"{pattern}_{name}", fault, remedy, pattern_level=(pattern, level))
+            yield Mistake(f"{pattern}_{name}", description, remedy, pattern_level=(pattern, level))
 
 
-def _in_words(pattern: str) -> str:
+def _describe_pattern(pattern: str) -> str:
     count, rest = pattern.count("J"), shape(_others(pattern))
     jokers = f"{_NUMBERS[count]} joker{'s' * (count != 1)}"
     if not rest:
         return jokers
     if count == 0:
-        return f"{type_in_words(TYPE_OF_SHAPE[rest])} with {jokers}"
+        return f"{describe_type(TYPE_OF_SHAPE[rest])} with {jokers}"
     alike = f"{_NUMBERS[5 - count]} {'equal' if len(rest) == 1 else 'different'} cards"
     return f"{_REST_IN_WORDS.get(rest, alike)} with {jokers}"

@@ -1,17 +1,17 @@
-"""Mistakes in paying hands that were compared correctly."""
+"""Mistakes in adding up the winnings of hands that were compared correctly."""
 
 import numpy as np
 
 from camelcards.checker.simulator import Mistake
 
-_PAY_EVERY_HAND = "Loop over every hand, from the first to the last."
+_SUM_EVERY_HAND = "Loop over every hand, from the first to the last."
 
 MISTAKES = (
     Mistake(
         "ranks_reversed",
         "Your strongest hand has rank 1.",
         "Sort the other way: rank 1 is the weakest.",
-        paid=lambda order: order[::-1],
+        summed=lambda order: order[::-1],
     ),
     Mistake(
         "ranks_from_zero",
@@ -29,37 +29,37 @@ MISTAKES = (
         "hands_not_sorted",
         "Your bids are paid in the file's order.",
         "Check that the sorted list is the one you add up.",
-        paid=np.sort,
+        summed=np.sort,
     ),
     Mistake(
         "last_line_lost",
         "The last line of the input is not read.",
         "Read to the end, whether or not the file ends in a line break.",
-        paid=lambda order: order[order != order.max(initial=0)],
+        summed=lambda order: order[order != order.max(initial=0)],
     ),
     Mistake(
         "first_line_lost",
         "The first line of the input is not read.",
         "The input has no heading, so skip nothing.",
-        paid=lambda order: order[order != 0],
+        summed=lambda order: order[order != 0],
     ),
     Mistake(
         "strongest_hand_not_paid",
         "The loop that adds up the winnings stops one hand early.",
-        _PAY_EVERY_HAND,
-        paid=lambda order: order[:-1],
+        _SUM_EVERY_HAND,
+        summed=lambda order: order[:-1],
     ),
     Mistake(
         "weakest_hand_not_paid",
         "The loop that adds up the winnings starts one hand late.",
-        _PAY_EVERY_HAND,
-        paid=lambda order: order[1:],
+        _SUM_EVERY_HAND,
+        summed=lambda order: order[1:],
     ),
     Mistake(
         "weakest_bid_not_added",
         "Your ranks are right, but the sum starts at the second hand.",
-        _PAY_EVERY_HAND,
-        paid=lambda order: order[1:],
+        _SUM_EVERY_HAND,
+        summed=lambda order: order[1:],
         first_rank=2,
     ),
 )

@@ -6,8 +6,8 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from camelcards.checker.simulator import Mistake, TieBreak, as_number
-from camelcards.scoring.parsed_input import Integers
+from camelcards.checker.simulator import Mistake, TieBreak, pack_values
+from camelcards.scoring.parsed_input import IntArray
 from camelcards.scoring.rules import CARDS, PARTS
 
 _AS_DEALT = "Compare the cards one by one as dealt, from the left."
@@ -18,33 +18,33 @@ def _values(weakest_first: str, **replaced: int) -> tuple[int, ...]:
     return tuple(replaced.get(card, weakest_first.index(card)) for card in CARDS)
 
 
-def _high_to_low(values: Integers) -> Integers:
-    return as_number(np.sort(values)[:, ::-1])
+def _high_to_low(values: IntArray) -> IntArray:
+    return pack_values(np.sort(values)[:, ::-1])
 
 
-def _low_to_high(values: Integers) -> Integers:
-    return as_number(np.sort(values))
+def _low_to_high(values: IntArray) -> IntArray:
+    return pack_values(np.sort(values))
 
 
-def _as_poker(values: Integers) -> Integers:
+def _as_poker(values: IntArray) -> IntArray:
     group_sizes = (values[:, :, None] == values[:, None, :]).sum(axis=2)
-    return as_number(np.sort(group_sizes * 16 + values)[:, ::-1] % 16)
+    return pack_values(np.sort(group_sizes * 16 + values)[:, ::-1] % 16)
 
 
-def _first_cards(count: int, values: Integers) -> Integers:
-    return as_number(values[:, :count])
+def _first_cards(count: int, values: IntArray) -> IntArray:
+    return pack_values(values[:, :count])
 
 
-def _joined_as_number(values: Integers) -> Integers:
+def _joined_as_number(values: IntArray) -> IntArray:
     joined = np.zeros(len(values), np.int64)
     for column in values.T:
         joined = joined * np.where(column < 10, 10, 100) + column
     return joined
 
 
-def _joined_as_text(values: Integers) -> Integers:
+def _joined_as_text(values: IntArray) -> IntArray:
     # Text compares as numbers do once they are padded on the right to one length.
-    padding: Integers = 10 ** (values < 10).sum(axis=1)
+    padding: IntArray = 10 ** (values < 10).sum(axis=1)
     return _joined_as_number(values) * padding
 
 
@@ -61,25 +61,23 @@ def _played_as_lowest_commonest(cards: str) -> str:
     return cards.replace("J", max(others, key=cards.count))
 
 
-def _method(name: str, fault: str, tie_break: TieBreak) -> Mistake:
-    return Mistake(f"ties_{name}", fault, _AS_DEALT, tie_break=tie_break)
+def _ties(name: str, description: str, tie_break: TieBreak) -> Mistake:
+    return Mistake(f"ties_{name}", description, _AS_DEALT, tie_break=tie_break)
 
 
-_METHODS = (
-    _method("as_poker", "Your ties go as in poker, largest group first.", _as_poker),
-    _method("by_sorted_cards", "Your cards are sorted high to low before ties.", _high_to_low),
-    _method(
-        "by_cards_sorted_upwards",
-        "Your cards are sorted low to high before ties.",
-        _low_to_high,
+_WRONG_TIE_BREAKS = (
+    _ties("as_poker", "Your ties go as in poker, largest group first.", _as_poker),
+    _ties("by_sorted_cards", "Your cards are sorted high to low before ties.", _high_to_low),
+    _ties(
+        "by_cards_sorted_upwards", "Your cards are sorted low to high before ties.", _low_to_high
     ),
-    _method("by_highest_card", "Your ties go by the highest card.", lambda v: v.max(axis=1)),
-    _method("by_sum_of_cards", "Your ties go by the sum of the cards.", lambda v: v.sum(axis=1)),
-    _method("from_the_right", "Your ties start at the last card.", lambda v: as_number(v[:, ::-1])),
-    _method("reversed", "Within a type, your weaker hand wins.", lambda v: -as_number(v)),
-    _method("not_broken", "Hands of one type stay in the file's order.", partial(_first_cards, 0)),
+    _ties("by_highest_card", "Your ties go by the highest card.", lambda v: v.max(axis=1)),
+    _ties("by_sum_of_cards", "Your ties go by the sum of the cards.", lambda v: v.sum(axis=1)),
+    _ties("from_the_right", "Your ties start at the last card.", lambda v: pack_values(v[:, ::-1])),
+    _ties("reversed", "Within a type, your weaker hand wins.", lambda v: -pack_values(v)),
+    _ties("not_broken", "Hands of one type stay in the file's order.", partial(_first_cards, 0)),
     *(
-        _method(f"stop_after_card_{n}", f"Your ties stop after card {n}.", partial(_first_cards, n))
+        _ties(f"stop_after_card_{n}", f"Your ties stop after card {n}.", partial(_first_cards, n))
         for n in range(1, 5)
     ),
 )
@@ -94,13 +92,13 @@ _JOKER_VALUES = (
         "joker_ties_as_played_card",
         "In ties, your J takes the value of the card that it stands for.",
         _JOKER_IS_WEAKEST,
-        tied_cards=PARTS[2].played_as,
+        rewrite_for_ties=PARTS[2].played_as,
     ),
     Mistake(
         "joker_ties_as_first_commonest_card",
         "In ties, your J takes the value of the first commonest card.",
         _JOKER_IS_WEAKEST,
-        tied_cards=_played_as_first_commonest,
+        rewrite_for_ties=_played_as_first_commonest,
     ),
     Mistake(
         "joker_ties_highest",
@@ -115,7 +113,7 @@ def mistakes(part: int) -> Iterator[Mistake]:
     if part == 2:
         yield from _JOKER_VALUES
         yield from _ties_on_the_played_hand()
-    yield from _METHODS
+    yield from _WRONG_TIE_BREAKS
     yield from _wrong_card_orders(PARTS[part].cards_weakest_first)
     yield from _packed_values(part)
 
@@ -133,55 +131,61 @@ def _ties_on_the_played_hand() -> Iterator[Mistake]:
         "_lowest_commonest": _played_as_lowest_commonest,
     }
     arrangements: dict[str, tuple[str, TieBreak]] = {
-        "": ("", as_number),
+        "": ("", pack_values),
         "_sorted": (" and its cards sorted high to low", _high_to_low),
         "_sorted_upwards": (" and its cards sorted low to high", _low_to_high),
         "_as_poker": (" and its largest group first", _as_poker),
     }
     for (choice, play), (suffix, (how, tie_break)) in product(plays.items(), arrangements.items()):
-        # Unsorted, these two are among the joker's values above.
+        # Without sorting, these two would duplicate entries of `_JOKER_VALUES`.
         if suffix or choice not in ("", "_first_commonest"):
             yield Mistake(
                 f"ties_on_played_hand{choice}{suffix}",
                 f"Your ties are decided on the hand with its jokers replaced{how}.",
                 "Replace jokers only to find the type, and keep the hand as dealt for ties."
                 f" {_JOKER_IS_WEAKEST}",
-                tied_cards=play,
+                rewrite_for_ties=play,
                 tie_break=tie_break,
             )
 
 
 def _wrong_card_orders(right: str) -> Iterator[Mistake]:
-    def wrong_order(name: str, fault: str, values: tuple[int, ...]) -> Mistake:
+    def wrong_order(name: str, description: str, values: tuple[int, ...]) -> Mistake:
         remedy = f"From weakest to strongest, the cards are {' '.join(right)}."
-        return Mistake(name, fault, remedy, card_values=values)
+        return Mistake(name, description, remedy, card_values=values)
 
     in_ascii = "".join(sorted(right))
-    fault = "Your cards are compared as text, so the letters rank in alphabetical order."
-    yield wrong_order("ties_in_ascii_order", fault, _values(in_ascii))
+    description = "Your cards are compared as text, so the letters rank in alphabetical order."
+    yield wrong_order("ties_in_ascii_order", description, _values(in_ascii))
     if right.startswith("J"):
-        yield wrong_order("ties_in_ascii_order_but_J", fault, _values("J23456789AKQT"))
+        yield wrong_order("ties_in_ascii_order_but_J", description, _values("J23456789AKQT"))
     digits_last = right.replace("23456789", "") + "23456789"
-    fault = "Your digits beat your letters, as when a character's code is taken for its value."
-    yield wrong_order("digits_above_letters", fault, _values(digits_last))
+    description = (
+        "Your digits beat your letters, as when a character's code is taken for its value."
+    )
+    yield wrong_order("digits_above_letters", description, _values(digits_last))
     all_alike = _values(right, **dict.fromkeys("23456789", right.index("2")))
     yield wrong_order("digits_all_equal", "Your 2 to 9 all have the same value.", all_alike)
     backwards = right.replace("23456789", "98765432")
     yield wrong_order("digits_reversed", "Your 2 to 9 run backwards.", _values(backwards))
-    fault = "Your T is as strong as an A, as when T is renamed to A before A is renamed."
-    yield wrong_order("T_ties_as_A", fault, _values(right, T=right.index("A")))
+    description = "Your T is as strong as an A, as when T is renamed to A before A is renamed."
+    yield wrong_order("T_ties_as_A", description, _values(right, T=right.index("A")))
     for low, high in pairwise(right):
         swapped = _values(right.replace(low + high, high + low))
         yield wrong_order(f"{low}_above_{high}", f"Your {low} beats your {high}.", swapped)
         equal = _values(right, **{low: right.index(high)})
         yield wrong_order(f"{low}_equals_{high}", f"Your {low} and {high} are equal.", equal)
     for card in right[2:]:
-        fault = f"Your {card} is the weakest card, as when it is missing from a list of values."
-        yield wrong_order(f"{card}_ties_lowest", fault, _values(card + right.replace(card, "")))
+        description = (
+            f"Your {card} is the weakest card, as when it is missing from a list of values."
+        )
+        yield wrong_order(
+            f"{card}_ties_lowest", description, _values(card + right.replace(card, ""))
+        )
 
 
 def _packed_values(part: int) -> Iterator[Mistake]:
-    """A hand made into one number, in which a high card spills over into its neighbour's place."""
+    """Mistakes that pack a hand into one number, so that a high card carries into the next."""
     face_values = {"": tuple(PARTS[part].card_value(card) + 3 - part for card in CARDS)}
     if part == 2:
         # Programs that keep Q, K and A at 12, 13 and 14.
@@ -197,7 +201,7 @@ def _packed_values(part: int) -> Iterator[Mistake]:
                     " outweighs the one before it.",
                     remedy,
                     card_values=values,
-                    tie_break=partial(as_number, base=base),
+                    tie_break=partial(pack_values, base=base),
                 )
         for form, join in (("text", _joined_as_text), ("number", _joined_as_number)):
             yield Mistake(

@@ -1,7 +1,8 @@
-"""Read a program's ranking out of whatever it printed, or say why that cannot be certain.
+"""Extract a program's ranking from its output (a *printout*), or say why that is uncertain.
 
-No format is known here. `runs` finds the lists that cover the input once, `layouts` the orders
-that each may stand for, and `trends` which of those are sorted. This module picks among them.
+No output format is built in. `tokenizer` finds the input's hands in the text, `list_finder` the
+lists that hold each hand once, and `layouts` the orders that a list may mean. `sortedness` measures
+which of those are sorted, and this module picks one.
 """
 
 import re
@@ -9,173 +10,172 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from camelcards.checker.citing import cite, first_few
-from camelcards.checker.printouts.layouts import (
-    Order,
-    indexes_of,
-    listed_by_something_else,
-    orders_in,
-)
-from camelcards.checker.printouts.runs import find_runs
-from camelcards.checker.printouts.sightings import Sightings, sightings_by_spelling
-from camelcards.checker.printouts.trends import (
-    ENOUGH_TO_TELL,
-    best_trend,
-    is_in_order,
-    plainly_falls,
-    trend,
-)
-from camelcards.checker.printouts.words import Printout, Unreadable
-from camelcards.scoring.parsed_input import Deal, Integers
+from camelcards.checker.evidence import cite, cite_first_few
+from camelcards.checker.printouts import sortedness
+from camelcards.checker.printouts.layouts import Ordering, indexes_of, orderings_of, unsorted_reason
+from camelcards.checker.printouts.list_finder import find_lists
+from camelcards.checker.printouts.sortedness import clearly_descends, is_in_order, measure_trend
+from camelcards.checker.printouts.tokenizer import HandMatches, Printout, Unreadable, find_matches
+from camelcards.scoring.parsed_input import IntArray, ParsedInput
 
-# A list that fits this much worse than the best is a stage of the sort.
-_HALF_SORTED = 0.2
+# A list whose fit is this far below the best is taken for an intermediate stage of the sort.
+_MAX_FIT_GAP = 0.2
 _NAME_OF_PART = {1: re.compile(r"PART[ _]?(1|ONE)\b"), 2: re.compile(r"PART[ _]?(2|TWO)\b")}
 
 
 @dataclass(frozen=True)
-class Reading:
-    """A ranking as indexes into the deal, weakest first, and how it was read, in words."""
+class ParsedRanking:
+    """A ranking as indexes into the input, weakest first, and a description of how it was read."""
 
-    order: Integers
-    how: str
+    order: IntArray
+    description: str
     strongest_first: bool
 
 
-def paid(deal: Deal, order: Integers) -> int:
-    return int(deal.bids[order] @ np.arange(1, len(order) + 1))
-
-
-def read_rankings(text: str, deal: Deal, part: int, total: int | None) -> list[Reading]:
-    """Each list that may be the program's ranking for this part. Raises `Unreadable` for none."""
+def parse_rankings(
+    text: str, parsed: ParsedInput, part: int, total: int | None
+) -> list[ParsedRanking]:
+    """The lists that may be the ranking for this part. Raises `Unreadable` if none is."""
     printout = Printout(text)
-    spellings = list(sightings_by_spelling(printout, deal))
-    runs = find_runs(printout, spellings, deal)
-    if not runs:
-        raise Unreadable(_why_no_list(spellings, deal))
-    readings = _sorted_ones(printout, runs, deal, part, total)
+    spellings = list(find_matches(printout, parsed))
+    lists = find_lists(printout, spellings, parsed)
+    if not lists:
+        raise Unreadable(_why_no_list(spellings, parsed))
+    rankings = _sorted_rankings(printout, lists, parsed, part, total)
 
-    ours = _for_this_part(readings, deal, part)
-    if paying := [each for each in readings if paid(deal, each.order) == total]:
-        # The other part's total, given by mistake, says nothing against this part's list.
-        return _for_this_part(paying, deal, part) or ours or paying
-    if not ours and _different(readings) == 1:
-        _rule_out_the_other_part(printout, spellings[0], runs, part)
-    rest = [each for each in readings if not _is_only_for(3 - part, deal.codes[each.order])]
-    if len(deal) < ENOUGH_TO_TELL:
-        # Unless the log says so, a list that fits the other part may be this one's, with a bug.
-        is_right = any(is_in_order(deal.codes[each.order], part) for each in ours)
+    for_part = _for_this_part(rankings, parsed, part)
+    if with_total := [each for each in rankings if parsed.total(each.order) == total]:
+        # If the user gave the other part's total by mistake, still prefer this part's list.
+        return _for_this_part(with_total, parsed, part) or for_part or with_total
+    if not for_part and _count_distinct(rankings) == 1:
+        _reject_other_part(printout, spellings[0], lists, part)
+    rest = [each for each in rankings if not _is_only_for(3 - part, parsed.codes[each.order])]
+    if len(parsed) < sortedness.MIN_HANDS_FOR_TREND:
+        # Unless the output has both parts, a list that fits the other part may be this part's list,
+        # sorted with a bug.
+        is_right = any(is_in_order(parsed.codes[each.order], part) for each in for_part)
         has_both = is_right or _NAME_OF_PART[3 - part].search(printout.text)
-        rivals = rest if rest and has_both else readings
-        return [_beyond_chance(rivals, spellings[0], runs, deal, part)]
-    return ours or rest or readings
+        candidates = rest if rest and has_both else rankings
+        return [_pick_short_list(candidates, spellings[0], lists, parsed, part)]
+    return for_part or rest or rankings
 
 
-def _sorted_ones(
-    printout: Printout, runs: list[Sightings], deal: Deal, part: int, total: int | None
-) -> list[Reading]:
-    readings, doubts = [], []
-    for number, run in enumerate(runs, 1):
-        which = f"from list {number} of {len(runs)}" if len(runs) > 1 else ""
-        for order in orders_in(printout, run, deal):
+def _sorted_rankings(
+    printout: Printout, lists: list[HandMatches], parsed: ParsedInput, part: int, total: int | None
+) -> list[ParsedRanking]:
+    rankings, doubts = [], []
+    for number, listing in enumerate(lists, 1):
+        which = f"from list {number} of {len(lists)}" if len(lists) > 1 else ""
+        for order in orderings_of(printout, listing, parsed):
             try:
-                readings.append(_oriented(order, deal, part, total, which))
+                rankings.append(_orient(order, parsed, part, total, which))
             except Unreadable as doubt:
                 doubts.append(doubt)
-    if readings:
-        return readings
-    # An input that is already sorted leaves the program nothing to move.
-    if is_in_order(runs[-1].codes, part):
-        return [Reading(indexes_of(runs[-1].codes, deal), "weakest first", False)]
+    if rankings:
+        return rankings
+    # A list in the input's own order is the ranking if the input was already sorted.
+    if is_in_order(lists[-1].codes, part):
+        return [ParsedRanking(indexes_of(lists[-1].codes, parsed), "weakest first", False)]
     raise doubts[-1]
 
 
-def _oriented(order: Order, deal: Deal, part: int, total: int | None, which: str) -> Reading:
-    """The trend gives the direction. Where it cannot, a total that the list pays does."""
-    _, shape = best_trend(order.codes)
-    either_way = {False: indexes_of(order.codes, deal), True: indexes_of(order.codes[::-1], deal)}
-    paying = [falls for falls, indexes in either_way.items() if paid(deal, indexes) == total]
-    falls = shape.falls
-    is_plain = plainly_falls(order.codes, part) if falls else shape.fit >= 1 and not shape.is_torn
-    if paying and (order.doubt or not is_plain):
-        falls = paying[0]
+def _orient(
+    order: Ordering, parsed: ParsedInput, part: int, total: int | None, which: str
+) -> ParsedRanking:
+    """Turn a list weakest first, by its trend or, if that is unclear, by the user's total."""
+    _, trend = sortedness.best_trend(order.codes)
+    orders = [indexes_of(order.codes[::step], parsed) for step in (1, -1)]
+    totals = [parsed.total(each) for each in orders]
+    descending = trend.is_descending
+    is_clear = trend.fit >= 1 and not trend.is_conflicting
+    if descending:
+        is_clear = clearly_descends(order.codes, part)
+    if total in totals and (order.doubt or not is_clear):
+        descending = totals[0] != total
     elif order.doubt:
         raise Unreadable(order.doubt)
-    elif not shape.is_sorted:
+    elif not trend.is_sorted:
         raise Unreadable("It lists every hand, but in no order of strength.")
-    elif falls and shape.is_torn:
+    elif descending and trend.is_conflicting:
         raise Unreadable(
             "It runs partly from strong to weak and partly from weak to strong, so either end"
             " could be rank 1."
         )
-    how = (which, order.layout, "strongest first" if falls else "weakest first")
-    return Reading(either_way[falls], ", ".join(filter(None, how)), falls)
+    description = (which, order.layout, "strongest first" if descending else "weakest first")
+    return ParsedRanking(orders[descending], ", ".join(filter(None, description)), descending)
 
 
-def _for_this_part(readings: list[Reading], deal: Deal, part: int) -> list[Reading]:
+def _for_this_part(
+    rankings: list[ParsedRanking], parsed: ParsedInput, part: int
+) -> list[ParsedRanking]:
     fits = []
-    for reading in readings:
-        codes = deal.codes[reading.order]
+    for ranking in rankings:
+        codes = parsed.codes[ranking.order]
         if is_in_order(codes, part):
-            return [reading]
-        if (fit := trend(codes, part).fit) >= trend(codes, 3 - part).fit:
-            fits.append((fit, reading))
+            return [ranking]
+        if (fit := measure_trend(codes, part).fit) >= measure_trend(codes, 3 - part).fit:
+            fits.append((fit, ranking))
     best = max((fit for fit, _ in fits), default=0)
-    return [reading for fit, reading in fits if fit >= best - _HALF_SORTED]
+    return [ranking for fit, ranking in fits if fit >= best - _MAX_FIT_GAP]
 
 
-def _rule_out_the_other_part(
-    printout: Printout, seen: Sightings, runs: list[Sightings], part: int
+def _reject_other_part(
+    printout: Printout, matches: HandMatches, lists: list[HandMatches], part: int
 ) -> None:
-    """A lone list that fits the other part is a fault, unless this part's may be elsewhere."""
-    elsewhere = np.ones(len(seen), bool)
-    for run in runs:
-        elsewhere &= (seen.first < run.first[0]) | (seen.first > run.last[-1])
-    if _NAME_OF_PART[3 - part].search(printout.text) or 4 * elsewhere.sum() > len(runs[0]):
+    """Raise if the only list fits the other part, and this part's may be elsewhere in the text."""
+    elsewhere = np.ones(len(matches), bool)
+    for listing in lists:
+        elsewhere &= (matches.first < listing.first[0]) | (matches.first > listing.last[-1])
+    if _NAME_OF_PART[3 - part].search(printout.text) or 4 * elsewhere.sum() > len(lists[0]):
         raise Unreadable(f"Its only whole list of sorted hands seems to be for part {3 - part}.")
 
 
-def _beyond_chance(
-    readings: list[Reading], seen: Sightings, runs: list[Sightings], deal: Deal, part: int
-) -> Reading:
-    """A few hands soon cover the input by chance, and show no trend. Only a plain list will do."""
-    reading = readings[-1]
-    is_right = is_in_order(deal.codes[reading.order], part)
-    mentions = np.count_nonzero(np.diff(seen.codes, prepend=-1))
-    has_strays = mentions > sum(map(len, runs)) and not is_right
+def _pick_short_list(
+    rankings: list[ParsedRanking],
+    matches: HandMatches,
+    lists: list[HandMatches],
+    parsed: ParsedInput,
+    part: int,
+) -> ParsedRanking:
+    """A few hands form lists by chance and show no trend, so accept only an unambiguous list."""
+    ranking = rankings[-1]
+    is_right = is_in_order(parsed.codes[ranking.order], part)
+    mentions = np.count_nonzero(np.diff(matches.codes, prepend=-1))
+    has_strays = mentions > sum(map(len, lists)) and not is_right
 
-    def is_a_rival(codes: Integers) -> bool:
-        is_unsorted = listed_by_something_else(codes, deal) and not is_in_order(codes, part)
+    def is_alternative(codes: IntArray) -> bool:
+        is_unsorted = unsorted_reason(codes, parsed) and not is_in_order(codes, part)
         return not is_unsorted and not any(
-            np.array_equal(each, deal.codes[reading.order]) or _is_only_for(3 - part, each)
+            np.array_equal(each, parsed.codes[ranking.order]) or _is_only_for(3 - part, each)
             for each in (codes, codes[::-1])
         )
 
-    if _different(readings) > 1 or has_strays or any(is_a_rival(run.codes) for run in runs):
+    has_alternative = any(is_alternative(listing.codes) for listing in lists)
+    if _count_distinct(rankings) > 1 or has_strays or has_alternative:
         raise Unreadable("It names these few hands too often to tell which list is the ranking.")
-    if reading.strongest_first and not plainly_falls(deal.codes[reading.order[::-1]], part):
+    if ranking.strongest_first and not clearly_descends(parsed.codes[ranking.order[::-1]], part):
         raise Unreadable("With so few hands, either end of its list could be rank 1.")
-    return reading
+    return ranking
 
 
-def _is_only_for(part: int, codes: Integers) -> bool:
+def _is_only_for(part: int, codes: IntArray) -> bool:
     return is_in_order(codes, part) and not is_in_order(codes, 3 - part)
 
 
-def _different(readings: list[Reading]) -> int:
-    return len({each.order.tobytes() for each in readings})
+def _count_distinct(rankings: list[ParsedRanking]) -> int:
+    return len({each.order.tobytes() for each in rankings})
 
 
-def _why_no_list(spellings: list[Sightings], deal: Deal) -> str:
-    absent = min((np.flatnonzero(~np.isin(deal.codes, seen.codes)) for seen in spellings), key=len)
-    if len(absent) == len(deal):
+def _why_no_list(spellings: list[HandMatches], parsed: ParsedInput) -> str:
+    absent = min((np.flatnonzero(~np.isin(parsed.codes, m.codes)) for m in spellings), key=len)
+    if len(absent) == len(parsed):
         return "It has no hands of this input."
     if len(absent) == 0:
         return "It names every hand, but has no list that holds each of them once."
-    shown = f"It shows only {len(deal) - len(absent):,} of the input's {len(deal):,} hands."
-    if all("J" in cite(deal, index).cards for index in absent[:50]) and len(absent) > 1:
+    shown = f"It shows only {len(parsed) - len(absent):,} of the input's {len(parsed):,} hands."
+    if all("J" in cite(parsed, index).cards for index in absent[:50]) and len(absent) > 1:
         return f"{shown} Those with a J seem to be printed as something else."
-    if 2 * len(absent) > len(deal):
+    if 2 * len(absent) > len(parsed):
         return shown
-    _, names = first_few(deal, absent)
+    _, names = cite_first_few(parsed, absent)
     return f"{shown} If that is your program's whole list, it loses or rewrites {names}."

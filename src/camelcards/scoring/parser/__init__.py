@@ -1,25 +1,25 @@
-"""The one parser: the bytes of a file in, a `Deal` or `InvalidInput` out."""
+"""Parse an input file into a `ParsedInput`, or raise `InvalidInput`."""
 
-from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS, MAX_TOTAL, Deal
-from camelcards.scoring.parser.clean import read_clean
-from camelcards.scoring.parser.errors import unusable_file
-from camelcards.scoring.parser.tolerant import read_tolerantly
+from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS, MAX_TOTAL, ParsedInput
+from camelcards.scoring.parser.errors import invalid_file
+from camelcards.scoring.parser.fast_path import parse_fast
+from camelcards.scoring.parser.line_by_line import parse_line_by_line
 
 
-def parse_input(content: str | bytes) -> Deal:
+def parse_input(content: str | bytes) -> ParsedInput:
     data = as_bytes(content)
     if len(data) > MAX_BYTES:
-        raise unusable_file(f"The input is larger than {MAX_BYTES >> 20} MiB.")
-    deal = read_clean(data) or read_tolerantly(data)
-    if len(deal) > MAX_HANDS:
-        raise unusable_file(f"The input has more than {MAX_HANDS:,} hands.")
+        raise invalid_file(f"The input is larger than {MAX_BYTES >> 20} MiB.")
+    parsed = parse_fast(data) or parse_line_by_line(data)
+    if len(parsed) > MAX_HANDS:
+        raise invalid_file(f"The input has more than {MAX_HANDS:,} hands.")
     # A float sum cannot overflow, and is exact up to the limit.
-    if len(deal) * int(deal.bids.sum(dtype=float)) > MAX_TOTAL:
-        raise unusable_file(
+    if len(parsed) * int(parsed.bids.sum(dtype=float)) > MAX_TOTAL:
+        raise invalid_file(
             "The bids are too large: the number of hands times the sum of the bids must be at"
             " most 2^53 - 1, so that every total is exact."
         )
-    return deal
+    return parsed
 
 
 def as_bytes(content: str | bytes) -> bytes:

@@ -1,10 +1,10 @@
-"""How the parser says what is wrong with a file."""
+"""The parser's errors, and helpers that format their messages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 MAX_REPORTED_ERRORS = 20
-_TOO_MANY = f" (and more than {MAX_REPORTED_ERRORS - 1} other faults)"
+_TRUNCATED_SUFFIX = f" (and more than {MAX_REPORTED_ERRORS - 1} other faults)"
 _MAX_QUOTED_CHARACTERS = 24
 
 
@@ -35,30 +35,30 @@ class InvalidInput(ValueError):
     def __str__(self) -> str:
         first, others = self.errors[0], self._count - 1
         if self._count > MAX_REPORTED_ERRORS:
-            return f"{first}{_TOO_MANY}"
+            return f"{first}{_TRUNCATED_SUFFIX}"
         return f"{first} (and {others} more fault{'s' * (others > 1)})" if others else str(first)
 
 
 def list_faults(detail: str, errors: Sequence[InputError]) -> list[str]:
-    """A line for each fault of a refusal, a problem or a failed job, and one if there are more."""
-    more = [f"There are more faults than these {len(errors)}."] * detail.endswith(_TOO_MANY)
+    """The lines to show for an input's errors, with a last one if the list was truncated."""
+    more = [f"There are more faults than these {len(errors)}."] * detail.endswith(_TRUNCATED_SUFFIX)
     return [*map(str, errors), *more] or [detail]
 
 
-def unusable_file(message: str) -> InvalidInput:
+def invalid_file(message: str) -> InvalidInput:
     return InvalidInput([InputError(None, message)])
 
 
 class BadLine(Exception):
-    """Raised by code that sees one line and does not know its number."""
+    """An error in one line. The caller knows the line number, and makes an `InputError` of it."""
 
 
 def quoted(text: str) -> str:
-    """A user's text for a message: short, and with control characters escaped."""
+    """A user's text for a message: truncated, and with control characters escaped."""
     cut = len(text) > _MAX_QUOTED_CHARACTERS
     return repr(text[:_MAX_QUOTED_CHARACTERS] + "..." * cut)
 
 
-def describe_lines(first_few: Sequence[int], count: int) -> str:
-    listed = ", ".join(map(str, first_few)) + ", ..." * (count > len(first_few))
+def describe_lines(cite_first_few: Sequence[int], count: int) -> str:
+    listed = ", ".join(map(str, cite_first_few)) + ", ..." * (count > len(cite_first_few))
     return f"1 line (line {listed})" if count == 1 else f"{count:,} lines (lines {listed})"

@@ -20,10 +20,11 @@ def diagnose(program, part=2, text=INPUT):
     return found
 
 
-def test_buggy_solvers_reach_their_smallest_input_in_few_runs():
+@pytest.mark.parametrize("step", [92, pytest.param(23, marks=pytest.mark.slow)])
+def test_buggy_solvers_reach_their_smallest_input_in_few_runs(step):
     runs = []
     for part in (1, 2):
-        for mistake in catalogue(part)[::23]:
+        for mistake in catalogue(part)[::step]:
             solver = Solver(part, mistake.id)
             found = diagnose(program_of(solver), part)
             assert found.correct == (solver.total(INPUT) == Solver(part).total(INPUT))
@@ -91,7 +92,7 @@ def test_a_bug_that_needs_many_hands_is_shrunk_within_the_budget():
 
 
 @pytest.mark.parametrize("form", ["{}", "{:,}", "{:_}", "{}n"])
-def test_a_crash_is_shrunk_and_its_last_words_hide_the_answer(form):
+def test_a_crash_is_shrunk_and_its_stderr_hides_the_answer(form):
     def program(text):
         if "JJJJJ" in text:
             return ProgramRun("", f"IndexError after {form.format(Solver(2).total(INPUT))}", 1)
@@ -124,7 +125,7 @@ def test_a_running_sum_is_not_taken_for_the_total(ending):
 def test_a_fixed_number_of_hands_is_not_passed_off_as_the_bug():
     def program(text):
         bids = [int(bid) for _, bid in BUGGY.ranking(text)]
-        return ProgramRun(str(sum((300 - place) * bid for place, bid in enumerate(bids[::-1]))))
+        return ProgramRun(str(sum((300 - index) * bid for index, bid in enumerate(bids[::-1]))))
 
     found = diagnose(program)
     assert (found.correct, found.input) == (False, None)
@@ -153,7 +154,7 @@ CHANGING = count(10**7)
 
 
 @pytest.mark.parametrize(
-    ("program", "said"),
+    ("program", "message"),
     [
         (lambda text: ProgramRun("done"), "no number"),
         (ProgramRun, "no number that could be a total"),
@@ -166,7 +167,7 @@ CHANGING = count(10**7)
         (lambda text: ProgramRun(f"{Solver(2).total(text):g}"), "rounded"),
     ],
 )
-def test_a_program_with_no_total_to_follow_gets_a_plain_message(program, said):
+def test_a_program_with_no_total_to_follow_gets_a_plain_message(program, message):
     found = diagnose(program)
     assert (found.correct, found.input) == (False, None)
-    assert said in found.message
+    assert message in found.message

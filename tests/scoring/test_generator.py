@@ -15,7 +15,7 @@ def test_a_seed_decides_the_input():
     assert generate() != generate()
 
 
-@pytest.mark.parametrize("count", [1, 5, 19, 1000, 100_000])
+@pytest.mark.parametrize("count", [1, 5, 19, 1000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_hands_are_distinct_and_each_bid_comes_once(count):
     text = generate(count, seed=count)
     assert len(set(hands_of(text))) == count
@@ -29,10 +29,14 @@ def test_every_joker_pattern_is_there(count):
     assert len({(cards.count("J"), naive.shape(cards.replace("J", ""))) for cards in hands}) == 19
 
 
-def test_the_mix_is_the_puzzles_while_each_type_lasts():
+def test_the_mix_of_types_is_the_puzzles():
     shapes = Counter(map(naive.shape, hands_of(generate(seed=4))))
     expected = {"11111": 200, "2111": 250, "221": 170, "311": 180, "32": 100, "41": 100, "5": 2}
     assert shapes == pytest.approx(expected, abs=1)
+
+
+@pytest.mark.slow
+def test_other_types_fill_in_when_one_runs_out():
     shapes = Counter(map(naive.shape, hands_of(generate(100_000, seed=4))))
     assert (shapes["311"], shapes["32"], shapes["41"]) == (17_160, 1560, 780)
     assert shapes["11111"] / shapes["2111"] == pytest.approx(20 / 25, abs=0.001)

@@ -1,8 +1,8 @@
-"""The fast path: parse a file of `32T3K 765` lines as arrays, with no loop over its lines.
+"""Parse a file of plain `32T3K 765` lines with NumPy, with no Python loop over its lines.
 
-It takes two 8-byte words from every line. The first begins with the cards and the space. The last
-ends with the bid. Tables that are indexed by two bytes at a time turn both into numbers, and
-answer with a large negative one for bytes that do not belong there.
+Two 8-byte words are read from each line: the first starts with the cards and the space, and the
+last ends with the bid. Look-up tables indexed by pairs of bytes turn both into numbers. An invalid
+pair gives a large negative number, so one `min` validates the whole file.
 """
 
 from collections.abc import Iterable
@@ -11,17 +11,17 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from camelcards.scoring.parsed_input import Deal, Integers
+from camelcards.scoring.parsed_input import IntArray, ParsedInput
 from camelcards.scoring.rules import CARDS, HAND_SIZE
 
 _WORD = 8
 _BID_OFFSET = HAND_SIZE + 1
-_NOT_ALLOWED = -(2**40)
+_INVALID = -(2**40)
 _DIGITS = "0123456789"
 
 
-def _pair_table(first: str, second: str) -> Integers:
-    table = np.full(2**16, _NOT_ALLOWED)
+def _pair_table(first: str, second: str) -> IntArray:
+    table = np.full(2**16, _INVALID)
     for value, (left, right) in enumerate(product(first, second)):
         table[ord(left) | ord(right) << 8] = value
     return table
@@ -36,16 +36,16 @@ def _words(patterns: Iterable[bytes]) -> NDArray[np.uint64]:
     return np.frombuffer(b"".join(patterns), "<u8")
 
 
-# By a bid's length: which bytes of the last word are the bid, and zeros to stand before them.
-_BID_BYTES = _words((b"\xff" * length).rjust(_WORD, b"\0") for length in range(_WORD + 1))
+# Indexed by a bid's length: the mask of its bytes in the last word, and the "0"s to pad it with.
+_BID_MASKS = _words((b"\xff" * length).rjust(_WORD, b"\0") for length in range(_WORD + 1))
 _LEADING_ZEROS = _words((b"\0" * length).rjust(_WORD, b"0") for length in range(_WORD + 1))
 
 
-def read_clean(data: bytes) -> Deal | None:
-    """The deal, or None if the file is anything but clean."""
+def parse_fast(data: bytes) -> ParsedInput | None:
+    """None if any line is not exactly five upper-case cards, a space and up to eight digits."""
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
-    # The newline in front puts one before every line, and makes room for the first last word.
+    # With a leading newline every line follows one, and even a 7-byte first line has a last word.
     data = b"".join((b"\n", data, b"" if data.endswith(b"\n") else b"\n"))
     if data[1 + HAND_SIZE : 1 + _BID_OFFSET] != b" ":
         return None
@@ -64,10 +64,10 @@ def read_clean(data: bytes) -> Deal | None:
     bids = _read_bids(word_at[ends - _WORD], bid_lengths, longest_bid)
     if codes.min() < 0 or bids.min() < 0:
         return None
-    return Deal(np.arange(1, len(codes) + 1), codes, bids)
+    return ParsedInput(np.arange(1, len(codes) + 1), codes, bids)
 
 
-def _read_cards(first_words: NDArray[np.uint64]) -> Integers:
+def _read_cards(first_words: NDArray[np.uint64]) -> IntArray:
     pairs = first_words.view("<u2")
     codes = _TWO_CARDS.take(pairs[0::4])
     codes *= len(CARDS) ** 2
@@ -77,8 +77,8 @@ def _read_cards(first_words: NDArray[np.uint64]) -> Integers:
     return codes
 
 
-def _read_bids(last_words: NDArray[np.uint64], lengths: Integers, longest: int) -> Integers:
-    last_words &= _BID_BYTES.take(lengths)
+def _read_bids(last_words: NDArray[np.uint64], lengths: IntArray, longest: int) -> IntArray:
+    last_words &= _BID_MASKS.take(lengths)
     last_words |= _LEADING_ZEROS.take(lengths)
     pairs = last_words.view("<u2")
     first_pair = (_WORD - longest) // 2

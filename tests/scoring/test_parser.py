@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camelcards import InvalidInput, score
-from camelcards.scoring.parser.clean import read_clean
 from camelcards.scoring.parser.decoding import decode
-from camelcards.scoring.parser.tolerant import read_tolerantly
+from camelcards.scoring.parser.fast_path import parse_fast
+from camelcards.scoring.parser.line_by_line import parse_line_by_line
 from tests.support.samples import BAD_CASES, EXAMPLE, GOOD_CASES, INPUTS
 
 WORDS_FOR_CAUSE = {
@@ -28,7 +28,7 @@ WORDS_FOR_CAUSE = {
 }
 
 
-def refusal(content):
+def errors_of(content):
     with pytest.raises(InvalidInput) as caught:
         score(content)
     return caught.value.errors
@@ -47,7 +47,7 @@ def test_a_good_file_gives_its_totals(case):
 
 @pytest.mark.parametrize("case", BAD_CASES, ids=lambda case: case["file"])
 def test_a_bad_file_is_refused_with_its_line_and_cause(case):
-    first = refusal((INPUTS / case["file"]).read_bytes())[0]
+    first = errors_of((INPUTS / case["file"]).read_bytes())[0]
     assert first.line == case["refused_at_line"]
     assert WORDS_FOR_CAUSE[case["file"]] in first.message
 
@@ -88,17 +88,17 @@ def test_a_short_or_oddly_encoded_file_is_still_decoded(content):
     ids=ascii,
 )
 def test_utf16_that_cannot_be_told_or_decoded_is_refused_as_such(content):
-    [error] = refusal(content)
+    [error] = errors_of(content)
     assert "UTF-16 that is damaged or has no byte order mark" in error.message
 
 
 def test_a_stray_zero_byte_spoils_only_its_own_line():
-    [error] = refusal(b"32T3K 765\n" * 600 + b"KK677 \x0028\n")
+    [error] = errors_of(b"32T3K 765\n" * 600 + b"KK677 \x0028\n")
     assert error.line == 601
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-def test_accents_survive_for_class_lists_and_for_mending(encoding):
+def test_accents_survive_decoding(encoding):
     assert decode("Zoë O\u2019Brien, Œ €".encode(encoding)) == "Zoë O\u2019Brien, Œ €"
 
 
@@ -182,7 +182,7 @@ def test_a_title_above_a_header_is_skipped_with_a_warning(title):
     ],
 )
 def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
-    assert [error.line for error in refusal(example_as("{},{}", f"{line}\nhand,bid\n"))] == [1]
+    assert [error.line for error in errors_of(example_as("{},{}", f"{line}\nhand,bid\n"))] == [1]
 
 
 @pytest.mark.parametrize(
@@ -220,13 +220,13 @@ def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
     ids=lambda value: ascii(value)[:30],
 )
 def test_a_fault_is_named_with_its_line(content, line, words):
-    [error] = refusal(content)
+    [error] = errors_of(content)
     assert error.line == line
     assert words in error.message
 
 
 def test_the_first_twenty_faults_are_reported():
-    assert [error.line for error in refusal("K9K92 7\nbad\n" * 50)] == list(range(2, 42, 2))
+    assert [error.line for error in errors_of("K9K92 7\nbad\n" * 50)] == list(range(2, 42, 2))
 
 
 @pytest.mark.parametrize(
@@ -249,36 +249,40 @@ def test_a_refusal_says_how_many_more_faults_there_are(count, ending):
 @pytest.mark.parametrize("header", ["", "hand,bid\n"])
 @pytest.mark.parametrize("line_end", [" ", ",", "; ", "\t", "", " | ", "\\n"])
 def test_several_hands_on_one_line_are_told_to_take_a_line_each(header, line_end):
-    [error] = refusal(header + EXAMPLE.replace("\n", line_end))
+    [error] = errors_of(header + EXAMPLE.replace("\n", line_end))
     assert "each hand on its own line" in error.message
     assert "header" not in error.message
 
 
 def test_a_column_of_numbers_is_not_taken_for_another_hand():
-    assert "add a header" in refusal("K9K92 7 23456")[0].message
+    assert "add a header" in errors_of("K9K92 7 23456")[0].message
 
 
 def test_a_message_never_carries_a_control_character():
-    assert refusal("K9\x1b[2J 7")[0].message.isprintable()
+    assert errors_of("K9\x1b[2J 7")[0].message.isprintable()
 
 
 def test_the_limits_are_exact():
     assert len(score("22222 0\n" * 1_000_000).hands) == 1_000_000
-    assert "1,000,000 hands" in refusal("22222 0\n" * 1_000_001)[0].message
+    assert "1,000,000 hands" in errors_of("22222 0\n" * 1_000_001)[0].message
     assert score(f"22222 {2**53 - 1}").part1 == 2**53 - 1
-    assert "too large" in refusal(f"22222 {2**53 - 1}\n" * 2000)[0].message
+    assert "too large" in errors_of(f"22222 {2**53 - 1}\n" * 2000)[0].message
     assert score("22222 1".ljust(16 * 2**20, "\n")).part1 == 1
-    assert "16 MiB" in refusal("22222 1".ljust(16 * 2**20 + 1, "\n"))[0].message
+    assert "16 MiB" in errors_of("22222 1".ljust(16 * 2**20 + 1, "\n"))[0].message
 
 
-def test_a_refusal_survives_the_trip_from_another_process():
-    error = InvalidInput(refusal("K9K92"))
+def test_invalid_input_can_be_pickled():
+    error = InvalidInput(errors_of("K9K92"))
     assert pickle.loads(pickle.dumps(error)).errors == error.errors
 
 
-clean_files = st.lists(
-    st.from_regex(rb"[2-9TJQKA]{5} [0-9]{1,8}\r?\n", fullmatch=True), min_size=1, max_size=6
-).map(b"".join)
+clean_lines = st.builds(
+    "{} {}{}".format,
+    st.text("23456789TJQKA", min_size=5, max_size=5),
+    st.text("0123456789", min_size=1, max_size=8),
+    st.sampled_from(["\n", "\r\n"]),
+)
+clean_files = st.lists(clean_lines.map(str.encode), min_size=1, max_size=6).map(b"".join)
 
 
 @st.composite
@@ -291,18 +295,31 @@ def damaged_files(draw):
 
 @given(clean_files)
 def test_a_clean_file_takes_the_fast_path(data):
-    assert read_clean(data) is not None
+    assert parse_fast(data) is not None
 
 
+any_files = clean_files | damaged_files() | st.binary()
+
+
+@given(any_files)
+def test_the_two_parsers_agree_on_any_bytes(data):
+    assert_parsers_agree(data)
+
+
+@pytest.mark.slow
 @settings(max_examples=1000)
-@given(clean_files | damaged_files() | st.binary())
-def test_the_fast_and_the_tolerant_parser_agree_on_any_bytes(data):
-    fast = read_clean(data)
+@given(any_files)
+def test_the_two_parsers_agree_on_a_thousand_files(data):
+    assert_parsers_agree(data)
+
+
+def assert_parsers_agree(data):
+    fast = parse_fast(data)
     try:
-        tolerant = read_tolerantly(data)
+        line_by_line = parse_line_by_line(data)
     except InvalidInput:
         assert fast is None
         return
     if fast is not None:
         for column in ("lines", "codes", "bids", "warnings"):
-            assert list(getattr(fast, column)) == list(getattr(tolerant, column))
+            assert list(getattr(fast, column)) == list(getattr(line_by_line, column))

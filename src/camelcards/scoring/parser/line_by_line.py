@@ -1,4 +1,4 @@
-"""The general path: read a file line by line, in any form that people and spreadsheets write."""
+"""The slow path: parse a file line by line, in any form that people and spreadsheets write."""
 
 import re
 from array import array
@@ -7,27 +7,29 @@ from itertools import chain, islice
 
 import numpy as np
 
-from camelcards.scoring.parsed_input import MAX_HANDS, Deal, encode
-from camelcards.scoring.parser.decoding import Line, content_lines, decode
+from camelcards.scoring.parsed_input import MAX_HANDS, ParsedInput, encode_hands
+from camelcards.scoring.parser.decoding import TextLine, content_lines, decode
 from camelcards.scoring.parser.errors import (
     MAX_REPORTED_ERRORS,
     BadLine,
     InputError,
     InvalidInput,
     describe_lines,
-    unusable_file,
+    invalid_file,
 )
-from camelcards.scoring.parser.layouts import (
+from camelcards.scoring.parser.fields import (
+    HAND_RE,
     MAX_LINE_LENGTH,
     Header,
     could_be_a_hand,
+    parse_bid,
+    parse_cards,
     split_bare_line,
 )
-from camelcards.scoring.parser.values import HAND, read_bid, read_cards
 
 _MAX_TITLE_LINES = 20
-_ORDINARY_LINE = re.compile(rf"\s*+({HAND.pattern})[\s,;]\s*+([0-9]{{1,15}})[\s,;]*+")
-_SAVED_REPLIES = {
+_ORDINARY_LINE = re.compile(rf"\s*+({HAND_RE.pattern})[\s,;]\s*+([0-9]{{1,15}})[\s,;]*+")
+_HTTP_ERROR_PAGES = {
     r"\blog ?in\b|\bsign in\b": (
         "This is a website's request to log in, not an input. Log in and download the input again."
     ),
@@ -40,7 +42,7 @@ _SAVED_REPLIES = {
 }
 
 
-def read_tolerantly(data: bytes) -> Deal:
+def parse_line_by_line(data: bytes) -> ParsedInput:
     text = decode(data)
     titles, header, rows = _find_header(content_lines(text))
     errors = [
@@ -51,9 +53,9 @@ def read_tolerantly(data: bytes) -> Deal:
     lines, cards, bids = array("q"), bytearray(), array("q")
     for number, line in rows:
         try:
-            hand, bid = _read_row(line, header, rows)
-        except BadLine as fault:
-            errors.append(InputError(number, str(fault)))
+            hand, bid = _parse_row(line, header, rows)
+        except BadLine as error:
+            errors.append(InputError(number, str(error)))
         else:
             lines.append(number)
             cards += hand.encode()
@@ -62,15 +64,19 @@ def read_tolerantly(data: bytes) -> Deal:
             break
 
     if not lines:
-        _refuse_saved_reply(text)
+        _reject_error_page(text)
     if errors:
         raise InvalidInput(errors)
     if not lines:
-        raise unusable_file("There are no hands. A line looks like this: 32T3K 765")
-    return Deal(np.asarray(lines), encode(cards), np.asarray(bids), _title_warnings(titles))
+        raise invalid_file("There are no hands. A line looks like this: 32T3K 765")
+    return ParsedInput(
+        np.asarray(lines), encode_hands(cards), np.asarray(bids), _title_warnings(titles)
+    )
 
 
-def _find_header(lines: Iterator[Line]) -> tuple[list[Line], Header | None, Iterator[Line]]:
+def _find_header(
+    lines: Iterator[TextLine],
+) -> tuple[list[TextLine], Header | None, Iterator[TextLine]]:
     """Divide a file into the lines above its header, the header, and the rows."""
     top = list(islice(lines, _MAX_TITLE_LINES + 1))
     headers = [
@@ -78,27 +84,27 @@ def _find_header(lines: Iterator[Line]) -> tuple[list[Line], Header | None, Iter
     ]
     if not headers:
         return [], None, chain(top, lines)
-    # The last one, because a title may well have the words "hand" and "bid" in it.
+    # Take the last candidate, because a title above it may also contain "hand" and "bid".
     index, header = headers[-1]
     return top[:index], header, chain(top[index + 1 :], lines)
 
 
-def _read_row(line: str, header: Header | None, following: Iterator[Line]) -> tuple[str, int]:
+def _parse_row(line: str, header: Header | None, following: Iterator[TextLine]) -> tuple[str, int]:
     if header is None and (ordinary := _ORDINARY_LINE.fullmatch(line)):
         return ordinary[1].upper(), int(ordinary[2])
     if len(line) > MAX_LINE_LENGTH:
         raise BadLine(f"The line is {len(line):,} characters long. Put each hand on its own line.")
     hand, bid = header.split(line, following) if header else split_bare_line(line)
-    return read_cards(hand), read_bid(bid)
+    return parse_cards(hand), parse_bid(bid)
 
 
-def _refuse_saved_reply(text: str) -> None:
-    for pattern, message in _SAVED_REPLIES.items():
+def _reject_error_page(text: str) -> None:
+    for pattern, message in _HTTP_ERROR_PAGES.items():
         if re.search(pattern, text[:1000], re.IGNORECASE):
-            raise unusable_file(message)
+            raise invalid_file(message)
 
 
-def _title_warnings(titles: list[Line]) -> tuple[str, ...]:
+def _title_warnings(titles: list[TextLine]) -> tuple[str, ...]:
     if not titles:
         return ()
     lines = describe_lines([number for number, _ in titles[:5]], len(titles))

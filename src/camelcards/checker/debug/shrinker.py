@@ -1,24 +1,21 @@
 """Shrink a list for as long as a test on it still fails."""
 
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def shrink(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
-    """`items` fail, and are hands in their right order.
+def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
+    """A smaller list that still fails. `items` are hands' indexes, from weakest to strongest.
 
-    A program that misorders any two hands also misorders two that are neighbours in the right
-    order. So halves that share their middle hand find a pair in about 15 tests of 1,000 hands.
-    The later steps are for bugs that need more than a pair, such as an overflow.
+    A program that misorders any two hands also misorders two that are adjacent in the right order.
+    So bisecting into halves that share their middle hand finds a pair among 1,000 hands in about 15
+    tests. The later steps are for bugs that need more than a pair, such as an overflow.
     """
-    items = _halve(items, fails)
+    items = _bisect(items, fails)
     items = _trim(items, fails)
-    return _thin(items, fails)
+    return _drop_chunks(items, fails)
 
 
-def _halve(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
+def _bisect(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
     while len(items) > 2:
         middle = len(items) // 2
         half = next(filter(fails, (items[middle:], items[: middle + 1])), None)
@@ -28,8 +25,8 @@ def _halve(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
     return items
 
 
-def _trim(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
-    """A binary search from each end."""
+def _trim(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
+    """Drop items from each end, by binary search."""
     for from_the_start in (True, False):
         step = 1 << len(items).bit_length()
         while step := step // 2:
@@ -39,8 +36,8 @@ def _trim(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
     return items
 
 
-def _thin(items: list[T], fails: Callable[[list[T]], bool]) -> list[T]:
-    """Drop ever shorter stretches from anywhere."""
+def _drop_chunks(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
+    """Drop chunks of decreasing size from anywhere in the list, as delta debugging does."""
     length = len(items)
     while length > 1:
         length, start = (length + 1) // 2, 0

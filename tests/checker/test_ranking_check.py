@@ -10,7 +10,7 @@ from tests.support.samples import EXAMPLE
 IN_ORDER = ["32T3K", "KK677", "T55J5", "QQQJA", "KTJJT"]
 
 
-def fault(ranking, text=EXAMPLE):
+def misordering(ranking, text=EXAMPLE):
     misordered = check(text, part=2, ranking=ranking).misordered
     return [(hand.line, hand.cards) for hand in misordered.hands], misordered.message
 
@@ -55,11 +55,11 @@ def test_nothing_else_in_a_long_printout_is_taken_for_a_hand(form):
 
 
 def test_renamed_cards_bring_advice_on_printing():
-    assert "as the input has them" in fault("\n".join(CARDS).replace("J", "*"), LONG_INPUT)[1]
+    assert "as the input has them" in misordering("\n".join(CARDS).replace("J", "*"), LONG_INPUT)[1]
 
 
 def test_an_extra_hand_of_digits_is_not_taken_for_a_number():
-    assert fault("\n".join(["23456 7", *IN_ORDER]))[0] == [(None, "23456")]
+    assert misordering("\n".join(["23456 7", *IN_ORDER]))[0] == [(None, "23456")]
 
 
 def test_a_right_order_with_a_wrong_total_points_at_the_sum():
@@ -69,22 +69,22 @@ def test_a_right_order_with_a_wrong_total_points_at_the_sum():
 
 
 def test_the_first_pair_out_of_order_is_named_with_the_rule():
-    hands, message = fault(["32T3K", "T55J5", "KK677", "KTJJT", "QQQJA"])
+    hands, message = misordering(["32T3K", "T55J5", "KK677", "KTJJT", "QQQJA"])
     assert hands == [(2, "T55J5"), (3, "KK677")]
     assert "played as T5555, is four of a kind and KK677 is two pair" in message
-    hands, message = fault(["32T3K", "KK677", "T55J5", "KTJJT", "QQQJA"])
+    hands, message = misordering(["32T3K", "KK677", "T55J5", "KTJJT", "QQQJA"])
     assert hands == [(4, "KTJJT"), (5, "QQQJA")]
     assert "at the first card K beats Q" in message
 
 
 def test_a_reversed_list_and_the_other_parts_order_are_noticed():
-    assert "reversed" in fault(IN_ORDER[::-1])[1]
+    assert "reversed" in misordering(IN_ORDER[::-1])[1]
     text = generate(seed=1)
-    assert "right order for part 1" in fault([c for c, _ in Solver(1).ranking(text)], text)[1]
+    assert "right order for part 1" in misordering([c for c, _ in Solver(1).ranking(text)], text)[1]
 
 
 def test_missing_and_extra_hands_are_named():
-    hands, message = fault(["32T3K", "32T3K", "KK677", "QQQJA", "KTJJT", "AAAAA", "\x1b"])
+    hands, message = misordering(["32T3K", "32T3K", "KK677", "QQQJA", "KTJJT", "AAAAA", "\x1b"])
     assert hands == [(2, "T55J5"), (None, "32T3K"), (None, "AAAAA"), (None, r"'\x1b'")]
     assert message.startswith("Missing from your ranking: T55J5 (line 2).")
 
@@ -95,4 +95,4 @@ def test_repeated_hands_are_in_order_either_way():
 
 @pytest.mark.parametrize(("ranking", "cause"), [("", "no hands"), (b"PK\3\4", "workbook")])
 def test_a_file_with_no_ranking_is_explained(ranking, cause):
-    assert cause in fault(ranking)[1]
+    assert cause in misordering(ranking)[1]

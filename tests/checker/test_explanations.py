@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camelcards import check, generate
-from camelcards.checker.explaining import MAX_EXPLAINED_HANDS
-from camelcards.checker.mistakes import catalogue, pairs_worth_trying
+from camelcards.checker.explanations import MAX_EXPLAINED_HANDS
+from camelcards.checker.mistakes import candidate_pairs, catalogue
 from camelcards.checker.simulator import Simulator
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.rules import PARTS
@@ -31,8 +31,9 @@ def test_a_solver_with_no_bug_is_right():
 
 
 @pytest.mark.parametrize("part", [1, 2])
-def test_each_mistake_gives_the_total_of_a_solver_that_has_that_bug(part):
-    text = generate(300, seed=1)
+@pytest.mark.parametrize("hands", [40, pytest.param(300, marks=pytest.mark.slow)])
+def test_each_mistake_gives_the_total_of_a_solver_that_has_that_bug(part, hands):
+    text = generate(hands, seed=1)
     simulator = Simulator(parse_input(text), PARTS[part])
     simulated = {mistake.id: simulator.total([mistake]) for mistake in catalogue(part)}
     assert len(simulated) == len(catalogue(part))
@@ -51,8 +52,9 @@ def test_a_joker_tied_as_a_jack_is_shown_on_two_hands_of_the_input():
 
 
 @pytest.mark.parametrize("part", [1, 2])
-def test_each_explanation_cites_a_hand_and_hides_the_right_total(part):
-    for mistake in catalogue(part)[::7]:
+@pytest.mark.parametrize("step", [49, pytest.param(7, marks=pytest.mark.slow)])
+def test_each_explanation_cites_a_hand_and_hides_the_right_total(part, step):
+    for mistake in catalogue(part)[::step]:
         result = check_solver(part, mistake.id)
         if not result.correct:
             assert any(mistake.id in each.mistakes for each in result.explanations), mistake.id
@@ -78,13 +80,14 @@ def test_two_mistakes_together_are_only_possible(bugs):
 def test_no_pair_is_wrongly_ruled_out_before_it_is_tried():
     simulator = Simulator(parse_input(INPUT), PARTS[2])
     alone = {mistake: simulator.total([mistake]) for mistake in catalogue(2)}
-    for first, second in pairs_worth_trying(2):
-        interplay = simulator.total((first, second)) - (alone[first] + alone[second] - RIGHT[2])
-        assert abs(interplay) <= simulator.largest_interplay(first, second)
+    for first, second in candidate_pairs(2):
+        interaction = simulator.total((first, second)) - (alone[first] + alone[second] - RIGHT[2])
+        assert abs(interaction) <= simulator.max_interaction(first, second)
 
 
-def test_totals_picked_at_random_get_a_verdict_and_no_explanation():
-    for miss in random.Random(7).sample(range(-1_000_000, 1_000_000), 20):
+@pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.slow)])
+def test_totals_picked_at_random_get_a_verdict_and_no_explanation(count):
+    for miss in random.Random(7).sample(range(-1_000_000, 1_000_000), count):
         result = check(INPUT, part=2, answer=RIGHT[2] + miss)
         assert result.direction == ("too_high" if miss > 0 else "too_low")
         assert result.explanations == []
@@ -99,7 +102,7 @@ def test_mistakes_that_collide_on_a_short_input_are_grouped():
     assert (also.confidence, also.together) == ("possible", False)
 
 
-def test_mistakes_that_pay_alike_are_one_explanation():
+def test_mistakes_that_give_the_same_ranks_are_one_explanation():
     [explanation] = check_solver(1, "ranks_from_zero").explanations
     assert explanation.mistakes == ["ranks_from_zero", "weakest_hand_not_paid"]
     assert explanation.confidence == "likely"
@@ -117,7 +120,7 @@ def test_past_the_size_limit_there_is_still_a_verdict():
 def test_any_total_of_a_tiny_input_with_repeats_can_be_checked(seed, hands, part, pick):
     text = random_input(seed, hands) + random_input(seed, seed % 2).replace(" ", " 1")
     simulator = Simulator(parse_input(text), PARTS[part])
-    answer = simulator.total(pairs_worth_trying(part)[pick % len(pairs_worth_trying(part))])
+    answer = simulator.total(candidate_pairs(part)[pick % len(candidate_pairs(part))])
     result = check(text, part=part, answer=answer)
     assert result.correct or result.explanations
 

@@ -1,4 +1,4 @@
-"""Invent ways for a program to print its sorted hands, by combining people's usual choices."""
+"""Generate a program's printed ranking in a random format, from commonly used pieces."""
 
 import heapq
 import json
@@ -11,7 +11,7 @@ from itertools import groupby, pairwise
 
 from camelcards import generate
 from tests.support import naive
-from tests.support.buggy import TYPES, Solver, substituted
+from tests.support.buggy import TYPES, Solver, replace_jokers
 
 BUGS = {
     1: ["full_house_as_three_of_a_kind", "ties_as_poker", "ties_in_ascii_order", "T_above_J"],
@@ -75,8 +75,8 @@ FIELDS += ["counts"]
 
 
 @dataclass
-class Case:
-    """`ranking` is the program's own, weakest first. `printed` may hold all of it, or not."""
+class GeneratedPrintout:
+    """`ranking` is the solver's, weakest first. `printed` holds all of it if `is_complete`."""
 
     text: str
     part: int
@@ -84,7 +84,7 @@ class Case:
     ranking: list
     total: int
     printed: str | bytes
-    is_whole: bool
+    is_complete: bool
     layout: str
 
 
@@ -92,8 +92,8 @@ class Printer:
     def __init__(self, rng, text):
         self.rng, self.hands = rng, [line.split() for line in text.splitlines()]
         self.line_of = {cards: number for number, (cards, _) in enumerate(self.hands, 1)}
-        # Winnings that spell the input's hands of digits.
-        self.lookalikes = [int(cards) for cards in self.line_of if cards.isdigit()] or [23456]
+        # Printed as winnings, to look like the input's all-digit hands.
+        self.digit_hands = [int(cards) for cards in self.line_of if cards.isdigit()] or [23456]
         self.restyle()
 
     def restyle(self):
@@ -111,11 +111,11 @@ class Printer:
                 "cards": self.spell(cards),
                 "bid": int(bid),
                 "rank": rank,
-                "winnings": self.rng.choice(self.lookalikes) if rank % 9 == 4 else rank * int(bid),
+                "winnings": self.rng.choice(self.digit_hands) if rank % 9 == 4 else rank * int(bid),
                 "sum": total,
                 "type": TYPES[level].replace("_", " "),
                 "level": level,
-                "played": substituted(cards) if solver.part == 2 else cards,
+                "played": replace_jokers(cards) if solver.part == 2 else cards,
                 "key": cards.translate(str.maketrans("TJQKA", "A1CDE")),
                 "sorted": "".join(sorted(cards)),
                 "counts": dict(Counter(cards)),
@@ -144,13 +144,13 @@ class Printer:
             for level, each in groupby(rows, lambda row: solver.level(row[0][0], solver.part))
         ]
         arrange = self.rng.choice([list, reversed, lambda each: self.rng.sample(each, len(each))])
-        # Groups in an order of their own would hide a bug in the direction or the order of types.
+        # Reordered groups would hide a bug in the direction or in the order of types.
         if solver.bugs in (("types_reversed",), ("ties_reversed",)):
             return self.listing(ranking, solver)
         return "\n".join(groups[::step] if set(solver.bugs) & {*ORDER_BUGS} else arrange(groups))
 
 
-def invent(seed, sizes=(5, 40, 200)):
+def generate_printout(seed, sizes=(5, 40, 200)):
     rng = random.Random(seed)
     part, size = rng.choice([1, 2, 2]), rng.choice(sizes)
     text = generate(max(size, 40), seed=seed)
@@ -158,20 +158,23 @@ def invent(seed, sizes=(5, 40, 200)):
     bugs = rng.choice([(), (rng.choice(BUGS[part] * 3 + ANY_PART_BUGS),)])
     solver = Solver(part, *bugs)
     other = Solver(3 - part, *(bug for bug in bugs if bug in BUGS[1] + ANY_PART_BUGS))
-    ranking, out, step = solver.ranking(text), Printer(rng, text), rng.choice([1, 1, -1])
-    # Reversed ties printed backwards are reversed types printed forwards: nothing tells which.
+    ranking, printer, step = solver.ranking(text), Printer(rng, text), rng.choice([1, 1, -1])
+    # Reversed ties printed backwards look exactly like reversed types printed forwards.
     step = 1 if bugs in (("types_reversed",), ("ties_reversed",)) else step
-    mine, theirs = out.listing(ranking, solver, step), out.listing(other.ranking(text), other, step)
-    first, second = (mine, theirs)[:: 3 - 2 * part]
+    this_part, other_part = (
+        printer.listing(ranking, solver, step),
+        printer.listing(other.ranking(text), other, step),
+    )
+    first, second = (this_part, other_part)[:: 3 - 2 * part]
 
     def restyled(hands):
-        out.restyle()
-        return out.listing(hands, solver)
+        printer.restyle()
+        return printer.listing(hands, solver)
 
     def ranks_in_file_order():
-        out.fields = list(dict.fromkeys([*out.fields, "rank"]))
-        item_of = dict(zip(map(tuple, ranking), out.items(ranking, solver), strict=True))
-        return out.join([item_of[tuple(hand)] for hand in out.hands])
+        printer.fields = list(dict.fromkeys([*printer.fields, "rank"]))
+        item_of = dict(zip(map(tuple, ranking), printer.items(ranking, solver), strict=True))
+        return printer.join([item_of[tuple(hand)] for hand in printer.hands])
 
     def side_by_side():
         pairs = zip(Solver(1, *other.bugs).ranking(text), ranking, strict=True)
@@ -186,68 +189,76 @@ def invent(seed, sizes=(5, 40, 200)):
             yield f"type {level}", [cards for cards, _ in each]
 
     def heap():
-        places = [ranking.index(hand) * step for hand in out.hands]
+        places = [ranking.index(hand) * step for hand in printer.hands]
         heapq.heapify(places)
         return str([ranking[abs(place)][0] for place in places] * (size > 20))
 
     def only(field):
-        out.fields = [field, "bid"]
-        return out.listing(ranking, solver, step)
+        printer.fields = [field, "bid"]
+        return printer.listing(ranking, solver, step)
 
-    whole = {
-        "alone": lambda: mine,
-        "with totals": lambda: f"Day 7, {size} hands\n{mine}\nTotal: {solver.total(text)}\n23456",
-        "after an echo": lambda: f"{out.echo()}\n{rng.choice(['', 'sorted:'])}\n{mine}",
-        "before and after": lambda: f"{out.listing(out.hands, solver)}\n{mine}",
-        "after a hash map": lambda: f"{restyled(rng.sample(ranking, size))}\n{mine}",
-        "after a tree map": lambda: f"{restyled(sorted(ranking))}\n{mine}",
+    complete = {
+        "alone": lambda: this_part,
+        "with totals": lambda: (
+            f"Day 7, {size} hands\n{this_part}\nTotal: {solver.total(text)}\n23456"
+        ),
+        "after an echo": lambda: f"{printer.echo()}\n{rng.choice(['', 'sorted:'])}\n{this_part}",
+        "before and after": lambda: f"{printer.listing(printer.hands, solver)}\n{this_part}",
+        "after a hash map": lambda: f"{restyled(rng.sample(ranking, size))}\n{this_part}",
+        "after a tree map": lambda: f"{restyled(sorted(ranking))}\n{this_part}",
         "both parts": lambda: f"Part 1\n{first}\nPart 2\n{second}",
         "both parts, totals last": lambda: f"{first}\nPart 1: 7\n{second}\nPart 2: 8",
         "both parts, unmarked": lambda: f"{second}\n{first}",
-        "twice": lambda: f"{mine}\n{mine}",
-        "in two styles": lambda: f"{mine}\n{restyled(ranking)}",
-        "after comparisons": lambda: f"{out.comparisons()}\n{mine}",
-        "with the best": lambda: f"best: {ranking[-1][0]}\n{mine}\nworst: {ranking[0][0]}",
-        "with the top three": lambda: f"{mine}\nTop:\n{out.listing(ranking[-3:], solver, -1)}",
+        "twice": lambda: f"{this_part}\n{this_part}",
+        "in two styles": lambda: f"{this_part}\n{restyled(ranking)}",
+        "after comparisons": lambda: f"{printer.comparisons()}\n{this_part}",
+        "with the best": lambda: f"best: {ranking[-1][0]}\n{this_part}\nworst: {ranking[0][0]}",
+        "with the top three": lambda: (
+            f"{this_part}\nTop:\n{printer.listing(ranking[-3:], solver, -1)}"
+        ),
         "as a chain": lambda: "\n".join(f"{a[0]} < {b[0]}" for a, b in pairwise(ranking)),
         "group by group": lambda: "\n".join(
-            f"{name} before: {sorted(group, key=out.line_of.get)}\n{name} after: {group}"
+            f"{name} before: {sorted(group, key=printer.line_of.get)}\n{name} after: {group}"
             for name, group in groups()
         ),
-        "in groups": lambda: out.groups(ranking, solver, step),
+        "in groups": lambda: printer.groups(ranking, solver, step),
         "ranks in the file's order": ranks_in_file_order,
         "side by side": side_by_side,
         "down columns": down_columns,
     }
     partial = {
-        "the start": lambda: out.listing(ranking[: size // 2], solver),
-        "the ends": lambda: f"{out.listing(ranking[:2], solver)}\n...\n{restyled(ranking[-2:])}",
-        "an echo": lambda: f"{out.echo()}\n{only('winnings')}",
-        "an echo and the end": lambda: f"{out.echo()}\n{out.listing(ranking[-3:], solver)}",
+        "the start": lambda: printer.listing(ranking[: size // 2], solver),
+        "the ends": lambda: (
+            f"{printer.listing(ranking[:2], solver)}\n...\n{restyled(ranking[-2:])}"
+        ),
+        "an echo": lambda: f"{printer.echo()}\n{only('winnings')}",
+        "an echo and the end": lambda: f"{printer.echo()}\n{printer.listing(ranking[-3:], solver)}",
         "a hash map": lambda: (
-            out.listing(rng.sample(ranking, size), solver)
-            if size > 20 and "rank" not in out.fields
+            printer.listing(rng.sample(ranking, size), solver)
+            if size > 20 and "rank" not in printer.fields
             else ""
         ),
         "a first pass": lambda: str(
-            sorted(out.line_of, key=lambda cards: naive.strength(cards, part)[1]) * (size > 20)
+            sorted(printer.line_of, key=lambda cards: naive.strength(cards, part)[1]) * (size > 20)
         ),
         "a heap": heap,
-        "comparisons": out.comparisons,
+        "comparisons": printer.comparisons,
         "played hands": lambda: only("played"),
         "sort keys": lambda: only("key"),
         "sorted cards": lambda: only("sorted"),
-        "the other part": lambda: f"Part {3 - part}\n{theirs}" if size > 20 else "",
+        "the other part": lambda: f"Part {3 - part}\n{other_part}" if size > 20 else "",
     }
-    layout = rng.choice([*whole, *whole, *partial])
-    printed = (whole | partial)[layout]()
+    layout = rng.choice([*complete, *complete, *partial])
+    printed = (complete | partial)[layout]()
     printed = printed.encode(rng.choice(["utf-16", "utf-8"])) if rng.random() < 0.1 else printed
     cards = [cards for cards, _ in ranking]
-    return Case(text, part, bugs, cards, solver.total(text), printed, layout in whole, layout)
+    return GeneratedPrintout(
+        text, part, bugs, cards, solver.total(text), printed, layout in complete, layout
+    )
 
 
 def outcome(case, result):
-    """Whether a check of the case `read` it, `declined` it or `misjudged` it."""
+    """Classify a check's result as "read", "declined" or "misjudged"."""
     cited = [hand.cards for hand in result.misordered.hands] if result.misordered else []
     if result.unreadable:
         return "misjudged" if cited else "declined"

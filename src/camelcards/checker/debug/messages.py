@@ -1,0 +1,85 @@
+"""Messages that say what a program did on a small input, and what it should have done."""
+
+import signal
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import groupby
+
+from camelcards.checker.debug.trials import ProgramRun
+from camelcards.checker.evidence import explain_win
+from camelcards.checker.explanations import explain
+from camelcards.checker.findings import CitedHand
+from camelcards.scoring.parsed_input import ParsedInput, decode_hands
+from camelcards.scoring.ranking import rank
+from camelcards.scoring.rules import PARTS
+
+_MAX_HANDS_SHOWN = 5
+_MAX_ERROR_LINES = 10
+_MAX_ERROR_LINE_LENGTH = 200
+
+
+def these_hands(parsed: ParsedInput) -> str:
+    count = len(parsed)
+    return {1: "this one hand", 2: "these two hands"}.get(count, f"these {count:,} hands")
+
+
+def wrong_total(parsed: ParsedInput, part: int, got: int, expected: int | None) -> str:
+    start = f"On {these_hands(parsed)} your program prints {got}"
+    if expected is None:
+        return f"{start}, which is wrong."
+    start += f", and the answer is {expected}"
+    if len(parsed) > _MAX_HANDS_SHOWN:
+        return (
+            f"{start}. It was right on the shorter inputs that were tried, so look for what grows"
+            " with the input: a sum that overflows, an array of a fixed size, or a comparison"
+            " that contradicts itself."
+        )
+    if len(parsed) == 1:
+        return f"{start}, because a lone hand has rank 1 and wins its bid once."
+    order = rank(parsed, PARTS[part]).order
+    hands = [CitedHand(None, cards) for cards in decode_hands(parsed.codes[order]).astype(str)]
+    bids = parsed.bids[order].tolist()
+    terms = " + ".join(f"{position} * {bid}" for position, bid in enumerate(bids, 1))
+    if len(parsed) > 2:
+        rule = f"from the weakest up they are {', '.join(map(str, hands))}."
+    elif hands[0] == hands[1]:
+        rule = "of two equal hands, the earlier line takes the lower rank."
+    else:
+        rule = explain_win(PARTS[part], hands[1], hands[0]).replace(", because", ":", 1)
+    message = f"{start}, because {rule} That makes {terms}."
+    if len(parsed) == 2 and got == 2 * bids[0] + bids[1]:
+        message += " Your total is that of the other order."
+    return message
+
+
+def known_mistake(wrong_totals: Iterable[tuple[ParsedInput, int]], part: int) -> str:
+    """The catalogue's advice for the first total that points clearly at a mistake or two."""
+    for parsed, total in wrong_totals:
+        for found in explain(parsed, part, total)[:1]:
+            if found.confidence == "likely" or (found.together and len(parsed) >= 500):
+                advice = found.advice if found.together else found.advice[:1]
+                steps = " Also: ".join(f"{each.mistake} {each.remedy}" for each in advice)
+                return f"\n\n{found.confidence.title()} cause: {steps}"
+    return ""
+
+
+def describe_crash(run: ProgramRun) -> str:
+    """The end of a sentence that starts "your program": how it failed, and its stderr."""
+    ending = f"fails with exit status {run.status}"
+    if run.status < 0:
+        with suppress(ValueError):
+            ending = f"is ended by {signal.Signals(-run.status).name}"
+    if lines := _shorten_traces(run.errors)[-_MAX_ERROR_LINES:]:
+        shown = "\n".join(f"    {line[:_MAX_ERROR_LINE_LENGTH]}" for line in lines)
+        return f"{ending}. Its last words were:\n\n{shown}"
+    return f"{ending}."
+
+
+def _shorten_traces(errors: str) -> list[str]:
+    """Stderr with long stack traces shortened, since many languages name the error above them."""
+    lines = [line for line in errors.splitlines() if any(map(str.isalnum, line))]
+    kept = []
+    for is_indented, group in groupby(lines, lambda line: line[0].isspace()):
+        block = list(group)
+        kept += [*block[:2], "  ...", *block[-2:]] if is_indented and len(block) > 5 else block
+    return kept

@@ -1,0 +1,118 @@
+"""Find which of the numbers that a program prints is its total.
+
+On a tiny input any number may equal the right total by chance. So the total's position in the
+output is chosen once, from two inputs of different sizes, and later runs read only that position.
+"""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from camelcards.checker.number_parser import ANSI_ESCAPE, InvalidNumber, read_number
+
+_PART = re.compile(r"\b(?:part|p|answer|solution|star|task)[ _#-]*(?:(1|one)|2|two)\b")
+_TIME = re.compile(r"\b\d[\d.,]* ?(?:[mnuµμ]?s|m?secs?|[a-z]*seconds?)\b|\b\d+:\d\d:[\d.,]+")
+_NUMBER = re.compile(
+    r"(?<![\w.])-?(?:\d{1,3}([,._'\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.0+)?|\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
+    r"[nl]?(?!\w)"
+)
+# What changes from run to run in a label: numbers, hands, plurals and padding.
+_VARYING = re.compile(r"\w*\d\w*|s\b|\s")
+_MAX_LABEL_LENGTH = 60
+# With this few numbers in the output, any of them may be the total, however wrong it is.
+_FEW_NUMBERS = 3
+# Both parts, each printed twice. More plausible totals under one label are a running sum.
+_MAX_TOTALS = 4
+_PART_MARKS = {1: "<first>", 2: "<second>"}
+
+
+class OutputPosition(NamedTuple):
+    """A number's label (the text before it), and how many more numbers have the same label."""
+
+    label: str
+    ends_line: bool
+    from_the_end: int
+
+
+# A number that is rounded or fractional is None.
+PrintedNumbers = dict[OutputPosition, int | None]
+
+
+@dataclass(frozen=True)
+class OutputSample:
+    """What a program printed for an input, and that input's right totals by part."""
+
+    numbers: PrintedNumbers
+    totals: dict[int, int]
+
+    def is_near(self, position: OutputPosition, part: int) -> bool:
+        number = self.numbers.get(position)
+        return number is not None and self.totals[part] / 4 <= number <= self.totals[part] * 4
+
+
+def numbers_in(output: str) -> PrintedNumbers:
+    """In the order printed. Timings and the digits of "Part 2" are left out."""
+    text = _TIME.sub("", ANSI_ESCAPE.sub("", output).lower())
+    text = _PART.sub(lambda found: _PART_MARKS[1 if found[1] else 2], text)
+    found, heading = [], ""
+    for line in text.splitlines():
+        matches, start = list(_NUMBER.finditer(line)), 0
+        for match in matches:
+            label = heading + "#" * bool(start) + _VARYING.sub("", line[start : match.start()])
+            found.append((label[-_MAX_LABEL_LENGTH:], match is matches[-1], _value(match[0])))
+            start = match.end()
+        # A part's name on a line of its own labels a lone number below it.
+        is_heading = not matches and any(mark in line for mark in _PART_MARKS.values())
+        heading = _VARYING.sub("", line) if is_heading else ""
+    later = Counter((label, ends_line) for label, ends_line, _ in found)
+    numbers = {}
+    for label, ends_line, value in found:
+        later[label, ends_line] -= 1
+        numbers[OutputPosition(label, ends_line, later[label, ends_line])] = value
+    return numbers
+
+
+def _value(text: str) -> int | None:
+    if text.isdigit() and len(text) < 100:
+        return int(text)
+    try:
+        return read_number(text)
+    except InvalidNumber:
+        return None
+
+
+def find_total(full: OutputSample, probe: OutputSample, part: int) -> OutputPosition | None:
+    right, other = full.totals[part], full.totals[3 - part]
+
+    def likelihood(numbered: tuple[int, OutputPosition]) -> tuple[int, ...]:
+        index, position = numbered
+        number = full.numbers[position]
+        names_part = _PART_MARKS[part] in position.label
+        # A number that directly follows "Part N:" is that part's total, even if it is 0.
+        follows_part_name = names_part and position.label.strip(":=->") == _PART_MARKS[part].strip(
+            ">"
+        )
+        is_last = position.ends_line and position.from_the_end == 0
+        return (
+            follows_part_name and is_last and position in probe.numbers,
+            full.is_near(position, part) + probe.is_near(position, part),
+            names_part - (_PART_MARKS[3 - part] in position.label),
+            (number == right) - (number == other),
+            probe.numbers.get(position) == probe.totals[part],
+            probe.numbers.get(position) != number,
+            # Of two bare totals, part 1's is printed first.
+            -index if part == 1 and full.is_near(position, part) else index,
+        )
+
+    near = Counter(position.label for position in full.numbers if full.is_near(position, part))
+
+    def may_be_a_total(position: OutputPosition) -> bool:
+        is_running_sum = near[position.label] > _MAX_TOTALS and position.from_the_end > 0
+        if is_running_sum and full.numbers[position] != right:
+            return False
+        is_near = full.is_near(position, part) or probe.is_near(position, part)
+        return is_near or _PART_MARKS[part] in position.label or len(full.numbers) <= _FEW_NUMBERS
+
+    candidates = (each for each in enumerate(full.numbers) if may_be_a_total(each[1]))
+    return max(candidates, key=likelihood, default=(0, None))[1]

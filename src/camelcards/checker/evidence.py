@@ -1,0 +1,57 @@
+"""Evidence for messages: hands cited from the user's input, and the rule that orders two."""
+
+import numpy as np
+
+from camelcards.checker.findings import CitedHand
+from camelcards.scoring.parsed_input import IntArray, ParsedInput, decode_hands
+from camelcards.scoring.ranking import strength_table
+from camelcards.scoring.rules import HandType, Rules
+
+MAX_CITED_HANDS = 5
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth")
+
+
+def cite(parsed: ParsedInput, index: int) -> CitedHand:
+    return CitedHand(int(parsed.lines[index]), decode_hands(parsed.codes[[index]])[0].decode())
+
+
+def cite_first_few(parsed: ParsedInput, indexes: IntArray) -> tuple[list[CitedHand], str]:
+    """The first few of these hands, and a text that lists them and counts the rest."""
+    hands = [cite(parsed, index) for index in indexes[:MAX_CITED_HANDS]]
+    more = len(indexes) - len(hands)
+    return hands, ", ".join(map(str, hands)) + (f" and {more:,} more" if more else "")
+
+
+def describe_type(hand_type: HandType) -> str:
+    article = "a " if hand_type in ("high_card", "full_house") else ""
+    return article + hand_type.replace("_", " ")
+
+
+def first_pair_out_of_order(parsed: ParsedInput, rules: Rules, order: IntArray) -> list[CitedHand]:
+    """The first two adjacent hands of a weakest-first order that are the wrong way round."""
+    strengths = strength_table(rules)[parsed.codes[order]]
+    inversions = np.flatnonzero(strengths[:-1] > strengths[1:])
+    return [cite(parsed, index) for first in inversions[:1] for index in order[first : first + 2]]
+
+
+def explain_win(rules: Rules, winner: CitedHand, loser: CitedHand) -> str:
+    types = rules.hand_type(winner.cards), rules.hand_type(loser.cards)
+    if types[0] != types[1]:
+        return (
+            f"{winner} beats {loser}, because {_describe_hand(rules, winner.cards)}"
+            f" and {_describe_hand(rules, loser.cards)}."
+        )
+    index = next(n for n, card in enumerate(winner.cards) if card != loser.cards[n])
+    ordinal, high, low = _ORDINALS[index], winner.cards[index], loser.cards[index]
+    reminder = ", the weakest card in part 2" if low == rules.joker else ""
+    return (
+        f"{winner} beats {loser}: each is {describe_type(types[0])}, so the cards are compared as"
+        f" dealt, and at the {ordinal} card {high} beats {low}{reminder}."
+    )
+
+
+def _describe_hand(rules: Rules, cards: str) -> str:
+    played_as = rules.played_as(cards)
+    subject = cards if played_as == cards else f"{cards}, played as {played_as},"
+    return f"{subject} is {describe_type(rules.hand_type(cards))}"

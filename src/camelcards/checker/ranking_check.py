@@ -1,0 +1,143 @@
+"""Check a user's ranking: find the first pair out of order, and missing or extra hands."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from camelcards.checker.evidence import MAX_CITED_HANDS, cite, cite_first_few, explain_win
+from camelcards.checker.findings import CitedHand, Misordering
+from camelcards.checker.printouts import ParsedRanking, parse_rankings
+from camelcards.checker.printouts.sortedness import clearly_descends, is_in_order
+from camelcards.checker.printouts.tokenizer import Unreadable
+from camelcards.scoring.parsed_input import IntArray, ParsedInput
+from camelcards.scoring.parser.decoding import decode
+from camelcards.scoring.parser.errors import InvalidInput, quoted
+from camelcards.scoring.parser.fields import HAND_RE
+from camelcards.scoring.ranking import rank, strengths_of
+from camelcards.scoring.rules import PARTS
+
+_HOW_TO_PRINT = (
+    "Print all the hands once, after sorting: one to a line, weakest first, with their cards as"
+    " the input has them."
+)
+_GIVE_THE_TOTAL = " If you did, give your program's total too."
+_INPUT_LINE = re.compile(rf"{HAND_RE.pattern} [0-9]+")
+
+
+@dataclass(frozen=True)
+class RankingCheck:
+    """When `unreadable` is set, `ranking` is None and `misordered` cites no hand."""
+
+    ranking: ParsedRanking | None
+    misordered: Misordering | None
+    unreadable: str | None = None
+
+
+def check_ranking(
+    parsed: ParsedInput, part: int, ranking: Sequence[str] | str | bytes | None, total: int | None
+) -> RankingCheck:
+    if ranking is None:
+        return RankingCheck(None, None)
+    try:
+        if isinstance(ranking, str | bytes):
+            text = ranking if isinstance(ranking, str) else decode(ranking)
+            return _check_printout(parsed, part, text, total)
+        checked = _check_list(parsed, part, ranking, total)
+        return (
+            checked
+            or _check_printout(parsed, part, "\n".join(ranking), total)
+            or _check_printout(parsed, part, "\n".join(ranking), total)
+        )
+    except (InvalidInput, Unreadable) as cause:
+        reason = f"{cause} {_HOW_TO_PRINT}" + _GIVE_THE_TOTAL * (total is None)
+        return RankingCheck(None, Misordering([], reason), reason)
+
+
+def _check_printout(parsed: ParsedInput, part: int, text: str, total: int | None) -> RankingCheck:
+    candidates = parse_rankings(text, parsed, part, total)
+    ranking = candidates[-1]
+    fault = _misordered_pair(parsed, part, [each.order for each in candidates])
+    if fault and total == rank(parsed, PARTS[part]).total != parsed.total(ranking.order):
+        raise Unreadable("Its hands do not add up to your total, so it is not the order you paid.")
+    return RankingCheck(ranking, fault or _find_extra_hand(parsed, text))
+
+
+def _find_extra_hand(parsed: ParsedInput, text: str) -> Misordering | None:
+    """Report one hand that is not in the input. Only in plain `32T3K 765` lines is that certain."""
+    lines = text.strip().upper().split("\n", len(parsed) + 1)
+    if len(lines) != len(parsed) + 1:
+        return None
+    in_input = set(parsed.cards())
+    unknown = [line.strip() for line in lines if line[:5] not in in_input]
+    if len(unknown) == 1 and _INPUT_LINE.fullmatch(unknown[0]):
+        return _extra_hands([unknown[0][:5]])
+    return None
+
+
+def _check_list(
+    parsed: ParsedInput, part: int, entries: Sequence[str], total: int | None
+) -> RankingCheck | None:
+    """Check a list of bare hands. None if it holds other text or lacks too many hands."""
+    unlisted = defaultdict(list)
+    for index, cards in reversed(list(enumerate(parsed.cards()))):
+        unlisted[cards].append(index)
+    listed: list[int] = []
+    extra: list[str] = []
+    for entry in entries:
+        cards = entry.strip().upper()
+        if unlisted.get(cards):
+            listed.append(unlisted[cards].pop())
+        elif len(extra) == MAX_CITED_HANDS or not (HAND_RE.fullmatch(cards) or len(cards) == 1):
+            return None
+        else:
+            extra.append(cards if HAND_RE.fullmatch(cards) else quoted(entry))
+    missing = np.setdiff1d(np.arange(len(parsed)), listed)
+    if len(missing) > min(MAX_CITED_HANDS, len(parsed) // 4):
+        return None
+
+    order = np.array(listed, np.int64)
+    descending = clearly_descends(parsed.codes[order], part)
+    order = order[::-1] if descending else order
+    faults = [_misordered_pair(parsed, part, [order])]
+    if descending and not faults[0] and parsed.total(order) != total:
+        reversal = "The order is right but reversed. The weakest hand comes first, with rank 1."
+        faults.append(Misordering([], reversal))
+    if len(missing):
+        hands, names = cite_first_few(parsed, missing)
+        faults.append(Misordering(hands, f"Missing from your ranking: {names}."))
+    if extra:
+        faults.append(_extra_hands(extra))
+    ranking = ParsedRanking(order, "strongest first" if descending else "weakest first", descending)
+    found = [fault for fault in faults if fault]
+    cited = [hand for fault in found for hand in fault.hands]
+    message = " ".join(fault.message for fault in found)
+    return RankingCheck(ranking, Misordering(cited, message) if found else None)
+
+
+def _misordered_pair(parsed: ParsedInput, part: int, orders: list[IntArray]) -> Misordering | None:
+    """The first misordered pair that all the candidate orders share, since any may be the one."""
+    order, rules = orders[-1], PARTS[part]
+    inversions = np.flatnonzero(np.diff(strengths_of(parsed.codes[order], part)) < 0)
+    if not len(inversions):
+        return None
+    for other in orders[:-1]:
+        positions = other.argsort()
+        inversions = inversions[positions[order[inversions]] < positions[order[inversions + 1]]]
+    if not len(inversions):
+        raise Unreadable("It has several sorted lists that differ, and any could be the ranking.")
+    pair = [cite(parsed, index) for index in order[inversions[0] : inversions[0] + 2]]
+    if is_in_order(parsed.codes[order], 3 - part):
+        finding = f"This is the right order for part {3 - part}. In part {part},"
+    else:
+        finding = f"Your ranking puts {pair[0].cards} below {pair[1].cards}, but"
+    return Misordering(pair, f"{finding} {explain_win(rules, *pair)}")
+
+
+def _extra_hands(extra: list[str]) -> Misordering:
+    hands = [CitedHand(None, cards) for cards in extra]
+    return Misordering(
+        hands, f"Not in the input, or listed too often: {', '.join(map(str, hands))}."
+    )
