@@ -6,8 +6,9 @@ from socket import create_connection
 
 from benchmarks.common import compare, distributed, report, taking_turns
 from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE
-from camelcards.jobs.recovery import LostMessages, recover_expired_leases
+from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.runtime import Runtime
+from camelcards.service.sweep import recover_expired_leases
 from camelcards.settings import Settings
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
@@ -52,8 +53,8 @@ def _scrape(stack: Stack) -> Callable[[], object]:
 
 def _sweep(stack: Stack) -> Callable[[], object]:
     runtime = Runtime(Settings(**stack.settings))
-    queues = [LostMessages(runtime, queue) for queue in (SINGLES_QUEUE, BATCHES_QUEUE)]
-    return lambda: (recover_expired_leases(runtime), [queue.recover() for queue in queues])
+    queues = [LostMessageDetector(runtime, queue) for queue in (SINGLES_QUEUE, BATCHES_QUEUE)]
+    return lambda: (recover_expired_leases(runtime), [queue.republish() for queue in queues])
 
 
 def _entering(stack: Stack, player: str, earlier: int) -> Callable[[], object]:

@@ -74,7 +74,7 @@ def _fill_board(stack: Stack, players: int) -> None:
     ranks = random.Random(7).sample(range(1, players + 1), players)
     job = {"status": "succeeded", "input_size": 0, "attempts": 1, "attempts_left": 0}
     job |= dict.fromkeys(("created_at", "published_at", "finished_at"), now())
-    job |= {"message_id": uuid4(), "part1": 0, "part2": 0}
+    job |= {"message_id": uuid4(), "part1": 0, "part2": 0, "board": slug}
     with stack.database.writing() as connection:
         filled = update(boards).filter_by(slug=slug).values(player_count=players)
         board_key = connection.scalar(filled.returning(boards.c.key))

@@ -10,7 +10,7 @@ from typing import Any
 from fastapi import Request, Response
 
 from camelcards.boards.boards import boards_by_slug
-from camelcards.boards.phases import phase_of
+from camelcards.boards.periods import phase_of
 from camelcards.clock import now
 from camelcards.runtime import Runtime
 from camelcards.storage.rows import BoardRow

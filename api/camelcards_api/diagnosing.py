@@ -16,10 +16,10 @@ from typing import Any
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
-from camelcards.boards.claims import Ruling
-from camelcards.boards.diagnoses import Case, diagnosis_or_input, store_diagnosis
+from camelcards.boards.races.claims import Ruling
+from camelcards.boards.races.hints import Case, diagnosis_or_input, store_diagnosis
 from camelcards.checker.findings import Explanation
-from camelcards.errors import DatabaseAway
+from camelcards.errors import DatabaseUnavailable
 from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Verdict
 from camelcards_api.hint_process import explain
@@ -86,9 +86,9 @@ class Diagnoser:
                 found = await to_thread.run_sync(diagnosis_or_input, self._runtime, case)
                 if isinstance(found, bytes):
                     found = await to_process.run_sync(explain, found, case.part, case.answer)
-                    await to_thread.run_sync(store_diagnosis, self._runtime, case, found)
+                    await to_thread.run_sync(self._runtime.transact, store_diagnosis, case, found)
                 return found
-        except (DatabaseAway, BrokenWorkerProcess, OSError) as failure:
+        except (DatabaseUnavailable, BrokenWorkerProcess, OSError) as failure:
             log.warning("A claim's mistakes will be worked out later: %r", failure)
             return None
         finally:

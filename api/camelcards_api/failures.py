@@ -7,7 +7,7 @@ from fastapi.responses import RedirectResponse
 from fastapi.routing import iter_route_contexts
 from starlette.exceptions import HTTPException
 
-from camelcards.errors import DatabaseAway, Refusal
+from camelcards.errors import DatabaseUnavailable, Refusal
 from camelcards_api import problems
 from camelcards_api.access.auth import identify, read_credentials
 from camelcards_api.access.site import site_of
@@ -27,7 +27,10 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return await ask_for_a_key(request, wanted if request.method == "GET" else "/")
     if is_for_programs:
         return problems.problem_response(problem)
-    if isinstance(error, DatabaseAway) and (request.method, request.scope["path"]) == ("POST", "/"):
+    if isinstance(error, DatabaseUnavailable) and (request.method, request.scope["path"]) == (
+        "POST",
+        "/",
+    ):
         # Their key could not be looked up, but what they typed must not be lost.
         return await send_back(request, await read_sent_form(request), error)
     return await error_page(request, problem)

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
-from camelcards.errors import DatabaseAway, unless_refused
+from camelcards.errors import DatabaseUnavailable, unwrap
 
 Given = TypeVar("Given")
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ class Gatherer(Generic[Given, Result]):
         if self._task is None or self._task.done():
             # In a context of its own, or the first request's id would label every group's log.
             self._task = asyncio.create_task(self._work(), context=contextvars.Context())
-        return unless_refused(await outcome)
+        return unwrap(await outcome)
 
     async def _work(self) -> None:
         while group := self._waiting[:_LARGEST_GROUP]:
@@ -49,6 +49,6 @@ class Gatherer(Generic[Given, Result]):
             return self._handle(members)
         except Exception as error:
             # After an outage the commit may have happened, so nothing is tried again.
-            if len(members) == 1 or isinstance(error, DatabaseAway):
+            if len(members) == 1 or isinstance(error, DatabaseUnavailable):
                 return [error] * len(members)
             return [self._outcomes([member])[0] for member in members]

@@ -10,17 +10,19 @@ from prometheus_client.utils import floatToGoString
 
 from camelcards.jobs.statistics import Histogram, Statistics
 from camelcards.webhooks.statistics import DeliveryStatistics
-from camelcards_api.request_counts import TALLY_PREFIX
 
 
-def render_metrics(statistics: Statistics, deliveries: DeliveryStatistics) -> bytes:
-    return generate_latest(_Snapshot(statistics, deliveries))
+def render_metrics(
+    statistics: Statistics, deliveries: DeliveryStatistics, requests: Mapping[str, int]
+) -> bytes:
+    return generate_latest(_Snapshot(statistics, deliveries, requests))
 
 
 @dataclass
 class _Snapshot(Collector):
     statistics: Statistics
     deliveries: DeliveryStatistics
+    requests: Mapping[str, int]
 
     def collect(self) -> Iterator[Metric]:
         figures = self.statistics
@@ -51,7 +53,7 @@ class _Snapshot(Collector):
             "Jobs sent again after losing a message.",
             figures.republished,
         )
-        yield _requests(figures.tallies)
+        yield _requests(self.requests)
         yield from _deliveries(self.deliveries)
 
 
@@ -72,12 +74,11 @@ def _deliveries(figures: DeliveryStatistics) -> Iterator[Metric]:
     )
 
 
-def _requests(tallies: Mapping[str, float]) -> Metric:
+def _requests(counts: Mapping[str, int]) -> Metric:
     labels = ["method", "route", "status"]
     requests = CounterMetricFamily("camelcards_requests", "Requests answered.", labels=labels)
-    for name, count in sorted(tallies.items()):
-        if name.startswith(TALLY_PREFIX):
-            requests.add_metric(name.removeprefix(TALLY_PREFIX).split(), count)
+    for name, count in sorted(counts.items()):
+        requests.add_metric(name.split(), count)
     return requests
 
 

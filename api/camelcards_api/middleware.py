@@ -6,7 +6,7 @@ import re
 from uuid import uuid4
 
 from fastapi import Request
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from camelcards.errors import Refusal, Unavailable
@@ -39,6 +39,8 @@ class Envelope:
             if message["type"] == "http.response.start":
                 has_replied = True
                 self._note(scope, message["status"])
+                if scope["state"].get("no_store"):
+                    MutableHeaders(scope=message)["Cache-Control"] = "no-store"
                 own = {name for name, _ in message["headers"]}
                 chosen = scope["state"].get("default_headers", SAFE)
                 defaults = (header for header in chosen.items() if header[0] not in own)

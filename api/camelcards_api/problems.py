@@ -27,7 +27,7 @@ _STATUS_OF_REFUSAL: dict[type[errors.Refusal], int] = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
-    errors.Stalled: 408,
+    errors.UploadStalled: 408,
     errors.Conflict: 409,
     errors.Gone: 410,
     errors.TooLarge: 413,

@@ -2,15 +2,15 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 
 from anyio import to_thread
 
-from camelcards.errors import DatabaseAway
-from camelcards.runtime import Runtime
-from camelcards.storage.tallies import tally
+from camelcards.errors import DatabaseUnavailable
+from camelcards.runtime import Runtime, Transaction
 
-TALLY_PREFIX = "request "
+_PREFIX = "request "
 _SECONDS_BETWEEN_WRITES = 5
 
 
@@ -18,11 +18,12 @@ class RequestCounts:
     """A commit for each request would cost more than most requests do, so they are saved up."""
 
     def __init__(self, runtime: Runtime) -> None:
-        self._database = runtime.database
+        self._runtime = runtime
+        self._reported: Counter[str] = Counter()
         self._unsaved: Counter[str] = Counter()
 
     def add(self, method: str, route: str, status: int) -> None:
-        self._unsaved[f"{TALLY_PREFIX}{method} {route} {status}"] += 1
+        self._unsaved[f"{method} {route} {status}"] += 1
 
     async def keep_saving(self) -> None:
         while True:
@@ -31,12 +32,23 @@ class RequestCounts:
 
     async def save(self) -> None:
         counts, self._unsaved = self._unsaved, Counter()
-        with suppress(DatabaseAway):
+        with suppress(DatabaseUnavailable):
             if counts:
-                await to_thread.run_sync(self._write, counts)
+                await to_thread.run_sync(self._runtime.transact, _add_counts, counts)
             return
         self._unsaved += counts
 
-    def _write(self, counts: Counter[str]) -> None:
-        with self._database.writing() as connection:
-            tally(connection, counts)
+    def totals(self, counters: Mapping[str, float]) -> Counter[str]:
+        """The stored counts and this process's unsaved ones, by "METHOD ROUTE STATUS"."""
+        stored = {
+            name.removeprefix(_PREFIX): int(count)
+            for name, count in counters.items()
+            if name.startswith(_PREFIX)
+        }
+        # Counts that are being saved are in neither, and Prometheus takes any fall for a reset.
+        self._reported |= Counter(stored) + self._unsaved
+        return self._reported
+
+
+def _add_counts(transaction: Transaction, counts: Counter[str]) -> None:
+    transaction.counters.update({_PREFIX + name: count for name, count in counts.items()})

@@ -4,13 +4,13 @@ from functools import partial
 
 from anyio import CapacityLimiter, to_thread
 
-from camelcards.boards.claims import judge
-from camelcards.boards.play import get_plays
-from camelcards.boards.players import hand_out_inputs, holders_of
-from camelcards.errors import unless_refused
-from camelcards.jobs.submit import Submission, accept
+from camelcards.boards.races.claims import ReceivedClaim, Ruling, judge_claims
+from camelcards.boards.races.player_view import get_plays
+from camelcards.boards.races.roster import hand_out_inputs, holders_of
+from camelcards.errors import unwrap
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch, Work
+from camelcards.service.submit import Submission, accept
 from camelcards_api.diagnosing import Diagnoser
 from camelcards_api.gathering import Gatherer
 
@@ -23,7 +23,7 @@ class Threads:
     def __init__(self, runtime: Runtime) -> None:
         self._accept = partial(accept, runtime)
         self._accept_in_a_group = Gatherer(self._accept)
-        self.judge = Gatherer(partial(judge, runtime))
+        self.judge: Gatherer[ReceivedClaim, Ruling] = Gatherer(lambda claims: runtime.transact(judge_claims, claims))
         self.holder_of = Gatherer(partial(holders_of, runtime))
         self.play_of = Gatherer(partial(get_plays, runtime))
         self.hand_out_input = Gatherer(partial(hand_out_inputs, runtime))
@@ -39,7 +39,7 @@ class Threads:
         if is_batch or len(submission.inputs[0].content) > _LARGE_INPUT_BYTES:
             threads = self.writers if is_batch else self._large_inputs
             [outcome] = await to_thread.run_sync(self._accept, [submission], limiter=threads)
-            work = unless_refused(outcome)
+            work = unwrap(outcome)
         else:
             work = await self._accept_in_a_group(submission)
         assert isinstance(work, submission.kind)

@@ -12,10 +12,10 @@ from uuid import UUID
 
 from anyio import to_thread
 
-from camelcards.errors import DatabaseAway
-from camelcards.events.feed import FeedMark, feed_marks
+from camelcards.errors import DatabaseUnavailable
+from camelcards.events.feed import latest_positions
 from camelcards.jobs.queries import unfinished_work
-from camelcards.notices import Changes
+from camelcards.notifications import Notifications
 from camelcards.runtime import Runtime
 
 log = logging.getLogger("camelcards.api")
@@ -31,11 +31,11 @@ class Watcher:
         self._runtime = runtime
         self._waiters: defaultdict[str, set[asyncio.Future[str | None]]] = defaultdict(set)
         self._heard: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
-        self._feed_marks: dict[str, FeedMark] = {}
+        self._positions: dict[str, int] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        work = (self._runtime.notices.listen(self._hear), self._poll())
+        work = (self._runtime.notifier.listen(self._hear), self._poll())
         self._tasks = [asyncio.create_task(each) for each in work]
 
     def stop(self) -> None:
@@ -62,7 +62,7 @@ class Watcher:
             if not self._waiters[topic]:
                 del self._waiters[topic]
 
-    def _hear(self, changes: Changes) -> None:
+    def _hear(self, changes: Notifications) -> None:
         for topic, document in changes.items():
             # A quick job is finished before its request has begun to wait.
             self._heard[topic] = time.monotonic(), document
@@ -80,15 +80,15 @@ class Watcher:
                 if self._waiters:
                     changed = await to_thread.run_sync(self._changed, list(self._waiters))
                     self._hear(dict.fromkeys(changed))
-            except DatabaseAway:
+            except DatabaseUnavailable:
                 continue
             except Exception:
                 log.exception("A poll failed")
 
     def _changed(self, topics: Collection[str]) -> list[str]:
         with self._runtime.database.reading() as connection:
-            before, self._feed_marks = self._feed_marks, feed_marks(connection, topics)
-            ids = {UUID(topic) for topic in topics if topic not in self._feed_marks}
+            before, self._positions = self._positions, latest_positions(connection, topics)
+            ids = {UUID(topic) for topic in topics if topic not in self._positions}
             finished = ids - unfinished_work(connection, ids)
-        moved = (t for t, mark in self._feed_marks.items() if mark is None or mark != before.get(t))
+        moved = (topic for topic, at in self._positions.items() if at != before.get(topic))
         return [*map(str, finished), *moved]

@@ -4,10 +4,8 @@ import getpass
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from sqlalchemy import Connection
-
 import camelcards_migrations
-from camelcards.errors import DatabaseAway
+from camelcards.errors import DatabaseUnavailable
 from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.settings import BadSetting, Settings
@@ -35,25 +33,18 @@ def ready_runtime(settings: Settings, *, create: bool = True) -> Runtime:
 def reporting_database_faults(database: Database) -> Iterator[None]:
     try:
         yield
-    except DatabaseAway as outage:
+    except DatabaseUnavailable as outage:
         fail(f"Cannot open {database.location} (CAMELCARDS_DATABASE_URL): {outage.reason}")
     except camelcards_migrations.WrongSchema as error:
         fail(str(error))
 
 
 @contextmanager
-def on_the_database(*, create: bool = False) -> Iterator[tuple[Connection, str]]:
-    """A transaction for an operator's command, and where the database is.
-
-    Without `create`, a SQLite database that does not exist is an error.
-    """
-    database = ready_runtime(load_settings(), create=create).database
-    with (
-        closing(database),
-        reporting_database_faults(database),
-        database.writing(freeing=True) as connection,
-    ):
-        yield connection, database.location
+def open_runtime(*, create: bool = False) -> Iterator[Runtime]:
+    """For an operator's command. Without `create`, a missing SQLite database is an error."""
+    runtime = ready_runtime(load_settings(), create=create)
+    with closing(runtime.database), reporting_database_faults(runtime.database):
+        yield runtime
 
 
 def operator() -> str:

@@ -43,8 +43,8 @@ def prepare(database: Database, *, create: bool = True) -> None:
 
 
 def _is_behind(database: Database) -> bool:
-    if flaw := database.flaw():
-        raise WrongSchema(f"Cannot use {database.location}: {flaw}")
+    if reason := database.unsupported_reason():
+        raise WrongSchema(f"Cannot use {database.location}: {reason}")
     scripts = ScriptDirectory.from_config(alembic_config(database))
     revision = _revision(database)
     if revision and revision not in {script.revision for script in scripts.walk_revisions()}:

@@ -10,6 +10,8 @@ from typing import Any
 from uuid import UUID, uuid4
 
 from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
 
 from camelcards.settings import Settings
 
@@ -21,11 +23,13 @@ DELIVER_TASK = "camelcards.deliver"
 SINGLES_QUEUE = "camelcards.singles"
 BATCHES_QUEUE = "camelcards.batches"
 DELIVERIES_QUEUE = "camelcards.deliveries"
-# A courier that is woken looks again after this long, so a busy process need not send more.
-SECONDS_BETWEEN_WAKINGS = 0.1
+# A woken webhook dispatcher polls again after this long, so more wake-up messages are needless.
+WAKE_UP_INTERVAL_SECONDS = 0.1
 
-_TIMEOUT_SECONDS = 0.3
-_PAUSE_AFTER_FAILURE_SECONDS = 1
+TIMEOUT_SECONDS = 0.3
+PAUSE_AFTER_FAILURE_SECONDS = 1
+# UnicodeError is what looking up a malformed host name raises.
+BROKER_ERRORS = (KombuError, RedisError, OSError, UnicodeError)
 
 
 @dataclass(frozen=True)
@@ -35,8 +39,8 @@ class Message:
     id: UUID = field(default_factory=uuid4)
 
 
-def wake_a_courier() -> Message:
-    """It names nothing: the database knows which deliveries are due."""
+def wake_dispatcher() -> Message:
+    """The message has no content: the database knows which deliveries are due."""
     return Message(DELIVERIES_QUEUE, job_ids=[])
 
 
@@ -60,17 +64,17 @@ def create_celery(settings: Settings, **configuration: Any) -> Celery:
 
 
 class Broker:
-    """Never blocks for long and never raises: the sweeper makes up for what is not sent."""
+    """Never blocks for long. While Redis is unavailable, messages are left to the sweeper."""
 
     def __init__(self, settings: Settings) -> None:
-        self._paused_until = self._next_waking = 0.0
+        self._paused_until = self._next_wake_up = 0.0
         self._celery = create_celery(
             settings,
             task_publish_retry=False,
-            broker_pool_acquire_timeout=_TIMEOUT_SECONDS,
+            broker_pool_acquire_timeout=TIMEOUT_SECONDS,
             broker_transport_options={
-                "socket_timeout": _TIMEOUT_SECONDS,
-                "socket_connect_timeout": _TIMEOUT_SECONDS,
+                "socket_timeout": TIMEOUT_SECONDS,
+                "socket_connect_timeout": TIMEOUT_SECONDS,
                 "max_retries": 0,
                 "ack_emulation": False,
             },
@@ -83,21 +87,21 @@ class Broker:
             for message in messages:
                 if message.queue != DELIVERIES_QUEUE:
                     self._send(message, SCORE_TASK, [str(job_id) for job_id in message.job_ids])
-                elif time.monotonic() >= self._next_waking:
-                    self._next_waking = time.monotonic() + SECONDS_BETWEEN_WAKINGS
+                elif time.monotonic() >= self._next_wake_up:
+                    self._next_wake_up = time.monotonic() + WAKE_UP_INTERVAL_SECONDS
                     self._send(message, DELIVER_TASK)
-        # Of any kind: the jobs are committed, and a caller that saw it would store them again.
-        except Exception as error:
-            self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
-            log.warning("The broker is away. Jobs will be sent when it is back: %s", error)
+        except BROKER_ERRORS as error:
+            self._paused_until = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
+            log.warning("The broker is unavailable. Jobs will be sent when it is back: %s", error)
 
-    def waiting_messages(self, queue: str) -> int | None:
-        """How many messages a queue holds, or None if the broker is away."""
+    def queue_length(self, queue: str) -> int | None:
+        """How many messages a queue holds, or None if the broker is unavailable."""
         try:
             with self._celery.connection_for_write() as connection:
                 channel: Any = connection.default_channel
                 return int(channel.queue_declare(queue).message_count)
-        except Exception:
+        except BROKER_ERRORS as error:
+            log.warning("The broker is unavailable: %s", error)
             return None
 
     def _send(self, message: Message, task: str, *args: object) -> None:

@@ -52,7 +52,7 @@ class TooLarge(Refusal):
         super().__init__("too_large", message)
 
 
-class Stalled(Refusal):
+class UploadStalled(Refusal):
     def __init__(self, message: str) -> None:
         super().__init__("upload_stalled", message)
 
@@ -70,15 +70,23 @@ class Unavailable(Refusal):
     """The fault is the service's, and the same request may work later."""
 
 
-class DatabaseAway(Unavailable):
+class DatabaseUnavailable(Unavailable):
     """The message is safe for any caller. `reason` is for the operator."""
 
     def __init__(self, reason: str) -> None:
-        super().__init__("database_unavailable", "The database is away. Try again shortly.")
+        super().__init__("database_unavailable", "The database is unavailable. Try again shortly.")
         self.reason = reason
 
 
-class DiskFull(DatabaseAway):
+class Deadlock(DatabaseUnavailable):
+    """The database rolled the transaction back to let another finish. It can be run again."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.args = ("The request kept deadlocking with others. Try again shortly.",)
+
+
+class DiskFull(DatabaseUnavailable):
     """A write did not fit. A smaller one may, and so may this one after a deletion."""
 
     def __init__(self, reason: str) -> None:
@@ -87,12 +95,14 @@ class DiskFull(DatabaseAway):
 
 
 def reason_of(fault: Mapping[str, Any]) -> str:
-    """One of pydantic's findings, worded to follow its field's name: "should be ..."."""
+    """The message of a pydantic error, worded to follow its field's name: "should be ..."."""
     return str(fault["msg"]).removeprefix("Value error, ").removeprefix("Input ")
 
 
-def outcome_of(step: Callable[[Given], Result], given: Given | Exception) -> Result | Exception:
-    """For work done in groups: a refusal is one member's result, and passes through later steps."""
+def result_or_error(
+    step: Callable[[Given], Result], given: Given | Exception
+) -> Result | Exception:
+    """For batched work: return a refusal in place of raising it, so that it fails one item only."""
     if isinstance(given, Exception):
         return given
     try:
@@ -101,7 +111,7 @@ def outcome_of(step: Callable[[Given], Result], given: Given | Exception) -> Res
         return refusal
 
 
-def unless_refused(outcome: Result | Exception) -> Result:
+def unwrap(outcome: Result | Exception) -> Result:
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -1,4 +1,4 @@
-"""A repeated request gets what the first one got."""
+"""Idempotency keys: a repeated request gets the first one's response."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -8,49 +8,47 @@ from uuid import UUID
 from sqlalchemy import Connection, select
 
 from camelcards.errors import BadRequest
-from camelcards.storage.dialects import take_turn
-from camelcards.storage.sets import among, insert_rows
+from camelcards.storage.bulk import in_array, insert_rows
+from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.tables import batches, idempotency_keys, jobs
 
 _keys = idempotency_keys.c
-_RECALL = (
+_STORED = (
     select(_keys.key_hash, _keys.request_hash, jobs.c.id, batches.c.id, _keys.verdict)
     .outerjoin(jobs, jobs.c.key == _keys.job_key)
     .outerjoin(batches, batches.c.key == _keys.batch_key)
-    .where(among(_keys.key_hash, "hashes"))
+    .where(in_array(_keys.key_hash, "hashes"))
 )
 
 
 class IdempotencyKey(NamedTuple):
-    """A key as it is stored: hashed with its project.
-
-    `former` has the hashes under which it may lie from when each API key had a set of its own.
-    """
+    """A key as it is stored: hashed with its project."""
 
     hash: str
+    # Release 1.0.0 hashed it with the API key instead.
     former: tuple[str, ...] = ()
 
 
-class Earlier(NamedTuple):
+class StoredResponse(NamedTuple):
     request_hash: str
     job_id: UUID | None = None
     batch_id: UUID | None = None
     verdict: dict[str, Any] | None = None
 
 
-class Memory:
-    """What was answered under some keys. No other transaction can use them until this one ends."""
+class IdempotencyStore:
+    """The responses under some keys, which stay locked until the transaction ends."""
 
     def __init__(self, connection: Connection, keys: Iterable[IdempotencyKey | None]) -> None:
         hashes = [each for key in keys if key for each in (key.hash, *key.former)]
         # A concurrent repeat waits here until the first has committed, and then finds it.
-        take_turn(connection, *hashes)
-        found = connection.execute(_RECALL, {"hashes": hashes}).all() if hashes else []
-        self._earlier = {key_hash: Earlier(*rest) for key_hash, *rest in found}
-        self._noted: list[str] = []
+        advisory_lock(connection, *hashes)
+        found = connection.execute(_STORED, {"hashes": hashes}).all() if hashes else []
+        self._responses = {key_hash: StoredResponse(*rest) for key_hash, *rest in found}
+        self._unsaved: dict[str, StoredResponse] = {}
 
-    def recall(self, key: IdempotencyKey, request_hash: str) -> Earlier | None:
-        used = [self._earlier[each] for each in (*key.former, key.hash) if each in self._earlier]
+    def get(self, key: IdempotencyKey, request_hash: str) -> StoredResponse | None:
+        used = [self._responses[h] for h in (*key.former, key.hash) if h in self._responses]
         same = next((each for each in used if each.request_hash == request_hash), None)
         if used and not same:
             raise BadRequest(
@@ -58,22 +56,20 @@ class Memory:
             )
         return same
 
-    def note(self, key: IdempotencyKey, answered: Earlier) -> None:
-        self._earlier[key.hash] = answered
-        self._noted.append(key.hash)
+    def add(self, key: IdempotencyKey, response: StoredResponse) -> None:
+        self._responses[key.hash] = self._unsaved[key.hash] = response
 
-    def store(self, connection: Connection, key_of: dict[UUID, int]) -> None:
-        """`key_of` has the row's key for each job and batch that was noted."""
+    def save(self, connection: Connection, key_of: dict[UUID, int]) -> None:
+        """`key_of` has the row's key for each job and batch in the added responses."""
         rows = [
             {
-                "key_hash": key,
+                "key_hash": key_hash,
                 "request_hash": each.request_hash,
                 "job_key": each.job_id and key_of[each.job_id],
                 "batch_key": each.batch_id and key_of[each.batch_id],
                 "verdict": each.verdict,
             }
-            for key in self._noted
-            for each in [self._earlier[key]]
+            for key_hash, each in self._unsaved.items()
         ]
         insert_rows(connection, idempotency_keys, rows)
 

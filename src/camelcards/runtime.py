@@ -1,33 +1,45 @@
 """What every process of the service runs on: its settings, the database and the broker."""
 
+import logging
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
 from camelcards.broker import Broker, Message
-from camelcards.notices import Notices
+from camelcards.errors import Deadlock
+from camelcards.notifications import Notifier
 from camelcards.settings import Settings
+from camelcards.storage.counters import add_to_counters
 from camelcards.storage.database import Database
 from camelcards.storage.tables import job_counts
-from camelcards.storage.tallies import tally
+
+log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_DEADLOCK_ATTEMPTS = 4
+# Lets other writers in: on SQLite, the one that has just committed would get the lock again.
+_SECONDS_BETWEEN_STEPS = 0.002
 
 
 @dataclass(frozen=True)
 class Transaction:
-    """`job_counts` and `tallies` are added last of all.
-
-    Once it has committed, `outbox` is published and those who wait for `changed` are woken.
-    """
+    """A connection, the counters to add before its commit, and what to publish after it."""
 
     connection: Connection
     job_counts: Counter[str] = field(default_factory=Counter)
-    tallies: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    counters: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     outbox: list[Message] = field(default_factory=list)
-    changed: set[str] = field(default_factory=set)
-    final_documents: dict[str, str] = field(default_factory=dict)
+    notifications: dict[str, str | None] = field(default_factory=dict)
+
+    def notify(self, topics: Iterable[object]) -> None:
+        """After the commit, wake the requests that wait for these jobs, batches or feeds."""
+        self.notifications.update(dict.fromkeys(str(topic) for topic in topics if topic))
 
 
 class Runtime:
@@ -35,15 +47,38 @@ class Runtime:
         self.settings = settings
         self.database = Database(settings)
         self.broker = Broker(settings)
-        self.notices = Notices(settings)
+        self.notifier = Notifier(settings)
 
-    @contextmanager
-    def transaction(self, *, freeing: bool = False) -> Iterator[Transaction]:
-        with self.database.writing(freeing=freeing) as connection:
-            transaction = Transaction(connection)
-            yield transaction
-            tally(connection, transaction.job_counts, job_counts)
-            tally(connection, transaction.tallies)
-        # Not sooner, or a worker could look for a job that it cannot see yet.
-        self.broker.publish(transaction.outbox)
-        self.notices.send(dict.fromkeys(transaction.changed) | transaction.final_documents)
+    def transact(
+        self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run `work` in a transaction. After a deadlock it runs again, so it must only do SQL."""
+        for attempts_left in reversed(range(_DEADLOCK_ATTEMPTS)):
+            try:
+                with self.database.writing() as connection:
+                    transaction = Transaction(connection)
+                    result = work(transaction, *args, **kwargs)
+                    add_to_counters(connection, transaction.job_counts, job_counts)
+                    add_to_counters(connection, transaction.counters)
+                break
+            except Deadlock:
+                if not attempts_left:
+                    raise
+        # Only after the commit, or a worker could look for a job that it cannot see yet.
+        try:
+            self.broker.publish(transaction.outbox)
+            self.notifier.send(transaction.notifications)
+        except Exception:
+            # A caller who saw this error would send committed work again.
+            log.exception("Publishing after a commit failed")
+        return result
+
+    def transact_in_steps(
+        self, step: Callable[Concatenate[Transaction, P], int], *args: P.args, **kwargs: P.kwargs
+    ) -> int:
+        """Repeat `step`, each time in a short transaction, until it returns 0. Returns the sum."""
+        total = 0
+        while count := self.transact(step, *args, **kwargs):
+            total += count
+            time.sleep(_SECONDS_BETWEEN_STEPS)
+        return total

@@ -9,11 +9,11 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 from camelcards import InvalidInput
-from camelcards.errors import DatabaseAway
-from camelcards.jobs.submit import Input, Submission, accept
+from camelcards.errors import DatabaseUnavailable
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
 from camelcards.storage.tables import jobs
 from camelcards_api.gathering import Gatherer
@@ -72,10 +72,10 @@ def test_neither_a_refusal_nor_a_failed_statement_spoils_its_group(runtime):
 def test_a_group_that_may_have_been_committed_is_not_stored_again(runtime):
     def cut_off_after_the_commit(group):
         accept(runtime, group)
-        raise DatabaseAway("The connection broke.")
+        raise DatabaseUnavailable("The connection broke.")
 
     outcomes = all_at_once(cut_off_after_the_commit, [submission()] * 3)
-    assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseAway] * 3, 3)
+    assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseUnavailable] * 3, 3)
 
 
 def test_a_group_is_stored_once_whatever_its_message_and_notice_raise(runtime, database_url):
@@ -84,7 +84,7 @@ def test_a_group_is_stored_once_whatever_its_message_and_notice_raise(runtime, d
     with closing(mistyped.database):
         outcomes = all_at_once(partial(accept, mistyped), [submission()] * 3)
     assert (list(map(type, outcomes)), count(runtime, jobs)) == ([Job] * 3, 3)
-    mistyped.notices.send({"topic": None})
+    mistyped.notifier.send({"topic": None})
 
 
 def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):

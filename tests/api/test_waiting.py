@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 
 from camelcards.events.record import FEED_TOPIC
-from camelcards.jobs.deletion import delete_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
+from camelcards.service.delete import delete_job
 from camelcards_api.waiting import Watcher
 from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
 

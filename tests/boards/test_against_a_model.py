@@ -11,11 +11,11 @@ from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
 from camelcards.clock import now
 from camelcards.errors import Conflict
-from camelcards.jobs.deletion import delete_job
-from camelcards.jobs.matching import list_jobs
+from camelcards.jobs.filters import list_jobs
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.filters import Filters
+from camelcards.service.delete import delete_job
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 
 # Each history has a board of its own, so they can share a database.
@@ -76,7 +76,7 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
             run_jobs(runtime, [job_id])
             finished.add(job_id)
         elif job_id in model and action == "delete":
-            delete_job(runtime, DEFAULT_PROJECT, job_id)
+            runtime.transact(delete_job, DEFAULT_PROJECT, job_id)
             del model[job_id]
         elif job_id in model:
             player = model[job_id]["player"]

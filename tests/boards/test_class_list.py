@@ -1,6 +1,6 @@
 import pytest
 
-from camelcards.boards.class_list import read_class_list
+from camelcards.boards.races.class_list import read_class_list
 from camelcards.errors import BadRequest
 
 CLASS = ["Ada Lovelace", "Zoë O'Neill", "Alan Turing"]

@@ -1,7 +1,7 @@
 import asyncio
 
-from camelcards.boards.claims import Ruling
-from camelcards.boards.diagnoses import Case
+from camelcards.boards.races.claims import Ruling
+from camelcards.boards.races.hints import Case
 from camelcards.schemas.boards import Verdict
 from camelcards_api.diagnosing import Diagnoser
 

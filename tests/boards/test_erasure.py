@@ -1,13 +1,18 @@
+import random
+import subprocess
 from contextlib import closing
 
+import pytest
 from sqlalchemy import select, text
 
 from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
-from camelcards.erasure import erase_player
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
+from camelcards.schemas.jobs import Job
+from camelcards.service.erase import erase_player
+from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 from camelcards.storage.tables import metadata
@@ -19,7 +24,7 @@ from tests.support.samples import EXAMPLE
 
 def contents(runtime):
     with runtime.database.reading() as connection:
-        return {name: connection.execute(select(t)).all() for name, t in metadata.tables.items()}
+        return {name: connection.execute(select(t).order_by(*list(t.c)[:1])).all() for name, t in metadata.tables.items()}
 
 
 def play_everywhere(runtime, player):
@@ -38,9 +43,10 @@ def test_an_erased_player_is_in_no_table_and_the_others_are_whole(runtime):
         call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
     play_everywhere(runtime, "Stays")
     theirs = ("jobs", "inputs", "hands", "claims", "players", "events")
-    before = {name: contents(runtime)[name] for name in theirs}
+    row_counts = {name: len(contents(runtime)[name]) for name in theirs}
     play_everywhere(runtime, "Zebedee")
     call(runtime, boards.delete_board, "gone")
+    before = {name: contents(runtime)[name][:count] for name, count in row_counts.items()}
 
     whole = contents(runtime)
     erase_player(runtime, Project(2, may_manage=True), "Zebedee")
@@ -83,3 +89,19 @@ def test_a_racer_whom_the_first_release_removed_is_erased_too(database_url, new_
     # What is left only shares the name: it is no input that a race issued.
     assert stack.sql("SELECT hand_count FROM jobs WHERE name = 'race: blue'") == [(5,)]
     assert stack.count("jobs") == before - 1
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_erased_name_is_in_none_of_sqlites_files(runtime):
+    call(runtime, boards.create_board, NewBoard(slug="club", kind="winnings"))
+    names = [f"zebedee-{number:x}-end" for number in random.Random(3).sample(range(2**40), 60)]
+    sent = [Input(b"AAAAA 1")]
+    for _ in range(6):
+        entered = [entries.Entry("winnings", "club", name) for name in names]
+        accepted = accept(runtime, [Submission(DEFAULT_PROJECT, Job, sent, e) for e in entered])
+        run_jobs(runtime, [job.id for job in accepted])
+    path = runtime.database.location
+    for name in names:
+        erase_player(runtime, DEFAULT_PROJECT, name)
+        # In another process, because closing the file in this one would drop SQLite's locks.
+        assert subprocess.run(["grep", "-q", name, path, f"{path}-wal"]).returncode == 1

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from camelcards.boards import boards, entries, periods
 from camelcards.boards.periods import period_at
 from camelcards.boards.standings import get_standings
-from camelcards.jobs.deletion import delete_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard, load_zone
+from camelcards.service.delete import delete_job
 from tests.support.direct import call, run_jobs, submit_job
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -84,9 +84,9 @@ def test_an_entry_counts_in_the_period_in_which_it_was_received(runtime):
     # A cursor stays in its period.
     assert [row.player for row in page(cursor=page(1, at=BEFORE).next_cursor).items] == ["b"]
 
-    delete_job(runtime, DEFAULT_PROJECT, best)
+    runtime.transact(delete_job, DEFAULT_PROJECT, best)
     assert state() == ({"a": 5, "b": 3}, {"a": 1}, 2)
-    delete_job(runtime, DEFAULT_PROJECT, today)
+    runtime.transact(delete_job, DEFAULT_PROJECT, today)
     assert state() == ({"a": 5, "b": 3}, {}, 2)
     call(runtime, entries.remove_player, "daily", "a")
     assert state() == ({"b": 3}, {}, 1)
@@ -138,7 +138,7 @@ def test_standings_survive_a_change_of_the_zones_rules(runtime, monkeypatch):
         ids.append(submit_job(runtime, f"AAAAA {bid}", entry=entry, received_at=moment).id)
     run_jobs(runtime, ids)
     monkeypatch.setattr(periods, "load_zone", lambda _: load_zone("Europe/Athens"))
-    delete_job(runtime, DEFAULT_PROJECT, ids[-1])
+    runtime.transact(delete_job, DEFAULT_PROJECT, ids[-1])
     with runtime.database.reading() as connection:
         first = get_standings(connection, DEFAULT_PROJECT, "daily", 1, 1, at=date(2026, 10, 25))
     with runtime.database.reading() as connection:

@@ -9,7 +9,6 @@ import pytest
 
 from camelcards import score
 from camelcards.client import Filters, PlayerClient, ServiceError
-from camelcards.keys.keys import create_key
 from tests.support.buggy import Solver
 from tests.support.replies import all_pages, csv_rows, problem
 from tests.support.stack import Stack
@@ -174,8 +173,7 @@ def test_without_manage_no_number_shows_and_nothing_from_a_frozen_time(keyed, sl
     after = httpx.get(link.link)
     assert (after.text, after.headers.get("etag")) == (before.text, before.headers.get("etag"))
 
-    with keyed.database.writing() as connection:
-        _, reader = create_key(connection, "default", ["read", "submit"])
+    reader = keyed.new_key("default", "read", "submit")
     path = f"/v1/boards/{slug}/claims"
     [seen] = keyed.http.get(path, headers=bearer(reader)).json()["items"]
     assert (seen["player"], seen["correct"], seen["answer"]) == ("a", True, None)

@@ -9,19 +9,19 @@ from sqlalchemy import event, select
 from camelcards import score
 from camelcards.boards import entries
 from camelcards.boards.boards import create_board
-from camelcards.boards.claims import ReceivedClaim, judge
-from camelcards.boards.overview import get_overview
-from camelcards.boards.play import get_plays
-from camelcards.boards.players import holders_of, roster
-from camelcards.boards.renaming import rename_player
+from camelcards.boards.races.claims import ReceivedClaim, judge_claims
+from camelcards.boards.races.overview import get_overview
+from camelcards.boards.races.player_view import get_plays
+from camelcards.boards.races.renaming import rename_player
+from camelcards.boards.races.roster import holders_of, roster
 from camelcards.clock import now
 from camelcards.errors import Conflict
-from camelcards.jobs.race_inputs import enrol, race_input
-from camelcards.jobs.submit import Submission, accept
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Job
+from camelcards.service.enrol import enrol, race_input
+from camelcards.service.submit import Submission, accept
 from camelcards.settings import Settings
 from camelcards.storage import tables
 from camelcards_migrations import migrate
@@ -42,7 +42,9 @@ def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
     def cost(group):
         statements.clear()
         sent = [Claim(player=name, part=1, answer=1) for name in group]
-        rulings = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent])
+        rulings = runtime.transact(
+            judge_claims, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent]
+        )
         assert all(each.case for each in rulings)
         return len(statements)
 

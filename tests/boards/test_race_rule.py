@@ -4,7 +4,7 @@ from itertools import takewhile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camelcards.boards.races import Judged, progress_of
+from camelcards.boards.races.rules import Judged, progress_of
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 histories = st.lists(st.tuples(st.integers(1, 2), st.booleans(), st.booleans())).map(

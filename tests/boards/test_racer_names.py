@@ -2,10 +2,10 @@ import pytest
 from sqlalchemy import select, update
 
 from camelcards.boards import boards, entries
-from camelcards.boards.renaming import rename_player
-from camelcards.erasure import erase_player
+from camelcards.boards.races.renaming import rename_player
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
+from camelcards.service.erase import erase_player
 from camelcards.storage.tables import jobs
 from tests.support.direct import call, count, issue_input, job_ids, run_jobs
 

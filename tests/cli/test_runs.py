@@ -5,7 +5,6 @@ from uuid import uuid4
 import pytest
 
 from camelcards.client import Filters
-from camelcards.keys.keys import create_key
 from tests.support.processes import eventually
 
 
@@ -72,8 +71,7 @@ def test_a_run_resumes_among_equal_files_and_reads_standard_input_once(embedded,
 @pytest.mark.parametrize("added", [0, 1], ids=["same_files", "one_more"])
 def test_a_request_that_outlives_its_command_is_not_doubled(new_stack, postgres, inputs, added):
     stack = new_stack(postgres.new_database())
-    with stack.database.writing() as connection:
-        _, key = create_key(connection, "default", ["submit", "read"])
+    key = stack.new_key("default", "submit", "read")
     stack.start_all()
     command = ("submit", "inputs", "--run", "monday")
     for number in range(3):

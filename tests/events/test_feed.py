@@ -1,32 +1,32 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from itertools import pairwise
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import delete, text, update
+from sqlalchemy import delete, select, text, update
 from sqlalchemy.event import listens_for
 
 import camelcards_migrations
-from camelcards.boards.boards import change_board, create_board
+from camelcards.boards.boards import change_board, create_board, delete_board
 from camelcards.clock import now
 from camelcards.errors import Gone
-from camelcards.events.feed import drop_some_old_events, feed_marks, read_feed
+from camelcards.events.feed import delete_some_old_events, latest_positions, read_feed
 from camelcards.events.record import FEED_TOPIC, NewEvent, record
-from camelcards.jobs.queue import retry_job
-from camelcards.jobs.recovery import recover_expired_leases
+from camelcards.jobs.states import retry_job
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.runtime import Runtime
+from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
+from camelcards.service.sweep import recover_expired_leases
 from camelcards.settings import Settings
-from camelcards.storage.tables import events, jobs
-from camelcards_worker.leases import take_lease
+from camelcards.storage.columns import to_microseconds
+from camelcards.storage.tables import events, jobs, projects
 from tests.support.direct import (
     call,
     issue_input,
     job_ids,
     judge_claim,
+    lease,
     run_jobs,
     submit_batch,
     submit_job,
@@ -35,7 +35,8 @@ from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 
-READER = DEFAULT_PROJECT._replace(may_manage=False)
+READER = DEFAULT_PROJECT.as_reader()
+BLOCKED = "SELECT count(*) FROM pg_locks WHERE NOT granted"
 
 
 class Follower:
@@ -45,7 +46,8 @@ class Follower:
     def news(self):
         found = []
         while True:
-            feed = read_feed(self._runtime, self._project, self.cursor, (), 2)
+            with self._runtime.database.reading() as connection:
+                feed = read_feed(connection, self._project, self.cursor, (), 2)
             found, self.cursor = found + feed.items, feed.next_cursor
             if not feed.items:
                 return found
@@ -59,8 +61,7 @@ def numbered(number):
 
 
 def happen(runtime, number):
-    with runtime.transaction() as transaction:
-        record(transaction, numbered(number))
+    runtime.transact(record, numbered(number))
 
 
 @pytest.fixture
@@ -71,14 +72,14 @@ def on_postgresql(postgres):
     runtime.database.close()
 
 
-def test_an_event_that_commits_after_a_later_one_is_not_skipped(on_postgresql):
+def test_an_event_is_not_skipped_while_its_commit_is_slow(on_postgresql):
     follower = Follower(on_postgresql)
-    with on_postgresql.transaction() as slow:
-        record(slow, numbered(1))
-        happen(on_postgresql, 2)
-        assert follower.numbers() == [2]
-    assert follower.numbers() == [1]
-    assert Follower(on_postgresql).numbers() == [2, 1]
+    with ThreadPoolExecutor() as pool, on_postgresql.database.writing() as slow:
+        record(Transaction(slow), numbered(1))
+        later = pool.submit(happen, on_postgresql, 2)
+        eventually(lambda: later.done() or slow.scalar(text(BLOCKED)))
+        seen = follower.numbers()
+    assert seen + follower.numbers() == Follower(on_postgresql).numbers() == [1, 2]
 
 
 def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_postgresql):
@@ -95,30 +96,41 @@ def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_pos
     assert others == [first, first]
 
 
-def test_an_event_that_is_erased_under_a_reader_costs_it_no_other(on_postgresql):
-    def is_blocked():
-        with on_postgresql.database.reading() as connection:
-            return connection.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+def test_a_cursor_still_works_once_its_own_event_is_erased(runtime):
+    follower = Follower(runtime)
+    happen(runtime, 1)
+    assert follower.numbers() == [1]
+    for number in (2, 3, 4):
+        happen(runtime, number)
+    with runtime.database.writing() as connection:
+        connection.execute(delete(events).where(events.c.key < 3))
+    assert follower.numbers() == [3, 4]
 
-    follower = Follower(on_postgresql)
-    for number in (1, 2, 3):
-        happen(on_postgresql, number)
-    with ThreadPoolExecutor() as pool, on_postgresql.database.writing() as erasing:
-        erasing.execute(delete(events).filter_by(key=1))
-        reading = pool.submit(follower.numbers)
-        eventually(lambda: reading.done() or is_blocked())
-    happen(on_postgresql, 4)
-    assert reading.result() + follower.numbers() == [2, 3, 4]
+
+@pytest.mark.parametrize("project", [DEFAULT_PROJECT, READER], ids=["manager", "reader"])
+def test_a_cursor_from_before_a_restore_is_gone_then_and_later(runtime, project):
+    ahead, behind = Follower(runtime, project), Follower(runtime, project)
+    happen(runtime, 1)
+    behind.news()
+    happen(runtime, 2)
+    assert ahead.numbers() == [1, 2]
+    with runtime.database.writing() as restoring:
+        restoring.execute(delete(events).filter_by(key=2))
+        restoring.execute(update(projects).values(events_numbered=int(behind.cursor)))
+    for number in (3, 4, 5):
+        with pytest.raises(Gone, match="restored"):
+            ahead.news()
+        happen(runtime, number)
+    assert behind.numbers() == [3, 4, 5]
 
 
 def test_what_is_rolled_back_never_happened(runtime):
-    def fail_after_recording():
-        with runtime.transaction() as transaction:
-            record(transaction, numbered(1))
-            raise ZeroDivisionError
+    def fail_after_recording(transaction):
+        record(transaction, numbered(1))
+        raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        fail_after_recording()
+        runtime.transact(fail_after_recording)
     assert Follower(runtime).news() == []
 
 
@@ -126,7 +138,7 @@ def test_a_job_that_the_sweeper_fails_has_its_event_and_finishes_its_batch(runti
     batch = submit_batch(runtime, [EXAMPLE])
     with runtime.database.reading() as connection:
         job_id = connection.execute(jobs.select()).one().id
-    take_lease(runtime, [job_id])
+    lease(runtime, [job_id])
     with runtime.database.writing() as connection:
         connection.execute(update(jobs).values(attempts_left=0, lease_expires_at=now()))
     recover_expired_leases(runtime)
@@ -139,7 +151,7 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
     runtime = on_postgresql
     submit_batch(runtime, [EXAMPLE] * 2)
     first, last = job_ids(runtime)
-    take_lease(runtime, [first])
+    lease(runtime, [first])
     with runtime.database.writing() as connection:
         spent = update(jobs).filter_by(id=first).values(attempts_left=0, lease_expires_at=now())
         connection.execute(spent)
@@ -149,7 +161,7 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
     @listens_for(runtime.database.engine, "before_cursor_execute", named=True)
     def retry_just_before_the_count(statement, **_):
         if to_retry and "GROUP BY jobs.batch_key" in statement:
-            retry_job(runtime, DEFAULT_PROJECT, to_retry.pop())
+            runtime.transact(retry_job, DEFAULT_PROJECT, to_retry.pop())
 
     run_jobs(runtime, [last])
     assert not to_retry
@@ -168,8 +180,7 @@ def test_a_cursor_is_refused_once_events_that_follow_it_are_gone(runtime, was_re
     with runtime.database.writing() as connection:
         connection.execute(update(events).values(created_at=now() - timedelta(days=7, seconds=1)))
     happen(runtime, 2)
-    while drop_some_old_events(runtime):
-        pass
+    runtime.transact_in_steps(delete_some_old_events)
     with pytest.raises(Gone, match="7 days"):
         behind.news()
     assert abreast.numbers() == [2]
@@ -199,7 +210,7 @@ def test_a_frozen_races_claims_reach_a_reader_only_at_the_thaw(runtime):
 def test_a_thaw_moves_the_mark_that_wakes_waiting_readers_once(runtime):
     def marks():
         with runtime.database.reading() as connection:
-            return feed_marks(connection, [f"{FEED_TOPIC}{READER.key}"])
+            return latest_positions(connection, [f"{FEED_TOPIC}{READER.key}"])
 
     call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
     issue_input(runtime, "race", "a")
@@ -208,8 +219,9 @@ def test_a_thaw_moves_the_mark_that_wakes_waiting_readers_once(runtime):
     frozen = marks()
     call(runtime, change_board, "race", BoardChanges(freezes_at=None))
     assert marks() != frozen
-    # Or a manager, who leaves thawed events as they are, would be woken by every poll.
-    assert None not in marks().values()
+    thawed = marks()
+    assert len(Follower(runtime, READER).news()) == 1
+    assert marks() == thawed
 
 
 def test_no_cursor_counts_the_claims_of_a_frozen_race(runtime):
@@ -224,11 +236,26 @@ def test_no_cursor_counts_the_claims_of_a_frozen_race(runtime):
             judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
         assert len(manager.news()) == 1 + claims
         assert (reader.news(), reader.cursor) == ([], cursors[-1])
-    assert len({int(later) - int(earlier) for earlier, later in pairwise(cursors)}) == 1
-    # Nor does trying cursors until one is refused.
-    for beyond in range(3):
-        tried = read_feed(runtime, READER, str(int(reader.cursor) + beyond), (), 2)
-        assert tried.next_cursor == reader.cursor
+    # Positions are the clock's, so the step between two says nothing of what came between.
+    with runtime.database.reading() as connection:
+        times = connection.execute(select(events.c.position, events.c.created_at)).all()
+    assert all(position >= to_microseconds(created_at) for position, created_at in times)
+    # Nor does trying cursors until one is accepted.
+    last = int(reader.cursor)
+    for beyond in (1, 2, 3):
+        reader.cursor = str(last + beyond)
+        with pytest.raises(Gone):
+            reader.news()
+
+
+def test_deleting_a_frozen_race_gives_readers_its_claims(runtime):
+    call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
+    issue_input(runtime, "race", "a")
+    judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
+    call(runtime, change_board, "race", BoardChanges(penalty_seconds=1))
+    assert Follower(runtime, READER).news() == []
+    call(runtime, delete_board, "race")
+    assert [event.type for event in Follower(runtime, READER).news()] == ["claim.judged"]
 
 
 def test_the_client_follows_the_feed_as_things_happen(stack):
@@ -253,7 +280,7 @@ def test_a_repeated_type_gives_the_events_of_each(embedded):
     assert [event["type"] for event in theirs] == wanted["type"]
 
 
-@pytest.mark.parametrize("query", ["cursor=x", f"cursor={10**17}", "type=job", "after=1"])
+@pytest.mark.parametrize("query", ["cursor=x", "cursor=-1", "type=job", "after=1"])
 def test_a_bad_parameter_is_named(embedded, query):
     refusal = problem(embedded.http.get(f"/v1/events?{query}"), 422, "invalid_request")
     assert refusal["detail"].startswith(query.partition("=")[0])

@@ -4,7 +4,7 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
-from camelcards.errors import DatabaseAway
+from camelcards.errors import DatabaseUnavailable
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 from tests.support.faults import healthy_inputs
@@ -42,7 +42,7 @@ def opened(url):
 
 
 def ask(database, question="SELECT 1"):
-    with suppress(DatabaseAway), database.reading() as connection:
+    with suppress(DatabaseUnavailable), database.reading() as connection:
         return connection.exec_driver_sql(question).scalar()
     return "away"
 
@@ -90,7 +90,7 @@ def test_a_freeze_in_the_middle_of_a_copy_is_an_outage(freezable):
                 for _ in range(100):
                     copy.write(b"line\n" * 100_000)
 
-    with opened(freezable.new_database()) as database, pytest.raises(DatabaseAway):
+    with opened(freezable.new_database()) as database, pytest.raises(DatabaseUnavailable):
         copy_for_ever(database)
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from camelcards.jobs.browsing import browse_batches, browse_jobs, recent_work
-from camelcards.jobs.submit import Input
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch
+from camelcards.service.submit import Input
 from tests.support.direct import call, submit, submit_job
 from tests.support.samples import EXAMPLE
 

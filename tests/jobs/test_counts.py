@@ -9,19 +9,26 @@ from sqlalchemy import func, select, update
 from camelcards.boards.boards import create_board, delete_board
 from camelcards.boards.entries import Entry
 from camelcards.clock import now
-from camelcards.erasure import erase_player
 from camelcards.errors import Conflict, NotFound
 from camelcards.idempotency import IdempotencyKey
-from camelcards.jobs import deletion
-from camelcards.jobs.queue import retry_job
-from camelcards.jobs.recovery import recover_expired_leases
+from camelcards.jobs.states import retry_job
 from camelcards.jobs.statistics import read_statistics
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
+from camelcards.service import delete as deletion
+from camelcards.service.erase import erase_player
+from camelcards.service.sweep import recover_expired_leases
 from camelcards.storage.tables import jobs
-from camelcards_worker.leases import take_lease
-from tests.support.direct import call, issue_input, job_ids, run_jobs, submit_batch, submit_job
+from tests.support.direct import (
+    call,
+    issue_input,
+    job_ids,
+    lease,
+    run_jobs,
+    submit_batch,
+    submit_job,
+)
 
 GOOD, BAD = "AAAAA 1", "oops"
 
@@ -44,14 +51,14 @@ def test_the_counts_follow_a_job_through_its_life(runtime):
     for _ in range(2):
         job = submit_job(runtime, GOOD, idempotency_key=IdempotencyKey("once"))
     assert_counts(runtime, queued=1)
-    take_lease(runtime, [job.id])
+    lease(runtime, [job.id])
     assert_counts(runtime, running=1)
     lose_the_worker(runtime)
     assert_counts(runtime, queued=1)
-    take_lease(runtime, [job.id])
+    lease(runtime, [job.id])
     lose_the_worker(runtime, attempts_left=0)
     assert_counts(runtime, failed=1)
-    retry_job(runtime, DEFAULT_PROJECT, job.id)
+    runtime.transact(retry_job, DEFAULT_PROJECT, job.id)
     assert_counts(runtime, queued=1)
     for _ in range(2):
         run_jobs(runtime, [job.id])
@@ -63,21 +70,20 @@ def test_the_counts_follow_every_kind_of_deletion(runtime):
         batch = submit_batch(runtime, [GOOD, BAD, GOOD, GOOD])
         ids = job_ids(runtime)[-4:]
         run_jobs(runtime, ids[:2])
-        take_lease(runtime, ids[2:3])
+        lease(runtime, ids[2:3])
         assert_counts(runtime, succeeded=1, failed=1, running=1, queued=1)
         return batch.id
 
     one_of_each_status()
     for job_id in job_ids(runtime):
-        deletion.delete_job(runtime, DEFAULT_PROJECT, job_id)
+        runtime.transact(deletion.delete_job, DEFAULT_PROJECT, job_id)
     assert_counts(runtime)
     deletion.delete_batch(runtime, DEFAULT_PROJECT, one_of_each_status())
     assert_counts(runtime)
     deletion.delete_jobs(runtime, DEFAULT_PROJECT, Filters(batch_id=one_of_each_status()))
     assert_counts(runtime)
     one_of_each_status()
-    with runtime.transaction() as transaction:
-        deletion.delete_some_old_jobs(transaction, now())
+    runtime.transact(deletion.delete_some_old_jobs, now())
     assert_counts(runtime, running=1, queued=1)
 
 
@@ -89,7 +95,7 @@ def test_the_counts_follow_what_happens_on_boards(runtime):
         for _ in range(2):
             issue_input(runtime, "race", player)
     with suppress(Conflict):
-        deletion.delete_job(runtime, DEFAULT_PROJECT, job_ids(runtime)[-1])
+        runtime.transact(deletion.delete_job, DEFAULT_PROJECT, job_ids(runtime)[-1])
     assert_counts(runtime, succeeded=2, queued=2)
     erase_player(runtime, DEFAULT_PROJECT, "Ann")
     call(runtime, delete_board, "race")
@@ -99,7 +105,7 @@ def test_the_counts_follow_what_happens_on_boards(runtime):
 def test_a_job_that_is_scored_and_deleted_twice_at_once_is_counted_out_once(runtime):
     def delete(job_id):
         with suppress(NotFound):
-            deletion.delete_job(runtime, DEFAULT_PROJECT, job_id)
+            runtime.transact(deletion.delete_job, DEFAULT_PROJECT, job_id)
 
     def score(job_id):
         run_jobs(runtime, [job_id])

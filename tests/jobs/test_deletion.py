@@ -1,17 +1,19 @@
 from datetime import timedelta
 
+import pytest
 from sqlalchemy import select, update
 
-from camelcards.boards.boards import create_board, get_board
+from camelcards.boards.boards import create_board, delete_board, get_board
 from camelcards.boards.entries import Entry, remove_player
 from camelcards.clock import now
-from camelcards.jobs import deletion, queries
+from camelcards.jobs import queries
 from camelcards.jobs.batches import list_batches
-from camelcards.jobs.submit import Input
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Deletion, Filters
 from camelcards.schemas.jobs import Job
+from camelcards.service import delete as deletion
+from camelcards.service.submit import Input
 from camelcards.storage.tables import batches, events, hands, inputs, job_metadata, jobs, standings
 from tests.support.direct import call, count, issue_input, run_jobs, submit, submit_batch
 from tests.support.samples import random_input
@@ -22,14 +24,12 @@ def test_retention_deletes_old_finished_jobs_in_small_steps(runtime):
     _unfinished, recent, *old = call(runtime, queries.list_batch_jobs, batch.id, 200, None).items
     run_jobs(runtime, [job.id for job in (recent, *old)])
     cutoff = now() - timedelta(days=1)
-    with runtime.transaction() as transaction:
-        connection = transaction.connection
+    with runtime.database.writing() as connection:
         long_ago = now() - timedelta(days=2)
         connection.execute(update(batches).values(created_at=long_ago))
         aged = jobs.c.id.in_([job.id for job in old])
         connection.execute(update(jobs).where(aged).values(finished_at=long_ago))
-        steps = [deletion.delete_some_old_jobs(transaction, cutoff) for _ in range(3)]
-        deletion.delete_old_empty_batches(connection, cutoff)
+    steps = [runtime.transact(deletion.delete_some_old_jobs, cutoff) for _ in range(3)]
     assert steps == [100, 50, 0]
     assert [count(runtime, table) for table in (batches, jobs, inputs, hands)] == [1, 2, 2, 2]
 
@@ -67,8 +67,7 @@ def test_erasing_a_player_takes_every_job_that_was_ever_theirs(runtime):
     for player in ("Ann", "Bo"):
         enter(runtime, player, 2, "entry")
         issue_input(runtime, "race", player)
-    with runtime.transaction() as transaction:
-        assert deletion.delete_some_jobs_of_player(transaction, DEFAULT_PROJECT, "Ann") == 3
+    assert runtime.transact(deletion.delete_some_jobs, jobs.c.player == "Ann") == 3
     assert column(runtime, jobs.c.player) == ["Bo", "Bo"]
     assert [call(runtime, get_board, slug).player_count for slug in ("club", "race")] == [1, 1]
 
@@ -82,3 +81,39 @@ def test_a_batch_finishes_when_its_last_job_is_deleted_unless_it_is_deleted_itse
     assert column(runtime, events.c.type) == ["batch.finished"]
     assert column(runtime, batches.c.id) == [emptied.id]
     assert call(runtime, list_batches, 10, None).items == []
+
+
+def test_retention_keeps_a_job_for_as_long_as_a_board_has_it(runtime):
+    call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
+    for player in ("Ann", "Bo"):
+        enter(runtime, player, 1, "entry")
+    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 0
+    call(runtime, remove_player, "club", "Ann")
+    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 1
+    assert column(runtime, jobs.c.player) == ["Bo"]
+    call(runtime, delete_board, "club")
+    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 1
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_idle_retention_does_no_more_work_for_more_entries_and_batches(runtime):
+    def instructions_after_adding(count):
+        for number in range(count):
+            enter(runtime, f"player {number}", 1, "entry")
+            submit_batch(runtime, ["AAAAA 1"])
+        with runtime.database.writing() as connection:
+            connection.execute(update(jobs).where(jobs.c.part1 > 0).values(finished_at=long_ago))
+
+        def sweep(transaction):
+            sqlite = transaction.connection.connection.driver_connection
+            sqlite.set_progress_handler(lambda: steps.append(1), 1)
+            deletion.delete_some_old_jobs(transaction, long_ago + timedelta(days=1))
+            sqlite.set_progress_handler(None, 1)
+
+        steps = []
+        runtime.transact(sweep)
+        return len(steps)
+
+    long_ago = now() - timedelta(days=9)
+    call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
+    assert instructions_after_adding(2) >= instructions_after_adding(20)

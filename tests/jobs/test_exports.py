@@ -7,9 +7,9 @@ import pytest
 import camelcards
 from camelcards.errors import NotFound
 from camelcards.jobs import exports
-from camelcards.jobs.deletion import delete_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.filters import Filters
+from camelcards.service.delete import delete_job
 from camelcards.spreadsheet import hands_csv, records_csv
 from tests.support.direct import run_jobs, submit_job
 from tests.support.replies import csv_rows
@@ -56,8 +56,8 @@ def test_a_job_that_is_deleted_meanwhile_is_absent_or_breaks_the_export(runtime)
     )
     start = [next(whole) for _ in range(3)]
     next(broken), next(broken)
-    delete_job(runtime, DEFAULT_PROJECT, gone.id)
-    delete_job(runtime, DEFAULT_PROJECT, large.id)
+    runtime.transact(delete_job, DEFAULT_PROJECT, gone.id)
+    runtime.transact(delete_job, DEFAULT_PROJECT, large.id)
     # On SQLite this one takes a deleted job's key.
     scored(runtime, "AAAAA 1")
     with pytest.raises(NotFound):

@@ -11,7 +11,7 @@ from sqlalchemy import insert, select
 
 from camelcards.client import Client
 from camelcards.idempotency import fingerprint
-from camelcards.keys.keys import hash_secret
+from camelcards.projects.keys import hash_secret
 from camelcards.storage.tables import idempotency_keys, jobs
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver

@@ -8,7 +8,6 @@ from playwright.sync_api import expect
 
 from camelcards import generate
 from camelcards.client import Client
-from camelcards.keys.keys import create_key
 from tests.pages.acts import follow, press, with_and_without_scripts
 from tests.support import naive
 from tests.support.samples import EXAMPLE
@@ -28,8 +27,7 @@ def key_with(service):
     project = uuid4().hex
 
     def key_with(scope):
-        with service.database.writing() as connection:
-            return create_key(connection, project, [scope])[1]
+        return service.new_key(project, scope)
 
     return key_with
 

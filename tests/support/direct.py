@@ -1,25 +1,30 @@
 """Call the service's functions in the test's own process."""
 
 from functools import cache
+from inspect import signature
 
 from sqlalchemy import func, select
 
-from camelcards.boards.claims import ReceivedClaim, judge
 from camelcards.boards.entries import Entry
-from camelcards.errors import unless_refused
-from camelcards.jobs.race_inputs import race_input
-from camelcards.jobs.submit import Input, Submission, accept
+from camelcards.boards.races.claims import ReceivedClaim, judge_claims
+from camelcards.errors import unwrap
+from camelcards.jobs.leases import take_lease
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.service.enrol import race_input
+from camelcards.service.submit import Input, Submission, accept
 from camelcards.storage.tables import jobs
-from camelcards_worker.leases import Heartbeat
+from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.score import score_jobs
 
 _heartbeat_of = cache(Heartbeat)
 
 
 def call(runtime, function, *arguments):
-    with runtime.database.writing() as connection:
+    """A function of a connection or a transaction, and then the project."""
+    if "transaction" in signature(function).parameters:
+        return runtime.transact(function, DEFAULT_PROJECT, *arguments)
+    with runtime.database.reading() as connection:
         return function(connection, DEFAULT_PROJECT, *arguments)
 
 
@@ -30,7 +35,7 @@ def count(runtime, table):
 
 def submit(runtime, kind, inputs, **more):
     [outcome] = accept(runtime, [Submission(DEFAULT_PROJECT, kind, inputs, **more)])
-    return unless_refused(outcome)
+    return unwrap(outcome)
 
 
 def submit_job(runtime, text, **more):
@@ -48,8 +53,14 @@ def issue_input(runtime, slug, player, **more):
 
 
 def judge_claim(runtime, slug, claim, **more):
-    [outcome] = judge(runtime, [ReceivedClaim(DEFAULT_PROJECT, slug, claim, **more)])
-    return unless_refused(outcome).verdict
+    [outcome] = runtime.transact(
+        judge_claims, [ReceivedClaim(DEFAULT_PROJECT, slug, claim, **more)]
+    )
+    return unwrap(outcome).verdict
+
+
+def lease(runtime, job_ids):
+    return runtime.transact(take_lease, job_ids, runtime.settings.lease_seconds)
 
 
 def run_jobs(runtime, job_ids):

@@ -16,7 +16,8 @@ from sqlalchemy import text
 
 import camelcards_migrations
 from camelcards.client import Client
-from camelcards.keys.keys import create_key
+from camelcards.projects.keys import create_key
+from camelcards.runtime import Transaction
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 from tests.support import forking, naive
@@ -140,7 +141,7 @@ class Stack:
 
     def new_key(self, project="default", *scopes):
         with self.database.writing() as connection:
-            return create_key(connection, project, scopes or ["manage"])[1]
+            return create_key(Transaction(connection), project, scopes or ["manage"])[1]
 
     def peak_megabytes(self):
         """Of the largest process."""

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from ipaddress import ip_network
 from itertools import pairwise
 
 import pytest
@@ -10,11 +11,11 @@ from sqlalchemy import delete, event, select, update
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.events.record import NewEvent, record
-from camelcards.keys.keys import create_key, revoke_key
 from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.projects.keys import create_key, revoke_key
+from camelcards.runtime import Transaction
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.webhooks import NewWebhook, WebhookChanges
-from camelcards.settings import Settings
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks import endpoints
 from camelcards.webhooks.attempts import (
@@ -29,6 +30,7 @@ from tests.support.direct import call, count
 from tests.support.receiver import LOOPBACK
 
 URL = "http://127.0.0.1/hook"
+ALLOWED = [ip_network(LOOPBACK)]
 CLAIM = ClaimJudged(board="race", player="ada", part=1, correct=True, stars=1)
 EVENT = NewEvent(DEFAULT_PROJECT.key, "claim.judged", CLAIM, "ada")
 OTHER_PROJECT = Project(2, may_manage=True)
@@ -37,13 +39,13 @@ REFUSED = AttemptResult(500, "The receiver answered 500.")
 
 @pytest.fixture
 def webhook(runtime):
-    runtime.settings = Settings(webhook_allowed_networks=LOOPBACK)
-    return endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
+    return runtime.transact(
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED
+    )
 
 
 def record_events(runtime, *new_events):
-    with runtime.transaction() as transaction:
-        record(transaction, new_events or [EVENT])
+    runtime.transact(record, new_events or [EVENT])
 
 
 def lease(runtime, limit=10, seconds=60):
@@ -53,8 +55,7 @@ def lease(runtime, limit=10, seconds=60):
 
 
 def finish(runtime, attempt, result):
-    with runtime.database.writing() as connection:
-        record_results(connection, [(attempt, result)])
+    runtime.transact(record_results, [(attempt, result)])
 
 
 def execute(runtime, statement):
@@ -68,15 +69,20 @@ def only_delivery(runtime, webhook):
 
 
 def change(runtime, webhook, **changes):
-    return endpoints.change_webhook(
-        runtime, DEFAULT_PROJECT, webhook.id, WebhookChanges(**changes), None
+    return runtime.transact(
+        endpoints.change_webhook,
+        DEFAULT_PROJECT,
+        webhook.id,
+        WebhookChanges(**changes),
+        None,
+        ALLOWED,
     )
 
 
 def test_a_delivery_is_planned_and_deleted_with_its_event(runtime, webhook):
-    with runtime.transaction() as transaction:
-        record(transaction, [EVENT])
-        transaction.connection.rollback()
+    with runtime.database.writing() as connection:
+        record(Transaction(connection), [EVENT])
+        connection.rollback()
     assert count(runtime, deliveries) == 0
     record_events(runtime)
     assert count(runtime, deliveries) == 1
@@ -94,10 +100,11 @@ def test_a_project_with_no_webhook_pays_one_statement(runtime):
 
 
 def test_a_webhook_gets_no_events_of_another_project(runtime, webhook):
+    runtime.transact(create_key, "other", ["read"])
     record_events(runtime, EVENT, EVENT._replace(project_key=OTHER_PROJECT.key))
     event_id = only_delivery(runtime, webhook).event_id
     with pytest.raises(NotFound):
-        retry_delivery(runtime, OTHER_PROJECT, webhook.id, event_id)
+        runtime.transact(retry_delivery, OTHER_PROJECT, webhook.id, event_id)
 
 
 def test_retries_begin_within_ten_seconds_back_off_and_end_after_three_days(runtime, webhook):
@@ -116,7 +123,7 @@ def test_retries_begin_within_ten_seconds_back_off_and_end_after_three_days(runt
     assert timedelta(hours=72) < sum(pauses, timedelta()) < timedelta(hours=80)
     assert max(pauses[-5:]) - min(pauses[-5:]) > timedelta(seconds=10)
 
-    retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivery.event_id)
+    runtime.transact(retry_delivery, DEFAULT_PROJECT, webhook.id, delivery.event_id)
     finish(runtime, *lease(runtime), REFUSED)
     assert only_delivery(runtime, webhook).next_attempt_at < now() + timedelta(seconds=9)
 
@@ -192,7 +199,7 @@ def test_a_new_url_or_a_retry_on_request_ends_a_pause(runtime, webhook):
     change(runtime, webhook, url=f"{URL}/new")
     [attempt] = lease(runtime, limit=1)
     finish(runtime, attempt, AttemptResult(503, "Busy.", 600))
-    retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, attempt.event_id)
+    runtime.transact(retry_delivery, DEFAULT_PROJECT, webhook.id, attempt.event_id)
     assert lease(runtime)
 
 
@@ -259,7 +266,9 @@ def pending_count(runtime):
 
 
 def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
-    other = endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), None)
+    other = runtime.transact(
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED
+    )
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: record_events(runtime, *[EVENT] * 5), range(12)))
     assert pending_count(runtime) == 120
@@ -269,7 +278,7 @@ def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
     finish(runtime, delivered, AttemptResult(200))
     finish(runtime, refused, REFUSED)
     assert pending_count(runtime) == 59
-    retry_delivery(runtime, DEFAULT_PROJECT, webhook.id, delivered.event_id)
+    runtime.transact(retry_delivery, DEFAULT_PROJECT, webhook.id, delivered.event_id)
     change(runtime, other, enabled=True)
     assert pending_count(runtime) == 120
     execute(runtime, delete(events).where(events.c.key.in_(select(events.c.key).limit(10))))
@@ -279,26 +288,33 @@ def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
 
 
 def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webhook):
-    with runtime.database.writing() as connection:
-        maker, mover, bystander = (create_key(connection, "default", ["manage"])[0] for _ in "abc")
-    made = endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), maker)
+    maker, mover, bystander = (
+        runtime.transact(create_key, "default", ["manage"])[0] for _ in "abc"
+    )
+    made = runtime.transact(
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), maker, ALLOWED
+    )
     moved = WebhookChanges(url=f"{URL}/new", enabled=True)
     for key_id in (mover, bystander):
-        changed = endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, key_id)
+        changed = runtime.transact(
+            endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, key_id, ALLOWED
+        )
     assert (changed.created_by, changed.url_changed_by) == (maker, mover)
     record_events(runtime)
     [in_flight] = [each for each in lease(runtime) if each.webhook_id == made.id]
     with runtime.database.writing() as connection:
         found = [endpoints.webhooks_of_key(connection, key) for key in (maker, mover, bystander)]
-        revoke_key(connection, mover)
-        endpoints.disable_webhooks_of_key(connection, mover)
+    runtime.transact(revoke_key, mover)
+    runtime.transact(endpoints.disable_webhooks_of_key, mover)
     assert found == [[changed], [changed], []]
     finish(runtime, in_flight, AttemptResult(410, "Gone."))
     # The API goes on accepting a revoked key from its cache for a few seconds.
     with pytest.raises(Unauthorized):
-        endpoints.change_webhook(runtime, DEFAULT_PROJECT, made.id, moved, mover)
+        runtime.transact(endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, mover, ALLOWED)
     with pytest.raises(Unauthorized):
-        endpoints.create_webhook(runtime, DEFAULT_PROJECT, NewWebhook(url=URL), mover)
+        runtime.transact(
+            endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), mover, ALLOWED
+        )
     assert [state(runtime, each) for each in (webhook, made)] == [
         (True, None),
         (False, "key_revoked"),

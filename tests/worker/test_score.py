@@ -6,15 +6,14 @@ import pytest
 from sqlalchemy import select, text, update
 
 from camelcards.clock import now
-from camelcards.jobs.deletion import delete_job
 from camelcards.jobs.queries import get_job
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.service.delete import delete_job
 from camelcards.storage.tables import hands, jobs
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher
-from camelcards_worker.leases import take_lease
-from tests.support.direct import call, count, job_ids, run_jobs, submit_batch, submit_job
+from tests.support.direct import call, count, job_ids, lease, run_jobs, submit_batch, submit_job
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
 
@@ -32,9 +31,9 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
     parse_input, successors = score.parse_input, []
 
     def replace_the_job_meanwhile(content):
-        delete_job(runtime, DEFAULT_PROJECT, deleted.id)
+        runtime.transact(delete_job, DEFAULT_PROJECT, deleted.id)
         successors.append(submit_job(runtime, "AAAAA 1"))
-        take_lease(runtime, [successors[0].id])
+        lease(runtime, [successors[0].id])
         return parse_input(content)
 
     monkeypatch.setattr(score, "parse_input", replace_the_job_meanwhile)
@@ -58,7 +57,7 @@ def test_a_worker_takes_jobs_in_the_order_in_which_a_deletion_locks_them(runtime
     is_blocked = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
     with ThreadPoolExecutor(1) as worker, runtime.database.writing() as deleter:
         deleter.execute(select(jobs.c.key).filter_by(id=ids[0]).with_for_update())
-        taking = worker.submit(take_lease, runtime, ids)
+        taking = worker.submit(lease, runtime, ids)
         eventually(lambda: deleter.scalar(is_blocked))
         free = select(jobs.c.key).where(jobs.c.id.in_(ids)).with_for_update(skip_locked=True)
         assert len(deleter.execute(free).all()) == 25

@@ -15,7 +15,7 @@ from camelcards.broker import (
 )
 from camelcards.runtime import Runtime
 from camelcards_worker.dispatcher import WebhookDispatcher
-from camelcards_worker.leases import Heartbeat
+from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
 _REDIS_OPTIONS = {
@@ -59,4 +59,4 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
     return app
 
 
-WITHOUT_CHATTER = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
+NO_WORKER_GOSSIP = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}

@@ -18,9 +18,9 @@ from importlib.metadata import version
 # Not httpx, which has no hook between looking a name up and connecting to its address.
 import aiohttp
 
-from camelcards.broker import SECONDS_BETWEEN_WAKINGS
-from camelcards.errors import DatabaseAway
-from camelcards.runtime import Runtime
+from camelcards.broker import WAKE_UP_INTERVAL_SECONDS
+from camelcards.errors import DatabaseUnavailable
+from camelcards.runtime import Runtime, Transaction
 from camelcards.webhooks.addresses import Networks, may_reach, not_public
 from camelcards.webhooks.attempts import (
     AttemptResult,
@@ -86,17 +86,23 @@ class WebhookDispatcher:
                 try:
                     started = self._dispatch(send)
                 except Exception as error:
-                    if not isinstance(error, DatabaseAway):  # The database logs its own outages.
+                    if not isinstance(
+                        error, DatabaseUnavailable
+                    ):  # The database logs its own outages.
                         log.exception("A round of deliveries failed")
                     self._stopping.wait(_POLL_SECONDS)
                 # Wake-up messages are throttled, so poll again soon after each one.
-                pause = SECONDS_BETWEEN_WAKINGS if was_woken else _POLL_SECONDS
+                pause = WAKE_UP_INTERVAL_SECONDS if was_woken else _POLL_SECONDS
                 was_woken = self._stopping.is_set() or self._woken.wait(pause)
             if self._in_flight:
                 done, unanswered = wait(self._in_flight, _GRACE_SECONDS)
-                with suppress(DatabaseAway), self._runtime.database.writing() as connection:
-                    record_results(connection, [(self._in_flight[f], f.result()) for f in done])
-                    release_leases(connection, [self._in_flight[f] for f in unanswered])
+
+                def hand_over(transaction: Transaction) -> None:
+                    record_results(transaction, [(self._in_flight[f], f.result()) for f in done])
+                    release_leases(transaction.connection, [self._in_flight[f] for f in unanswered])
+
+                with suppress(DatabaseUnavailable):
+                    self._runtime.transact(hand_over)
 
     def _dispatch(self, send: Send) -> list[Future[AttemptResult]]:
         """Record finished requests and lease more, in one transaction. Returns the new requests."""
@@ -108,16 +114,19 @@ class WebhookDispatcher:
         errors = Counter(
             (each.webhook_id, result.error) for each, result in results if result.error
         )
-        with self._runtime.database.writing() as connection:
-            record_results(connection, results)
+
+        def record_and_lease(transaction: Transaction) -> list[LeasedDelivery]:
+            connection = transaction.connection
+            record_results(transaction, results)
             # A failure may have paused or disabled its webhook.
             due = webhooks_due(connection) if errors else slots
-            leased = [
+            return [
                 delivery
                 for key in slots.keys() & due.keys()
                 for delivery in lease_deliveries(connection, key, slots[key], self._lease_seconds)
             ]
-        started = {send(delivery): delivery for delivery in leased}
+
+        started = {send(each): each for each in self._runtime.transact(record_and_lease)}
         self._in_flight = {future: self._in_flight[future] for future in unanswered} | started
         for future in started:
             future.add_done_callback(lambda _: self.wake())

@@ -10,7 +10,7 @@ from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 
 from camelcards.broker import SINGLES_QUEUE, Message
 from camelcards.runtime import Runtime
-from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
+from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.score import told_to_stop
 
@@ -25,7 +25,7 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     # Not `app.Worker`, which takes over the signals and standard output.
     app: Any = create_worker_app(runtime, dispatcher)
     worker = app.WorkController(
-        pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **WITHOUT_CHATTER
+        pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **NO_WORKER_GOSSIP
     )
 
     def work() -> None:

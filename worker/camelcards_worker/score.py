@@ -2,21 +2,21 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 from uuid import UUID
 
 import tenacity
 
-from camelcards.errors import DatabaseAway, DiskFull
-from camelcards.jobs.finish import Outcome, finish
+from camelcards.errors import DatabaseUnavailable, DiskFull
+from camelcards.jobs.leases import take_lease
+from camelcards.jobs.states import Outcome
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import JobError
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import InvalidInput
-from camelcards.scoring.scores import HandColumns, RankedHands
-from camelcards.storage.bulk import insert_hands
-from camelcards_worker.leases import Heartbeat, Lease, lock_held_jobs, take_lease
+from camelcards.scoring.scores import RankedHands
+from camelcards.service.finish import JobResult, LeaseLost, save_results
+from camelcards_worker.heartbeat import Heartbeat
 
 log = logging.getLogger("camelcards.worker")
 
@@ -29,8 +29,8 @@ told_to_stop = threading.Event()
 
 # Giving up would cost a healthy job an attempt, so a worker waits an outage out. It does not wait
 # for room on the disk: a smaller job may fit, and this one may be deleted.
-_through_outages = tenacity.retry(
-    retry=tenacity.retry_if_exception_type(DatabaseAway)
+_through_outages = tenacity.Retrying(
+    retry=tenacity.retry_if_exception_type(DatabaseUnavailable)
     & tenacity.retry_if_not_exception_type(DiskFull),
     wait=tenacity.wait_random_exponential(0.05, max=1),
     stop=tenacity.stop_after_delay(OUTAGE_PATIENCE_SECONDS)
@@ -42,55 +42,34 @@ _through_outages = tenacity.retry(
 )
 
 
-class _Scored(NamedTuple):
-    outcome: Outcome
-    hands: HandColumns | None = None
-
-
-class _LeaseLost(Exception):
-    def __init__(self, keys_still_held: set[int]) -> None:
-        self.keys_still_held = keys_still_held
-
-
 def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) -> None:
     try:
-        lease = _through_outages(take_lease)(runtime, job_ids)
+        lease = _through_outages(
+            runtime.transact, take_lease, job_ids, runtime.settings.lease_seconds
+        )
         with heartbeat.renewing(lease):
-            scored = {key: _score(content) for key, content in lease.inputs_by_job_key.items()}
-            while scored:
+            results = {key: _score(content) for key, content in lease.inputs_by_job_key.items()}
+            while results:
                 try:
-                    return _commit(runtime, lease, scored)
-                except _LeaseLost as loss:
+                    for job in _through_outages(runtime.transact, save_results, lease, results):
+                        log.info(job.status, extra=job.log_fields())
+                    return
+                except LeaseLost as loss:
                     log.info("One of %s is no longer this worker's", ", ".join(map(str, job_ids)))
-                    scored = {key: scored[key] for key in loss.keys_still_held}
+                    results = {key: results[key] for key in loss.keys_still_held}
     except DiskFull:
         for job_id in job_ids:
             log.error("does not fit on the database's disk", extra={"job_id": str(job_id)})
-    except DatabaseAway:
+    except DatabaseUnavailable:
         for job_id in job_ids:
             log.warning("is left for when the database is back", extra={"job_id": str(job_id)})
 
 
-def _score(content: bytes) -> _Scored:
+def _score(content: bytes) -> JobResult:
     try:
         hands = RankedHands(parse_input(content))
     except InvalidInput as refusal:
         error = JobError(code="invalid_input", detail=str(refusal), errors=refusal.errors)
-        return _Scored(Outcome("failed", error=error.model_dump()))
+        return JobResult(Outcome("failed", error=error.model_dump()))
     totals = hands.part1.total, hands.part2.total
-    return _Scored(Outcome("succeeded", len(hands), *totals, hands.warnings()), hands.columns)
-
-
-@_through_outages
-def _commit(runtime: Runtime, lease: Lease, scored: Mapping[int, _Scored]) -> None:
-    with runtime.transaction() as transaction:
-        # The slow part comes before any job is locked. Meanwhile the lease can be renewed or taken
-        # away, and the job deleted; the token then decides whether these rows are ever committed.
-        hands = {key: each.hands for key, each in scored.items() if each.hands}
-        insert_hands(transaction.connection, hands)
-        held = lock_held_jobs(transaction.connection, lease)
-        if len(held) < len(scored):
-            raise _LeaseLost({job.key for job in held})
-        finish(transaction, [(job, scored[job.key].outcome) for job in held])
-    for job in held:
-        log.info(scored[job.key].outcome.status, extra=job.log_fields())
+    return JobResult(Outcome("succeeded", len(hands), *totals, hands.warnings()), hands.columns)

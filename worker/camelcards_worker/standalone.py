@@ -14,11 +14,11 @@ from celery import Celery, signals
 from celery.worker.consumer import Consumer
 from redis import ResponseError
 
-from camelcards.jobs.sweep import Sweeper
 from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
+from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings
-from camelcards_worker.app import WITHOUT_CHATTER, create_worker_app
+from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.score import told_to_stop
 
@@ -33,7 +33,7 @@ _CHILD_START_SECONDS = 60
 _STOPPING: int | None = getattr(signal, "SIGURG", None)
 
 
-class _PatientConsumer(Consumer):
+class _BackoffConsumer(Consumer):
     """When Redis refuses a command, Celery would try again at once, and not say what Redis said."""
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
@@ -72,11 +72,11 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     ForkingPickler.register(type(app), lambda _: (_create_app_afresh, (runtime.settings,)))  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
-        consumer_cls=_PatientConsumer,
+        consumer_cls=_BackoffConsumer,
         concurrency=concurrency,
         quiet=True,
         redirect_stdouts=False,
-        **WITHOUT_CHATTER,
+        **NO_WORKER_GOSSIP,
     )
     worker.start()
     return 0 if was_told_to_stop else int(worker.exitcode or 0)

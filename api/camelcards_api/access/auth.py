@@ -10,8 +10,8 @@ from fastapi.security import HTTPAuthorizationCredentials
 from fastapi.security.http import HTTPBase
 
 from camelcards.errors import Forbidden, Unauthorized
-from camelcards.keys.keys import Grant, Scope, hash_secret
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.keys import Grant, Scope, hash_secret
 from camelcards.schemas.names import is_slug
 from camelcards_api.access.caller import Caller
 from camelcards_api.access.keyring import Keyring
@@ -34,6 +34,8 @@ async def identify(request: Request, credentials: Credentials) -> Caller:
     if not await keyring.needs_keys(key):
         site_of(request).check_host(request)
         return Caller(request, _KEYLESS)
+    if key or token:
+        request.state.no_store = True
     if key and (grant := await keyring.grant(hash_secret(key))):
         return Caller(request, grant, hash_secret(key))
     # Also beside a wrong key: a browser goes on sending a password that it once was given.

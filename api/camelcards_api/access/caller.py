@@ -12,20 +12,21 @@ from anyio import to_thread
 from fastapi import Request
 from sqlalchemy import Connection
 
-from camelcards.errors import DatabaseAway, NotFound
+from camelcards.errors import DatabaseUnavailable, NotFound
 from camelcards.jobs import queries
 from camelcards.jobs.batches import get_batch
-from camelcards.jobs.submit import Submission
-from camelcards.keys.keys import Grant
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
+from camelcards.projects.keys import Grant
+from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Job, Work
+from camelcards.service.submit import Submission
 from camelcards_api.threads import Threads
 from camelcards_api.waiting import Watcher
 
 P = ParamSpec("P")
 T = TypeVar("T")
 OnAConnection = Callable[Concatenate[Connection, Project, P], T]
+InATransaction = Callable[Concatenate[Transaction, Project, P], T]
 OnTheRuntime = Callable[Concatenate[Runtime, Project, P], T]
 
 log = logging.getLogger("camelcards.audit")
@@ -44,13 +45,9 @@ class Caller:
     async def read(self, query: OnAConnection[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self.query(query, self.project, *args, **kwargs)
 
-    async def write(self, change: OnAConnection[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def in_a_transaction() -> T:
-            freeing = self.request.method == "DELETE"
-            with self.runtime.database.writing(freeing=freeing) as connection:
-                return change(connection, self.project, *args, **kwargs)
-
-        return await to_thread.run_sync(in_a_transaction, limiter=self.threads.writers)
+    async def write(self, change: InATransaction[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        bound = partial(self.runtime.transact, change, self.project, *args, **kwargs)
+        return await to_thread.run_sync(bound, limiter=self.threads.writers)
 
     async def run(self, action: OnTheRuntime[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Something that owns its transactions."""
@@ -82,7 +79,7 @@ class Caller:
 
     async def follow(self, accepted: Work, wait: float, looked_at: float | None = None) -> Work:
         """Accepted work is reported as accepted, whatever happens during the wait."""
-        with suppress(DatabaseAway, NotFound):
+        with suppress(DatabaseUnavailable, NotFound):
             return await self._once_finished(accepted, wait, looked_at or time.monotonic())
         return accepted
 

@@ -11,6 +11,7 @@ SAFE = {
     b"referrer-policy": b"same-origin",
     b"content-security-policy": _POLICY + b"; frame-ancestors 'none'",
 }
+UNLISTED = SAFE | {b"referrer-policy": b"no-referrer", b"x-robots-tag": b"noindex"}
 READABLE_ANYWHERE = SAFE | {
     b"cross-origin-resource-policy": b"cross-origin",
     b"access-control-allow-origin": b"*",

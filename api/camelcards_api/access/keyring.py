@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 from anyio import to_thread
 from sqlalchemy import Connection
 
-from camelcards.errors import DatabaseAway
-from camelcards.keys import keys, sessions
-from camelcards.keys.keys import KEY_PREFIX, Grant, hash_secret
-from camelcards.projects import DEFAULT_PROJECT
+from camelcards.errors import DatabaseUnavailable
+from camelcards.projects import DEFAULT_PROJECT, keys, sessions
+from camelcards.projects.keys import KEY_PREFIX, Grant, hash_secret
 from camelcards.runtime import Runtime
 
 T = TypeVar("T")
@@ -26,7 +25,7 @@ _SECONDS_BETWEEN_MARKS = 60
 
 class Keyring:
     def __init__(self, runtime: Runtime) -> None:
-        self._database = runtime.database
+        self._runtime = runtime
         self.hashes_from_settings = [hash_secret(key) for key in runtime.settings.api_keys]
         self._needs_keys = bool(self.hashes_from_settings)
         self._answers: dict[str, tuple[float, asyncio.Task[Any]]] = {}
@@ -71,7 +70,7 @@ class Keyring:
         """Requests that come together share one question."""
 
         def answer() -> T:
-            with self._database.reading() as connection:
+            with self._runtime.database.reading() as connection:
                 return query(connection)
 
         known = self._answers.get(subject)
@@ -82,5 +81,5 @@ class Keyring:
         return result
 
     def _mark_used(self, key_hash: str) -> None:
-        with suppress(DatabaseAway), self._database.writing() as connection:
-            keys.mark_used(connection, key_hash)
+        with suppress(DatabaseUnavailable):
+            self._runtime.transact(keys.mark_used, key_hash)

@@ -2,11 +2,11 @@
 
 from fastapi import Request
 from fastapi.routing import APIRoute
-from starlette.datastructures import MutableHeaders
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
-from camelcards.boards.players import Racer
+from camelcards.boards.races.roster import Racer
 from camelcards.schemas.players import PlayerLink
+from camelcards_api.access.headers import UNLISTED
 from camelcards_api.access.site import site_of
 
 
@@ -24,12 +24,7 @@ class SecretRoute(APIRoute):
     """Its address or its reply holds a token. Even a refusal is kept from caches and `Referer`."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_secretly(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers["Cache-Control"] = "no-store"
-                if "token" in scope["path_params"]:
-                    headers.update({"Referrer-Policy": "no-referrer", "X-Robots-Tag": "noindex"})
-            await send(message)
-
-        await super().handle(scope, receive, send_secretly)
+        scope["state"]["no_store"] = True
+        if "token" in scope["path_params"]:
+            scope["state"]["default_headers"] = UNLISTED
+        await super().handle(scope, receive, send)

@@ -4,18 +4,18 @@ from anyio import to_thread
 from fastapi import Request
 
 from camelcards.boards.boards import board_with_code, require_begun
-from camelcards.boards.claims import ReceivedClaim
 from camelcards.boards.entries import Entry, require_joinable
-from camelcards.boards.play import remark_on
-from camelcards.boards.players import Holder, Racer, find_racer
+from camelcards.boards.races.claims import ReceivedClaim
+from camelcards.boards.races.player_view import remark_on
+from camelcards.boards.races.roster import Holder, Racer, find_racer
 from camelcards.clock import now
-from camelcards.jobs.race_inputs import race_input
-from camelcards.jobs.submit import Submission
-from camelcards.keys.keys import Grant
 from camelcards.projects import Project
+from camelcards.projects.keys import Grant
 from camelcards.schemas.boards import Claim
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.players import OwnVerdict, Play
+from camelcards.service.enrol import race_input
+from camelcards.service.submit import Submission
 from camelcards_api.access.caller import Caller
 
 

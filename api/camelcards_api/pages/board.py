@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Response
 
 from camelcards.boards.boards import list_boards, previous_cursor
-from camelcards.boards.phases import phase_of
+from camelcards.boards.periods import phase_of
 from camelcards.clock import now
 from camelcards.schemas.boards import load_zone
 from camelcards.schemas.names import Slug

@@ -6,8 +6,8 @@ from typing import Annotated, NamedTuple
 from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
-from camelcards.boards.claim_log import star_times
-from camelcards.boards.phases import Phase, phase_of
+from camelcards.boards.periods import Phase, phase_of
+from camelcards.boards.races.claim_log import star_times
 from camelcards.boards.standings import Table, open_table
 from camelcards.clock import now
 from camelcards.errors import NotFound

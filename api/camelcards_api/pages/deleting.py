@@ -1,16 +1,17 @@
 """Deleting takes two steps: a page that asks, and its form. `back` is the query of the list."""
 
+from collections.abc import Awaitable
 from uuid import UUID
 
 from fastapi import APIRouter, Response
 from starlette.datastructures import URL
 
 from camelcards.errors import BadRequest, NotFound
-from camelcards.jobs import deletion, matching
-from camelcards.jobs.browsing import without_races
+from camelcards.jobs.filters import count_jobs, list_jobs
 from camelcards.jobs.queries import list_batch_jobs
+from camelcards.service import delete
 from camelcards_api.access.auth import Manager
-from camelcards_api.access.caller import Caller, OnTheRuntime
+from camelcards_api.access.caller import Caller
 from camelcards_api.pages.rendering import go_to, render
 from camelcards_api.requests.filters import OnlyFilters
 
@@ -23,10 +24,10 @@ _JOBS_NAMED = 5
 async def ask_about_matches(caller: Manager, filters: OnlyFilters) -> Response:
     if not (search := filters.as_parameters()):
         raise BadRequest("Search for the jobs to delete first.")
-    project, back = without_races(caller.project), URL("/jobs").include_query_params(**search)
-    matches = await caller.query(matching.count_jobs, project, filters)
+    project, back = caller.project.as_reader(), URL("/jobs").include_query_params(**search)
+    matches = await caller.query(count_jobs, project, filters)
     counted = filters.as_of(matches.counted_at)
-    sample = await caller.query(matching.list_jobs, project, counted, _JOBS_NAMED, None)
+    sample = await caller.query(list_jobs, project, counted, _JOBS_NAMED, None)
     return await render(
         caller.request,
         "delete.html" if matches.jobs else "gone.html",
@@ -40,7 +41,7 @@ async def ask_about_matches(caller: Manager, filters: OnlyFilters) -> Response:
 
 @router.post("/jobs/delete")
 async def delete_matches(caller: Manager, filters: OnlyFilters) -> Response:
-    done = await caller.run(deletion.delete_jobs, filters)
+    done = await caller.run(delete.delete_jobs, filters)
     caller.log(f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return go_to(caller.request, f"/jobs?deleted={done.deleted}")
 
@@ -58,7 +59,9 @@ async def ask_about_job(caller: Manager, job_id: UUID, back: str = "") -> Respon
 @router.post("/jobs/{job_id}/delete")
 async def delete_job(caller: Manager, job_id: UUID, back: str = "") -> Response:
     listing = URL("/jobs").replace(query=back)
-    return await _delete_one(caller, deletion.delete_job, "job", job_id, listing)
+    return await _delete_one(
+        caller, caller.write(delete.delete_job, job_id), "job", job_id, listing
+    )
 
 
 @router.get("/batches/{batch_id}/delete")
@@ -82,14 +85,16 @@ async def ask_about_batch(caller: Manager, batch_id: UUID, back: str = "") -> Re
 @router.post("/batches/{batch_id}/delete")
 async def delete_batch(caller: Manager, batch_id: UUID, back: str = "") -> Response:
     listing = URL("/batches").replace(query=back)
-    return await _delete_one(caller, deletion.delete_batch, "batch", batch_id, listing)
+    return await _delete_one(
+        caller, caller.run(delete.delete_batch, batch_id), "batch", batch_id, listing
+    )
 
 
 async def _delete_one(
-    caller: Caller, delete: OnTheRuntime[[UUID], None], noun: str, its_id: UUID, listing: URL
+    caller: Caller, deletion: Awaitable[None], noun: str, its_id: UUID, listing: URL
 ) -> Response:
     try:
-        await caller.run(delete, its_id)
+        await deletion
     except NotFound:
         return await _gone(caller, listing)
     caller.log(f"Deleted the {noun} {its_id}")

@@ -5,11 +5,11 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
-from camelcards.errors import BacklogFull, DatabaseAway, Refusal
+from camelcards.errors import BacklogFull, DatabaseUnavailable, Refusal
 from camelcards.jobs.browsing import recent_work
-from camelcards.jobs.submit import Submission
-from camelcards.keys.keys import Grant
+from camelcards.projects.keys import Grant
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
+from camelcards.service.submit import Submission
 from camelcards_api import problems
 from camelcards_api.access.auth import Follower, Submitter
 from camelcards_api.access.caller import Caller
@@ -48,7 +48,7 @@ async def submit_form(caller: Submitter) -> Response:
         [sent], is_typed = form.inputs, not form.files
         draft = await to_thread.run_sync(form.draft.with_faults_of, sent, refusal, is_typed)
         return await _home(caller, draft, 422)
-    except (BacklogFull, DatabaseAway) as refusal:
+    except (BacklogFull, DatabaseUnavailable) as refusal:
         return await send_back(caller.request, form, refusal)
 
 
@@ -78,7 +78,7 @@ async def _home(caller: Caller, draft: Draft, status: int = 200) -> Response:
         if "read" in scopes:
             boards = (await caller.read(list_boards, _MOST_BOARDS, None)).items
             recent = await caller.read(recent_work, _RECENT_ROWS)
-    except DatabaseAway:
+    except DatabaseUnavailable:
         # The user's text matters more than the lists.
         if draft == Draft():
             raise

@@ -12,7 +12,6 @@ from starlette.datastructures import QueryParams
 from camelcards.errors import Conflict
 from camelcards.idempotency import fingerprint
 from camelcards.jobs.queries import get_input, get_job
-from camelcards.jobs.submit import Input
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
@@ -21,6 +20,7 @@ from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
 from camelcards.scoring.rules import EXAMPLE
+from camelcards.service.submit import Input
 from camelcards_api.pages.spoilers import NO_SPOILERS
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.requests.filters import valid_metadata

@@ -7,7 +7,7 @@ from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.jobs import hands
 from camelcards.jobs.queries import find_job
-from camelcards.jobs.queue import retry_job
+from camelcards.jobs.states import retry_job
 from camelcards.schemas.paging import Page
 from camelcards_api.access.auth import Follower, Manager
 from camelcards_api.pages.rendering import go_to, render
@@ -25,7 +25,7 @@ async def job_page(
 ) -> Response:
     job, cards = await caller.job(job_id), cards.strip()
     scopes = caller.grant.scopes
-    is_in_race = job.board and (await caller.read(find_job, job_id)).board_kind == "race"
+    is_in_race = job.board and (await caller.read(find_job, job_id)).restricted
     may_delete = "manage" in scopes and not is_in_race
     show = partial(render, caller.request, job=job, scopes=scopes, may_delete=may_delete)
     if job.status != "succeeded":
@@ -53,5 +53,5 @@ async def job_page(
 
 @router.post("/retry")
 async def retry_form(caller: Manager, job_id: UUID) -> Response:
-    job = await caller.run(retry_job, job_id)
+    job = await caller.write(retry_job, job_id)
     return go_to(caller.request, f"/jobs/{job_id}{'/check' * is_unspoiled(job)}")

@@ -4,7 +4,7 @@ import secrets
 
 from fastapi import APIRouter, Response
 
-from camelcards.boards.tokens import token_from
+from camelcards.boards.races.tokens import token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
 from camelcards_api import problems

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.jobs.browsing import Leaf, browse_batches, browse_jobs
+from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.names import visible_part
@@ -46,7 +46,7 @@ def _search_in(request: Request) -> Filters:
 
 
 async def _show(
-    caller: Caller, template: str, filters: Filters, leaf: Leaf[Any], deleted: int | None
+    caller: Caller, template: str, filters: Filters, leaf: ListPage[Any], deleted: int | None
 ) -> Response:
     return await render(
         caller.request,

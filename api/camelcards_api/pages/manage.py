@@ -7,14 +7,14 @@ from uuid import UUID
 from anyio import to_thread
 from fastapi import APIRouter, Query, Response
 
-from camelcards.boards.claim_log import pardon
-from camelcards.boards.class_list import ClassList, read_class_list
-from camelcards.boards.controls import press
-from camelcards.boards.overview import get_overview
-from camelcards.boards.players import find_race, roster
+from camelcards.boards.races.claim_log import pardon
+from camelcards.boards.races.class_list import ClassList, read_class_list
+from camelcards.boards.races.controls import press
+from camelcards.boards.races.overview import get_overview
+from camelcards.boards.races.roster import find_race, roster
 from camelcards.errors import BacklogFull, BadRequest, Refusal, Unavailable
-from camelcards.jobs.race_inputs import enrol
 from camelcards.schemas.names import Player, Slug
+from camelcards.service.enrol import enrol
 from camelcards_api import problems
 from camelcards_api.access.auth import Manager
 from camelcards_api.access.caller import Caller

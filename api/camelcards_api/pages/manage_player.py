@@ -5,9 +5,9 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from camelcards.boards.entries import remove_player
-from camelcards.boards.overview import get_overview
-from camelcards.boards.players import find_racer, reset_token
-from camelcards.boards.renaming import rename_player
+from camelcards.boards.races.overview import get_overview
+from camelcards.boards.races.renaming import rename_player
+from camelcards.boards.races.roster import find_racer, reset_token
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.names import Player, Slug, as_player
 from camelcards_api.access.auth import Manager

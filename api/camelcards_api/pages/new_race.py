@@ -10,7 +10,7 @@ from starlette.routing import Match
 from starlette.types import Scope
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.class_list import read_class_list
+from camelcards.boards.races.class_list import read_class_list
 from camelcards.errors import (
     BacklogFull,
     BadRequest,
@@ -19,8 +19,8 @@ from camelcards.errors import (
     Refusal,
     Unavailable,
 )
-from camelcards.jobs.race_inputs import enrol
 from camelcards.schemas.boards import NewBoard
+from camelcards.service.enrol import enrol
 from camelcards.storage.rows import BoardRow
 from camelcards_api import problems
 from camelcards_api.access.auth import Credentials, Manager, identify, stranger

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from camelcards.boards.phases import Phase, phase_of
+from camelcards.boards.periods import Phase, phase_of
 from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict

@@ -7,11 +7,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
-from camelcards.boards.search import searchable
 from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.schemas.boards import NewBoard, as_time_zone, load_zone
-from camelcards.schemas.names import is_slug
+from camelcards.schemas.names import is_slug, searchable
 from camelcards_api.problems import name_faults
 
 DEFAULTS = {

@@ -5,9 +5,10 @@ import re
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
-from camelcards.keys.keys import hash_secret
-from camelcards.keys.sessions import SESSION_LENGTH, end_session, start_session
+from camelcards.projects.keys import hash_secret
+from camelcards.projects.sessions import SESSION_LENGTH, end_session, start_session
 from camelcards_api.access.auth import SESSION_COOKIE, Anyone
+from camelcards_api.access.caller import Caller
 from camelcards_api.access.keyring import Keyring
 from camelcards_api.access.site import site_of
 from camelcards_api.pages.rendering import go_to, render
@@ -35,10 +36,15 @@ async def sign_in_form(caller: Anyone) -> Response:
         key_hash, then = hash_secret(text_field(form, "key").strip()), text_field(form, "next")
     grant = await keyring.grant(key_hash)
     if grant is None:
+        caller.log("Failed to sign in")
         return await ask_for_a_key(request, then, "That key is not known, or has been revoked.")
     if grant.scopes.isdisjoint(("read", "submit")):
         return await ask_for_a_key(request, then, "That key is for metrics, and opens no page.")
-    token = await to_thread.run_sync(start_session, caller.runtime, key_hash)
+    former = request.cookies.get(SESSION_COOKIE)
+    token = await to_thread.run_sync(caller.runtime.transact, start_session, key_hash, former)
+    if former:
+        keyring.forget_session(former)
+    Caller(request, grant).log("Signed in")
     response = go_to(request, then if _OWN_PATH.fullmatch(then) else "/")
     response.set_cookie(
         SESSION_COOKIE,
@@ -56,8 +62,12 @@ async def sign_out_form(caller: Anyone) -> Response:
     request, site = caller.request, site_of(caller.request)
     site.refuse_cross_site(request)
     if token := request.cookies.get(SESSION_COOKIE):
-        await to_thread.run_sync(end_session, caller.runtime, token)
-        request.app.state.keyring.forget_session(token)
+        keyring: Keyring = request.app.state.keyring
+        key_hash = await keyring.key_hash_of_session(token)
+        await to_thread.run_sync(caller.runtime.transact, end_session, token)
+        keyring.forget_session(token)
+        if key_hash and (grant := await keyring.grant(key_hash)):
+            Caller(request, grant).log("Signed out")
     response = go_to(request, "/sign-in")
     response.delete_cookie(SESSION_COOKIE, path=site.root or "/")
     return response

@@ -9,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from camelcards.errors import BadRequest
-from camelcards.jobs.submit import Input
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters
 from camelcards.schemas.names import Name, visible_part
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
+from camelcards.service.submit import Input
 from camelcards_api.problems import name_faults
 from camelcards_api.requests import bodies
 from camelcards_api.requests.filters import METADATA, valid_metadata

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from starlette.datastructures import Headers
 from starlette.types import Message, Receive, Scope
 
-from camelcards.errors import Stalled, Unavailable
+from camelcards.errors import Unavailable, UploadStalled
 
 # A body is held a few times over while it is parsed and stored.
 MAX_BYTES_IN_FLIGHT = 160 * 1024 * 1024
@@ -41,7 +41,7 @@ class Uploads:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
             except TimeoutError:
-                raise Stalled(f"The upload stalled for {STALL_SECONDS} seconds.") from None
+                raise UploadStalled(f"The upload stalled for {STALL_SECONDS} seconds.") from None
             received += len(message.get("body", b""))
             is_complete = not message.get("more_body")
             more = max(received - _FREE_BYTES, 0) - counted

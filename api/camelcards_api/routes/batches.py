@@ -2,10 +2,11 @@ from uuid import UUID
 
 from fastapi import APIRouter, Response
 
-from camelcards.jobs import batches, deletion, queries
-from camelcards.jobs.submit import Submission
+from camelcards.jobs import batches, queries
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Batch, Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
+from camelcards.service import delete
+from camelcards.service.submit import Submission
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
@@ -60,7 +61,7 @@ async def get_batch(caller: Follower, batch_id: UUID, wait: Wait = 0) -> Batch:
 )
 async def delete_batch(caller: Manager, batch_id: UUID) -> None:
     """Remove a batch with its jobs, finished or not."""
-    await caller.run(deletion.delete_batch, batch_id)
+    await caller.run(delete.delete_batch, batch_id)
     caller.log(f"Deleted the batch {batch_id}")
 
 

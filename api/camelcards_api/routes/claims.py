@@ -4,8 +4,8 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query
 
-from camelcards.boards import claim_log
-from camelcards.boards.claims import ReceivedClaim
+from camelcards.boards.races import claim_log
+from camelcards.boards.races.claims import ReceivedClaim
 from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page

@@ -3,11 +3,11 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.entries import Entry
-from camelcards.boards.players import find_racer
-from camelcards.jobs.race_inputs import race_input
-from camelcards.jobs.submit import Submission
+from camelcards.boards.races.roster import find_racer
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
+from camelcards.service.enrol import race_input
+from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import documented_acceptance, mark_accepted

@@ -33,7 +33,7 @@ async def list_events(
     deadline = time.monotonic() + wait
     while True:
         looked_at = time.monotonic()
-        feed = await caller.run(read_feed, cursor, type, limit)
+        feed = await caller.read(read_feed, cursor, type, limit)
         if feed.items or not caller.watcher.seconds_left(deadline):
             return feed
         cursor = feed.next_cursor

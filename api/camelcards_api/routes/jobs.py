@@ -3,12 +3,14 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query, Response
 
-from camelcards.jobs import deletion, exports, hands, matching, queries, queue
-from camelcards.jobs.submit import Submission
+from camelcards.jobs import exports, hands, queries, states
+from camelcards.jobs import filters as job_filters
 from camelcards.schemas.filters import Deletion, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.scores import Hand
+from camelcards.service import delete
+from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
 from camelcards_api.openapi import problems
 from camelcards_api.replies import (
@@ -69,13 +71,13 @@ async def list_jobs(
     cursor: Cursor = None,
 ) -> Page[Job]:
     """Jobs, newest first."""
-    return await caller.read(matching.list_jobs, filters, limit, cursor)
+    return await caller.read(job_filters.list_jobs, filters, limit, cursor)
 
 
 @router.delete("", responses=problems(), openapi_extra=FILTERS)
 async def delete_jobs(caller: Manager, filters: OnlyFilters) -> Deletion:
     """Remove the jobs that match, except a race's. It takes at least one filter."""
-    done = await caller.run(deletion.delete_jobs, filters)
+    done = await caller.run(delete.delete_jobs, filters)
     caller.log(f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return done
 
@@ -83,7 +85,7 @@ async def delete_jobs(caller: Manager, filters: OnlyFilters) -> Deletion:
 @router.get("/count", responses=problems(), openapi_extra=FILTERS)
 async def count_jobs(caller: Reader, filters: OnlyFilters) -> Matches:
     """How much an export or a deletion with these filters would take."""
-    return await caller.read(matching.count_jobs, filters)
+    return await caller.read(job_filters.count_jobs, filters)
 
 
 @router.get("/{job_id}", responses=problems(404))
@@ -95,7 +97,7 @@ async def get_job(caller: Follower, job_id: UUID, wait: Wait = 0) -> Job:
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
 async def delete_job(caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
-    await caller.run(deletion.delete_job, job_id)
+    await caller.write(delete.delete_job, job_id)
     caller.log(f"Deleted the job {job_id}")
 
 
@@ -131,6 +133,6 @@ async def export_hands(caller: Follower, job_id: UUID, order: Order = "line") ->
 )
 async def retry_job(caller: Manager, response: Response, job_id: UUID, wait: Wait = 0) -> Job:
     """Queue again a job that ran out of attempts."""
-    job = await caller.follow(await caller.run(queue.retry_job, job_id), wait)
+    job = await caller.follow(await caller.write(states.retry_job, job_id), wait)
     mark_accepted(caller.request, response, job)
     return job

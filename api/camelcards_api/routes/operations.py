@@ -40,13 +40,14 @@ async def get_readiness(caller: Anyone) -> Readiness:
     await to_thread.run_sync(require_database, caller.runtime)
     if caller.runtime.settings.broker_url is None:
         return Readiness(broker="embedded")
-    waiting = await to_thread.run_sync(caller.runtime.broker.waiting_messages, SINGLES_QUEUE)
+    waiting = await to_thread.run_sync(caller.runtime.broker.queue_length, SINGLES_QUEUE)
     return Readiness(broker="unavailable" if waiting is None else "ok")
 
 
 @router.get("/metrics", response_class=MetricsResponse)
 async def get_metrics(caller: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
-    await caller.request.app.state.request_counts.save()
     deliveries = await caller.query(read_delivery_statistics)
-    return MetricsResponse(render_metrics(await caller.query(read_statistics), deliveries))
+    statistics = await caller.query(read_statistics)
+    requests = caller.request.app.state.request_counts.totals(statistics.counters)
+    return MetricsResponse(render_metrics(statistics, deliveries, requests))

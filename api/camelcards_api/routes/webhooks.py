@@ -26,10 +26,10 @@ router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"], dependencies=[Known
 async def create_webhook(caller: Manager, response: Response) -> CreatedWebhook:
     """Have events posted to a URL from now on. Only this reply shows the secret."""
     new = await read_json(caller.request, NewWebhook)
-    webhook = await caller.run(endpoints.create_webhook, new, caller.grant.key_id)
+    allowed = caller.runtime.settings.webhook_allowed_networks
+    webhook = await caller.write(endpoints.create_webhook, new, caller.grant.key_id, allowed)
     caller.log(f"Created the webhook {webhook.id}")
     response.headers["Location"] = f"{site_of(caller.request).url}/v1/webhooks/{webhook.id}"
-    response.headers["Cache-Control"] = "no-store"
     return webhook
 
 
@@ -53,7 +53,8 @@ async def get_webhook(caller: Manager, webhook_id: UUID) -> Webhook:
 async def update_webhook(caller: Manager, webhook_id: UUID) -> Webhook:
     """Change some settings. Pending deliveries follow a new URL, and wait while it is disabled."""
     changes = await read_json(caller.request, WebhookChanges)
-    webhook = await caller.run(endpoints.change_webhook, webhook_id, changes, caller.grant.key_id)
+    key_id, allowed = caller.grant.key_id, caller.runtime.settings.webhook_allowed_networks
+    webhook = await caller.write(endpoints.change_webhook, webhook_id, changes, key_id, allowed)
     caller.log(f"Changed the webhook {webhook_id}")
     return webhook
 
@@ -82,7 +83,7 @@ async def list_deliveries(
 )
 async def retry_delivery(caller: Manager, webhook_id: UUID, event_id: UUID) -> Delivery:
     """Send an event again now, whatever its delivery's status."""
-    return await caller.run(deliveries.retry_delivery, webhook_id, event_id)
+    return await caller.write(deliveries.retry_delivery, webhook_id, event_id)
 
 
 @router.post("/{webhook_id}/deliveries/retry", status_code=202, responses=problems(404, 409))

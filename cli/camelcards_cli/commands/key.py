@@ -34,8 +34,8 @@ def create(
     """Print a new key, once. From then on the service needs keys."""
     from pydantic import ValidationError
 
-    from camelcards.keys.keys import NewKey, create_key
-    from camelcards_cli.startup import on_the_database, operator
+    from camelcards.projects.keys import NewKey, create_key
+    from camelcards_cli.startup import open_runtime, operator
 
     try:
         new = NewKey.model_validate(
@@ -44,26 +44,26 @@ def create(
     except ValidationError as error:
         fault = error.errors()[0]
         fail(f"--{fault['loc'][0]}: {reason_of(fault)}", WRONG_CALL)
-    with on_the_database(create=True) as (connection, location):
-        key_id, secret = create_key(connection, new.project, new.scope, new.name)
+    with open_runtime(create=True) as runtime:
+        key_id, secret = runtime.transact(create_key, new.project, new.scope, new.name)
     log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
     print(secret)
-    note(f"It works on {location}. Keep it: it cannot be shown again.")
+    note(f"It works on {runtime.database.location}. Keep it: it cannot be shown again.")
 
 
 @key.command("list")
 def list_keys(as_json: JsonFlag = False) -> None:
     """List the keys of every project, without the keys themselves."""
-    from camelcards.keys import keys
-    from camelcards_cli.startup import on_the_database
+    from camelcards.projects import keys
+    from camelcards_cli.startup import open_runtime
 
-    with on_the_database() as (connection, location):
+    with open_runtime() as runtime, runtime.database.reading() as connection:
         stored = keys.list_keys(connection)
     if as_json:
         print_json([each.model_dump(mode="json") for each in stored])
         return
     if not stored:
-        note(f"There are no keys in {location}.")
+        note(f"There are no keys in {runtime.database.location}.")
         return
     rows = (
         (
@@ -92,19 +92,21 @@ def revoke(
     """Revoke a key and its browser sessions, within five seconds, and list its webhooks."""
     from pydantic import HttpUrl
 
-    from camelcards.keys.keys import revoke_key
+    from camelcards.projects.keys import revoke_key
     from camelcards.webhooks.endpoints import disable_webhooks_of_key, webhooks_of_key
-    from camelcards_cli.startup import on_the_database, operator
+    from camelcards_cli.startup import open_runtime, operator
 
-    with on_the_database() as (connection, location):
+    with open_runtime() as runtime:
         try:
-            was_in_force = revoke_key(connection, UUID(key_id))
+            was_in_force = runtime.transact(revoke_key, UUID(key_id))
         except (ValueError, NotFound):
             # Not echoed, in case it is the key itself.
+            location = runtime.database.location
             fail(f"No key has that id in {location}. `camelcards key list` shows the ids.")
         if disable_webhooks:
-            disable_webhooks_of_key(connection, UUID(key_id))
-        webhooks = webhooks_of_key(connection, UUID(key_id))
+            runtime.transact(disable_webhooks_of_key, UUID(key_id))
+        with runtime.database.reading() as connection:
+            webhooks = webhooks_of_key(connection, UUID(key_id))
     if was_in_force:
         log.info("Revoked the key %s, by %s", key_id, operator())
     else:

@@ -97,7 +97,7 @@ def pardon(
 
 
 def _names_in(file: Path) -> list[str]:
-    from camelcards.boards.class_list import read_class_list
+    from camelcards.boards.races.class_list import read_class_list
     from camelcards.errors import BadRequest
     from camelcards.scoring.parser.decoding import decode
 

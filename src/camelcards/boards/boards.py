@@ -1,22 +1,26 @@
 """Create, find, change and delete boards."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
-from camelcards.boards import freezing, races
-from camelcards.boards.tokens import as_join_code, new_join_code
+from camelcards.boards.races import freezing, rules
+from camelcards.boards.races.tokens import as_join_code, new_join_code
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
+from camelcards.events.record import release_events
+from camelcards.jobs.states import clear_board
 from camelcards.projects import Project
+from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
-from camelcards.schemas.paging import Page, next_cursor, read_cursor
-from camelcards.storage.dialects import take_turn
+from camelcards.schemas.paging import Page
+from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards
+from camelcards.storage.tables import boards, jobs
 
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields))
 _LOCKED = _BOARDS.with_for_update(key_share=True)
@@ -44,27 +48,21 @@ def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
 
 
 def lock_board(connection: Connection, project: Project, slug: str) -> BoardRow:
-    """Take the sole right to change the board and its standings."""
-    return lock_named_boards(connection, [slug])(project, slug)
+    """Lock its row, which every change to the board or its standings needs."""
+    return owned_board(lock_boards(connection, [slug]), project, slug)
 
 
-def lock_boards(connection: Connection, keys: Iterable[int | None]) -> list[BoardRow]:
-    """Those that have not been deleted meanwhile."""
-    if not (wanted := set(filter(None, keys))):
-        return []
-    query = _LOCKED.where(boards.c.key.in_(wanted)).order_by(boards.c.key)
-    return list(map(BoardRow._make, connection.execute(query)))
+def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str, BoardRow]:
+    """Those that exist, in any project, by slug."""
+    if not (wanted := set(filter(None, slugs))):
+        return {}
+    rows = connection.execute(_LOCKED.where(boards.c.slug.in_(wanted)).order_by(boards.c.key))
+    return {row.slug: BoardRow._make(row) for row in rows}
 
 
-def lock_named_boards(
-    connection: Connection, slugs: Iterable[str]
-) -> Callable[[Project, str], BoardRow]:
-    """Lock them all at once, and return the way to find one, which raises if it is not there."""
-    query = _LOCKED.order_by(boards.c.key)
-    wanted = set(slugs)
-    rows = connection.execute(query.where(boards.c.slug.in_(wanted))).all() if wanted else []
-    locked = {(row.project_key, row.slug): BoardRow._make(row) for row in rows}
-    return lambda project, slug: _found(locked.get((project.key, slug)))
+def owned_board(by_slug: Mapping[str, BoardRow], project: Project, slug: str) -> BoardRow:
+    board = by_slug.get(slug)
+    return _found(board if board and board.project_key == project.key else None)
 
 
 def _found(board: BoardRow | None) -> BoardRow:
@@ -100,24 +98,19 @@ def boards_by_slug(connection: Connection, slugs: Iterable[str]) -> dict[str, Bo
 def list_boards(
     connection: Connection, project: Project, limit: int, cursor: str | None
 ) -> Page[Board]:
-    query = _BOARDS.where(project.owns(boards)).order_by(boards.c.key.desc()).limit(limit + 1)
-    if cursor:
-        query = query.where(boards.c.key < read_cursor(cursor)[0])
-    rows = list(map(BoardRow._make, connection.execute(query)))
-    return Page[Board](
-        items=[_document(connection, project, row) for row in rows[:limit]],
-        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
+    return _paginator(project).page(
+        connection, limit, cursor, lambda row: _document(connection, project, BoardRow._make(row))
     )
 
 
 def previous_cursor(
     connection: Connection, project: Project, limit: int, cursor: str | None
 ) -> str | None:
-    """Of the page of boards before this cursor's: empty for the first, or None."""
-    if not cursor:
-        return None
-    newer = select(boards.c.key).where(project.owns(boards), boards.c.key >= read_cursor(cursor)[0])
-    return str(connection.scalar(newer.order_by(boards.c.key).offset(limit).limit(1)) or "")
+    return _paginator(project).previous_cursor(connection, limit, cursor)
+
+
+def _paginator(project: Project) -> Paginator:
+    return Paginator(_BOARDS.where(project.owns(boards)), [boards.c.key], descending=True)
 
 
 def require_kind(board: BoardRow, kind: Kind) -> None:
@@ -136,9 +129,10 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
 
-def create_board(connection: Connection, project: Project, new: NewBoard) -> Board:
+def create_board(transaction: Transaction, project: Project, new: NewBoard) -> Board:
+    connection = transaction.connection
     values = _completed(new.model_dump(), None)
-    take_turn(connection, f"board {new.slug}")
+    advisory_lock(connection, f"board {new.slug}")
     if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
     connection.execute(
@@ -148,8 +142,9 @@ def create_board(connection: Connection, project: Project, new: NewBoard) -> Boa
 
 
 def change_board(
-    connection: Connection, project: Project, slug: str, changes: BoardChanges
+    transaction: Transaction, project: Project, slug: str, changes: BoardChanges
 ) -> Board:
+    connection = transaction.connection
     before = lock_board(connection, project, slug)
     settings = {name: getattr(before, name) for name in BoardChanges.model_fields}
     sent = changes.model_dump(exclude_unset=True)
@@ -160,14 +155,29 @@ def change_board(
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     if after.kind == "race" and _TIMING(after) != _TIMING(before):
-        races.retime_all(connection, after)
+        rules.retime_all(connection, after)
         freezing.refreeze_all(connection, after)
+        release_events(transaction, project.key, slug, before=after.freezes_at)
     return _document(connection, project, after)
 
 
-def delete_board(connection: Connection, project: Project, slug: str) -> None:
+def delete_board(transaction: Transaction, project: Project, slug: str) -> None:
     """Its jobs stay, as ordinary ones."""
-    connection.execute(delete(boards).filter_by(key=lock_board(connection, project, slug).key))
+    connection = transaction.connection
+    connection.execute(delete(boards).filter_by(key=release_jobs(connection, project, slug).key))
+    release_events(transaction, project.key, slug, before=None)
+
+
+def release_jobs(
+    connection: Connection, project: Project, slug: str, *which: ColumnElement[bool]
+) -> BoardRow:
+    """Before entries are deleted: make their jobs ordinary ones, and lock the board."""
+    on_board = (project.owns(jobs), jobs.c.board == slug, *which)
+    # Jobs are locked before their board. The second call is for entries that came in between.
+    clear_board(connection, *on_board)
+    board = lock_board(connection, project, slug)
+    clear_board(connection, *on_board)
+    return board
 
 
 def _completed(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:

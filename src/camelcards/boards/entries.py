@@ -5,25 +5,27 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
-from camelcards.boards import races, winnings
+from camelcards.boards import winnings
 from camelcards.boards.boards import (
     NoSuchPlayer,
-    lock_board,
     lock_boards,
-    lock_named_boards,
+    owned_board,
+    release_jobs,
     require_kind,
     require_open,
 )
-from camelcards.boards.placing import replace_places
-from camelcards.boards.players import racers_of, require_unlike
-from camelcards.boards.tokens import new_token
+from camelcards.boards.races.roster import racers_of, require_unlike
+from camelcards.boards.races.rules import standing_of
+from camelcards.boards.races.tokens import new_token
+from camelcards.boards.standings_updates import replace_standings
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
+from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Kind
 from camelcards.storage.rows import BoardRow, JobRow
-from camelcards.storage.tables import entries, jobs, players
+from camelcards.storage.tables import boards, entries, jobs, players, standings
 
 MAX_JOINERS = 500
 
@@ -47,19 +49,17 @@ class Enrolment:
 
     def __init__(self, connection: Connection, wanted: Iterable[Entry | None]) -> None:
         self._connection = connection
-        self._find = lock_named_boards(connection, (entry.slug for entry in wanted if entry))
+        self._boards = lock_boards(connection, (entry.slug for entry in wanted if entry))
         self._entered: dict[UUID, Entry] = {}
-        self._boards: dict[str, BoardRow] = {}
 
     def board(self, project: Project, entry: Entry) -> BoardRow:
-        board = self._find(project, entry.slug)
+        board = owned_board(self._boards, project, entry.slug)
         require_kind(board, entry.kind)
         return board
 
     def admit(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
         """Raise if the board takes no such entry. Return the input's job if a racer has one."""
         board = self.board(project, entry)
-        self._boards[entry.slug] = board
         if entry.by == "request":
             require_open(board, received_at)
         if entry.kind != "race":
@@ -86,15 +86,13 @@ class Enrolment:
 
     def enter(self, entry: Entry, job: JobRow) -> JobRow:
         self._entered[job.id] = entry
-        board = self._boards[entry.slug]
-        return job._replace(
-            board_key=board.key, board=board.slug, board_kind=board.kind, player=entry.player
-        )
+        return job._replace(board=entry.slug, player=entry.player, restricted=entry.kind == "race")
 
     def store(self, stored_jobs: Sequence[JobRow]) -> None:
-        entered = [(job, self._entered[job.id]) for job in stored_jobs if job.board_key]
+        entered = [(job, self._entered[job.id]) for job in stored_jobs if job.board]
         rows = [
-            {"job_key": j.key, "board_key": j.board_key, "player": j.player} for j, _ in entered
+            {"job_key": job.key, "board_key": self._boards[entry.slug].key, "player": job.player}
+            for job, entry in entered
         ]
         if rows:
             self._connection.execute(insert(entries), rows)
@@ -103,8 +101,8 @@ class Enrolment:
             self._connection.execute(insert(players), [_new_racer(*each) for each in racers])
         for job, entry in racers:
             board = self._boards[entry.slug]
-            place = races.place_of(board, job.key, job.created_at, [])
-            replace_places(self._connection, board, entry.player, [place])
+            place = standing_of(board, job.key, job.created_at, [])
+            replace_standings(self._connection, board, entry.player, [place])
 
 
 def _new_racer(job: JobRow, entry: Entry) -> dict[str, object]:
@@ -123,23 +121,34 @@ def require_joinable(board: BoardRow | None, received_at: datetime) -> BoardRow:
     return board
 
 
-def withdraw(connection: Connection, locked_job: JobRow) -> None:
-    """Before a job is deleted. If it is an entry, its player falls back to their next."""
-    for board in lock_boards(connection, [locked_job.board_key]):
-        if board.kind == "winnings" and locked_job.player:
-            winnings.recount(connection, board, locked_job.player, without=locked_job.key)
+def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> None:
+    """Before jobs are deleted. A player whose counted entry goes falls back on their next."""
+    entered = {job.key: job for job in locked_jobs if job.board}
+    if not (by_slug := lock_boards(connection, (job.board for job in entered.values()))):
+        return
+    ranked = select(standings.c.job_key).where(standings.c.job_key.in_(entered))
+    counted = set(connection.scalars(ranked))
+    # The others go first, so that a recount cannot fall back on them.
+    connection.execute(delete(entries).where(entries.c.job_key.in_(entered.keys() - counted)))
+    for key in sorted(counted):
+        board, player = by_slug[str(entered[key].board)], str(entered[key].player)
+        if board.kind == "winnings":
+            winnings.recount(connection, board, player, without=key)
         else:
-            raise Conflict(
-                "job_in_race",
-                f"The job is a player's input in the race {board.slug}."
-                " Take the player off that board first.",
-            )
+            replace_standings(connection, board, player, [])
+        connection.execute(delete(entries).filter_by(job_key=key))
 
 
-def remove_player(connection: Connection, project: Project, slug: str, player: str) -> None:
+def remove_player(transaction: Transaction, project: Project, slug: str, player: str) -> None:
     """Unfinished entries go too, or the player would be back when one finished."""
-    board = lock_board(connection, project, slug)
-    replace_places(connection, board, player, [])
-    theirs = delete(entries).where(entries_of(board, player))
-    if not connection.execute(theirs).rowcount:
+    connection = transaction.connection
+    board = release_jobs(connection, project, slug, jobs.c.player == player)
+    replace_standings(connection, board, player, [])
+    if not connection.execute(delete(entries).where(entries_of(board, player))).rowcount:
         raise NoSuchPlayer
+
+
+def boards_entered(connection: Connection, project: Project, player: str, kind: Kind) -> list[str]:
+    has_entered = exists().where(entries.c.board_key == boards.c.key, entries.c.player == player)
+    theirs = select(boards.c.slug).where(project.owns(boards), has_entered).filter_by(kind=kind)
+    return list(connection.scalars(theirs))

@@ -1,9 +1,30 @@
-"""The days, weeks or months of a board that resets, from midnight to midnight in its time zone."""
+"""A board and the clock: whether it is open or frozen, and which day, week or month it shows."""
 
 from datetime import UTC, date, datetime, time, timedelta
+from typing import Literal, NamedTuple
 
 from camelcards.schemas.boards import Board, Period, Reset, load_zone
 from camelcards.storage.rows import BoardRow
+
+
+class Phase(NamedTuple):
+    """Everything about a board that changes with time alone."""
+
+    window: Literal["waiting", "open", "closed"]
+    is_frozen: bool
+    # The end of the period that is shown by default.
+    resets_at: datetime | None
+
+
+def phase_of(board: BoardRow | Board, moment: datetime) -> Phase:
+    is_waiting = board.opens_at is not None and moment < board.opens_at
+    is_closed = board.closes_at is not None and board.closes_at <= moment
+    period = period_at(board, clamp_to_window(board, moment))
+    return Phase(
+        window="waiting" if is_waiting else "closed" if is_closed else "open",
+        is_frozen=board.freezes_at is not None and board.freezes_at <= moment,
+        resets_at=period.ends_at if period else None,
+    )
 
 
 def first_day(board: BoardRow | Board, at: date | datetime) -> date | None:

@@ -1,29 +1,28 @@
 """Read a board's standings. Ranks are not stored: one new leader would change them all."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import BigInteger, Connection, Row, Tuple, func, literal, select, tuple_
+from sqlalchemy import BigInteger, Connection, func, literal, select, tuple_
 
 from camelcards.boards.boards import NoSuchPlayer, find_board
-from camelcards.boards.freezing import frozen_player_count, is_frozen_for
 from camelcards.boards.periods import clamp_to_window, day_of_key, first_day, period_at, period_key
-from camelcards.boards.places import FROZEN_PART, RACE_PART, from_microseconds, stars_and_seconds
-from camelcards.boards.search import searchable
+from camelcards.boards.races.freezing import frozen_player_count, is_frozen_for
+from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, stars_and_seconds
 from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.projects import Project
 from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
-from camelcards.schemas.paging import next_cursor, read_cursor
-from camelcards.storage.dialects import read_one_snapshot
+from camelcards.schemas.names import searchable
+from camelcards.storage.columns import from_microseconds
+from camelcards.storage.dialects import begin_snapshot
+from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import jobs, periods, standings
 
-_Row = Row[*tuple[Any, ...]]
-
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
-_PLACE = tuple_(*_ORDER)
 # A subquery, not a join, so that the planner has no choice but to walk the index.
 _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subquery()
 _ROWS = select(standings, _JOB_ID.label("job_id"))
@@ -52,19 +51,22 @@ class Table:
             & (standings.c.part == part)
         )
 
+        self._paginator = Paginator(_ROWS.where(self._here), _ORDER)
+
     def page(self, limit: int, cursor: str | None = None) -> Standings:
-        after = read_cursor(cursor, len(_ORDER)) if cursor else None
-        return self._ranked_page(self._rows(after, limit + 1), limit, is_first=after is None)
+        rows = self._paginator.rows(self._connection, limit + 1, cursor)
+        return self._ranked_page(rows, limit, is_first=not cursor)
 
     def page_around(self, player: str, limit: int) -> Standings:
         """With the player in its middle, or as near to that as a full page allows."""
         theirs = self._row_of(player)
         if theirs is None:
             raise NoSuchPlayer
-        below = self._rows(_place(theirs), limit)
+        cursor = self._paginator.cursor_of(theirs)
+        below = self._paginator.rows(self._connection, limit, cursor)
         room_above = max(limit // 2, limit - 1 - len(below))
-        above = self._rows_above(_place(theirs), room_above)
-        return self._ranked_page([*above, theirs, *below], limit, len(above) < room_above)
+        above = self._paginator.rows(self._connection, room_above, cursor, backwards=True)
+        return self._ranked_page([*reversed(above), theirs, *below], limit, len(above) < room_above)
 
     def matches(self, text: str, limit: int, cursor: str | None = None) -> Standings:
         """Each with their rank among all players."""
@@ -72,12 +74,12 @@ class Table:
         ranked = select(standings, rank).where(self._here).subquery()
         order = [ranked.c[column.name] for column in _ORDER]
         job_id = select(jobs.c.id).where(jobs.c.key == ranked.c.job_key).scalar_subquery()
-        query = select(ranked, job_id.label("job_id")).order_by(*order).limit(limit + 1)
+        query = select(ranked, job_id.label("job_id"))
         query = query.where(ranked.c.search_name.contains(searchable(text), autoescape=True))
-        if cursor:
-            query = query.where(_as_place(read_cursor(cursor, len(_ORDER))) < tuple_(*order))
-        rows = self._connection.execute(query).all()
-        return self._document([self._item(row.rank, row) for row in rows[:limit]], rows, limit)
+        paginator = Paginator(query, order)
+        rows = paginator.rows(self._connection, limit + 1, cursor)
+        items = [self._item(row.rank, row) for row in rows[:limit]]
+        return self._document(items, paginator.next_cursor(rows, limit))
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
         """Of racers. One who came after a freeze has none."""
@@ -90,13 +92,19 @@ class Table:
     def cursor_above(self, player: str, limit: int, text: str = "") -> str | None:
         """For the page of names with the text before a player's: empty for the first, or None."""
         theirs = self._row_of(player)
-        above = self._rows_above(_place(theirs), limit + 1, text) if theirs else []
+        if theirs is None:
+            return None
+        named = (
+            [standings.c.search_name.contains(searchable(text), autoescape=True)] if text else []
+        )
+        paginator, cursor = replace(self._paginator, where=named), self._paginator.cursor_of(theirs)
+        above = paginator.rows(self._connection, limit + 1, cursor, backwards=True)
         if len(above) > limit:
-            return next_cursor(above, 1, _place)
+            return paginator.cursor_of(above[-1])
         return "" if above else None
 
     def everyone(self) -> Iterator[WinningsRow | RaceRow]:
-        return self._ranked(self._rows(None, None))
+        return self._ranked(self._paginator.rows(self._connection, None, None))
 
     def player_count(self) -> int:
         if self.is_frozen:
@@ -108,54 +116,41 @@ class Table:
         )
         return self._connection.scalar(count) or 0
 
-    def _row_of(self, player: str) -> _Row | None:
+    def _row_of(self, player: str) -> AnyRow | None:
         return self._connection.execute(_ROWS.where(self._here).filter_by(player=player)).first()
-
-    def _rows(self, after: Sequence[int] | None, limit: int | None) -> Sequence[_Row]:
-        query = _ROWS.where(self._here)
-        if after:
-            query = query.where(_as_place(after) < _PLACE)
-        return self._connection.execute(query.order_by(*_ORDER).limit(limit)).all()
-
-    def _rows_above(self, place: Sequence[int], limit: int, text: str = "") -> Sequence[_Row]:
-        query = _ROWS.where(self._here, _as_place(place) > _PLACE)
-        if text:
-            query = query.where(standings.c.search_name.contains(searchable(text), autoescape=True))
-        nearest_first = query.order_by(*(column.desc() for column in _ORDER)).limit(limit)
-        return self._connection.execute(nearest_first).all()[::-1]
 
     def _count(self, *conditions: Any) -> int:
         count = select(func.count()).select_from(standings).where(self._here, *conditions)
         return self._connection.execute(count).scalar_one()
 
-    def _rank_of(self, row: _Row) -> int:
+    def _rank_of(self, row: AnyRow) -> int:
         return self._count(standings.c.result < row.result) + 1
 
-    def _ranked_page(self, rows: Sequence[_Row], limit: int, is_first: bool) -> Standings:
+    def _ranked_page(self, rows: Sequence[AnyRow], limit: int, is_first: bool) -> Standings:
         rank = position = 1
         if rows and not is_first:
             rank = self._rank_of(rows[0])
-            earlier = tuple_(*_ORDER[1:]) < _as_place(_place(rows[0])[1:])
+            first = (literal(rows[0]._mapping[column], BigInteger) for column in _ORDER[1:])
+            earlier = tuple_(*_ORDER[1:]) < tuple_(*first)
             position = rank + self._count(standings.c.result == rows[0].result, earlier)
-        return self._document(list(self._ranked(rows[:limit], rank, position)), rows, limit)
+        items = list(self._ranked(rows[:limit], rank, position))
+        return self._document(items, self._paginator.next_cursor(rows, limit))
 
     def _ranked(
-        self, rows: Sequence[_Row], rank: int = 1, first_position: int = 1
+        self, rows: Sequence[AnyRow], rank: int = 1, first_position: int = 1
     ) -> Iterator[WinningsRow | RaceRow]:
         for index, row in enumerate(rows):
             if index and row.result != rows[index - 1].result:
                 rank = first_position + index
             yield self._item(rank, row)
 
-    def _item(self, rank: int, row: _Row) -> WinningsRow | RaceRow:
+    def _item(self, rank: int, row: AnyRow) -> WinningsRow | RaceRow:
         return _race_row(rank, row) if self.board.kind == "race" else _winnings_row(rank, row)
 
-    def _document(
-        self, items: list[WinningsRow | RaceRow], rows: Sequence[_Row], limit: int
-    ) -> Standings:
+    def _document(self, items: list[WinningsRow | RaceRow], next_cursor: str | None) -> Standings:
         return Standings(
             items=items,
-            next_cursor=next_cursor(rows, limit, _place),
+            next_cursor=next_cursor,
             player_count=self.player_count(),
             period=self.period,
         )
@@ -170,7 +165,7 @@ def open_table(
     cursor: str | None = None,
 ) -> Table:
     """All that is then read on this fresh connection is as of one moment."""
-    read_one_snapshot(connection)
+    begin_snapshot(connection)
     board = find_board(connection, project, slug)
     if board.reset and cursor and not at:
         at = _period_of_cursor(connection, board, cursor)
@@ -199,7 +194,7 @@ def get_standings(
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
     """Keeps whoever pages across midnight in the period where they began."""
-    _, microseconds, job_key = read_cursor(cursor, len(_ORDER))
+    _, microseconds, job_key = parse_cursor(cursor, len(_ORDER))
     stored = select(standings.c.period).filter_by(board_key=board.key)
     if key := connection.scalar(stored.where(standings.c.job_key == literal(job_key, BigInteger))):
         return day_of_key(key)
@@ -218,15 +213,7 @@ def export_standings(
     return table, table.everyone()
 
 
-def _place(row: _Row) -> list[int]:
-    return [getattr(row, column.name) for column in _ORDER]
-
-
-def _as_place(numbers: Sequence[int]) -> Tuple:
-    return tuple_(*(literal(number, BigInteger) for number in numbers))
-
-
-def _winnings_row(rank: int, row: _Row) -> WinningsRow:
+def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:
     return WinningsRow(
         rank=rank,
         player=row.player,
@@ -236,6 +223,6 @@ def _winnings_row(rank: int, row: _Row) -> WinningsRow:
     )
 
 
-def _race_row(rank: int, row: _Row) -> RaceRow:
+def _race_row(rank: int, row: AnyRow) -> RaceRow:
     stars, seconds = stars_and_seconds(row.result)
     return RaceRow(rank=rank, player=row.player, stars=stars, seconds=seconds, wrong=row.wrong)

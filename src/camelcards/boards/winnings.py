@@ -7,9 +7,10 @@ from sqlalchemy import Connection, select
 
 from camelcards.boards.boards import lock_boards
 from camelcards.boards.periods import first_day, period_key
-from camelcards.boards.places import Place, to_microseconds
-from camelcards.boards.placing import replace_places
+from camelcards.boards.standing_row import StandingRow
+from camelcards.boards.standings_updates import replace_standings
 from camelcards.schemas.boards import Keep
+from camelcards.storage.columns import to_microseconds
 from camelcards.storage.rows import BoardRow, JobRow
 from camelcards.storage.tables import entries, jobs, standings
 
@@ -18,12 +19,12 @@ _SCORED = (
     .join_from(entries, jobs)
     .where(jobs.c.part1.is_not(None))
 )
-_PLACES = select(*(standings.c[name] for name in Place._fields))
+_PLACES = select(*(standings.c[name] for name in StandingRow._fields))
 
 
-def kept(candidates: Sequence[Place], keep: Keep) -> list[Place]:
+def kept(candidates: Sequence[StandingRow], keep: Keep) -> list[StandingRow]:
     """One player's place in each period and part. Of equal totals, the first received counts."""
-    places: dict[tuple[int, int], Place] = {}
+    places: dict[tuple[int, int], StandingRow] = {}
     for place in sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key)):
         earlier = places.get((place.period, place.part))
         if earlier is None or keep == "latest" or place.result < earlier.result:
@@ -33,17 +34,17 @@ def kept(candidates: Sequence[Place], keep: Keep) -> list[Place]:
 
 def count_entries(connection: Connection, finished: Sequence[JobRow]) -> None:
     """A new entry need only be weighed against the player's place, however many they have."""
-    entered = {job.key: job.board_key for job in finished if job.board_kind == "winnings"}
-    for board in lock_boards(connection, entered.values()):
+    entered = {job.key: job.board for job in finished if job.board and not job.restricted}
+    for board in lock_boards(connection, entered.values()).values():
         # Read under the lock, since a player may have been removed meanwhile.
         here = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
         for player, *entry in connection.execute(here).all():
             new = _places(board, *entry)
             theirs = _PLACES.filter_by(board_key=board.key, player=player, period=new[0].period)
-            before = list(map(Place._make, connection.execute(theirs)))
+            before = list(map(StandingRow._make, connection.execute(theirs)))
             after = kept([*before, *new], board.keep)
             if set(after) != set(before):
-                replace_places(connection, board, player, after, new[0].period)
+                replace_standings(connection, board, player, after, new[0].period)
 
 
 def recount(connection: Connection, locked_board: BoardRow, player: str, without: int) -> None:
@@ -59,12 +60,14 @@ def recount(connection: Connection, locked_board: BoardRow, player: str, without
         for _, *entry in connection.execute(theirs)
         for place in _places(locked_board, *entry)
     ]
-    replace_places(connection, locked_board, player, kept(candidates, locked_board.keep))
+    replace_standings(connection, locked_board, player, kept(candidates, locked_board.keep))
 
 
-def _places(board: BoardRow, job_key: int, received_at: datetime, *totals: int) -> list[Place]:
+def _places(
+    board: BoardRow, job_key: int, received_at: datetime, *totals: int
+) -> list[StandingRow]:
     reached_at, period = to_microseconds(received_at), period_key(first_day(board, received_at))
     return [
-        Place(job_key, part, -total, reached_at, period=period)
+        StandingRow(job_key, part, -total, reached_at, period=period)
         for part, total in enumerate(totals, 1)
     ]

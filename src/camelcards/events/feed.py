@@ -1,150 +1,109 @@
-"""Read a project's events in order, missing and repeating none.
+"""Read a project's events in order, and delete the old ones.
 
-On PostgreSQL a lower key can commit after a higher one, so keys cannot be the order. Instead, a
-reader first numbers the events that it can see, one reader at a time. Writers wait for no one.
-
-Readers who may not manage follow `open_position`. It is the same number, except that the claims of
-a frozen race get theirs at the thaw. Nor may a gap in the numbers count those claims. So events
-that everyone sees are a stride apart, and frozen claims take the numbers in between.
+Managers follow `position`. Other readers follow `open_position`, which is the same number except
+that the claims of a frozen race get theirs at the thaw.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from datetime import timedelta
 from json import loads
-from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Gone
 from camelcards.events.record import FEED_TOPIC
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
+from camelcards.runtime import Transaction
 from camelcards.schemas.events import Event, Feed
-from camelcards.schemas.paging import read_cursor
-from camelcards.storage.dialects import read_one_snapshot
-from camelcards.storage.sets import update_rows
-from camelcards.storage.tables import boards, events, projects
-
-# The latest number, and whether a thaw has let claims out. None if new events await their numbers.
-FeedMark = tuple[int, bool] | None
+from camelcards.storage.dialects import begin_snapshot
+from camelcards.storage.pagination import AnyRow, parse_cursor
+from camelcards.storage.tables import events, projects
 
 KEPT_FOR = timedelta(days=7)
 
-_STEP = 5000
-_STRIDE = 1_000_000
-_IS_NEW = events.c.position.is_(None)
-_IS_FROZEN = exists().where(
-    boards.c.project_key == events.c.project_key,
-    boards.c.slug == events.c.race,
-    boards.c.freezes_at <= events.c.created_at,
-)
-_IS_THAWED = events.c.position.is_not(None) & events.c.open_position.is_(None) & ~_IS_FROZEN
+_DELETED_IN_A_STEP = 1000
+_START_AGAIN = " Leave the cursor out to start from the oldest event that is kept."
 
 
 def read_feed(
-    runtime: Runtime, project: Project, cursor: str | None, types: Collection[str], limit: int
-) -> Feed:
-    while True:
-        more = _number(runtime, project, _IS_NEW)
-        if not project.may_manage:
-            more |= _number(runtime, project, _IS_THAWED)
-        with runtime.database.reading() as connection:
-            feed = _page(connection, project, cursor, types, limit)
-        if feed.items or not more:
-            return feed
-        cursor = feed.next_cursor
-
-
-def _page(
     connection: Connection, project: Project, cursor: str | None, types: Collection[str], limit: int
 ) -> Feed:
-    read_one_snapshot(connection)
-    kept = connection.execute(select(projects).filter_by(key=project.key)).one()
-    asked = read_cursor(cursor)[0] if cursor else kept.events_dropped
-    marks = kept.events_dropped, asked, kept.events_numbered
-    dropped, after, latest = marks if project.may_manage else map(_whole_strides, marks)
-    if not 0 <= after <= latest:
+    begin_snapshot(connection)
+    feed = connection.execute(select(projects).filter_by(key=project.key)).one()
+    if project.may_manage:
+        position, dropped = events.c.position, feed.events_dropped
+    else:
+        position, dropped = events.c.open_position, feed.open_events_dropped
+    after = parse_cursor(cursor)[0] if cursor else dropped
+    if after < 0:
         raise BadRequest("cursor: should be a next_cursor of this project's feed")
     if after < dropped:
-        raise Gone(
-            "cursor_expired",
-            f"Events are kept for {KEPT_FOR.days} days, and some that follow this cursor are gone."
-            " Leave the cursor out to start from the oldest that is kept.",
-        )
-    place = events.c.position if project.may_manage else events.c.open_position
-    query = select(events, place.label("place"))
-    query = query.where(project.owns(events), events.c.position.is_not(None), place > after)
-    if types:
-        query = query.where(events.c.type.in_(types))
-    rows: Sequence[Any] = connection.execute(query.order_by(place).limit(limit)).all()
-    end = rows[-1].place if len(rows) == limit else latest
+        kept = f"Events are kept for {KEPT_FOR.days} days"
+        raise Gone("cursor_expired", f"{kept}, and some after this cursor are gone.{_START_AGAIN}")
+    if not _was_issued(connection, project, after, feed.events_numbered):
+        unknown = "This feed never gave that cursor, or its database was restored from a backup."
+        raise Gone("cursor_expired", unknown + _START_AGAIN)
+
+    later = (project.owns(events), position > after)
+    query = select(events, position.label("cursor")).where(*later).order_by(position).limit(limit)
+    rows = connection.execute(query.where(events.c.type.in_(types)) if types else query).all()
+    if len(rows) == limit:
+        end = rows[-1].cursor
+    else:
+        end = connection.scalar(select(func.max(position)).where(*later)) or after
     return Feed(items=list(map(_event, rows)), next_cursor=str(end))
 
 
-def _whole_strides(number: int) -> int:
-    return number - number % _STRIDE
+def _was_issued(connection: Connection, project: Project, position: int, latest: int) -> bool:
+    """A position that this database never gave is past the latest, or in a gap that it skipped."""
+    following = select(events.c.previous_position).where(
+        project.owns(events), events.c.position > position
+    )
+    gap_starts_at = connection.scalar(following.order_by(events.c.position).limit(1))
+    # Events from before schema 0012 skipped no number, and have no previous position.
+    return position <= (latest if gap_starts_at is None else gap_starts_at)
 
 
-def _event(row: Any) -> Event:
-    data, cursor = loads(row.data), str(row.place)
+def _event(row: AnyRow) -> Event:
+    data, cursor = loads(row.data), str(row.cursor)
     return Event(id=row.id, type=row.type, timestamp=row.created_at, data=data, cursor=cursor)
 
 
-def _number(runtime: Runtime, project: Project, is_due: ColumnElement[bool]) -> bool:
-    """Give some of these events the next numbers. Returns whether there may be more."""
-    due = select(events.c.key, events.c.position, _IS_FROZEN).where(project.owns(events), is_due)
-    with runtime.database.reading() as connection:
-        if not connection.scalar(select(due.exists())):
-            return False
-    with runtime.database.writing(freeing=True) as connection:
-        counter = select(projects.c.events_numbered).filter_by(key=project.key)
-        last = connection.scalars(counter.with_for_update(key_share=True)).one()
-        # Waiting for events that are being erased or renamed could deadlock. They can come later.
-        some = due.order_by(events.c.key).limit(_STEP)
-        rows = connection.execute(some.with_for_update(key_share=True, skip_locked=True)).all()
-        places = {}
-        for key, position, is_frozen in rows:
-            last = last + 1 if is_frozen else _whole_strides(last) + _STRIDE
-            places[key] = {
-                "position": position or last,
-                "open_position": None if is_frozen else last,
-            }
-        update_rows(connection, events, places)
-        connection.execute(update(projects).filter_by(key=project.key).values(events_numbered=last))
-    return len(rows) == _STEP
-
-
-def feed_marks(connection: Connection, topics: Collection[str]) -> dict[str, FeedMark]:
-    """For those topics that are feeds."""
+def latest_positions(connection: Connection, topics: Collection[str]) -> dict[str, int]:
+    """For those topics that are feeds: a number that rises whenever there is more to read."""
     keys = [int(topic.removeprefix(FEED_TOPIC)) for topic in topics if topic.startswith(FEED_TOPIC)]
-    has_any = exists().where(events.c.project_key == projects.c.key)
-    has_new, has_thawed = has_any.where(_IS_NEW), has_any.where(_IS_THAWED)
-    query = select(projects.c.key, has_new, projects.c.events_numbered, has_thawed)
-    rows = connection.execute(query.where(projects.c.key.in_(keys))).all() if keys else []
-    return {
-        f"{FEED_TOPIC}{key}": None if is_behind else (last, is_thawed)
-        for key, is_behind, last, is_thawed in rows
-    }
+    query = select(projects.c.key, projects.c.events_numbered).where(projects.c.key.in_(keys))
+    return {f"{FEED_TOPIC}{key}": n for key, n in (connection.execute(query) if keys else ())}
 
 
-def drop_some_old_events(runtime: Runtime) -> bool:
-    """One short step. Returns whether it found any."""
+def delete_some_old_events(transaction: Transaction) -> int:
+    """One step of retention. Returns how many events it deleted."""
+    connection = transaction.connection
     old = select(events.c.project_key, events.c.position).where(
         events.c.created_at < now() - KEPT_FOR
     )
-    with runtime.database.reading() as connection:
-        rows = connection.execute(old.order_by(events.c.created_at).limit(1000)).all()
-    for project_key in {row.project_key for row in rows}:
-        project = Project(project_key, may_manage=True)
-        positions = [row.position for row in rows if row.project_key == project_key]
-        # Numbered first, so that a cursor shows whether its reader has missed them.
-        if None in positions:
-            _number(runtime, project, _IS_NEW)
-            continue
-        with runtime.database.writing(freeing=True) as connection:
-            behind = (projects.c.key == project_key) & (projects.c.events_dropped < max(positions))
-            connection.execute(update(projects).where(behind).values(events_dropped=max(positions)))
-            gone = delete(events).where(project.owns(events), events.c.position <= max(positions))
-            connection.execute(gone)
-    return bool(rows)
+    rows = connection.execute(old.order_by(events.c.created_at).limit(_DELETED_IN_A_STEP)).all()
+    deleted = 0
+    # Sorted, the highest position of each project is the one that stays in the dict.
+    for project_key, last in dict(sorted(map(tuple, rows))).items():
+        expired = delete(events).filter_by(project_key=project_key).where(events.c.position <= last)
+        gone = connection.execute(
+            expired.returning(events.c.position, events.c.open_position)
+        ).all()
+        last_open = max(
+            (position for position, its_open in gone if position == its_open), default=0
+        )
+        # These marks tell a cursor whose reader has missed events.
+        for mark, value in (("events_dropped", last), ("open_events_dropped", last_open)):
+            behind = update(projects).filter_by(key=project_key).where(projects.c[mark] < value)
+            connection.execute(behind.values({mark: value}))
+        deleted += len(gone)
+    return deleted
+
+
+def delete_some_events_of_player(transaction: Transaction, project: Project, player: str) -> int:
+    """One step of erasing them. Returns how many events it deleted."""
+    theirs = select(events.c.key).where(project.owns(events), events.c.player == player)
+    some = delete(events).where(events.c.key.in_(theirs.limit(_DELETED_IN_A_STEP)))
+    return transaction.connection.execute(some).rowcount

@@ -1,50 +1,104 @@
-"""Write events, and with them the deliveries that webhooks are owed."""
+"""Write events, with their positions in the feed and the deliveries that webhooks are owed.
 
-from collections.abc import Sequence
+A transaction takes positions while it holds its project's row, and holds that until the commit.
+So positions are in commit order, and a reader who follows them misses nothing. Positions are
+microseconds of the clock: a restored backup cannot reuse one, and a gap does not tell a reader
+how many events they may not see.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
 from typing import NamedTuple
 from uuid import uuid4
 
 from pydantic import BaseModel
+from sqlalchemy import Connection, select
 
 from camelcards.clock import now
 from camelcards.runtime import Transaction
-from camelcards.schemas.events import ClaimJudged, EventType
-from camelcards.storage.sets import insert_rows
-from camelcards.storage.tables import events
-from camelcards.webhooks.deliveries import lock_listeners, plan_deliveries
+from camelcards.schemas.events import EventType
+from camelcards.storage.bulk import in_array, insert_rows, update_rows
+from camelcards.storage.columns import to_microseconds
+from camelcards.storage.tables import events, projects
+from camelcards.webhooks.deliveries import create_deliveries, lock_enabled_webhooks
 
 FEED_TOPIC = "events:"
 
+_LOCK_FEEDS = (
+    select(projects.c.key, projects.c.events_numbered)
+    .where(in_array(projects.c.key, "keys"))
+    .order_by(projects.c.key)
+    .with_for_update(key_share=True)
+)
+
 
 class NewEvent(NamedTuple):
-    """`player` is whom it is about, so that erasing them finds it."""
-
     project_key: int
     type: EventType
     data: BaseModel
+    # Whom it is about, so that erasing them finds it.
     player: str | None = None
+    # The slug of a frozen race. Until `release_events`, only managers can read the event.
+    withheld_by: str | None = None
 
 
-def record(transaction: Transaction, happened: Sequence[NewEvent]) -> None:
-    created_at = now()
+def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
+    """Call it last in a transaction: the project's other writers wait from here to the commit."""
+    if not new_events:
+        return
+    connection, created_at = transaction.connection, now()
+    project_keys = [new.project_key for new in new_events]
+    documents = [new.data.model_dump_json() for new in new_events]
+    webhooks = lock_enabled_webhooks(connection, set(project_keys))
+    positions = _take_positions(connection, project_keys)
     rows = [
         {
-            **new._asdict(),
             "id": uuid4(),
+            "project_key": new.project_key,
+            "type": new.type,
             "created_at": created_at,
-            "data": new.data.model_dump_json(),
-            "race": new.data.board if isinstance(new.data, ClaimJudged) else None,
+            "data": document,
+            "player": new.player,
+            "race": new.withheld_by,
+            "previous_position": previous,
+            "position": position,
+            "open_position": None if new.withheld_by else position,
         }
-        for new in happened
-    ]
-    if not rows:
-        return
-    connection = transaction.connection
-    if listeners := lock_listeners(connection, {new.project_key for new in happened}):
-        stored = insert_rows(
-            connection, events, rows, "key", "id", "project_key", "type", "created_at"
+        for new, document, (previous, position) in zip(
+            new_events, documents, positions, strict=True
         )
-        plan_deliveries(transaction, listeners, stored)
-    else:
-        insert_rows(connection, events, rows)
-    transaction.changed.update(f"{FEED_TOPIC}{new.project_key}" for new in happened)
+    ]
+    returning = ("key", "id", "project_key", "type", "created_at") if webhooks else ()
+    create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
+    transaction.notify(f"{FEED_TOPIC}{key}" for key in set(project_keys))
+
+
+def release_events(
+    transaction: Transaction, project_key: int, race: str, before: datetime | None
+) -> None:
+    """Append to the feed of non-managers what this race withheld: all of it, or up to a time."""
+    connection = transaction.connection
+    withheld = select(events.c.key).filter_by(
+        project_key=project_key, open_position=None, race=race
+    )
+    if before:
+        withheld = withheld.where(events.c.created_at < before)
+    if keys := connection.scalars(withheld.order_by(events.c.position)).all():
+        positions = _take_positions(connection, [project_key] * len(keys))
+        changes = [{"open_position": position} for _, position in positions]
+        update_rows(connection, events, dict(zip(keys, changes, strict=True)))
+        transaction.notify([f"{FEED_TOPIC}{project_key}"])
+
+
+def _take_positions(connection: Connection, project_keys: Collection[int]) -> list[tuple[int, int]]:
+    """For each key in turn: that project's latest position, and the new one that follows it."""
+    latest: dict[int, int] = dict(
+        connection.execute(_LOCK_FEEDS, {"keys": list(set(project_keys))}).all()
+    )
+    clock, positions = to_microseconds(now()), []
+    for key in project_keys:
+        previous = latest[key]
+        latest[key] = max(previous + 1, clock)
+        positions.append((previous, latest[key]))
+    update_rows(connection, projects, {key: {"events_numbered": n} for key, n in latest.items()})
+    return positions

@@ -1,5 +1,4 @@
-"""The life of a job. The database owns it; a message only wakes a worker.
+"""Jobs and batches. The database owns a job; a message only wakes a worker.
 
-`submit` commits a job and then publishes its id. A worker takes a lease on it, and calls `finish`
-if the lease is still its own. `sweep` mends whatever was lost in between.
+Every change of a job's status is in `states.py` and `leases.py`.
 """

@@ -14,10 +14,10 @@ from sqlalchemy import Column, ColumnElement, Text, cast, func, or_, select
 
 from camelcards import spreadsheet
 from camelcards.errors import NotFound
-from camelcards.jobs.hand_lines import hand_lines
+from camelcards.jobs.filters import matching_jobs, paginate_jobs
 from camelcards.jobs.hands import SORT_COLUMNS
-from camelcards.jobs.matching import Matching
-from camelcards.jobs.queries import succeeded_job
+from camelcards.jobs.hands_csv import hand_lines
+from camelcards.jobs.queries import succeeded_job, to_job_row
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
@@ -25,6 +25,7 @@ from camelcards.schemas.jobs import HandOrder
 from camelcards.scoring.rules import HAND_SIZE
 from camelcards.scoring.scores import HandColumns
 from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
+from camelcards.storage.pagination import Paginator, Query
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import hands, jobs
 
@@ -46,11 +47,12 @@ _JOBS_TEXT = (jobs.c.name, jobs.c.player, jobs.c.metadata, jobs.c.warnings, jobs
 def export_jobs(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Iterator[str]:
-    matching = Matching(project, filters)
-    mark = "" if verbatim else _mark(runtime, matching, _JOBS_TEXT)
+    mark = (
+        "" if verbatim else _byte_order_mark(runtime, matching_jobs(project, filters), _JOBS_TEXT)
+    )
     rows = (
         spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
-        for step in _jobs_in_steps(runtime, matching)
+        for step in _jobs_in_steps(runtime, paginate_jobs(project, filters))
     )
     return chain([mark + spreadsheet.heading(JOB_FIELDS)], rows)
 
@@ -58,12 +60,17 @@ def export_jobs(
 def export_all_hands(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Iterator[bytes]:
-    matching = Matching(project, filters)
-    mark = "" if verbatim else _mark(runtime, matching, [jobs.c.name])
+    mark = (
+        ""
+        if verbatim
+        else _byte_order_mark(runtime, matching_jobs(project, filters), [jobs.c.name])
+    )
 
     def rows() -> Iterator[bytes]:
         yield (mark + spreadsheet.heading((*HAND_FIELDS, "job.id", "job.name"))).encode()
-        for group in _in_groups(chain.from_iterable(_jobs_in_steps(runtime, matching))):
+        for group in _in_groups(
+            chain.from_iterable(_jobs_in_steps(runtime, paginate_jobs(project, filters)))
+        ):
             ends = {
                 job.key: f",{spreadsheet.record_lines([job], ('id', 'name'), verbatim)}".encode()
                 for job in group
@@ -96,24 +103,24 @@ def export_hands(
     return rows()
 
 
-def _mark(runtime: Runtime, matching: Matching, columns: Sequence[Column[Any]]) -> str:
+def _byte_order_mark(runtime: Runtime, matching: Query, columns: Sequence[Column[Any]]) -> str:
     """It comes first in the file, so the database is asked whether any text will need it."""
     # JSON is stored with escapes.
     beyond_ascii = or_(*(cast(each, Text).regexp_match(r"[^ -~]|\\u") for each in columns))
     with runtime.database.reading() as connection:
-        found = connection.execute(matching.query.where(beyond_ascii).limit(1)).first()
+        found = connection.execute(matching.where(beyond_ascii).limit(1)).first()
     return spreadsheet.BYTE_ORDER_MARK if found else ""
 
 
-def _jobs_in_steps(runtime: Runtime, matching: Matching) -> Iterator[list[JobRow]]:
-    position = None
+def _jobs_in_steps(runtime: Runtime, paginator: Paginator) -> Iterator[list[JobRow]]:
+    cursor = None
     while True:
         with runtime.database.reading() as connection:
-            step = matching.older(connection, position, _JOBS_IN_A_STEP)
+            step = paginator.rows(connection, _JOBS_IN_A_STEP, cursor)
         if not step:
             return
-        yield step
-        position = matching.position_of(step[-1])
+        yield list(map(to_job_row, step))
+        cursor = paginator.cursor_of(step[-1])
 
 
 def _in_groups(every_job: Iterator[JobRow]) -> Iterator[list[JobRow]]:

@@ -1,23 +1,19 @@
 """Read the stored hands of a job that has succeeded."""
 
-from collections.abc import Sequence
-from itertools import starmap
-from typing import Any
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, Row, func, literal, select
+from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal, select
 
 from camelcards.errors import BadRequest
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
 from camelcards.schemas.jobs import HandOrder
-from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.schemas.paging import Page
 from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, HandType
 from camelcards.scoring.scores import Hand, HandColumns, build_hand
+from camelcards.storage.pagination import Paginator, parse_cursor
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import hands
-
-_HandRow = Row[*tuple[Any, ...]]
 
 SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
 _STORED_COLUMNS = [hands.c[name] for name in HandColumns._fields]
@@ -34,11 +30,8 @@ def list_hands(
 ) -> Page[Hand]:
     """Those that begin with `cards`."""
     job = succeeded_job(connection, project, job_id)
-    after = read_cursor(cursor)[0] if cursor else None
-    rows = _hands_after(connection, job, order, after, limit + 1, cards)
-    return Page[Hand](
-        items=list(starmap(build_hand, rows[:limit])),
-        next_cursor=next_cursor(rows, limit, lambda row: [_position(row, order)]),
+    return _paginator(job, order, limit, cursor, cards).page(
+        connection, limit, cursor, lambda row: build_hand(*row)
     )
 
 
@@ -51,13 +44,8 @@ def previous_cursor(
     cursor: str | None,
     cards: str = "",
 ) -> str | None:
-    """The cursor of the page before this one. The first page has none."""
-    if not cursor:
-        return None
-    backwards = order.lstrip("-") if order.startswith("-") else f"-{order}"
     job = succeeded_job(connection, project, job_id)
-    rows = _hands_after(connection, job, backwards, read_cursor(cursor)[0], limit, cards)
-    return str(_position(rows[-1], order)) if len(rows) == limit else None
+    return _paginator(job, order, limit, cursor, cards).previous_cursor(connection, limit, cursor)
 
 
 def count_types(
@@ -75,26 +63,17 @@ def count_types(
     return counts
 
 
-def _position(row: _HandRow, order: HandOrder) -> int:
-    return int(getattr(row, SORT_COLUMNS[order.lstrip("-")].name))
-
-
-def _hands_after(
-    connection: Connection, job: JobRow, order: str, after: int | None, limit: int, cards: str = ""
-) -> Sequence[_HandRow]:
+def _paginator(job: JobRow, order: str, limit: int, cursor: str | None, cards: str) -> Paginator:
     column, descending = SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
     query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
     if cards:
         query = query.where(hands.c.cards.startswith(_as_stored(cards)))
     elif column is not hands.c.line:
-        # Ranks have no gaps, so only the rows that are wanted need sorting.
-        if after is None:
-            after = (job.hand_count or 0) + 1 if descending else 0
-        query = query.where(column.between(_big(after - limit), _big(after + limit)))
-    if after is not None:
-        query = query.where(column < _big(after) if descending else column > _big(after))
-    query = query.order_by(column.desc() if descending else column).limit(limit)
-    return connection.execute(query).all()
+        # Ranks have no gaps, so only the rows near the cursor need sorting.
+        start = (job.hand_count or 0) + 1 if descending else 0
+        at = parse_cursor(cursor)[0] if cursor else start
+        query = query.where(column.between(_big(at - limit - 1), _big(at + limit + 1)))
+    return Paginator(query, [column], descending)
 
 
 def _as_stored(typed: str) -> str:

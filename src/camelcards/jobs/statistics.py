@@ -9,10 +9,10 @@ from sqlalchemy import Connection, case, func, select
 
 from camelcards.clock import now
 from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.dialects import read_one_snapshot
+from camelcards.storage.counters import read_counters
+from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, job_counts, jobs
-from camelcards.storage.tallies import read_tallies, tally
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
 _QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
@@ -39,11 +39,11 @@ class Statistics:
     scoring: Histogram
     retries: float
     republished: float
-    tallies: Mapping[str, float]
+    counters: Mapping[str, float]
 
 
-def record_finished(transaction: Transaction, finished: Sequence[JobRow]) -> None:
-    amounts = transaction.tallies
+def count_finished(transaction: Transaction, finished: Sequence[JobRow]) -> None:
+    amounts = transaction.counters
     for job in finished:
         transaction.job_counts["unfinished"] -= 1
         transaction.job_counts[job.status] += 1
@@ -60,15 +60,15 @@ def record_finished(transaction: Transaction, finished: Sequence[JobRow]) -> Non
 
 
 def read_statistics(connection: Connection) -> Statistics:
-    read_one_snapshot(connection)
-    counts = read_tallies(connection, job_counts)
+    begin_snapshot(connection)
+    counts = read_counters(connection, job_counts)
     running = connection.execute(
         select(func.count()).where(jobs.c.status == "running")
     ).scalar_one()
     by_status = {"queued": int(counts["unfinished"]) - running, "running": running}
     by_status |= {status: int(counts[status]) for status in ("succeeded", "failed")}
     oldest = min(filter(None, connection.execute(_OLDEST_QUEUED).one()), default=None)
-    totals = read_tallies(connection)
+    totals = read_counters(connection)
 
     def histogram(name: str) -> Histogram:
         cumulative = accumulate(totals[f"{name}:{bound}"] for bound in _BUCKETS)
@@ -81,16 +81,15 @@ def read_statistics(connection: Connection) -> Statistics:
         scoring=histogram("scoring"),
         retries=totals["retries"],
         republished=totals["republished"],
-        tallies=totals,
+        counters=totals,
     )
 
 
 def require_database(runtime: Runtime) -> None:
-    """A full or read-only database still reads. But a write may queue, so try one only in doubt."""
+    """A full or read-only database still reads, so after a failed write, also try a write."""
     database = runtime.database
     with database.reading() as connection:
         connection.execute(select(jobs.c.key).limit(1))
     if database.last_write_failed:
-        with database.writing() as connection:
-            tally(connection, {"trial_writes": 1})
+        runtime.transact(lambda transaction: transaction.counters.update(trial_writes=1))
         database.last_write_failed = False

@@ -11,6 +11,10 @@ SLUG = "[a-z0-9-]{1,64}"
 _MAX_PLAYER_LENGTH = 100
 # With those of no width, which come along when a name is copied.
 _SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
+# For searching: characters that Unicode normalization does not decompose.
+_TO_PLAIN = str.maketrans(
+    "\u2018\u2019\u02bc`\u201c\u201d\u2010\u2013øłđħ\u0131", "''''\"\"--oldhi"
+)
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -53,3 +57,10 @@ Player = Annotated[str, AfterValidator(as_player)]
 Slug = Annotated[
     str, AfterValidator(_as_slug), WithJsonSchema({"type": "string", "pattern": f"^{SLUG}$"})
 ]
+
+
+def searchable(text: str) -> str:
+    """Without case, accents, curly quotes or doubled spaces."""
+    apart = unicodedata.normalize("NFKD", text.replace("\xb4", "'")).casefold()
+    bare = "".join(each for each in apart if not unicodedata.combining(each))
+    return " ".join(bare.translate(_TO_PLAIN).split())

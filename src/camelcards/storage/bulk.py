@@ -1,82 +1,103 @@
-"""Write hand rows as fast as each database takes them. This is where a job's time goes."""
+"""Statements about many rows whose text, on PostgreSQL, is the same however many there are.
 
-from collections.abc import Iterator, Mapping
-from typing import Any, cast
+Such a statement is prepared once. Otherwise the driver parses, and the server plans, a new one for
+every size of group, which costs more than the rows do.
+"""
 
-import numpy as np
-import psycopg
-from sqlalchemy import Connection
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
 
-from camelcards.scoring.scores import HandColumns
-
-_COLUMNS = ", ".join(("job_key", *HandColumns._fields))
-
-# A row of PostgreSQL's binary COPY format is a field count, then a size and a value for each
-# field. Every field here has a fixed width, so a NumPy record array can be that format.
-_COPY_TYPES = {
-    "job_key": ">i8",
-    "line": ">i4",
-    "cards": "S5",
-    "bid": ">i8",
-    "part1_type": ">i2",
-    "part1_rank": ">i4",
-    "part2_type": ">i2",
-    "part2_rank": ">i4",
-}
-_COPY_ROW = np.dtype(
-    [("field_count", ">i2")]
-    + [
-        pair
-        for name, kind in _COPY_TYPES.items()
-        for pair in ((f"{name}_size", ">i4"), (name, kind))
-    ]
+from pydantic_core import to_json
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Table,
+    any_,
+    bindparam,
+    insert,
+    update,
 )
-_COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-_COPY_END = b"\xff\xff"
-_ROWS_IN_A_WRITE = 50_000
-_ROWS_IN_AN_INSERT = 250
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+Rows = Sequence[Mapping[str, Any]]
 
 
-def insert_hands(connection: Connection, hands_by_job_key: Mapping[int, HandColumns]) -> None:
+class _InArray(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_InArray)
+def _compile_in_array(element: _InArray, compiler: SQLCompiler, **options: Any) -> str:
+    as_array, as_list = element.clauses
+    return compiler.process(
+        as_array if compiler.dialect.name == "postgresql" else as_list, **options
+    )
+
+
+def in_array(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
+    """Whether the column's value is in the list that is passed as this parameter."""
+    as_array = column == any_(bindparam(parameter, type_=ARRAY(column.type)))
+    return _InArray(as_array, column.in_(bindparam(parameter, expanding=True)))
+
+
+def insert_rows(
+    connection: Connection, table: Table, rows: Rows, *returning: str
+) -> Sequence[Row[*tuple[Any, ...]]]:
+    """The rows have the same columns, none of them binary. They come back in any order."""
+    if not rows:
+        return []
     if connection.dialect.name == "postgresql":
-        _copy(connection, hands_by_job_key)
+        statement = _insert_from_json(table.name, tuple(rows[0]), returning)
+        result = connection.exec_driver_sql(statement, (to_json(rows).decode(),))
     else:
-        _insert(connection, hands_by_job_key)
+        result = connection.execute(_insert(table, returning), rows)
+    return result.all() if returning else []
 
 
-def _copy(connection: Connection, hands_by_job_key: Mapping[int, HandColumns]) -> None:
-    driver = cast("psycopg.Connection[Any]", connection.connection.driver_connection)
-    statement = f"COPY hands ({_COLUMNS}) FROM STDIN (FORMAT binary)"
-    with driver.cursor() as cursor, cursor.copy(statement) as copy:
-        for data in binary_copy_data(hands_by_job_key):
-            copy.write(data)
+def update_rows(
+    connection: Connection, table: Table, changes: Mapping[int, Mapping[str, Any]]
+) -> None:
+    """`changes` has the new values, for the same columns, by each row's key."""
+    if not changes:
+        return
+    if connection.dialect.name == "postgresql":
+        rows = [{**change, "key": key} for key, change in changes.items()]
+        statement = _update_from_json(table.name, tuple(next(iter(changes.values()))))
+        connection.exec_driver_sql(statement, (to_json(rows).decode(), list(changes)))
+    else:
+        rows = [{**change, "row_key": key} for key, change in changes.items()]
+        connection.execute(_update(table), rows)
 
 
-def binary_copy_data(hands_by_job_key: Mapping[int, HandColumns]) -> Iterator[bytes]:
-    yield _COPY_START
-    for job_key, columns in hands_by_job_key.items():
-        for start in range(0, len(columns.line), _ROWS_IN_A_WRITE):
-            values = [column[start : start + _ROWS_IN_A_WRITE] for column in columns]
-            rows = np.empty(len(values[0]), _COPY_ROW)
-            rows["field_count"] = len(_COPY_TYPES)
-            for name, value in zip(_COPY_TYPES, (job_key, *values), strict=True):
-                rows[f"{name}_size"] = _COPY_ROW[name].itemsize
-                rows[name] = value
-            yield rows.tobytes()
-    yield _COPY_END
+@cache
+def _insert_from_json(table: str, columns: tuple[str, ...], returning: tuple[str, ...]) -> str:
+    names = ", ".join(columns)
+    source = f"SELECT {names} FROM json_populate_recordset(NULL::{table}, %s::json)"
+    tail = f" RETURNING {', '.join(returning)}" if returning else ""
+    return f"INSERT INTO {table} ({names}) {source}{tail}"
 
 
-def _insert(connection: Connection, hands_by_job_key: Mapping[int, HandColumns]) -> None:
-    # Many rows to a statement: `executemany` gives up the GIL after each row, and then crawls
-    # whenever another thread of the embedded server is busy.
-    for job_key, columns in hands_by_job_key.items():
-        for start in range(0, len(columns.line), _ROWS_IN_AN_INSERT):
-            lines, cards, *numbers = (each[start : start + _ROWS_IN_AN_INSERT] for each in columns)
-            fields = np.full(len(lines), job_key), lines, cards.astype(str), *numbers
-            values: list[Any] = [None] * len(fields) * len(lines)
-            for position, field in enumerate(fields):
-                values[position :: len(fields)] = field.tolist()
-            placeholders = ",".join([f"({','.join('?' * len(fields))})"] * len(lines))
-            connection.exec_driver_sql(
-                f"INSERT INTO hands ({_COLUMNS}) VALUES {placeholders}", tuple(values)
-            )
+@cache
+def _update_from_json(table: str, columns: tuple[str, ...]) -> str:
+    # The second condition lets the planner use the index, whatever it guesses of the JSON.
+    return (
+        f"UPDATE {table} SET {', '.join(f'{name} = new.{name}' for name in columns)}"
+        f" FROM json_populate_recordset(NULL::{table}, %s::json) AS new"
+        f" WHERE {table}.key = new.key AND {table}.key = ANY(%s::bigint[])"
+    )
+
+
+@cache
+def _insert(table: Table, returning: tuple[str, ...]) -> Executable:
+    return insert(table).returning(*table.c[returning]) if returning else insert(table)
+
+
+@cache
+def _update(table: Table) -> Executable:
+    return update(table).where(table.c.key == bindparam("row_key"))

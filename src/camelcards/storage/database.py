@@ -2,14 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection, make_url
 
-from camelcards.errors import DatabaseAway
+from camelcards.errors import DatabaseUnavailable, Deadlock
 from camelcards.settings import Settings
-from camelcards.storage.dialects import take_turn
+from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.postgresql import Postgresql
 from camelcards.storage.sqlite import Sqlite
 
@@ -25,7 +25,7 @@ _ENGINE_OPTIONS = {
 
 
 class Database:
-    """Every use raises DatabaseAway for an outage, and never for a mistake in a statement."""
+    """An outage raises DatabaseUnavailable. A mistake in a statement raises the driver's error."""
 
     def __init__(self, settings: Settings) -> None:
         url = make_url(settings.database_url)
@@ -45,24 +45,32 @@ class Database:
         try:
             with self._backend.reading() as connection:
                 yield connection
-        except DatabaseAway as outage:
+        except DatabaseUnavailable as outage:
             self._report(outage)
             raise
 
     @contextmanager
-    def writing(self, *, freeing: bool = False) -> Iterator[Connection]:
-        """A transaction, committed unless the block raises. DiskFull if it does not fit.
-
-        One that deletes, or gives up on a job, is `freeing`: it may use the room that SQLite's
-        disk keeps in reserve.
-        """
+    def writing(self) -> Iterator[Connection]:
+        """The database's part of `Runtime.transact`. It commits unless the block raises."""
         try:
-            with self._backend.writing(freeing) as connection:
+            with self._backend.writing() as connection:
                 yield connection
-        except DatabaseAway as outage:
+        except Deadlock as deadlock:
+            log.warning("A transaction was rolled back: %s", " ".join(deadlock.reason.split()))
+            raise
+        except DatabaseUnavailable as outage:
             self.last_write_failed = True
             self._report(outage)
             raise
+
+    def purge(self, deleted_texts: Collection[str]) -> None:
+        """Remove what is left of them in SQLite's files. PostgreSQL has no cheap way to."""
+        if isinstance(self._backend, Sqlite):
+            try:
+                self._backend.purge([text.encode() for text in deleted_texts])
+            except DatabaseUnavailable as outage:
+                self._report(outage)
+                raise
 
     @contextmanager
     def changing_schema(self) -> Iterator[Connection]:
@@ -74,15 +82,15 @@ class Database:
                     # SQLite alters a table by copying and dropping it, which would cascade.
                     connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
-                take_turn(connection, "schema")
+                advisory_lock(connection, "schema")
                 yield connection
                 connection.commit()
             finally:
                 connection.invalidate()
 
-    def flaw(self) -> str | None:
+    def unsupported_reason(self) -> str | None:
         """Why the service cannot work on this database at all, if it cannot."""
-        return self._backend.flaw()
+        return self._backend.unsupported_reason()
 
     def forget_inherited_connections(self) -> None:
         """Call after a fork: two processes on one socket read each other's answers."""
@@ -91,8 +99,8 @@ class Database:
     def close(self) -> None:
         self._backend.close()
 
-    def _report(self, outage: DatabaseAway) -> None:
+    def _report(self, outage: DatabaseUnavailable) -> None:
         outage.reason = " ".join(outage.reason.split())
         if time.monotonic() >= self._quiet_until:
             self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
-            log.warning("The database is away: %s", outage.reason)
+            log.warning("The database is unavailable: %s", outage.reason)

@@ -10,12 +10,12 @@ import psycopg
 from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from camelcards.errors import DatabaseAway, DiskFull
+from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
 from camelcards.storage.watchdog import DriverConnection, Watchdog
 
-_PATIENCE_SECONDS = 10
-# How often a caller that waits for a connection looks up to see whether the server hangs.
-_GLANCE_SECONDS = 0.5
+_CONNECTION_WAIT_SECONDS = 10
+# How often a caller that waits for a connection checks whether the server hangs.
+_HANG_CHECK_SECONDS = 0.5
 _MIN_IDLE_TRANSACTION_SECONDS = 5
 # A server that vanishes without closing its connections is noticed in about ten seconds.
 _DEFAULTS = {
@@ -25,8 +25,8 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 10_000,
 }
-# SQLSTATEs that say nothing against the statement: the connection, a transaction that lost to
-# another, resources, the operator, the system, a read-only server, and two time limits.
+# SQLSTATEs that are not the statement's fault: connection, rollback by the server, resources,
+# operator intervention, system error, read-only server, and two timeouts.
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "25P03", "55P03")
 # A process that freezes in mid-transaction must not keep its row locks for ever.
 _LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s)"
@@ -36,7 +36,7 @@ _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
 
 
 class _Pool(QueuePool):
-    """Forgets a broken connection, whose empty place would be handed out before a good one."""
+    """Discards a broken connection. LIFO order would hand out its empty slot before a good one."""
 
     def _do_return_conn(self, record: ConnectionPoolEntry) -> None:
         if record.dbapi_connection is None:
@@ -45,7 +45,7 @@ class _Pool(QueuePool):
             super()._do_return_conn(record)
 
 
-# SQLAlchemy names a pool's logger after its class, so this one would chatter at our level.
+# SQLAlchemy names a pool's logger after its class, so this one would inherit our log level.
 logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
 
 
@@ -54,7 +54,7 @@ class Postgresql:
         self.engine = create_engine(
             url,
             poolclass=_Pool,
-            pool_timeout=_GLANCE_SECONDS,
+            pool_timeout=_HANG_CHECK_SECONDS,
             # Whatever the server's default. It is said in BEGIN, and so costs no round trip.
             isolation_level="READ COMMITTED",
             **engine_options,
@@ -77,7 +77,7 @@ class Postgresql:
         watchdog, use, connection = self._watchdog, object(), None
         watchdog.uses[use] = began = time.monotonic()
         try:
-            with self._connect(began + _PATIENCE_SECONDS) as connection:
+            with self._connect(began + _CONNECTION_WAIT_SECONDS) as connection:
                 yield connection
             watchdog.answered_at = time.monotonic()
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
@@ -86,17 +86,19 @@ class Postgresql:
             is_cut_off = connection is None or getattr(error, "connection_invalidated", False)
             if not (is_cut_off or state.startswith(_OUTAGES)):
                 raise
+            if isinstance(cause, psycopg.errors.DeadlockDetected):
+                raise Deadlock(str(cause)) from error
             if isinstance(cause, psycopg.errors.DiskFull):
                 raise DiskFull(str(cause)) from error
             if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
                 # After a failover, a new connection may reach the new primary.
                 self.engine.dispose()
-            raise _no_answer() if watchdog.is_hung else DatabaseAway(str(cause)) from error
+            raise _no_answer() if watchdog.is_hung else DatabaseUnavailable(str(cause)) from error
         finally:
             del watchdog.uses[use]
 
     @contextmanager
-    def writing(self, freeing: bool) -> Iterator[Connection]:
+    def writing(self) -> Iterator[Connection]:
         with self.reading() as connection:
             connection.begin()
             if connection.info["is_pooled"]:
@@ -104,7 +106,7 @@ class Postgresql:
             yield connection
             connection.commit()
 
-    def flaw(self) -> str | None:
+    def unsupported_reason(self) -> str | None:
         with self.reading() as connection:
             encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
         if encoding == "UTF8":
@@ -124,7 +126,7 @@ class Postgresql:
                 return self.engine.connect()
             except exc.TimeoutError:
                 if time.monotonic() > deadline:
-                    raise DatabaseAway("Every connection stayed busy.") from None
+                    raise DatabaseUnavailable("Every connection stayed busy.") from None
             except exc.OperationalError:
                 # A server at max_connections still serves the connections that we have.
                 if not self._wait_for_an_open_connection(deadline):
@@ -158,13 +160,13 @@ class Postgresql:
 
 
 def _refuse_if_closed(connection: DriverConnection, *_: object) -> None:
-    """Do a ping's work with no round trip: a server that has left has said so on the socket."""
+    """A pre-ping with no round trip: a connection that the server closed shows on the socket."""
     try:
-        connection.pgconn.consume_input()  # Its last words,
+        connection.pgconn.consume_input()  # Reads its goodbye message,
         connection.pgconn.consume_input()  # and the end of the stream.
     except psycopg.OperationalError as error:
         raise exc.DisconnectionError from error
 
 
-def _no_answer() -> DatabaseAway:
-    return DatabaseAway("The server does not answer.")
+def _no_answer() -> DatabaseUnavailable:
+    return DatabaseUnavailable("The server does not answer.")

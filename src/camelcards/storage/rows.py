@@ -10,7 +10,7 @@ from camelcards.schemas.jobs import Answers, Job, JobError, Status
 
 
 def folded(name: str) -> str:
-    """Stored beside a job's name, since the two databases differ on case beyond ASCII."""
+    """A name in lower case, stored for searches: the databases fold non-ASCII differently."""
     return unicodedata.normalize("NFC", name.casefold())
 
 
@@ -38,11 +38,10 @@ class JobRow(NamedTuple):
     player: str | None = None
     metadata: dict[str, str] | None = None
     input_sha256: str | None = None
-    # From the job's batch and board.
-    batch_id: UUID | None = None
-    board_key: int | None = None
     board: str | None = None
-    board_kind: Kind | None = None
+    restricted: bool = False
+    # Joined from the job's batch.
+    batch_id: UUID | None = None
 
     @property
     def folded_name(self) -> str | None:

@@ -2,17 +2,18 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
 from sqlalchemy import URL, Connection, create_engine, event, exc
 
-from camelcards.errors import DatabaseAway, DiskFull
-from camelcards.storage.reserve import Reserve
+from camelcards.errors import DatabaseUnavailable, DiskFull
+from camelcards.storage.disk_reserve import DiskReserve
+from camelcards.storage.sqlite_purge import has_stale_copy, truncate_log
 
-_PATIENCE_SECONDS = 10
+_CONNECTION_WAIT_SECONDS = 10
 _BUSY_SECONDS = 30
 _OLDEST_VERSION = (3, 35)  # The first with RETURNING.
 # A quota, or a limit on a file's size, shows as a write that failed.
@@ -28,14 +29,14 @@ class Sqlite:
         self.engine = create_engine(
             url,
             connect_args={} if "timeout" in url.query else {"timeout": _BUSY_SECONDS},
-            pool_timeout=_PATIENCE_SECONDS,
+            pool_timeout=_CONNECTION_WAIT_SECONDS,
             **engine_options,
         )
         path = Path(str(url.database).removeprefix("file:")).resolve()
         self.location = str(path)
-        self._reserve = Reserve(path)
+        self._reserve = DiskReserve(path)
         # SQLite's own wait for its write lock is a sleep and a retry, which is slow and unfair.
-        self._writers_turn = threading.Lock()
+        self._write_lock = threading.Lock()
         event.listen(self.engine, "connect", _set_up)
 
     @contextmanager
@@ -44,26 +45,26 @@ class Sqlite:
             with self._connect() as connection:
                 yield connection
         except exc.TimeoutError as error:
-            raise DatabaseAway("Every connection stayed busy.") from error
+            raise DatabaseUnavailable("Every connection stayed busy.") from error
         except (exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
             if _name(cause) in _FULL:
                 raise DiskFull(str(cause)) from error
             if _name(cause).startswith(_OUTAGES):
-                raise DatabaseAway(str(cause)) from error
+                raise DatabaseUnavailable(str(cause)) from error
             raise
 
     @contextmanager
-    def writing(self, freeing: bool) -> Iterator[Connection]:
-        with self._writers_turn, self.reading() as connection:
-            driver = cast("sqlite3.Connection", connection.connection.driver_connection)
-            self._reserve.before_write(driver, freeing)
+    def writing(self) -> Iterator[Connection]:
+        with self._write_lock, self.reading() as connection:
+            driver = _driver_of(connection)
+            self._reserve.before_transaction(driver)
+            event.listen(connection, "before_cursor_execute", self._reserve.before_statement)
             try:
                 # By default SQLite locks at the first write, after the reads that led to it.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 yield connection
-                if not freeing:
-                    self._reserve.require_room(driver)
+                self._reserve.before_commit(driver)
                 connection.commit()
             except (DiskFull, exc.OperationalError) as error:
                 if isinstance(error, DiskFull) or _name(error.orig) in _FULL:
@@ -71,11 +72,20 @@ class Sqlite:
                     self._reserve.after_failure(driver)
                 raise
             finally:
-                if freeing:
-                    driver.rollback()
-                    self._reserve.restore(driver)
+                driver.rollback()
+                self._reserve.restore(driver)
 
-    def flaw(self) -> str | None:
+    def purge(self, deleted_texts: Collection[bytes]) -> None:
+        with self._write_lock, self.reading() as connection:
+            truncate_log(_driver_of(connection))
+            page_size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
+        # Searched without the lock, so that only the rare VACUUM holds up other writers.
+        if has_stale_copy(Path(self.location), page_size, deleted_texts):
+            with self._write_lock, self.reading() as connection:
+                connection.exec_driver_sql("VACUUM")
+                truncate_log(_driver_of(connection))
+
+    def unsupported_reason(self) -> str | None:
         if sqlite3.sqlite_version_info >= _OLDEST_VERSION:
             return None
         return (
@@ -101,6 +111,11 @@ def _set_up(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+
+
+def _driver_of(connection: Connection) -> sqlite3.Connection:
+    return cast("sqlite3.Connection", connection.connection.driver_connection)
 
 
 def _name(error: object) -> str:

@@ -1,7 +1,7 @@
 """Lease the deliveries that are due, and record the result of each attempt."""
 
 import random
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from http import HTTPStatus
@@ -12,9 +12,9 @@ from uuid import UUID, uuid4
 from sqlalchemy import Connection, bindparam, case, func, select, update
 
 from camelcards.clock import now
-from camelcards.storage.sets import among
+from camelcards.runtime import Transaction
+from camelcards.storage.bulk import in_array
 from camelcards.storage.tables import deliveries, events, webhooks
-from camelcards.storage.tallies import tally
 
 # The pauses double from 4 seconds to 4 hours, and add up to just over DISABLE_AFTER.
 RETRY_SECONDS = [min(4 * 2**failures, 4 * 3600) for failures in range(29)]
@@ -44,7 +44,7 @@ _DUE = (
     .prefix_with("MATERIALIZED")
 )
 _LEASE = update(deliveries).where(deliveries.c.key.in_(select(_DUE))).returning(deliveries.c.key)
-_HAS_KEY = among(deliveries.c.key, "keys")
+_HAS_KEY = in_array(deliveries.c.key, "keys")
 _LEASED = (
     select(
         *deliveries.c["key", "lease_token", "failures", "queued_at", "webhook_key"],
@@ -114,8 +114,9 @@ def release_leases(connection: Connection, unanswered: Iterable[LeasedDelivery])
 
 
 def record_results(
-    connection: Connection, results: Sequence[tuple[LeasedDelivery, AttemptResult]]
+    transaction: Transaction, results: Sequence[tuple[LeasedDelivery, AttemptResult]]
 ) -> None:
+    connection = transaction.connection
     # Deliveries with the same lease and result share one UPDATE.
     batches = defaultdict(list)
     # In key order, so that two dispatchers cannot deadlock on the webhooks' rows.
@@ -126,14 +127,11 @@ def record_results(
         for delivery, result in of_webhook:
             disables = delivery.key in disabling
             batches[delivery.token, delivery.failures, result, disables].append(delivery.key)
-    counts: Counter[str] = Counter()
     for (token, failures, result, disables), keys in batches.items():
         state = _next_state(result, failures, disables)
         values = {"last_status": result.status, "last_error": result.error, **state}
         updated = connection.execute(_RECORD_RESULT, {"keys": keys, "token": token, **values})
-        counts[f"deliveries:{state['status']}"] += updated.rowcount
-    if counts:
-        tally(connection, counts)
+        transaction.counters[f"deliveries:{state['status']}"] += updated.rowcount
 
 
 def _update_webhook(

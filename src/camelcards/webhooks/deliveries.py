@@ -6,14 +6,15 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, Row, case, select, update
 
-from camelcards.broker import wake_a_courier
+from camelcards.broker import wake_dispatcher
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
-from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
-from camelcards.storage.sets import among, insert_rows
+from camelcards.storage.bulk import in_array, insert_rows
+from camelcards.storage.pagination import Paginator
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
 
@@ -23,7 +24,7 @@ _Rows = Sequence[Row[*tuple[Any, ...]]]
 # violate their foreign key and fail the event's whole transaction.
 _LOCK_ENABLED_WEBHOOKS = (
     select(webhooks.c.key, webhooks.c.project_key, webhooks.c.types)
-    .where(among(webhooks.c.project_key, "project_keys"))
+    .where(in_array(webhooks.c.project_key, "project_keys"))
     .where(webhooks.c.enabled)
     .with_for_update(read=True, key_share=True)
 )
@@ -37,12 +38,12 @@ _DELIVERIES = select(
 _RETRY_BATCH_SIZE = 1000
 
 
-def lock_listeners(connection: Connection, project_keys: Collection[int]) -> _Rows:
+def lock_enabled_webhooks(connection: Connection, project_keys: Collection[int]) -> _Rows:
     """These projects' enabled webhooks."""
     return connection.execute(_LOCK_ENABLED_WEBHOOKS, {"project_keys": list(project_keys)}).all()
 
 
-def plan_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_events: _Rows) -> None:
+def create_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_events: _Rows) -> None:
     rows = [
         {
             "webhook_key": webhook.key,
@@ -59,7 +60,7 @@ def plan_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_event
     ]
     if rows:
         insert_rows(transaction.connection, deliveries, rows)
-        transaction.outbox.append(wake_a_courier())
+        transaction.outbox.append(wake_dispatcher())
 
 
 def list_deliveries(
@@ -74,29 +75,21 @@ def list_deliveries(
     query = _DELIVERIES.where(deliveries.c.webhook_key == webhook.key)
     if status:
         query = query.where(deliveries.c.status == status)
-    if cursor:
-        query = query.where(deliveries.c.key < read_cursor(cursor)[0])
-    rows = connection.execute(query.order_by(deliveries.c.key.desc()).limit(limit + 1)).all()
-    return Page[Delivery](
-        items=[Delivery.model_validate(row._asdict()) for row in rows[:limit]],
-        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
-    )
+    paginator = Paginator(query, [deliveries.c.key], descending=True)
+    return paginator.page(connection, limit, cursor, lambda r: Delivery.model_validate(r._asdict()))
 
 
 def retry_delivery(
-    runtime: Runtime, project: Project, webhook_id: UUID, event_id: UUID
+    transaction: Transaction, project: Project, webhook_id: UUID, event_id: UUID
 ) -> Delivery:
     """Send one delivery again, whatever its status."""
-    with runtime.transaction() as transaction:
-        connection = transaction.connection
-        webhook = find_webhook(connection, project, webhook_id)
-        condition = (deliveries.c.webhook_key == webhook.key) & (deliveries.c.event_id == event_id)
-        if not _requeue(transaction, webhook.key, condition):
-            raise NotFound("This webhook has no delivery of that event.")
-        _refuse_if_disabled(webhook)
-        return Delivery.model_validate(
-            connection.execute(_DELIVERIES.where(condition)).one()._asdict()
-        )
+    connection = transaction.connection
+    webhook = find_webhook(connection, project, webhook_id)
+    condition = (deliveries.c.webhook_key == webhook.key) & (deliveries.c.event_id == event_id)
+    if not _requeue(transaction, webhook.key, condition):
+        raise NotFound("This webhook has no delivery of that event.")
+    _refuse_if_disabled(webhook)
+    return Delivery.model_validate(connection.execute(_DELIVERIES.where(condition)).one()._asdict())
 
 
 def retry_failed_deliveries(
@@ -116,8 +109,7 @@ def retry_failed_deliveries(
             keys = connection.scalars(batch.order_by("key").limit(_RETRY_BATCH_SIZE)).all()
         if not keys:
             return RetriedDeliveries(retried=retried)
-        with runtime.transaction() as transaction:
-            retried += _requeue(transaction, webhook.key, is_failed & deliveries.c.key.in_(keys))
+        retried += runtime.transact(_requeue, webhook.key, is_failed & deliveries.c.key.in_(keys))
         last_key = keys[-1]
 
 
@@ -125,7 +117,7 @@ def _requeue(transaction: Transaction, webhook_key: int, condition: ColumnElemen
     """Make these deliveries due now, even during a Retry-After pause, with all their retries."""
     paused = update(webhooks).filter_by(key=webhook_key).where(webhooks.c.paused_until > now())
     transaction.connection.execute(paused.values(paused_until=None))
-    transaction.outbox.append(wake_a_courier())
+    transaction.outbox.append(wake_dispatcher())
     requeue = update(deliveries).values(
         status="pending", failures=0, queued_at=now(), due_at=now(), lease_token=None
     )

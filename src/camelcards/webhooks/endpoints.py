@@ -7,17 +7,18 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
-from camelcards.broker import wake_a_courier
+from camelcards.broker import wake_dispatcher
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
+from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import EventType
-from camelcards.schemas.paging import Page, next_cursor, read_cursor
+from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
-from camelcards.storage.dialects import take_turn
+from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.pagination import Paginator
 from camelcards.storage.tables import api_keys, deliveries, webhooks
-from camelcards.webhooks.addresses import refuse_private_url
+from camelcards.webhooks.addresses import Networks, refuse_private_url
 
 MAX_WEBHOOKS = 20
 
@@ -26,30 +27,34 @@ _HEALTHY = {"failing_since": None, "paused_until": None}
 
 
 def create_webhook(
-    runtime: Runtime, project: Project, new: NewWebhook, key_id: UUID | None
+    transaction: Transaction,
+    project: Project,
+    new: NewWebhook,
+    key_id: UUID | None,
+    allowed: Networks,
 ) -> CreatedWebhook:
-    refuse_private_url(new.url, runtime.settings.webhook_allowed_networks)
+    refuse_private_url(new.url, allowed)
     webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
-    with runtime.database.writing() as connection:
-        take_turn(connection, f"webhooks {project.key}")
-        _refuse_if_revoked(connection, key_id)
-        count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
-        if count >= MAX_WEBHOOKS:
-            raise Conflict(
-                "too_many_webhooks", f"A project can have {MAX_WEBHOOKS} webhooks. Delete one."
-            )
-        connection.execute(
-            insert(webhooks).values(
-                **new.model_dump(),
-                id=webhook_id,
-                project_key=project.key,
-                enabled=True,
-                secret=secret,
-                created_at=now(),
-                created_by=key_id,
-            )
+    connection = transaction.connection
+    advisory_lock(connection, f"webhooks {project.key}")
+    _refuse_if_revoked(connection, key_id)
+    count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
+    if count >= MAX_WEBHOOKS:
+        raise Conflict(
+            "too_many_webhooks", f"A project can have {MAX_WEBHOOKS} webhooks. Delete one."
         )
-        return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
+    connection.execute(
+        insert(webhooks).values(
+            **new.model_dump(),
+            id=webhook_id,
+            project_key=project.key,
+            enabled=True,
+            secret=secret,
+            created_at=now(),
+            created_by=key_id,
+        )
+    )
+    return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
 
 
 def find_webhook(connection: Connection, project: Project, webhook_id: UUID) -> Row[Any]:
@@ -66,52 +71,49 @@ def get_webhook(connection: Connection, project: Project, webhook_id: UUID) -> W
 def list_webhooks(
     connection: Connection, project: Project, limit: int, cursor: str | None
 ) -> Page[Webhook]:
-    query = select(webhooks).where(project.owns(webhooks)).order_by(webhooks.c.key.desc())
-    if cursor:
-        query = query.where(webhooks.c.key < read_cursor(cursor)[0])
-    rows = connection.execute(query).all()
-    return Page[Webhook](
-        items=[_to_webhook(row) for row in rows[:limit]],
-        next_cursor=next_cursor(rows, limit, lambda row: [row.key]),
-    )
+    query = select(webhooks).where(project.owns(webhooks))
+    paginator = Paginator(query, [webhooks.c.key], descending=True)
+    return paginator.page(connection, limit, cursor, _to_webhook)
 
 
 def change_webhook(
-    runtime: Runtime,
+    transaction: Transaction,
     project: Project,
     webhook_id: UUID,
     changes: WebhookChanges,
     key_id: UUID | None,
+    allowed: Networks,
 ) -> Webhook:
     sent = changes.model_dump(exclude_unset=True)
-    with runtime.transaction() as transaction:
-        connection = transaction.connection
-        _refuse_if_revoked(connection, key_id)
-        webhook = find_webhook(connection, project, webhook_id)
-        if "url" in sent:
-            refuse_private_url(changes.url, runtime.settings.webhook_allowed_networks)
-            if sent.pop("url") != webhook.url:
-                sent |= {"url": changes.url, "url_changed_by": key_id, **_HEALTHY}
-        if changes.enabled:
-            sent |= {"disabled_reason": None, **({} if webhook.enabled else _HEALTHY)}
-        if sent:
-            connection.execute(update(webhooks).filter_by(key=webhook.key).values(sent))
-        transaction.outbox.append(wake_a_courier())
-        return get_webhook(connection, project, webhook_id)
+    connection = transaction.connection
+    _refuse_if_revoked(connection, key_id)
+    webhook = find_webhook(connection, project, webhook_id)
+    if "url" in sent:
+        refuse_private_url(changes.url, allowed)
+        if sent.pop("url") != webhook.url:
+            sent |= {"url": changes.url, "url_changed_by": key_id, **_HEALTHY}
+    if changes.enabled:
+        sent |= {"disabled_reason": None, **({} if webhook.enabled else _HEALTHY)}
+    if sent:
+        connection.execute(update(webhooks).filter_by(key=webhook.key).values(sent))
+    transaction.outbox.append(wake_dispatcher())
+    return get_webhook(connection, project, webhook_id)
 
 
 def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
     """Deliveries are deleted first, in batches: one long cascade would block finishing jobs."""
-    while True:
-        with runtime.database.writing(freeing=True) as connection:
-            key = find_webhook(connection, project, webhook_id).key
-            connection.execute(update(webhooks).filter_by(key=key).values(enabled=False))
-            some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETE_BATCH_SIZE)
-            if not connection.execute(
-                delete(deliveries).where(deliveries.c.key.in_(some))
-            ).rowcount:
-                connection.execute(delete(webhooks).filter_by(key=key))
-                return
+
+    def step(transaction: Transaction) -> int:
+        connection = transaction.connection
+        key = find_webhook(connection, project, webhook_id).key
+        connection.execute(update(webhooks).filter_by(key=key).values(enabled=False))
+        some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETE_BATCH_SIZE)
+        deleted = connection.execute(delete(deliveries).where(deliveries.c.key.in_(some))).rowcount
+        if not deleted:
+            connection.execute(delete(webhooks).filter_by(key=key))
+        return deleted
+
+    runtime.transact_in_steps(step)
 
 
 def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
@@ -120,9 +122,9 @@ def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
     return [_to_webhook(row) for row in rows]
 
 
-def disable_webhooks_of_key(connection: Connection, key_id: UUID) -> None:
+def disable_webhooks_of_key(transaction: Transaction, key_id: UUID) -> None:
     disable = update(webhooks).values(enabled=False, disabled_reason="key_revoked")
-    connection.execute(disable.where(_is_of_key(key_id)))
+    transaction.connection.execute(disable.where(_is_of_key(key_id)))
 
 
 def _refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from camelcards.clock import now
+from camelcards.storage.counters import read_counters
 from camelcards.storage.tables import deliveries, delivery_counts, webhooks
-from camelcards.storage.tallies import read_tallies
 
 _OUTCOME_OF_STATUS = {"delivered": "delivered", "pending": "retried", "failed": "failed"}
 _COUNT = select(func.sum(delivery_counts.c.pending)).filter_by(webhook_key=webhooks.c.key)
@@ -28,7 +28,7 @@ class DeliveryStatistics:
 
 def read_delivery_statistics(connection: Connection) -> DeliveryStatistics:
     pending, oldest = connection.execute(_PENDING).one()
-    totals = read_tallies(connection)
+    totals = read_counters(connection)
     return DeliveryStatistics(
         int(pending or 0),
         (now() - oldest).total_seconds() if oldest else 0,

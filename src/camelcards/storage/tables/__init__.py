@@ -3,21 +3,20 @@
 A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """
 
-from camelcards.storage.tables._boards import boards, claims, entries, periods, standings
+from camelcards.storage.tables._boards import boards, claims, entries, periods, players, standings
 from camelcards.storage.tables._jobs import (
     IS_UNFINISHED,
     QUEUED_ALONE,
     QUEUED_IN_A_BATCH,
     batches,
+    counters,
     hands,
     idempotency_keys,
     inputs,
     job_counts,
     job_metadata,
     jobs,
-    tallies,
 )
-from camelcards.storage.tables._players import players
 from camelcards.storage.tables._projects import api_keys, events, projects, sessions
 from camelcards.storage.tables._schema import metadata
 from camelcards.storage.tables._webhooks import deliveries, delivery_counts, webhooks
@@ -30,6 +29,7 @@ __all__ = [
     "batches",
     "boards",
     "claims",
+    "counters",
     "deliveries",
     "delivery_counts",
     "entries",
@@ -46,6 +46,5 @@ __all__ = [
     "projects",
     "sessions",
     "standings",
-    "tallies",
     "webhooks",
 ]

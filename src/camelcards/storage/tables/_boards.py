@@ -116,3 +116,16 @@ standings = Table(
         *("board_key", "period", "part", "result", "reached_at_microseconds", "job_key"),
     ),
 )
+
+# A race's roster.
+players = Table(
+    "players",
+    metadata,
+    Column("job_key", Key, ForeignKey(entries.c.job_key, ondelete="CASCADE"), primary_key=True),
+    # Not hashed, since the organiser must be able to print a lost link again. It guards only an
+    # input and its answers, which lie in the same database.
+    Column("token", String(32), nullable=False, unique=True),
+    Column("joined_by_code", Boolean, nullable=False),
+    # When they first had their input.
+    Column("started_at", UtcTime),
+)

@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -15,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    false,
     text,
 )
 
@@ -26,17 +28,17 @@ batches = Table(
     metadata,
     Column("key", Key, primary_key=True),
     Column("id", Uuid, nullable=False, unique=True),
-    Column("created_at", UtcTime, nullable=False),
+    Column("created_at", UtcTime, nullable=False, index=True),
     project_key(),
     Column("metadata", JSON(none_as_null=True)),
     Index(None, "project_key", "key"),
 )
 
-# As text, because a partial index serves only a query that repeats its condition to the letter.
+# Literal SQL, because a partial index serves only a query that repeats its condition exactly.
 QUEUED_ALONE = text("status = 'queued' AND batch_key IS NULL")
 QUEUED_IN_A_BATCH = text("status = 'queued' AND batch_key IS NOT NULL")
-# In words that no index can serve. The planner would otherwise walk the whole backlog whenever its
-# statistics date from a quiet time.
+# Written as NOT IN so that the planner cannot choose the status index. With statistics from a quiet
+# time, it would scan the whole backlog.
 IS_UNFINISHED = text("jobs.status NOT IN ('succeeded', 'failed')")
 
 
@@ -59,7 +61,7 @@ jobs = Table(
     Column("lease_expires_at", UtcTime),
     Column("created_at", UtcTime, nullable=False),
     Column("started_at", UtcTime),
-    Column("finished_at", UtcTime, index=True),
+    Column("finished_at", UtcTime),
     Column("hand_count", Integer),
     Column("part1", BigInteger),
     Column("part2", BigInteger),
@@ -72,6 +74,14 @@ jobs = Table(
     Column("metadata", JSON(none_as_null=True)),
     Column("folded_name", Text),
     Column("input_sha256", String(64)),
+    # The slug of the board that the job is an entry of. Retention keeps such jobs.
+    Column("board", String(64)),
+    # Only managers may read it: it is a player's input in a race.
+    Column("restricted", Boolean, nullable=False, server_default=false()),
+    partial_index("ix_jobs_board", "project_key", "board", "key", where=text("board IS NOT NULL")),
+    partial_index(
+        "ix_jobs_retention", "finished_at", where=text("board IS NULL AND finished_at IS NOT NULL")
+    ),
     Index(None, "project_key", "created_at", "key"),
     Index(None, "project_key", "key"),
     partial_index(
@@ -108,7 +118,7 @@ inputs = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# No foreign key: checking one on every row halves the service's speed, so `jobs.deletion` does its
+# No foreign key: checking one on every row halves the service's speed, so `delete_rows` does its
 # work. No unique key: the uncommitted rows of a frozen worker would block its successor's for as
 # long as it stayed frozen. The lease token is what keeps a job's rows from being written twice.
 hands = Table(
@@ -136,7 +146,8 @@ idempotency_keys = Table(
     Column("verdict", JSON(none_as_null=True)),
 )
 
-tallies = Table(
+# Running totals for /metrics.
+counters = Table(
     "tallies",
     metadata,
     Column("name", String(128), primary_key=True),

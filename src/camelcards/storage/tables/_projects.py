@@ -21,9 +21,11 @@ projects = Table(
     metadata,
     Column("key", Key, primary_key=True),
     Column("name", String(64), nullable=False, unique=True),
-    # The latest position that was given to an event, and the latest that is no longer kept.
+    # The feed's latest position, and the latest that retention has deleted: of any event, and of
+    # those that non-managers could read.
     Column("events_numbered", BigInteger, nullable=False, server_default="0"),
     Column("events_dropped", BigInteger, nullable=False, server_default="0"),
+    Column("open_events_dropped", BigInteger, nullable=False, server_default="0"),
 )
 
 api_keys = Table(
@@ -59,14 +61,14 @@ events = Table(
     # JSON, as it is sent.
     Column("data", Text, nullable=False),
     Column("player", String(100)),
-    # Its place in the project's feed, given once it has been committed.
+    # Its position in the project's feed, and in that of non-managers, where null means withheld.
     Column("position", BigInteger),
     Column("open_position", BigInteger),
-    # The slug of a claim's race, which may be frozen.
+    # The slug of the frozen race that withheld it.
     Column("race", String(64)),
-    partial_index(
-        "ix_events_open", "project_key", "open_position", where=text("position IS NOT NULL")
-    ),
+    # The feed's latest position before this event. No cursor between the two was ever issued.
+    Column("previous_position", BigInteger),
+    Index(None, "project_key", "open_position"),
     Index(None, "project_key", "position", "key"),
     partial_index("ix_events_player", "project_key", "player", where=text("player IS NOT NULL")),
 )

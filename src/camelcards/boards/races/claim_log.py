@@ -1,0 +1,96 @@
+"""The claims that a race has judged: list them, time their stars, and pardon one."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection, Row, func, select, update
+
+from camelcards.boards.boards import lock_board, require_kind
+from camelcards.boards.races.freezing import is_frozen_for
+from camelcards.boards.races.hints import Case
+from camelcards.boards.races.roster import find_race
+from camelcards.boards.races.rules import claims_by_job_key, standing_of
+from camelcards.boards.standings_updates import update_race_standings
+from camelcards.errors import Conflict, NotFound
+from camelcards.projects import Project
+from camelcards.runtime import Transaction
+from camelcards.schemas.paging import Page
+from camelcards.schemas.players import JudgedClaim
+from camelcards.storage.pagination import Paginator
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import claims, entries, jobs
+
+ClaimRow = Row[*tuple[Any, ...]]
+
+NEWEST_FIRST = select(claims, entries.c.player).join(entries).order_by(claims.c.key.desc())
+
+
+def claim_fields(row: ClaimRow) -> dict[str, Any]:
+    return row._asdict() | {"mistakes": row.mistakes or [], "pending": is_pending(row)}
+
+
+def is_pending(row: ClaimRow) -> bool:
+    return not row.correct and row.mistakes is None
+
+
+def open_cases(rows: list[ClaimRow]) -> list[Case]:
+    """Of rows that come newest first, the oldest first."""
+    return [Case(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)]
+
+
+def list_claims(
+    connection: Connection,
+    project: Project,
+    slug: str,
+    player: str | None,
+    limit: int,
+    cursor: str | None,
+) -> tuple[Page[JudgedClaim], list[Case]]:
+    """A page, and those of its claims whose mistakes are not known yet."""
+    board = find_race(connection, project, slug)
+    query = NEWEST_FIRST.where(entries.c.board_key == board.key)
+    if player:
+        query = query.where(entries.c.player == player)
+    if board.freezes_at and not project.may_manage:
+        query = query.where(claims.c.received_at < board.freezes_at)
+    paginator = Paginator(query.order_by(None), [claims.c.key], descending=True)
+    rows = list(paginator.rows(connection, limit + 1, cursor))
+    # A wrong number goes too: it may be a near miss, or the answer to something else.
+    withheld = {} if project.may_manage else {"answer": None}
+    page = Page[JudgedClaim](
+        items=[JudgedClaim(**claim_fields(row) | withheld) for row in rows[:limit]],
+        next_cursor=paginator.next_cursor(rows, limit),
+    )
+    return page, open_cases(rows[:limit])
+
+
+def star_times(
+    connection: Connection, project: Project, board: BoardRow
+) -> dict[int, list[datetime]]:
+    """When the stars were won: by part, earliest first."""
+    won_at = func.min(claims.c.received_at)
+    query = select(claims.c.part, won_at).join(entries)
+    query = query.where(entries.c.board_key == board.key, claims.c.correct)
+    if is_frozen_for(project, board):
+        query = query.where(claims.c.received_at < board.freezes_at)
+    won = connection.execute(query.group_by(claims.c.job_key, claims.c.part).order_by(won_at)).all()
+    return {part: [time for its_part, time in won if its_part == part] for part in (1, 2)}
+
+
+def pardon(transaction: Transaction, project: Project, slug: str, claim_id: UUID) -> JudgedClaim:
+    """The claim stays in the list, but costs no time and no try."""
+    connection = transaction.connection
+    board = lock_board(connection, project, slug)
+    require_kind(board, "race")
+    query = NEWEST_FIRST.where(entries.c.board_key == board.key, claims.c.id == claim_id)
+    claim = connection.execute(query).first()
+    if claim is None:
+        raise NotFound("There is no such claim on this board.")
+    if claim.correct:
+        raise Conflict("claim_not_wrong", "Only a wrong claim can be pardoned.")
+    connection.execute(update(claims).filter_by(key=claim.key).values(pardoned=True))
+    judged = claims_by_job_key(connection, claims.c.job_key == claim.job_key)[claim.job_key]
+    issued_at = connection.scalars(select(jobs.c.created_at).filter_by(key=claim.job_key)).one()
+    update_race_standings(connection, board, [standing_of(board, claim.job_key, issued_at, judged)])
+    return JudgedClaim(**claim_fields(claim) | {"pardoned": True})

@@ -1,0 +1,143 @@
+"""What an organiser wants to know during a race: who needs help, and with what."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection
+
+from camelcards.boards.periods import Phase, phase_of
+from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, open_cases
+from camelcards.boards.races.hints import EXPLANATIONS, Case
+from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of
+from camelcards.boards.races.rules import Judged, progress_of
+from camelcards.clock import now
+from camelcards.projects import Project
+from camelcards.schemas.names import searchable
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import claims, entries
+
+State = Literal["stuck", "not_started", "working", "finished"]
+
+_STUCK_AFTER_WRONG_CLAIMS = 3
+_STUCK_AFTER = timedelta(minutes=20)
+_MOST_MISTAKES = 5
+_MOST_RECENT_CLAIMS = 6
+_MIX_UPS = {
+    "other_part": "Their number is the answer to the other part.",
+    "other_player": "Their number is the answer to another player's input.",
+}
+
+
+class Try(NamedTuple):
+    """`faults` are in words, and about the player: "Their ranks start at 0"."""
+
+    claim: ClaimRow
+    faults: list[str]
+    pending: bool
+
+
+class Watched(NamedTuple):
+    """One player's progress. `tries` are newest first, and `trouble` is why they count as stuck."""
+
+    player: str
+    state: State
+    stars: list[int]
+    wrong: int
+    tries: list[Try]
+    trouble: str | None
+    fault: str | None
+
+
+class CommonMistake(NamedTuple):
+    fault: str
+    players: int
+    still: int
+
+
+class Overview(NamedTuple):
+    board: BoardRow
+    phase: Phase
+    players: list[Watched]
+    mistakes: list[CommonMistake]
+    recent: list[Try]
+    cases: list[Case]
+
+
+def get_overview(
+    connection: Connection, project: Project, slug: str, player: str | None = None
+) -> Overview:
+    """Of the whole race, or of one player in it."""
+    board = find_race(connection, project, slug)
+    query = NEWEST_FIRST.where(entries.c.board_key == board.key)
+    if player is None:
+        racers = racers_of(connection, board)
+    else:
+        racers = [find_racer(connection, project, slug, player)]
+        query = query.where(claims.c.job_key == racers[0].job_key)
+    rows = list(connection.execute(query))
+    tries = [Try(row, list(_faults(row)), is_pending(row)) for row in rows]
+    tries_of = defaultdict(list)
+    for each in tries:
+        tries_of[each.claim.job_key].append(each)
+    moment = now()
+    players = [_watch(board, racer, tries_of[racer.job_key], moment) for racer in racers]
+    return Overview(
+        board,
+        phase_of(board, moment),
+        sorted(players, key=lambda each: searchable(each.player)),
+        _commonest(players),
+        [each for each in tries if not each.claim.correct][:_MOST_RECENT_CLAIMS],
+        open_cases(rows),
+    )
+
+
+def _faults(claim: ClaimRow) -> Iterator[str]:
+    if claim.mix_up:
+        yield _MIX_UPS[claim.mix_up]
+    elif claim.explanations:
+        [best] = EXPLANATIONS.validate_python(claim.explanations[:1])
+        for advice in best.advice[: 2 if best.together else 1]:
+            yield re.sub(r"\byour\b", "their", re.sub(r"\bYour\b", "Their", advice.mistake))
+
+
+def _watch(board: BoardRow, racer: Racer, tries: list[Try], moment: datetime) -> Watched:
+    stars, wrong = progress_of(Judged.of(each.claim) for each in tries)
+    unsolved = {part: count for part, count in wrong.items() if part not in stars}
+    state: State = "working" if unsolved else "finished"
+    trouble = None
+    if not (began := racer.started_at or (tries[-1].claim.received_at if tries else None)):
+        state = "not_started"
+    elif unsolved:
+        since = max(began, board.opens_at or began, *stars.values())
+        if trouble := _trouble(board, unsolved, min(moment, board.closes_at or moment) - since):
+            state = "stuck"
+    latest = next((each for each in tries if each.claim.part in unsolved), None)
+    fault = " ".join(latest.faults) if latest else None
+    return Watched(racer.player, state, sorted(stars), sum(wrong.values()), tries, trouble, fault)
+
+
+def _trouble(board: BoardRow, unsolved: dict[int, int], without_a_star: timedelta) -> str | None:
+    part = max(unsolved, key=unsolved.__getitem__)
+    if unsolved[part] >= board.max_wrong:
+        return f"No tries left in part {part}"
+    if unsolved[part] >= _STUCK_AFTER_WRONG_CLAIMS:
+        return f"{unsolved[part]} wrong in part {part}"
+    if without_a_star >= _STUCK_AFTER:
+        return f"No star for {without_a_star // timedelta(minutes=1):,} minutes"
+    return None
+
+
+def _commonest(players: Sequence[Watched]) -> list[CommonMistake]:
+    """A player counts once for a mistake, however often they make it."""
+    ever = Counter(
+        fault
+        for each in players
+        for fault in dict.fromkeys(fault for tried in each.tries for fault in tried.faults)
+    )
+    return [
+        CommonMistake(fault, count, sum(fault in (each.fault or "") for each in players))
+        for fault, count in ever.most_common(_MOST_MISTAKES)
+    ]

@@ -1,0 +1,66 @@
+"""A race as one of its players sees it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import starmap
+
+from sqlalchemy import bindparam
+
+from camelcards.boards.boards import get_board
+from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, open_cases
+from camelcards.boards.races.hints import Case
+from camelcards.boards.races.roster import Holder, Racer
+from camelcards.boards.races.rules import Judged, progress_of
+from camelcards.boards.standings import Table
+from camelcards.projects import Project
+from camelcards.runtime import Runtime
+from camelcards.schemas.players import REMARKS, MixUp, OwnClaim, PartProgress, Play
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import claims
+
+_THEIRS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys", expanding=True)))
+
+
+def get_plays(runtime: Runtime, holders: Sequence[Holder]) -> list[tuple[Play, list[Case]]]:
+    """Each with the claims whose hints are still to come. A hall asks all at once."""
+    job_keys = [each.racer.job_key for each in holders]
+    documents, rows_of = {}, defaultdict(list)
+    ranks: dict[int, int] = {}
+    with runtime.database.reading() as connection:
+        for board in {each.board for each in holders}:
+            as_a_stranger = Project(board.project_key, may_manage=False)
+            documents[board] = get_board(connection, as_a_stranger, board.slug)
+            ranks |= Table(connection, as_a_stranger, board).ranks_of(job_keys)
+        for row in connection.execute(_THEIRS, {"job_keys": job_keys}):
+            rows_of[row.job_key].append(row)
+
+    def play(racer: Racer, board: BoardRow) -> tuple[Play, list[Case]]:
+        rows = rows_of[racer.job_key]
+        stars, wrong = progress_of(map(Judged.of, rows))
+        parts = [
+            PartProgress(part=part, star=part in stars, wrong_left=max(board.max_wrong - count, 0))
+            for part, count in wrong.items()
+        ]
+        return Play(
+            board=documents[board],
+            player=racer.player,
+            stars=len(stars),
+            claims=[_own_claim(board, row) for row in rows],
+            parts=parts,
+            rank=ranks.get(racer.job_key),
+        ), open_cases(rows) if board.hints else []
+
+    return list(starmap(play, holders))
+
+
+def remark_on(board: BoardRow, mix_up: MixUp | None) -> str | None:
+    """That a number belongs to the other part is a hint, and given only with hints on."""
+    return REMARKS[mix_up] if mix_up and (board.hints or mix_up != "other_part") else None
+
+
+def _own_claim(board: BoardRow, row: ClaimRow) -> OwnClaim:
+    remark = remark_on(board, row.mix_up)
+    fields = claim_fields(row) | {"remark": remark, "explanations": row.explanations or []}
+    if not board.hints:
+        fields |= {"mistakes": [], "explanations": [], "pending": False}
+    return OwnClaim(**fields | {"mix_up": remark and row.mix_up})

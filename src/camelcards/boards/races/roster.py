@@ -1,0 +1,126 @@
+"""A race's roster: who is in it, and the token that lets each of them play."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, select, update
+
+from camelcards.boards.boards import NoSuchPlayer, find_board, require_kind
+from camelcards.boards.races.tokens import new_token
+from camelcards.clock import now
+from camelcards.errors import Conflict, DatabaseUnavailable
+from camelcards.projects import Project
+from camelcards.runtime import Runtime, Transaction
+from camelcards.storage.pagination import Paginator
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import boards, entries, inputs, players
+
+
+class Racer(NamedTuple):
+    job_key: int
+    player: str
+    token: str
+    joined_by_code: bool
+    started_at: datetime | None
+
+
+class Holder(NamedTuple):
+    """Whose a token is."""
+
+    racer: Racer
+    board: BoardRow
+
+
+_RACERS = select(
+    *(entries.c.player if name == "player" else players.c[name] for name in Racer._fields)
+).select_from(players.join(entries))
+_BY_TOKEN = (
+    _RACERS.add_columns(*(boards.c[name] for name in BoardRow._fields))
+    .join(boards, boards.c.key == entries.c.board_key)
+    .where(players.c.token.in_(bindparam("tokens", expanding=True)))
+)
+_INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expanding=True)))
+
+
+def race_job_name(slug: str, player: str) -> str:
+    """Programs find a racer's job by this name, so its form must not change."""
+    return f"{slug}: {player}"
+
+
+def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
+    board = find_board(connection, project, slug)
+    require_kind(board, "race")
+    return board
+
+
+def racers_of(connection: Connection, board: BoardRow) -> list[Racer]:
+    """In the order in which they were entered."""
+    query = _RACERS.where(entries.c.board_key == board.key).order_by(players.c.job_key)
+    return list(map(Racer._make, connection.execute(query)))
+
+
+def roster(connection: Connection, project: Project, slug: str) -> list[Racer]:
+    return racers_of(connection, find_race(connection, project, slug))
+
+
+def roster_page(
+    connection: Connection, project: Project, slug: str, limit: int, cursor: str | None
+) -> tuple[list[Racer], str | None]:
+    query = _RACERS.where(entries.c.board_key == find_race(connection, project, slug).key)
+    paginator = Paginator(query, [players.c.job_key])
+    rows = paginator.rows(connection, limit + 1, cursor)
+    return list(map(Racer._make, rows[:limit])), paginator.next_cursor(rows, limit)
+
+
+def find_racer(connection: Connection, project: Project, slug: str, player: str) -> Racer:
+    query = _RACERS.where(entries.c.board_key == find_race(connection, project, slug).key)
+    racer = connection.execute(query.where(entries.c.player == player)).first()
+    if racer is None:
+        raise NoSuchPlayer
+    return Racer._make(racer)
+
+
+def holders_of(runtime: Runtime, tokens: Sequence[str]) -> list[Holder | None]:
+    """In any project. Case does not matter, since links are typed."""
+    plausible = [token.lower() for token in tokens if token.isalnum()]
+    with runtime.database.reading() as connection:
+        rows = connection.execute(_BY_TOKEN, {"tokens": plausible}).all()
+    split = len(Racer._fields)
+    found = {row.token: Holder(Racer(*row[:split]), BoardRow(*row[split:])) for row in rows}
+    return [found.get(token.lower()) for token in tokens]
+
+
+def reset_token(transaction: Transaction, project: Project, slug: str, player: str) -> Racer:
+    connection = transaction.connection
+    racer = find_racer(connection, project, slug, player)._replace(token=new_token())
+    connection.execute(update(players).filter_by(job_key=racer.job_key).values(token=racer.token))
+    return racer
+
+
+def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | Exception]:
+    """Those who have theirs for the first time are noted as having started."""
+    with runtime.database.reading() as connection:
+        rows = connection.execute(_INPUTS, {"job_keys": [each.job_key for each in racers]})
+        content_of = {row.job_key: bytes(row.content) for row in rows}
+    if starters := [each.job_key for each in racers if each.started_at is None]:
+        theirs = update(players).where(players.c.job_key.in_(starters)).filter_by(started_at=None)
+        # On a full disk, the inputs matter more than the note.
+        with suppress(DatabaseUnavailable):
+            runtime.transact(lambda each: each.connection.execute(theirs.values(started_at=now())))
+    return [content_of.get(each.job_key, NoSuchPlayer()) for each in racers]
+
+
+def likeness(name: str) -> str:
+    """The same for names that differ only in case or spacing, which would pass for each other."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
+
+
+def require_unlike(name: str, others: Iterable[str]) -> None:
+    if likeness(name) in map(likeness, others):
+        raise Conflict(
+            "name_taken", "Someone in this race has that name. Add a surname or an initial."
+        )

@@ -1,0 +1,97 @@
+"""Turn `Filters` into SQL, for listing, counting, exporting and deleting jobs alike."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, case, func, select
+
+from camelcards.clock import now
+from camelcards.jobs.queries import jobs_of, to_document
+from camelcards.projects import Project
+from camelcards.schemas.filters import Filters, Matches
+from camelcards.schemas.jobs import Job
+from camelcards.schemas.paging import Page
+from camelcards.storage.dialects import IndexedEquals
+from camelcards.storage.pagination import Paginator, Query
+from camelcards.storage.rows import folded
+from camelcards.storage.tables import batches, job_metadata, jobs
+
+
+class _IndexedFilter(NamedTuple):
+    """A filter that has an index on its column and then the job's key."""
+
+    column: ColumnElement[Any]
+    value: object
+    job_key: ColumnElement[int] = jobs.c.key
+
+
+def paginate_jobs(project: Project, filters: Filters) -> Paginator:
+    """Newest first, in the order of the best index, so that a page never sorts all the matches."""
+    query, indexed = _indexed_filters(project, filters)
+    where = [*_other_filters(filters), *(each.column == each.value for each in indexed[1:])]
+    if indexed:
+        column, value, job_key = indexed[0]
+        if job_key is not jobs.c.key:
+            query = query.add_columns(job_key)
+        return Paginator(query, [job_key], True, [*where, IndexedEquals(column, value)], [column])
+    by_time = filters.created_after or filters.created_before
+    return Paginator(
+        query, [jobs.c.created_at, jobs.c.key] if by_time else [jobs.c.key], True, where
+    )
+
+
+def matching_jobs(project: Project, filters: Filters) -> Query:
+    paginator = paginate_jobs(project, filters)
+    return paginator.query.where(*paginator.where)
+
+
+def list_jobs(
+    connection: Connection, project: Project, filters: Filters, limit: int, cursor: str | None
+) -> Page[Job]:
+    return paginate_jobs(project, filters).page(connection, limit, cursor, to_document)
+
+
+def count_jobs(connection: Connection, project: Project, filters: Filters) -> Matches:
+    counted_at = now()
+    totals = matching_jobs(project, filters).with_only_columns(
+        func.count(),
+        func.sum(case((jobs.c.status == "succeeded", jobs.c.hand_count))),
+        func.count(case((jobs.c.restricted, 1))),
+    )
+    job_count, hands, restricted = connection.execute(totals).one()
+    return Matches(jobs=job_count, hands=hands or 0, in_races=restricted, counted_at=counted_at)
+
+
+def _indexed_filters(project: Project, filters: Filters) -> tuple[Query, list[_IndexedFilter]]:
+    """The query with the joins that they need, and the filters, the likely narrowest first."""
+    query, indexed = jobs_of(project), []
+    if filters.batch_id:
+        batch = select(batches.c.key).filter_by(id=filters.batch_id).correlate(None)
+        indexed.append(_IndexedFilter(jobs.c.batch_key, batch.scalar_subquery()))
+        # Repeated as a subquery, because SQLite would otherwise choose the project's index.
+        its_jobs = select(jobs.c.key).filter_by(batch_key=batch.scalar_subquery()).correlate(None)
+        query = query.where(jobs.c.key.in_(its_jobs))
+    if filters.player:
+        indexed.append(_IndexedFilter(jobs.c.player, filters.player))
+    for name, value in filters.metadata.items():
+        pair = job_metadata.alias()
+        indexed.append(_IndexedFilter(pair.c.value, value, pair.c.job_key))
+        query = query.join(pair, pair.c.job_key == jobs.c.key)
+        query = query.where(pair.c.project_key == project.key, pair.c.name == name)
+    if filters.board:
+        indexed.append(_IndexedFilter(jobs.c.board, filters.board))
+    if filters.status:
+        indexed.append(_IndexedFilter(jobs.c.status, filters.status))
+    return query, indexed
+
+
+def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
+    if filters.name:
+        yield jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
+    if filters.player:
+        # A job that has left its board keeps `player` only so that erasure finds it.
+        yield jobs.c.board.is_not(None)
+    if filters.created_after:
+        yield jobs.c.created_at > filters.created_after
+    if filters.created_before:
+        yield jobs.c.created_at < filters.created_before

@@ -1,0 +1,72 @@
+"""Publish again the messages that queued jobs need and the broker no longer has."""
+
+import logging
+from datetime import datetime, timedelta
+
+from sqlalchemy import exists, func, select
+
+from camelcards.broker import BATCHES_QUEUE
+from camelcards.clock import now
+from camelcards.jobs.queries import lock_oldest
+from camelcards.jobs.states import queue_again
+from camelcards.runtime import Runtime, Transaction
+from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, jobs
+
+log = logging.getLogger(__name__)
+
+# The share of a lease that a message gets to travel from a commit to the broker.
+_TRAVEL_SHARE = 0.1
+_IS_RUNNING = jobs.c.status == "running"
+_ANY_RUNNING = select(exists().where(_IS_RUNNING))
+
+
+class LostMessageDetector:
+    """Watches one queue.
+
+    Age cannot tell a lost message from one in a long queue. But a queue is first in, first out, so
+    the oldest job's message is lost if the queue is empty, or if later jobs are running. That must
+    hold at two checks in a row, because one check may fall between a worker's two messages.
+    """
+
+    def __init__(self, runtime: Runtime, queue: str) -> None:
+        self._runtime, self._queue = runtime, queue
+        in_batch = queue == BATCHES_QUEUE
+        self._is_queued = QUEUED_IN_A_BATCH if in_batch else QUEUED_ALONE
+        self._is_here = jobs.c.batch_key.is_not(None) if in_batch else jobs.c.batch_key.is_(None)
+        self._suspect: datetime | None = None
+
+    def republish(self) -> None:
+        with self._runtime.database.reading() as connection:
+            oldest = connection.scalar(select(func.min(jobs.c.published_at)).where(self._is_queued))
+        suspected, self._suspect = self._suspect, None
+        if not (oldest and (consumed := self._consumed_up_to()) and oldest < consumed):
+            return
+        self._suspect = oldest
+        if oldest == suspected:
+            travel = timedelta(seconds=self._runtime.settings.lease_seconds * _TRAVEL_SHARE)
+            self._runtime.transact_in_steps(self._republish_some, consumed - travel)
+
+    def _consumed_up_to(self) -> datetime | None:
+        """No message that was published before this time can still be in the queue."""
+        counted_at = now()
+        waiting = self._runtime.broker.queue_length(self._queue)
+        if waiting is None:
+            return None
+        with self._runtime.database.reading() as connection:
+            # An embedded server sees only its own queue, and another may be working through its.
+            is_shared = self._runtime.settings.broker_url
+            if not waiting and (is_shared or not connection.scalar(_ANY_RUNNING)):
+                return counted_at
+            overtaking = select(func.max(jobs.c.published_at)).where(_IS_RUNNING, self._is_here)
+            latest: datetime | None = connection.scalar(overtaking)
+        return latest
+
+    def _republish_some(self, transaction: Transaction, before: datetime) -> int:
+        if lost := lock_oldest(
+            transaction.connection, self._is_queued, jobs.c.published_at < before
+        ):
+            queue_again(transaction, lost)
+            transaction.counters["republished"] += len(lost)
+        for job in lost:
+            log.info("had no message in the broker and is sent again", extra=job.log_fields())
+        return len(lost)

@@ -1,1 +1,0 @@
-"""API keys, and the browser sessions that stand for them. Only hashes are stored."""

@@ -1,0 +1,25 @@
+"""A project owns jobs, batches, boards, events and webhooks. Other projects cannot see them."""
+
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Table
+
+
+class Project(NamedTuple):
+    """A project as one caller may see it.
+
+    Every query for a request starts from this. Without `may_manage`, a race keeps its secrets.
+    """
+
+    key: int
+    may_manage: bool
+
+    def as_reader(self) -> "Project":
+        return self._replace(may_manage=False)
+
+    def owns(self, table: Table) -> ColumnElement[bool]:
+        return table.c.project_key == self.key
+
+
+# For keyless use, the keys in the settings, and all that was stored before there were projects.
+DEFAULT_PROJECT = Project(1, may_manage=True)

@@ -1,0 +1,112 @@
+"""Create, find and revoke API keys. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Literal, NamedTuple
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+from sqlalchemy import Connection, exists, insert, select, update
+
+from camelcards.clock import now
+from camelcards.errors import NotFound
+from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.runtime import Transaction
+from camelcards.schemas.names import Name, Slug
+from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.tables import api_keys, projects
+
+Scope = Literal["submit", "read", "manage", "metrics"]
+
+# So that a person, or a scanner for leaked secrets, can tell what it is.
+KEY_PREFIX = "cck_"
+
+
+class Grant(NamedTuple):
+    """What a caller may do. `label` names them in the log."""
+
+    label: str
+    project: Project
+    scopes: frozenset[Scope]
+    # Only a key in the database has an id.
+    key_id: UUID | None = None
+
+    @classmethod
+    def of(
+        cls, label: str, project_key: int, given: Iterable[Scope], key_id: UUID | None = None
+    ) -> "Grant":
+        scopes = set(given)
+        if "manage" in scopes:
+            scopes.update(("submit", "read"))
+            if project_key == DEFAULT_PROJECT.key:
+                scopes.add("metrics")
+        return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes), key_id)
+
+
+class NewKey(BaseModel):
+    project: Slug
+    scope: list[Scope]
+    name: Name | None
+
+
+class StoredKey(BaseModel):
+    id: UUID
+    project: str
+    name: str | None
+    scopes: list[Scope]
+    created_at: datetime
+    last_used_at: datetime | None
+    revoked_at: datetime | None
+
+
+def hash_secret(secret: str) -> str:
+    """A random secret cannot be guessed, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def create_key(
+    transaction: Transaction, project: str, scopes: Iterable[Scope], name: str | None = None
+) -> tuple[UUID, str]:
+    """Returns the id and the key, of which only a hash is stored. Creates the project if needed."""
+    connection = transaction.connection
+    advisory_lock(connection, f"project {project}")
+    project_key = connection.scalar(select(projects.c.key).filter_by(name=project))
+    if project_key is None:
+        new = insert(projects).values(name=project).returning(projects.c.key)
+        project_key = connection.scalar(new)
+    key_id, key = uuid4(), KEY_PREFIX + secrets.token_hex(24)
+    row = {"id": key_id, "key_hash": hash_secret(key), "project_key": project_key, "name": name}
+    connection.execute(insert(api_keys).values(**row, scopes=sorted({*scopes}), created_at=now()))
+    return key_id, key
+
+
+def list_keys(connection: Connection) -> list[StoredKey]:
+    query = select(api_keys, projects.c.name.label("project")).join(projects)
+    rows = connection.execute(query.order_by(api_keys.c.created_at))
+    return [StoredKey.model_validate(row, from_attributes=True) for row in rows]
+
+
+def revoke_key(transaction: Transaction, key_id: UUID) -> bool:
+    """Returns False if it was already revoked."""
+    connection = transaction.connection
+    if not connection.scalar(select(exists().where(api_keys.c.id == key_id))):
+        raise NotFound(f"There is no key {key_id}.")
+    in_force = update(api_keys).filter_by(id=key_id, revoked_at=None)
+    return connection.execute(in_force.values(revoked_at=now())).rowcount > 0
+
+
+def any_key_was_created(connection: Connection) -> bool:
+    return connection.scalar(select(api_keys.c.id).limit(1)) is not None
+
+
+def find_grant(connection: Connection, key_hash: str) -> Grant | None:
+    key = connection.execute(select(api_keys).filter_by(key_hash=key_hash, revoked_at=None)).first()
+    return Grant.of(f"key {key.id}", key.project_key, key.scopes, key.id) if key else None
+
+
+def mark_used(transaction: Transaction, key_hash: str) -> None:
+    transaction.connection.execute(
+        update(api_keys).filter_by(key_hash=key_hash).values(last_used_at=now())
+    )

@@ -1,0 +1,4 @@
+"""Use cases that span jobs, boards and events.
+
+Locks are taken in this order: jobs by key, boards by key, batches, the project's feed, counters.
+"""

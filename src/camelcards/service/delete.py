@@ -1,0 +1,120 @@
+"""Delete jobs, on request or once they are old. Many are deleted in short transactions."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import accumulate
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Connection, delete, exists
+
+from camelcards.boards.entries import withdraw_entries
+from camelcards.errors import BadRequest, Conflict
+from camelcards.events.record import record
+from camelcards.jobs.batches import find_batch, finished_batches
+from camelcards.jobs.filters import paginate_jobs
+from camelcards.jobs.queries import JOBS, job_rows, lock_job, to_job_row
+from camelcards.jobs.states import delete_rows
+from camelcards.projects import Project
+from camelcards.runtime import Runtime, Transaction
+from camelcards.schemas.filters import Deletion, Filters
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import batches, jobs
+
+_JOBS_IN_A_STEP = 100
+_HANDS_IN_A_STEP = 50_000
+
+
+def delete_job(transaction: Transaction, project: Project, job_id: UUID) -> None:
+    job = lock_job(transaction.connection, project, job_id)
+    if job.restricted:
+        raise Conflict(
+            "job_in_race",
+            f"The job is a player's input in the race {job.board}."
+            " Take the player off that board first.",
+        )
+    _delete(transaction, [job])
+
+
+def delete_jobs(runtime: Runtime, project: Project, filters: Filters) -> Deletion:
+    """From the newest back, so that jobs which arrive meanwhile stay."""
+    if not filters.as_parameters():
+        raise BadRequest("Say which jobs to delete, with at least one filter.")
+    paginator, done, cursor = paginate_jobs(project, filters), Deletion(deleted=0, kept=0), None
+
+    def delete_found(transaction: Transaction, found: Sequence[JobRow]) -> tuple[int, int]:
+        locked = _lock_step(transaction.connection, jobs.c.id.in_([job.id for job in found]))
+        # A worker may have changed the status of some since they were found.
+        matching = [job for job in locked if filters.status in (None, job.status)]
+        deleted = _delete(transaction, [job for job in matching if not job.restricted])
+        return deleted, len(matching) - deleted
+
+    while True:
+        # Outside the transaction: a search may be long, and must not hold up other writers.
+        with runtime.database.reading() as connection:
+            rows = paginator.rows(connection, _JOBS_IN_A_STEP, cursor)
+        if not (found := _one_step(list(map(to_job_row, rows)))):
+            return done
+        cursor = paginator.cursor_of(rows[len(found) - 1])
+        deleted, kept = runtime.transact(delete_found, found)
+        done = Deletion(deleted=done.deleted + deleted, kept=done.kept + kept)
+
+
+def delete_batch(runtime: Runtime, project: Project, batch_id: UUID) -> None:
+    def step(transaction: Transaction) -> int:
+        connection = transaction.connection
+        key = find_batch(connection, project, batch_id).key
+        # Not through `_delete`, which would announce that the batch has finished.
+        if some := _one_step(_lock_step(connection, jobs.c.batch_key == key)):
+            delete_rows(transaction, some)
+            transaction.notify(job.id for job in some)
+        if connection.scalar(exists().where(jobs.c.batch_key == key).select()):
+            return 1
+        connection.execute(delete(batches).filter_by(key=key))
+        transaction.notify([batch_id])
+        return 0
+
+    runtime.transact_in_steps(step)
+
+
+def delete_some_jobs(transaction: Transaction, *which: ColumnElement[bool]) -> int:
+    """One step, a race's jobs included. Returns how many jobs it deleted."""
+    return _delete(transaction, _one_step(_lock_step(transaction.connection, *which)))
+
+
+def delete_some_old_jobs(transaction: Transaction, cutoff: datetime) -> int:
+    """One step of retention. Returns how many jobs it deleted."""
+    old = (
+        JOBS.where(jobs.c.finished_at < cutoff, jobs.c.board.is_(None))
+        .order_by(jobs.c.finished_at)
+        .limit(_JOBS_IN_A_STEP)
+        .with_for_update(of=jobs, skip_locked=True)
+    )
+    if step := _one_step(job_rows(transaction.connection, old)):
+        return _delete(transaction, step)
+    has_jobs = exists().where(jobs.c.batch_key == batches.c.key)
+    transaction.connection.execute(delete(batches).where(batches.c.created_at < cutoff, ~has_jobs))
+    return 0
+
+
+def _lock_step(connection: Connection, *which: ColumnElement[bool]) -> list[JobRow]:
+    """By key, as workers lock them, so that the two cannot deadlock."""
+    first = JOBS.where(*which).order_by(jobs.c.key).limit(_JOBS_IN_A_STEP)
+    return job_rows(connection, first.with_for_update(of=jobs, key_share=True))
+
+
+def _one_step(found: Sequence[JobRow]) -> list[JobRow]:
+    """The first jobs, up to a number of hands that is quick to delete."""
+    hands_before = accumulate((job.hand_count or 0 for job in found), initial=0)
+    return [job for job, n in zip(found, hands_before, strict=False) if n < _HANDS_IN_A_STEP]
+
+
+def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
+    """With all that follows: standings, a batch that is now finished, and waiting requests."""
+    if locked_jobs:
+        connection = transaction.connection
+        withdraw_entries(connection, locked_jobs)
+        delete_rows(transaction, locked_jobs)
+        cancelled = [job for job in locked_jobs if job.finished_at is None]
+        transaction.notify(id for job in cancelled for id in (job.id, job.batch_id))
+        record(transaction, finished_batches(connection, (job.batch_key for job in cancelled)))
+    return len(locked_jobs)

@@ -1,0 +1,62 @@
+"""Finish jobs. Every final state passes through here, whether a worker or the sweeper chose it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from camelcards.boards.winnings import count_entries
+from camelcards.events.record import NewEvent, record
+from camelcards.jobs.batches import finished_batches
+from camelcards.jobs.leases import Lease, lock_held_jobs
+from camelcards.jobs.states import Outcome, mark_finished
+from camelcards.runtime import Transaction
+from camelcards.schemas.events import EventType
+from camelcards.scoring.scores import HandColumns
+from camelcards.storage.hand_writer import insert_hands
+from camelcards.storage.rows import JobRow
+
+
+class JobResult(NamedTuple):
+    outcome: Outcome
+    hands: HandColumns | None = None
+
+
+class LeaseLost(Exception):
+    """Some of the jobs were deleted, or given to another worker."""
+
+    def __init__(self, keys_still_held: set[int]) -> None:
+        self.keys_still_held = keys_still_held
+
+
+def save_results(
+    transaction: Transaction, lease: Lease, results: Mapping[int, JobResult]
+) -> list[JobRow]:
+    """Store a worker's results, by job key, if its lease still covers all of those jobs."""
+    # The slow write comes before any job is locked. Meanwhile the lease can be renewed or taken
+    # away, and the job deleted; the token then decides whether these rows are ever committed.
+    insert_hands(transaction.connection, {key: r.hands for key, r in results.items() if r.hands})
+    held = lock_held_jobs(transaction.connection, lease)
+    if len(held) < len(results):
+        raise LeaseLost({job.key for job in held})
+    return finish(transaction, [(job, results[job.key].outcome) for job in held])
+
+
+def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRow]:
+    finished = mark_finished(transaction, locked_jobs)
+    count_entries(transaction.connection, finished)
+    # A restricted job is a race's input, and its event would give the answers away.
+    job_events = [_event(job) for job in finished if not job.restricted]
+    batch_events = finished_batches(transaction.connection, (job.batch_key for job in finished))
+    transaction.notify(job.id for job in finished)
+    if batch_events:
+        transaction.notify(job.batch_id for job in finished)
+    for job in finished:
+        # Only a success is final, and a batch's jobs are seldom awaited one by one.
+        if job.status == "succeeded" and not job.batch_key:
+            transaction.notifications[str(job.id)] = job.document().model_dump_json()
+    record(transaction, job_events + batch_events)
+    return finished
+
+
+def _event(job: JobRow) -> NewEvent:
+    kind: EventType = "job.succeeded" if job.status == "succeeded" else "job.failed"
+    return NewEvent(job.project_key, kind, job.document(), job.player)

@@ -1,0 +1,211 @@
+"""Accept work. Every job comes in here, and when `accept` returns it is safe in the database."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, Generic
+from uuid import UUID, uuid4
+
+from sqlalchemy import insert
+
+from camelcards.boards.entries import Enrolment, Entry
+from camelcards.clock import now
+from camelcards.errors import BacklogFull, result_or_error
+from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
+from camelcards.jobs.batches import get_batch
+from camelcards.jobs.queries import get_job
+from camelcards.jobs.states import MAX_ATTEMPTS, queue_new, room_in_backlog
+from camelcards.logs import current_request_id
+from camelcards.projects import Project
+from camelcards.runtime import Runtime, Transaction
+from camelcards.schemas.jobs import Batch, Counts, Job, Work
+from camelcards.scoring.parser import parse_input
+from camelcards.storage.rows import JobRow
+from camelcards.storage.tables import batches
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Input:
+    content: bytes
+    name: str | None = None
+    hand_count: int | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Submission(Generic[Work]):
+    """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
+
+    `metadata` is a batch's own. Its inputs already have it, under theirs.
+    """
+
+    project: Project
+    kind: type[Work]
+    inputs: Sequence[Input]
+    entry: Entry | None = None
+    idempotency_key: IdempotencyKey | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    received_at: datetime = field(default_factory=now)
+    request_id: str | None = field(default_factory=current_request_id.get)
+
+
+def accept(
+    runtime: Runtime, submissions: Sequence[Submission[Any]]
+) -> list[Job | Batch | Exception]:
+    """Store them in one commit. Each gets its job or batch, or an error that affects no other."""
+    read = [result_or_error(_with_hands_counted, submission) for submission in submissions]
+    valid = [each for each in read if isinstance(each, Submission)]
+    if not valid:
+        return [refusal for refusal in read if isinstance(refusal, Exception)]
+
+    def store(transaction: Transaction) -> tuple[list[JobRow], list[Batch], list[Any]]:
+        writer = _SubmissionWriter(transaction, valid, runtime.settings.max_backlog)
+        admitted = [result_or_error(writer.admit, each) for each in read]
+        new_jobs = writer.store()
+        return new_jobs, writer.new_batches, [result_or_error(writer.document, a) for a in admitted]
+
+    new_jobs, new_batches, outcomes = runtime.transact(store)
+    for job in new_jobs:
+        if job.batch_id is None:
+            log.info("accepted", extra=job.log_fields())
+    for batch in new_batches:
+        log.info("batch %s accepted with %d jobs", batch.id, batch.job_count)
+    return outcomes
+
+
+def _with_hands_counted(submission: Submission[Any]) -> Submission[Any]:
+    """Raises `InvalidInput`. A batch is not read: the workers fail the job of each bad input."""
+    if submission.kind is Batch:
+        return submission
+    [sent] = submission.inputs
+    return replace(submission, inputs=[replace(sent, hand_count=len(parse_input(sent.content)))])
+
+
+class _SubmissionWriter:
+    """Decides on each submission in turn, and then stores all that it admitted at once."""
+
+    def __init__(
+        self, transaction: Transaction, submissions: Sequence[Submission[Any]], max_backlog: int
+    ) -> None:
+        self._transaction, self._connection = transaction, transaction.connection
+        self._enrolment = Enrolment(self._connection, [each.entry for each in submissions])
+        self._idempotency = IdempotencyStore(
+            self._connection, (each.idempotency_key for each in submissions)
+        )
+        self._max_backlog = max_backlog
+        self._room = room_in_backlog(self._connection, max_backlog)
+        self._admitted: list[tuple[JobRow, bytes]] = []
+        self._documents: dict[UUID, Job | Batch] = {}
+        self.new_batches: list[Batch] = []
+
+    def admit(self, submission: Submission[Any]) -> tuple[Project, StoredResponse]:
+        return submission.project, self._admit(submission)
+
+    def _admit(self, submission: Submission[Any]) -> StoredResponse:
+        key, entry = submission.idempotency_key, submission.entry
+        request_hash = self._request_hash(submission) if key else ""
+        # First, so that an entry accepted before the close can still be repeated after it.
+        if key and (stored_response := self._idempotency.get(key, request_hash)):
+            return stored_response
+        if entry and (
+            issued := self._enrolment.admit(submission.project, entry, submission.received_at)
+        ):
+            return StoredResponse(request_hash, job_id=issued)
+        if len(submission.inputs) > self._room:
+            raise BacklogFull(self._max_backlog)
+        self._room -= len(submission.inputs)
+
+        batch_id = self._add_batch(submission) if submission.kind is Batch else None
+        jobs = [_new_job(submission, sent, batch_id) for sent in submission.inputs]
+        if entry:
+            jobs = [self._enrolment.enter(entry, job) for job in jobs]
+        self._admitted += zip(jobs, (sent.content for sent in submission.inputs), strict=True)
+        response = StoredResponse(request_hash, None if batch_id else jobs[0].id, batch_id)
+        if key:
+            self._idempotency.add(key, response)
+        return response
+
+    def store(self) -> list[JobRow]:
+        if not self._admitted:
+            return []
+        key_of: dict[UUID, int] = {}
+        if self.new_batches:
+            owner_of = {job.batch_id: job.project_key for job, _ in self._admitted}
+            rows = [
+                {
+                    "id": batch.id,
+                    "created_at": batch.created_at,
+                    "project_key": owner_of[batch.id],
+                    "metadata": batch.metadata or None,
+                }
+                for batch in self.new_batches
+            ]
+            stored = insert(batches).returning(batches.c.id, batches.c.key)
+            key_of.update(self._connection.execute(stored, rows).all())
+        admitted = [
+            (job._replace(batch_key=key_of[job.batch_id]) if job.batch_id else job, content)
+            for job, content in self._admitted
+        ]
+        jobs = queue_new(self._transaction, admitted)
+        self._enrolment.store(jobs)
+        self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
+        self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
+        return jobs
+
+    def document(self, admitted: tuple[Project, StoredResponse]) -> Job | Batch:
+        # Whoever may repeat a request may see what it made, even a race's job.
+        project, response = Project(admitted[0].key, may_manage=True), admitted[1]
+        if job_id := response.job_id:
+            return self._documents.get(job_id) or get_job(self._connection, project, job_id)
+        assert response.batch_id
+        batch_id = response.batch_id
+        return self._documents.get(batch_id) or get_batch(self._connection, project, batch_id)
+
+    def _add_batch(self, submission: Submission[Batch]) -> UUID:
+        count = len(submission.inputs)
+        batch = Batch(
+            id=uuid4(),
+            created_at=submission.received_at,
+            finished=False,
+            job_count=count,
+            counts=Counts(queued=count),
+            metadata=submission.metadata,
+        )
+        self.new_batches.append(batch)
+        self._documents[batch.id] = batch
+        return batch.id
+
+    def _request_hash(self, submission: Submission[Any]) -> str:
+        """These hashes are stored, so a request that was possible before must keep its hash."""
+        purpose = "batch" if submission.kind is Batch else "job"
+        if entry := submission.entry:
+            created_at = self._enrolment.board(submission.project, entry).created_at
+            purpose = f"entry {entry.slug} {created_at} {entry.player}"
+        metadata = [submission.metadata, *(sent.metadata for sent in submission.inputs)]
+        if any(metadata):
+            purpose = json.dumps([purpose, metadata], sort_keys=True)
+        parts = (part for sent in submission.inputs for part in (sent.name or "", sent.content))
+        return fingerprint([purpose, *parts])
+
+
+def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) -> JobRow:
+    return JobRow(
+        key=0,
+        id=uuid4(),
+        project_key=submission.project.key,
+        name=sent.name or None,
+        input_size=len(sent.content),
+        input_sha256=hashlib.sha256(sent.content).hexdigest(),
+        metadata=sent.metadata or None,
+        hand_count=sent.hand_count,
+        request_id=submission.request_id,
+        created_at=submission.received_at,
+        published_at=now(),
+        attempts_left=MAX_ATTEMPTS,
+        batch_id=batch_id,
+    )

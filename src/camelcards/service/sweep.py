@@ -1,0 +1,101 @@
+"""The sweeper: a thread that recovers lost jobs and applies retention.
+
+It is not a Celery beat task, because it has most to do when the broker is down. Any number of
+processes may sweep at once.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+
+from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE
+from camelcards.clock import now
+from camelcards.errors import DatabaseUnavailable
+from camelcards.events.feed import delete_some_old_events
+from camelcards.jobs.leases import lock_expired_jobs
+from camelcards.jobs.lost_messages import LostMessageDetector
+from camelcards.jobs.states import MAX_ATTEMPTS, Outcome, queue_again
+from camelcards.runtime import Runtime, Transaction
+from camelcards.schemas.jobs import JobError
+from camelcards.service.delete import delete_some_old_jobs
+from camelcards.service.finish import finish
+from camelcards.storage.rows import JobRow
+
+log = logging.getLogger(__name__)
+
+_SWEEPS_IN_A_LEASE = 5
+_LONGEST_INTERVAL_SECONDS = 2
+_PAUSE_BETWEEN_DELETIONS_SECONDS = 0.05
+
+_EXHAUSTED = JobError(
+    code="attempts_exhausted",
+    detail=f"{MAX_ATTEMPTS} workers in a row died, went silent or ran out of disk on this job."
+    " It can be retried.",
+    errors=[],
+).model_dump()
+
+
+class Sweeper(threading.Thread):
+    def __init__(self, runtime: Runtime) -> None:
+        super().__init__(name="sweeper", daemon=True)
+        self._runtime = runtime
+        self._detectors = [LostMessageDetector(runtime, q) for q in (SINGLES_QUEUE, BATCHES_QUEUE)]
+        self._lease_seconds = runtime.settings.lease_seconds
+        self._interval = min(self._lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
+        self._stopping = threading.Event()
+        self._leases_trusted_from = 0.0
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                self._sweep()
+            except DatabaseUnavailable:
+                # No worker could renew its lease during the outage. Give them time to.
+                self._leases_trusted_from = time.monotonic() + self._lease_seconds
+            except Exception:
+                log.exception("A sweep failed")
+            self._stopping.wait(self._interval)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join(_LONGEST_INTERVAL_SECONDS)
+
+    def _sweep(self) -> None:
+        if time.monotonic() >= self._leases_trusted_from:
+            recover_expired_leases(self._runtime)
+        if days := self._runtime.settings.retention_days:
+            cutoff = now() - timedelta(days=days)
+            if deleted := self._delete_in_steps(partial(delete_some_old_jobs, cutoff=cutoff)):
+                log.info("Retention deleted %d jobs", deleted)
+        self._delete_in_steps(delete_some_old_events)
+        # Last, because on a full disk this fails until retention has made room.
+        for detector in self._detectors:
+            detector.republish()
+
+    def _delete_in_steps(self, step: Callable[[Transaction], int]) -> int:
+        """For one interval at most, so that recovery is never put off for long."""
+        deleted, deadline = 0, time.monotonic() + self._interval
+        while time.monotonic() < deadline and (count := self._runtime.transact(step)):
+            deleted += count
+            if self._stopping.wait(_PAUSE_BETWEEN_DELETIONS_SECONDS):
+                break
+        return deleted
+
+
+def recover_expired_leases(runtime: Runtime) -> None:
+    for job in runtime.transact(_requeue_or_fail_expired):
+        result = "is queued again" if job.attempts_left > 0 else "has failed: no attempts are left"
+        log.warning("lost its worker and %s", result, extra=job.log_fields())
+
+
+def _requeue_or_fail_expired(transaction: Transaction) -> list[JobRow]:
+    expired = lock_expired_jobs(transaction.connection)
+    if retried := [job for job in expired if job.attempts_left > 0]:
+        queue_again(transaction, retried)
+        transaction.counters["retries"] += len(retried)
+    if spent := [job for job in expired if job.attempts_left <= 0]:
+        finish(transaction, [(j, Outcome("failed", j.hand_count, error=_EXHAUSTED)) for j in spent])
+    return expired

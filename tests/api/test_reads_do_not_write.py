@@ -1,0 +1,34 @@
+"""The feed and the metrics are wanted most when the database takes no writes."""
+
+from contextlib import contextmanager
+
+from sqlalchemy import make_url
+
+from tests.support.samples import EXAMPLE
+
+
+@contextmanager
+def refusing_writes(stack, request):
+    if stack.database.is_sqlite:
+        with stack.database.writing():
+            yield
+        return
+    name = make_url(stack.settings["database_url"]).database
+    postgres = request.getfixturevalue("postgres")
+    postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    postgres.execute(
+        f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
+    )
+    stack.api.wait_until(lambda: stack.http.get("/v1/jobs").is_success)
+    yield
+
+
+def test_the_feed_and_the_metrics_answer_in_full(new_stack, database_url, request):
+    stack = new_stack(database_url).start_all()
+    job = stack.client.submit(EXAMPLE, wait=60)
+    with refusing_writes(stack, request):
+        [event] = stack.http.get("/v1/events").json()["items"]
+        metrics = stack.http.get("/metrics").text
+    assert event["data"]["id"] == str(job.id)
+    assert 'camelcards_jobs{status="succeeded"} 1.0' in metrics
+    assert 'camelcards_requests_total{method="GET",route="/v1/events",status="200"} 1.0' in metrics
