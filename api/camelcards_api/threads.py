@@ -23,7 +23,9 @@ class Threads:
     def __init__(self, runtime: Runtime) -> None:
         self._accept = partial(accept, runtime)
         self._accept_in_a_group = Gatherer(self._accept)
-        self.judge: Gatherer[ReceivedClaim, Ruling] = Gatherer(lambda claims: runtime.transact(judge_claims, claims))
+        self.judge: Gatherer[ReceivedClaim, Ruling] = Gatherer(
+            lambda claims: runtime.transact(judge_claims, claims)
+        )
         self.holder_of = Gatherer(partial(holders_of, runtime))
         self.play_of = Gatherer(partial(get_plays, runtime))
         self.hand_out_input = Gatherer(partial(hand_out_inputs, runtime))

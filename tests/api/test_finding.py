@@ -133,7 +133,7 @@ def test_what_is_listed_is_what_is_exported_and_deleted(stack, run):
 
     jobs = http.get("/v1/jobs.csv", params=run).text
     assert csv_rows(jobs)[::-1] == csv_rows(http.get(f"/v1/batches/{batch.id}/jobs.csv").text)
-    assert list(csv_rows(jobs)[0])[-3:] == ["board", "player", "metadata"]
+    assert list(csv_rows(jobs)[0])[-4:] == ["board", "player", "metadata", "input_sha256"]
     assert json.loads(csv_rows(jobs)[0]["metadata"]) == metadata
     hands = http.get("/v1/hands.csv", params=run).text
     assert csv_rows(hands) == [

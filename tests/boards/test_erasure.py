@@ -24,7 +24,10 @@ from tests.support.samples import EXAMPLE
 
 def contents(runtime):
     with runtime.database.reading() as connection:
-        return {name: connection.execute(select(t).order_by(*list(t.c)[:1])).all() for name, t in metadata.tables.items()}
+        return {
+            name: connection.execute(select(t).order_by(*list(t.c)[:1])).all()
+            for name, t in metadata.tables.items()
+        }
 
 
 def play_everywhere(runtime, player):

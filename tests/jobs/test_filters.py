@@ -1,4 +1,3 @@
-from camelcards.projects import DEFAULT_PROJECT
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,7 +6,7 @@ from camelcards.boards.boards import create_board
 from camelcards.boards.entries import Entry, remove_player
 from camelcards.jobs import batches, hands
 from camelcards.jobs.filters import count_jobs, list_jobs, paginate_jobs
-from camelcards.projects import Project
+from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job

@@ -17,7 +17,7 @@ _PRELOADED = [
     "camelcards.client",
     "camelcards.memory_broker",
     "camelcards_cli.main",
-    "camelcards_cli.serving",
+    "camelcards_cli.server",
     "camelcards_worker.standalone",
     "bs4",
     "celery.app.amqp",
