@@ -4,12 +4,12 @@ from functools import partial
 
 from anyio import CapacityLimiter, to_thread
 
-from camelcards.boards.races.claims import ReceivedClaim, Ruling, judge_claims
+from camelcards.boards.races.judging import ClaimResult, ReceivedClaim, judge_claims
 from camelcards.boards.races.player_view import get_plays
-from camelcards.boards.races.roster import hand_out_inputs, holders_of
+from camelcards.boards.races.roster import hand_out_inputs, token_owners
 from camelcards.errors import unwrap
 from camelcards.runtime import Runtime
-from camelcards.schemas.jobs import Batch, Work
+from camelcards.schemas.jobs import Batch, JobOrBatch
 from camelcards.service.submit import Submission, accept
 from camelcards_api.diagnosing import Diagnoser
 from camelcards_api.gathering import Gatherer
@@ -23,10 +23,10 @@ class Threads:
     def __init__(self, runtime: Runtime) -> None:
         self._accept = partial(accept, runtime)
         self._accept_in_a_group = Gatherer(self._accept)
-        self.judge: Gatherer[ReceivedClaim, Ruling] = Gatherer(
+        self.judge: Gatherer[ReceivedClaim, ClaimResult] = Gatherer(
             lambda claims: runtime.transact(judge_claims, claims)
         )
-        self.holder_of = Gatherer(partial(holders_of, runtime))
+        self.token_owner = Gatherer(partial(token_owners, runtime))
         self.play_of = Gatherer(partial(get_plays, runtime))
         self.hand_out_input = Gatherer(partial(hand_out_inputs, runtime))
         self.diagnoser = Diagnoser(runtime)
@@ -35,7 +35,7 @@ class Threads:
         self._large_inputs = CapacityLimiter(1)
         self.checks = CapacityLimiter(1)
 
-    async def accept(self, submission: Submission[Work]) -> Work:
+    async def accept(self, submission: Submission[JobOrBatch]) -> JobOrBatch:
         """Batches and large inputs go by themselves, since a group would have to wait for them."""
         is_batch = submission.kind is Batch
         if is_batch or len(submission.inputs[0].content) > _LARGE_INPUT_BYTES:

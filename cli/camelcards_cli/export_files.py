@@ -8,13 +8,13 @@ from typing import BinaryIO
 from uuid import uuid4
 
 from camelcards.client import Client, ClientError, Filters
-from camelcards.schemas.filters import Table
+from camelcards.schemas.filters import ExportTable
 from camelcards_cli.progress import progress_bars
 
 STANDARD_OUTPUT = Path("-")
 
 
-def export_csv(client: Client, table: Table, filters: Filters, path: Path) -> int:
+def export_csv(client: Client, table: ExportTable, filters: Filters, path: Path) -> int:
     """Returns the number of rows."""
     with _open_atomically(path) as file:
         download = _Download(client, table, filters)
@@ -22,7 +22,7 @@ def export_csv(client: Client, table: Table, filters: Filters, path: Path) -> in
     return download.rows
 
 
-def export_parquet(client: Client, table: Table, filters: Filters, path: Path) -> int:
+def export_parquet(client: Client, table: ExportTable, filters: Filters, path: Path) -> int:
     from camelcards_cli.parquet import write_parquet
 
     with _open_atomically(path) as file:
@@ -32,7 +32,7 @@ def export_parquet(client: Client, table: Table, filters: Filters, path: Path) -
 
 
 class _Download:
-    def __init__(self, client: Client, table: Table, filters: Filters) -> None:
+    def __init__(self, client: Client, table: ExportTable, filters: Filters) -> None:
         self._client, self._table, self._filters = client, table, filters
         self.rows = -1  # The first line is the heading.
 

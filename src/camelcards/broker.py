@@ -56,7 +56,7 @@ def create_celery(settings: Settings, **configuration: Any) -> Celery:
         {"task_ignore_result": True, "task_default_queue": SINGLES_QUEUE, **configuration}
     )
     if settings.broker_url is None:
-        app.conf.broker_transport = "camelcards.memory_broker:Transport"
+        app.conf.broker_transport = "camelcards.memory_broker:MemoryTransport"
     if str(settings.broker_url).startswith("rediss:"):
         # Left to itself, kombu accepts any certificate.
         app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}

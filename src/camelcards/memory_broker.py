@@ -15,7 +15,7 @@ class Channel(memory.Channel):
         _arrived.set()
 
 
-class Transport(memory.Transport):
+class MemoryTransport(memory.Transport):
     Channel = Channel
 
     def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from camelcards import score
 from camelcards.boards import boards, entries
-from camelcards.boards.races.renaming import rename_player
+from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings
 from camelcards.clock import now
 from camelcards.projects import DEFAULT_PROJECT

@@ -9,11 +9,10 @@ from sqlalchemy import event, select
 from camelcards import score
 from camelcards.boards import entries
 from camelcards.boards.boards import create_board
-from camelcards.boards.races.claims import ReceivedClaim, judge_claims
-from camelcards.boards.races.overview import get_overview
+from camelcards.boards.races.judging import ReceivedClaim, judge_claims
+from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.player_view import get_plays
-from camelcards.boards.races.renaming import rename_player
-from camelcards.boards.races.roster import holders_of, roster
+from camelcards.boards.races.roster import rename_player, roster, token_owners
 from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.projects import DEFAULT_PROJECT
@@ -42,10 +41,10 @@ def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
     def cost(group):
         statements.clear()
         sent = [Claim(player=name, part=1, answer=1) for name in group]
-        rulings = runtime.transact(
+        results = runtime.transact(
             judge_claims, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent]
         )
-        assert all(each.case for each in rulings)
+        assert all(each.wrong_answer for each in results)
         return len(statements)
 
     assert cost(names[:1]) == cost(names)
@@ -80,7 +79,7 @@ def test_a_new_name_replaces_the_old_one_everywhere_in_that_race_only(runtime):
         call(runtime, rename_player, "race", "Typo", "taken")
     call(runtime, rename_player, "race", "Typo", "Ada")
 
-    [(racer, board)] = holders_of(runtime, [token])
+    [(racer, board)] = token_owners(runtime, [token])
     assert (racer.player, board.player_count) == ("Ada", 2)
     with runtime.database.reading() as connection:
         for table in (tables.entries, tables.standings, tables.jobs):
@@ -107,7 +106,7 @@ def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_silence(runtime):
         judge_claim(runtime, "race", Claim(player=name, part=part, answer=answer))
 
     overview = call(runtime, get_overview, "race")
-    assert [(each.player, each.state, each.trouble) for each in overview.players] == [
+    assert [(each.player, each.state, each.stuck_reason) for each in overview.players] == [
         ("absent", "not_started", None),
         ("done", "finished", None),
         ("guessing", "stuck", "3 wrong in part 2"),
@@ -115,7 +114,7 @@ def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_silence(runtime):
         ("trying", "working", None),
     ]
     [copied] = overview.mistakes
-    assert ("another player" in copied.fault, copied.players, copied.still) == (True, 2, 1)
+    assert ("another player" in copied.mistake, copied.players, copied.still_making) == (True, 2, 1)
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
@@ -124,7 +123,7 @@ def test_a_racer_of_an_earlier_release_has_a_link(release, database_url):
     runtime = Runtime(Settings(database_url=database_url, broker_url=None))
     migrate(runtime.database)
     racers = call(runtime, roster, "race")
-    plays = get_plays(runtime, holders_of(runtime, [racer.token for racer in racers]))
+    plays = get_plays(runtime, token_owners(runtime, [racer.token for racer in racers]))
     runtime.database.close()
     assert len({racer.token for racer in racers}) == plays[0][0].board.player_count
     assert {play.player: play.stars for play, _ in plays}["blue"] == 1

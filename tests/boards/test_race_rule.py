@@ -4,12 +4,12 @@ from itertools import takewhile
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camelcards.boards.races.rules import Judged, progress_of
+from camelcards.boards.races.rules import CountedClaim, progress_of
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 histories = st.lists(st.tuples(st.integers(1, 2), st.booleans(), st.booleans())).map(
     lambda sent: [
-        Judged(part, correct, START + timedelta(0, n), pardoned and not correct)
+        CountedClaim(part, correct, START + timedelta(0, n), pardoned and not correct)
         for n, (part, correct, pardoned) in enumerate(sent)
     ]
 )
@@ -37,7 +37,7 @@ def test_only_the_order_of_receipt_matters(claims, rng):
 
 @given(st.integers(1, 5), st.randoms())
 def test_wrong_claims_of_the_same_moment_as_the_star_came_before_it(count, rng):
-    claims = [Judged(1, False, START)] * count + [Judged(1, True, START)]
+    claims = [CountedClaim(1, False, START)] * count + [CountedClaim(1, True, START)]
     assert progress_of(rng.sample(claims, len(claims))).wrong[1] == count
 
 

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select, update
 
 from camelcards.boards import boards, entries
-from camelcards.boards.races.renaming import rename_player
+from camelcards.boards.races.roster import rename_player
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from camelcards.service.erase import erase_player

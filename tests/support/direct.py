@@ -6,7 +6,7 @@ from inspect import signature
 from sqlalchemy import func, select
 
 from camelcards.boards.entries import Entry
-from camelcards.boards.races.claims import ReceivedClaim, judge_claims
+from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.errors import unwrap
 from camelcards.jobs.leases import take_lease
 from camelcards.projects import DEFAULT_PROJECT

@@ -18,7 +18,7 @@ from camelcards.jobs.batches import get_batch
 from camelcards.projects import Project
 from camelcards.projects.keys import Grant
 from camelcards.runtime import Runtime, Transaction
-from camelcards.schemas.jobs import Batch, Job, Work
+from camelcards.schemas.jobs import Batch, Job, JobOrBatch
 from camelcards.service.submit import Submission
 from camelcards_api.threads import Threads
 from camelcards_api.waiting import Watcher
@@ -73,11 +73,13 @@ class Caller:
         """For the operator: who deleted something, or changed a secret."""
         log.info("%s, by %s", deed, self.grant.label)
 
-    async def submit(self, submission: Submission[Work], wait: float = 0) -> Work:
+    async def submit(self, submission: Submission[JobOrBatch], wait: float = 0) -> JobOrBatch:
         began = time.monotonic()
         return await self.follow(await self.threads.accept(submission), wait, began)
 
-    async def follow(self, accepted: Work, wait: float, looked_at: float | None = None) -> Work:
+    async def follow(
+        self, accepted: JobOrBatch, wait: float, looked_at: float | None = None
+    ) -> JobOrBatch:
         """Accepted work is reported as accepted, whatever happens during the wait."""
         with suppress(DatabaseUnavailable, NotFound):
             return await self._once_finished(accepted, wait, looked_at or time.monotonic())
@@ -91,7 +93,9 @@ class Caller:
         began = time.monotonic()
         return await self._once_finished(await self.read(get_batch, batch_id), wait, began)
 
-    async def _once_finished(self, work: Work, seconds: float, looked_at: float) -> Work:
+    async def _once_finished(
+        self, work: JobOrBatch, seconds: float, looked_at: float
+    ) -> JobOrBatch:
         deadline = time.monotonic() + seconds
         while not work.finished and self.watcher.seconds_left(deadline):
             document = await self.watcher.wait(str(work.id), looked_at, deadline)

@@ -22,15 +22,15 @@ async def _by_header(
     request: Request, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_read_token)]
 ) -> PlayerCaller:
     token = sent.credentials.strip() if sent else ""
-    if not (holder := await stranger(request).threads.holder_of(token)):
+    if not (owner := await stranger(request).threads.token_owner(token)):
         raise _NoSuchToken
-    return PlayerCaller(request, holder)
+    return PlayerCaller(request, owner)
 
 
 async def _by_link(request: Request, token: str) -> PlayerCaller:
-    if not (holder := await stranger(request).threads.holder_of(token)):
+    if not (owner := await stranger(request).threads.token_owner(token)):
         raise NotFound("This link is mistyped, or has been replaced. Ask the organiser for yours.")
-    return PlayerCaller(request, holder)
+    return PlayerCaller(request, owner)
 
 
 TokenHolder = Annotated[PlayerCaller, Depends(_by_header)]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.races.claim_log import star_times
-from camelcards.boards.standings import Table, open_table
+from camelcards.boards.standings import StandingsReader, open_standings
 from camelcards.clock import now
 from camelcards.errors import NotFound
 from camelcards.projects import Project
@@ -52,22 +52,22 @@ class View(NamedTuple):
 def read_view(connection: Connection, project: Project, slug: str, asked: Asked) -> View:
     # The page may be on a projector, so a freeze holds for the organiser too.
     project = project._replace(may_manage=False)
-    table = open_table(connection, project, slug, asked.part, asked.at, asked.cursor)
-    board, (standings, found) = table.board, _page(table, asked)
+    reader = open_standings(connection, project, slug, asked.part, asked.at, asked.cursor)
+    board, (standings, found) = reader.board, _page(reader, asked)
     sought = "" if found else asked.search or asked.around
     previous_cursor = chart = None
     if standings.items:
-        previous_cursor = table.cursor_above(standings.items[0].player, _ROWS_ON_A_PAGE, sought)
+        previous_cursor = reader.previous_cursor(standings.items[0].player, _ROWS_ON_A_PAGE, sought)
     if board.kind == "race":
         start = board.opens_at or board.created_at
         chart = star_chart(start, star_times(connection, project, board), standings.player_count)
     return View(board, phase_of(board, now()), standings, found, sought, previous_cursor, chart)
 
 
-def _page(table: Table, asked: Asked) -> tuple[Standings, str | None]:
+def _page(reader: StandingsReader, asked: Asked) -> tuple[Standings, str | None]:
     with suppress(ValueError, NotFound):
         player = as_player(asked.around)
-        return table.page_around(player, _ROWS_AROUND_A_PLAYER), player
+        return reader.page_around(player, _ROWS_AROUND_A_PLAYER), player
     if text := asked.search or asked.around:
-        return table.matches(text, _ROWS_ON_A_PAGE, asked.cursor), None
-    return table.page(_ROWS_ON_A_PAGE, asked.cursor), None
+        return reader.search(text, _ROWS_ON_A_PAGE, asked.cursor), None
+    return reader.page(_ROWS_ON_A_PAGE, asked.cursor), None

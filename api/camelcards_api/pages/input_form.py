@@ -15,7 +15,7 @@ from camelcards.jobs.queries import get_input, get_job
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
-from camelcards.schemas.names import MAX_NAME_LENGTH, visible_part
+from camelcards.schemas.names import MAX_NAME_LENGTH, strip_control_characters
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
@@ -122,7 +122,7 @@ async def read_sent_form(request: Request) -> SentForm:
     # A refused text that was left as it came is what the files are meant to replace.
     if files and (not text.strip() or _digest(text) == refused):
         text = name = ""
-    name = visible_part(name).strip()[:MAX_NAME_LENGTH]
+    name = strip_control_characters(name).strip()[:MAX_NAME_LENGTH]
     return SentForm(intent, token, Draft(text, name, dict(QueryParams(metadata))), files)
 
 

@@ -68,10 +68,10 @@ async def _join_once(caller: Caller, code: str, player: str, ticket: str) -> str
         ticket = secrets.token_hex(_TICKET_BYTES)
     token = token_from(f"{ticket} {code} {player}")
     try:
-        if not await caller.threads.holder_of(token):
+        if not await caller.threads.token_owner(token):
             await join(caller, code, player, token)
     except Conflict:
-        if not await caller.threads.holder_of(token):
+        if not await caller.threads.token_owner(token):
             raise
     return token
 
@@ -82,6 +82,6 @@ async def _page(caller: Caller, status: int, **context: str | None) -> Response:
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
-        returning=await caller.threads.holder_of(caller.request.cookies.get(_COOKIE, "")),
+        returning=await caller.threads.token_owner(caller.request.cookies.get(_COOKIE, "")),
         **context,
     )

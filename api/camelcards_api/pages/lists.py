@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
-from camelcards.schemas.names import visible_part
+from camelcards.schemas.names import strip_control_characters
 from camelcards_api.access.auth import Reader
 from camelcards_api.access.caller import Caller
 from camelcards_api.pages.rendering import render
@@ -39,7 +39,7 @@ async def batches_page(
 def _search_in(request: Request) -> Filters:
     """The search form sends its two fields even if they were left empty."""
     given = (
-        (name, visible_part(value).strip() if name == "name" else value)
+        (name, strip_control_characters(value).strip() if name == "name" else value)
         for name, value in request.query_params.multi_items()
     )
     return read_filters(request, [each for each in given if each not in _LEFT_EMPTY])

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Response
 
 from camelcards.boards.races.claim_log import pardon
 from camelcards.boards.races.class_list import ClassList, read_class_list
-from camelcards.boards.races.controls import press
-from camelcards.boards.races.overview import get_overview
+from camelcards.boards.races.controls import apply_action
+from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_race, roster
 from camelcards.errors import BacklogFull, BadRequest, Refusal, Unavailable
 from camelcards.schemas.names import Player, Slug
@@ -45,7 +45,7 @@ async def manage_form(caller: Manager, slug: Slug) -> Response:
     async with read_form(caller.request, MAX_LIST_BYTES, max_files=0) as form:
         button, close, typed = (text_field(form, n) for n in ("button", "close", "players"))
     if button != "add":
-        await caller.write(press, slug, button, close)
+        await caller.write(apply_action, slug, button, close)
         if button.endswith("-joining"):
             caller.log(f"Changed the join code of the board {slug}")
         return go_to(caller.request, f"/boards/{slug}/manage")
@@ -92,7 +92,7 @@ async def _page(
     caller: Caller, slug: str, refusal: Refusal | None = None, **context: object
 ) -> Response:
     overview = await caller.read(get_overview, slug)
-    await caller.threads.diagnoser.catch_up(overview.cases)
+    await caller.threads.diagnoser.catch_up(overview.pending_hints)
     join_address, code = address_of(caller.request, "/join"), overview.board.join_code
     return await render(
         caller.request,

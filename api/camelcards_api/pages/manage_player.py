@@ -5,9 +5,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Response
 
 from camelcards.boards.entries import remove_player
-from camelcards.boards.races.overview import get_overview
-from camelcards.boards.races.renaming import rename_player
-from camelcards.boards.races.roster import find_racer, reset_token
+from camelcards.boards.races.organiser_view import get_overview
+from camelcards.boards.races.roster import find_racer, rename_player, reset_token
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.names import Player, Slug, as_player
 from camelcards_api.access.auth import Manager
@@ -58,7 +57,7 @@ async def _page(
     caller: Caller, slug: str, player: str, status: int = 200, show: str = "", **context: str
 ) -> Response:
     overview = await caller.read(get_overview, slug, player)
-    await caller.threads.diagnoser.catch_up(overview.cases)
+    await caller.threads.diagnoser.catch_up(overview.pending_hints)
     link = None
     if show == "link":
         link = link_of(caller.request, await caller.read(find_racer, slug, player)).link
@@ -67,7 +66,7 @@ async def _page(
         "manage_player.html",
         status,
         board=overview.board,
-        watched=overview.players[0],
+        progress=overview.players[0],
         show=show,
         link=link,
         qr=link and qr_code(link),

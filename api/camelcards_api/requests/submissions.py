@@ -11,7 +11,7 @@ from starlette.datastructures import FormData, UploadFile
 from camelcards.errors import BadRequest
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters
-from camelcards.schemas.names import Name, visible_part
+from camelcards.schemas.names import Name, strip_control_characters
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
@@ -117,7 +117,9 @@ def _merged(under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
 async def files_in(form: FormData) -> list[Input]:
     # A browser sends a file field that was left alone as a part with no name and no content.
     return [
-        Input(await part.read(), _valid_name(_unquoted(visible_part(part.filename or ""))))
+        Input(
+            await part.read(), _valid_name(_unquoted(strip_control_characters(part.filename or "")))
+        )
         for _, part in form.multi_items()
         if isinstance(part, UploadFile) and (part.filename or part.size)
     ]

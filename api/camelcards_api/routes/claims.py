@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import APIRouter, Query
 
 from camelcards.boards.races import claim_log
-from camelcards.boards.races.claims import ReceivedClaim
+from camelcards.boards.races.judging import ReceivedClaim
 from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
@@ -34,9 +34,9 @@ async def claim_answer(caller: Submitter, slug: Slug, key: Idempotency = None) -
     claim = await read_json(caller.request, Claim)
     received = ReceivedClaim(caller.project, slug, claim, idempotency_key(caller, key))
     log.debug("received a claim on %s", slug)
-    ruling = await caller.threads.judge(received)
+    result = await caller.threads.judge(received)
     diagnoser = caller.threads.diagnoser
-    return await diagnoser.verdict_with_hint(ruling, _SECONDS_FOR_A_HINT, unless_rushed=True)
+    return await diagnoser.verdict_with_hint(result, _SECONDS_FOR_A_HINT, unless_rushed=True)
 
 
 @router.get("", responses=problems(404, 409), dependencies=[KnownParameters])
@@ -49,8 +49,8 @@ async def list_claims(
     wait: Wait = 3,
 ) -> Page[JudgedClaim]:
     """Claims, newest first. Only `manage` sees their numbers, and those of a frozen time."""
-    page, cases = await caller.read(claim_log.list_claims, slug, player, limit, cursor)
-    if await caller.threads.diagnoser.catch_up(cases, wait):
+    page, wrong_answers = await caller.read(claim_log.list_claims, slug, player, limit, cursor)
+    if await caller.threads.diagnoser.catch_up(wrong_answers, wait):
         page, _ = await caller.read(claim_log.list_claims, slug, player, limit, cursor)
     return page
 

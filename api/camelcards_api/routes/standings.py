@@ -57,10 +57,10 @@ async def export_standings(
     caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
 ) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
-    table, rows = await caller.read(standings.export_standings, slug, part, at)
-    if table.board.kind == "race":
+    reader, rows = await caller.read(standings.export_standings, slug, part, at)
+    if reader.board.kind == "race":
         return csv_download(records_csv(rows, list(RaceRow.model_fields)), f"{slug}.csv")
-    day = f"-{table.first_day}" if table.first_day else ""
+    day = f"-{reader.first_day}" if reader.first_day else ""
     text = records_csv(rows, list(WinningsRow.model_fields))
     return csv_download(text, f"{slug}{day}-part{part}.csv")
 

@@ -118,13 +118,13 @@ def require_kind(board: BoardRow, kind: Kind) -> None:
         raise Conflict("wrong_board_kind", f"This is a {board.kind} board, not a {kind} board.")
 
 
-def require_begun(board: BoardRow, received_at: datetime) -> None:
+def require_started(board: BoardRow, received_at: datetime) -> None:
     if board.opens_at and received_at < board.opens_at:
         raise Conflict("board_not_open", f"The board opens at {board.opens_at:%F %T} UTC.")
 
 
 def require_open(board: BoardRow, received_at: datetime) -> None:
-    require_begun(board, received_at)
+    require_started(board, received_at)
     if board.closes_at and received_at >= board.closes_at:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
@@ -164,11 +164,11 @@ def change_board(
 def delete_board(transaction: Transaction, project: Project, slug: str) -> None:
     """Its jobs stay, as ordinary ones."""
     connection = transaction.connection
-    connection.execute(delete(boards).filter_by(key=release_jobs(connection, project, slug).key))
+    connection.execute(delete(boards).filter_by(key=detach_jobs(connection, project, slug).key))
     release_events(transaction, project.key, slug, before=None)
 
 
-def release_jobs(
+def detach_jobs(
     connection: Connection, project: Project, slug: str, *which: ColumnElement[bool]
 ) -> BoardRow:
     """Before entries are deleted: make their jobs ordinary ones, and lock the board."""

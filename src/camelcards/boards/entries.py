@@ -10,13 +10,13 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from camelcards.boards import winnings
 from camelcards.boards.boards import (
     NoSuchPlayer,
+    detach_jobs,
     lock_boards,
     owned_board,
-    release_jobs,
     require_kind,
     require_open,
 )
-from camelcards.boards.races.roster import racers_of, require_unlike
+from camelcards.boards.races.roster import racers_of, require_unique_name
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import replace_standings
@@ -44,7 +44,7 @@ def entries_of(board: BoardRow, player: str) -> ColumnElement[bool]:
     return (entries.c.board_key == board.key) & (entries.c.player == player)
 
 
-class Enrolment:
+class EntryWriter:
     """The boards' part in accepting some jobs. It holds their boards until the commit."""
 
     def __init__(self, connection: Connection, wanted: Iterable[Entry | None]) -> None:
@@ -57,7 +57,7 @@ class Enrolment:
         require_kind(board, entry.kind)
         return board
 
-    def admit(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
+    def check(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
         """Raise if the board takes no such entry. Return the input's job if a racer has one."""
         board = self.board(project, entry)
         if entry.by == "request":
@@ -75,7 +75,7 @@ class Enrolment:
 
     def _require_room(self, board: BoardRow, name: str, just_entered: Collection[Entry]) -> None:
         racers = racers_of(self._connection, board)
-        require_unlike(name, [e.player for e in racers] + [e.player for e in just_entered])
+        require_unique_name(name, [e.player for e in racers] + [e.player for e in just_entered])
         joiners = sum(each.joined_by_code for each in racers)
         if joiners + sum(each.by == "code" for each in just_entered) >= MAX_JOINERS:
             raise Conflict(
@@ -84,7 +84,7 @@ class Enrolment:
                 " The organiser can still add you.",
             )
 
-    def enter(self, entry: Entry, job: JobRow) -> JobRow:
+    def add(self, entry: Entry, job: JobRow) -> JobRow:
         self._entered[job.id] = entry
         return job._replace(board=entry.slug, player=entry.player, restricted=entry.kind == "race")
 
@@ -142,7 +142,7 @@ def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> N
 def remove_player(transaction: Transaction, project: Project, slug: str, player: str) -> None:
     """Unfinished entries go too, or the player would be back when one finished."""
     connection = transaction.connection
-    board = release_jobs(connection, project, slug, jobs.c.player == player)
+    board = detach_jobs(connection, project, slug, jobs.c.player == player)
     replace_standings(connection, board, player, [])
     if not connection.execute(delete(entries).where(entries_of(board, player))).rowcount:
         raise NoSuchPlayer

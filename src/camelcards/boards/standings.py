@@ -28,7 +28,7 @@ _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subq
 _ROWS = select(standings, _JOB_ID.label("job_id"))
 
 
-class Table:
+class StandingsReader:
     """The standings of one board in one part and period, as one reader may see them."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Table:
         above = self._paginator.rows(self._connection, room_above, cursor, backwards=True)
         return self._ranked_page([*reversed(above), theirs, *below], limit, len(above) < room_above)
 
-    def matches(self, text: str, limit: int, cursor: str | None = None) -> Standings:
+    def search(self, text: str, limit: int, cursor: str | None = None) -> Standings:
         """Each with their rank among all players."""
         rank = func.rank().over(order_by=standings.c.result).label("rank")
         ranked = select(standings, rank).where(self._here).subquery()
@@ -89,7 +89,7 @@ class Table:
         ranks = select(own.c.job_key, better.correlate(own).scalar_subquery() + 1)
         return dict(self._connection.execute(ranks).all())
 
-    def cursor_above(self, player: str, limit: int, text: str = "") -> str | None:
+    def previous_cursor(self, player: str, limit: int, text: str = "") -> str | None:
         """For the page of names with the text before a player's: empty for the first, or None."""
         theirs = self._row_of(player)
         if theirs is None:
@@ -103,7 +103,7 @@ class Table:
             return paginator.cursor_of(above[-1])
         return "" if above else None
 
-    def everyone(self) -> Iterator[WinningsRow | RaceRow]:
+    def all_rows(self) -> Iterator[WinningsRow | RaceRow]:
         return self._ranked(self._paginator.rows(self._connection, None, None))
 
     def player_count(self) -> int:
@@ -156,20 +156,20 @@ class Table:
         )
 
 
-def open_table(
+def open_standings(
     connection: Connection,
     project: Project,
     slug: str,
     part: int,
     at: date | datetime | None = None,
     cursor: str | None = None,
-) -> Table:
+) -> StandingsReader:
     """All that is then read on this fresh connection is as of one moment."""
     begin_snapshot(connection)
     board = find_board(connection, project, slug)
     if board.reset and cursor and not at:
         at = _period_of_cursor(connection, board, cursor)
-    return Table(connection, project, board, part, at)
+    return StandingsReader(connection, project, board, part, at)
 
 
 def get_standings(
@@ -186,10 +186,12 @@ def get_standings(
     """A page from the top, after a cursor, or with one player in its middle."""
     if search and around:
         raise BadRequest("search: cannot go together with around")
-    table = open_table(connection, project, slug, part, at, cursor)
+    reader = open_standings(connection, project, slug, part, at, cursor)
     if search:
-        return table.matches(search, limit, cursor)
-    return table.page_around(around, limit) if around and not cursor else table.page(limit, cursor)
+        return reader.search(search, limit, cursor)
+    return (
+        reader.page_around(around, limit) if around and not cursor else reader.page(limit, cursor)
+    )
 
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
@@ -208,9 +210,9 @@ def export_standings(
     slug: str,
     part: int,
     at: date | datetime | None = None,
-) -> tuple[Table, Iterator[WinningsRow | RaceRow]]:
-    table = open_table(connection, project, slug, part, at)
-    return table, table.everyone()
+) -> tuple[StandingsReader, Iterator[WinningsRow | RaceRow]]:
+    reader = open_standings(connection, project, slug, part, at)
+    return reader, reader.all_rows()
 
 
 def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:

@@ -32,7 +32,7 @@ def kept(candidates: Sequence[StandingRow], keep: Keep) -> list[StandingRow]:
     return list(places.values())
 
 
-def count_entries(connection: Connection, finished: Sequence[JobRow]) -> None:
+def add_to_standings(connection: Connection, finished: Sequence[JobRow]) -> None:
     """A new entry need only be weighed against the player's place, however many they have."""
     entered = {job.key: job.board for job in finished if job.board and not job.restricted}
     for board in lock_boards(connection, entered.values()).values():

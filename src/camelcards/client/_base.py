@@ -7,7 +7,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from camelcards.client._transport import WAIT_STEP_SECONDS, Transport
-from camelcards.schemas.jobs import Job, Work
+from camelcards.schemas.jobs import Job, JobOrBatch
 from camelcards.schemas.paging import MAX_LIMIT, Page
 from camelcards.scoring.parser import as_bytes
 
@@ -34,7 +34,7 @@ class BaseClient:
             return job
         return self._wait_for(Job, path_of("jobs", job.id), wait_left)
 
-    def _wait_for(self, model: type[Work], path: str, wait: float) -> Work:
+    def _wait_for(self, model: type[JobOrBatch], path: str, wait: float) -> JobOrBatch:
         deadline = time.monotonic() + wait
         while True:
             step = min(max(deadline - time.monotonic(), 0), WAIT_STEP_SECONDS)

@@ -6,7 +6,7 @@ from uuid import UUID, uuid4
 from camelcards.checker.findings import Check
 from camelcards.client._base import BaseClient, path_of
 from camelcards.client._transport import NO_READ_TIMEOUT, ClientError
-from camelcards.schemas.filters import Deletion, Filters, Matches, Table
+from camelcards.schemas.filters import Deletion, ExportTable, Filters, Matches
 from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
 from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
@@ -48,7 +48,7 @@ class JobMethods(BaseClient):
         )
 
     def export(
-        self, table: Table, filters: Filters | None = None, *, verbatim: bool = False
+        self, table: ExportTable, filters: Filters | None = None, *, verbatim: bool = False
     ) -> Iterator[bytes]:
         """The CSV of `jobs` or `hands`, in pieces. Raises `Unreachable` if it breaks off."""
         params = _as_parameters(filters) | {"verbatim": verbatim}

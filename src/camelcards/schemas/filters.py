@@ -11,7 +11,7 @@ from camelcards.schemas.jobs import Status
 from camelcards.schemas.metadata import Metadata, as_parameters
 from camelcards.schemas.names import Name, Player, Slug
 
-Table = Literal["jobs", "hands"]
+ExportTable = Literal["jobs", "hands"]
 
 # What becomes of the plus in +01:00 when it is typed into an address.
 _SPACE_BEFORE_A_ZONE = re.compile(r" (?=\d\d:\d\d$)")

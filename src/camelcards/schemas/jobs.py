@@ -102,4 +102,4 @@ class Batch(BaseModel):
     metadata: dict[str, str] = {}
 
 
-Work = TypeVar("Work", Job, Batch)
+JobOrBatch = TypeVar("JobOrBatch", Job, Batch)

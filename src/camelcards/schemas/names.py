@@ -26,7 +26,7 @@ def without_control_characters(text: str) -> str:
     return text
 
 
-def visible_part(file_name: str) -> str:
+def strip_control_characters(file_name: str) -> str:
     """Nobody can see a direction mark in a file's name, so refusing the file would not help."""
     return UNSAFE_CHARACTER.sub("", file_name)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from camelcards.boards.winnings import count_entries
+from camelcards.boards.winnings import add_to_standings
 from camelcards.events.record import NewEvent, record
 from camelcards.jobs.batches import finished_batches
 from camelcards.jobs.leases import Lease, lock_held_jobs
@@ -42,7 +42,7 @@ def save_results(
 
 def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRow]:
     finished = mark_finished(transaction, locked_jobs)
-    count_entries(transaction.connection, finished)
+    add_to_standings(transaction.connection, finished)
     # A restricted job is a race's input, and its event would give the answers away.
     job_events = [_event(job) for job in finished if not job.restricted]
     batch_events = finished_batches(transaction.connection, (job.batch_key for job in finished))

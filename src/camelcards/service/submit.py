@@ -11,7 +11,7 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import insert
 
-from camelcards.boards.entries import Enrolment, Entry
+from camelcards.boards.entries import Entry, EntryWriter
 from camelcards.clock import now
 from camelcards.errors import BacklogFull, result_or_error
 from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
@@ -21,7 +21,7 @@ from camelcards.jobs.states import MAX_ATTEMPTS, queue_new, room_in_backlog
 from camelcards.logs import current_request_id
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
-from camelcards.schemas.jobs import Batch, Counts, Job, Work
+from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches
@@ -38,14 +38,14 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Submission(Generic[Work]):
+class Submission(Generic[JobOrBatch]):
     """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
 
     `metadata` is a batch's own. Its inputs already have it, under theirs.
     """
 
     project: Project
-    kind: type[Work]
+    kind: type[JobOrBatch]
     inputs: Sequence[Input]
     entry: Entry | None = None
     idempotency_key: IdempotencyKey | None = None
@@ -93,7 +93,7 @@ class _SubmissionWriter:
         self, transaction: Transaction, submissions: Sequence[Submission[Any]], max_backlog: int
     ) -> None:
         self._transaction, self._connection = transaction, transaction.connection
-        self._enrolment = Enrolment(self._connection, [each.entry for each in submissions])
+        self._entries = EntryWriter(self._connection, [each.entry for each in submissions])
         self._idempotency = IdempotencyStore(
             self._connection, (each.idempotency_key for each in submissions)
         )
@@ -113,7 +113,7 @@ class _SubmissionWriter:
         if key and (stored_response := self._idempotency.get(key, request_hash)):
             return stored_response
         if entry and (
-            issued := self._enrolment.admit(submission.project, entry, submission.received_at)
+            issued := self._entries.check(submission.project, entry, submission.received_at)
         ):
             return StoredResponse(request_hash, job_id=issued)
         if len(submission.inputs) > self._room:
@@ -123,7 +123,7 @@ class _SubmissionWriter:
         batch_id = self._add_batch(submission) if submission.kind is Batch else None
         jobs = [_new_job(submission, sent, batch_id) for sent in submission.inputs]
         if entry:
-            jobs = [self._enrolment.enter(entry, job) for job in jobs]
+            jobs = [self._entries.add(entry, job) for job in jobs]
         self._admitted += zip(jobs, (sent.content for sent in submission.inputs), strict=True)
         response = StoredResponse(request_hash, None if batch_id else jobs[0].id, batch_id)
         if key:
@@ -152,7 +152,7 @@ class _SubmissionWriter:
             for job, content in self._admitted
         ]
         jobs = queue_new(self._transaction, admitted)
-        self._enrolment.store(jobs)
+        self._entries.store(jobs)
         self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
         self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
         return jobs
@@ -184,7 +184,7 @@ class _SubmissionWriter:
         """These hashes are stored, so a request that was possible before must keep its hash."""
         purpose = "batch" if submission.kind is Batch else "job"
         if entry := submission.entry:
-            created_at = self._enrolment.board(submission.project, entry).created_at
+            created_at = self._entries.board(submission.project, entry).created_at
             purpose = f"entry {entry.slug} {created_at} {entry.player}"
         metadata = [submission.metadata, *(sent.metadata for sent in submission.inputs)]
         if any(metadata):

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, func, select, update
 
 from camelcards.boards.boards import lock_board, require_kind
 from camelcards.boards.races.freezing import is_frozen_for
-from camelcards.boards.races.hints import Case
+from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import find_race
 from camelcards.boards.races.rules import claims_by_job_key, standing_of
 from camelcards.boards.standings_updates import update_race_standings
@@ -34,9 +34,11 @@ def is_pending(row: ClaimRow) -> bool:
     return not row.correct and row.mistakes is None
 
 
-def open_cases(rows: list[ClaimRow]) -> list[Case]:
+def pending_hints(rows: list[ClaimRow]) -> list[WrongAnswer]:
     """Of rows that come newest first, the oldest first."""
-    return [Case(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)]
+    return [
+        WrongAnswer(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)
+    ]
 
 
 def list_claims(
@@ -46,7 +48,7 @@ def list_claims(
     player: str | None,
     limit: int,
     cursor: str | None,
-) -> tuple[Page[JudgedClaim], list[Case]]:
+) -> tuple[Page[JudgedClaim], list[WrongAnswer]]:
     """A page, and those of its claims whose mistakes are not known yet."""
     board = find_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key)
@@ -62,7 +64,7 @@ def list_claims(
         items=[JudgedClaim(**claim_fields(row) | withheld) for row in rows[:limit]],
         next_cursor=paginator.next_cursor(rows, limit),
     )
-    return page, open_cases(rows[:limit])
+    return page, pending_hints(rows[:limit])
 
 
 def star_times(

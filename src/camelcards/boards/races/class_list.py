@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from camelcards.boards.races.roster import likeness
+from camelcards.boards.races.roster import normalized_name
 from camelcards.errors import BadRequest
 from camelcards.schemas.names import as_player
 from camelcards.schemas.players import MAX_NEW_PLAYERS
@@ -36,16 +36,16 @@ class ClassList(NamedTuple):
 
 def read_class_list(text: str, entered: Iterable[str] = ()) -> ClassList:
     """`entered` are in the race already. Raises `BadRequest`, naming the line."""
-    found, seen = ClassList([], []), set(map(likeness, entered))
+    found, seen = ClassList([], []), set(map(normalized_name, entered))
     for number, name in _names(text.removeprefix("\ufeff")):
-        if not likeness(name):
+        if not normalized_name(name):
             continue
         try:
             player = as_player(name)
         except ValueError as fault:
             raise BadRequest(f"Line {number} of the list: a name {fault}.") from None
-        (found.repeats if likeness(player) in seen else found.names).append(player)
-        seen.add(likeness(player))
+        (found.repeats if normalized_name(player) in seen else found.names).append(player)
+        seen.add(normalized_name(player))
         if len(found.names) > MAX_NEW_PLAYERS:
             raise BadRequest(f"A list may have up to {MAX_NEW_PLAYERS:,} names.")
     return found

@@ -23,7 +23,9 @@ _SWITCHES = {
 }
 
 
-def press(transaction: Transaction, project: Project, slug: str, button: str, close: str) -> None:
+def apply_action(
+    transaction: Transaction, project: Project, slug: str, button: str, close: str
+) -> None:
     """`close` is the closing time that the page showed, which tells a double click from two."""
     board = lock_board(transaction.connection, project, slug)
     require_kind(board, "race")

@@ -7,11 +7,11 @@ from itertools import starmap
 from sqlalchemy import bindparam
 
 from camelcards.boards.boards import get_board
-from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, open_cases
-from camelcards.boards.races.hints import Case
-from camelcards.boards.races.roster import Holder, Racer
-from camelcards.boards.races.rules import Judged, progress_of
-from camelcards.boards.standings import Table
+from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, pending_hints
+from camelcards.boards.races.hints import WrongAnswer
+from camelcards.boards.races.roster import Racer, TokenOwner
+from camelcards.boards.races.rules import CountedClaim, progress_of
+from camelcards.boards.standings import StandingsReader
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.players import REMARKS, MixUp, OwnClaim, PartProgress, Play
@@ -21,22 +21,24 @@ from camelcards.storage.tables import claims
 _THEIRS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys", expanding=True)))
 
 
-def get_plays(runtime: Runtime, holders: Sequence[Holder]) -> list[tuple[Play, list[Case]]]:
+def get_plays(
+    runtime: Runtime, owners: Sequence[TokenOwner]
+) -> list[tuple[Play, list[WrongAnswer]]]:
     """Each with the claims whose hints are still to come. A hall asks all at once."""
-    job_keys = [each.racer.job_key for each in holders]
+    job_keys = [each.racer.job_key for each in owners]
     documents, rows_of = {}, defaultdict(list)
     ranks: dict[int, int] = {}
     with runtime.database.reading() as connection:
-        for board in {each.board for each in holders}:
+        for board in {each.board for each in owners}:
             as_a_stranger = Project(board.project_key, may_manage=False)
             documents[board] = get_board(connection, as_a_stranger, board.slug)
-            ranks |= Table(connection, as_a_stranger, board).ranks_of(job_keys)
+            ranks |= StandingsReader(connection, as_a_stranger, board).ranks_of(job_keys)
         for row in connection.execute(_THEIRS, {"job_keys": job_keys}):
             rows_of[row.job_key].append(row)
 
-    def play(racer: Racer, board: BoardRow) -> tuple[Play, list[Case]]:
+    def play(racer: Racer, board: BoardRow) -> tuple[Play, list[WrongAnswer]]:
         rows = rows_of[racer.job_key]
-        stars, wrong = progress_of(map(Judged.of, rows))
+        stars, wrong = progress_of(map(CountedClaim.of, rows))
         parts = [
             PartProgress(part=part, star=part in stars, wrong_left=max(board.max_wrong - count, 0))
             for part, count in wrong.items()
@@ -48,9 +50,9 @@ def get_plays(runtime: Runtime, holders: Sequence[Holder]) -> list[tuple[Play, l
             claims=[_own_claim(board, row) for row in rows],
             parts=parts,
             rank=ranks.get(racer.job_key),
-        ), open_cases(rows) if board.hints else []
+        ), pending_hints(rows) if board.hints else []
 
-    return list(starmap(play, holders))
+    return list(starmap(play, owners))
 
 
 def remark_on(board: BoardRow, mix_up: MixUp | None) -> str | None:

@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from camelcards.boards.boards import NoSuchPlayer, find_board, require_kind
+from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, require_kind
+from camelcards.boards.races.rules import claims_by_job_key, standing_of
 from camelcards.boards.races.tokens import new_token
+from camelcards.boards.standings_updates import replace_standings
 from camelcards.clock import now
 from camelcards.errors import Conflict, DatabaseUnavailable
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
+from camelcards.schemas.events import ClaimJudged
 from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, entries, inputs, players
+from camelcards.storage.rows import BoardRow, folded
+from camelcards.storage.tables import boards, claims, entries, events, inputs, jobs, players
 
 
 class Racer(NamedTuple):
@@ -27,7 +30,7 @@ class Racer(NamedTuple):
     started_at: datetime | None
 
 
-class Holder(NamedTuple):
+class TokenOwner(NamedTuple):
     """Whose a token is."""
 
     racer: Racer
@@ -83,13 +86,13 @@ def find_racer(connection: Connection, project: Project, slug: str, player: str)
     return Racer._make(racer)
 
 
-def holders_of(runtime: Runtime, tokens: Sequence[str]) -> list[Holder | None]:
+def token_owners(runtime: Runtime, tokens: Sequence[str]) -> list[TokenOwner | None]:
     """In any project. Case does not matter, since links are typed."""
     plausible = [token.lower() for token in tokens if token.isalnum()]
     with runtime.database.reading() as connection:
         rows = connection.execute(_BY_TOKEN, {"tokens": plausible}).all()
     split = len(Racer._fields)
-    found = {row.token: Holder(Racer(*row[:split]), BoardRow(*row[split:])) for row in rows}
+    found = {row.token: TokenOwner(Racer(*row[:split]), BoardRow(*row[split:])) for row in rows}
     return [found.get(token.lower()) for token in tokens]
 
 
@@ -113,14 +116,57 @@ def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | E
     return [content_of.get(each.job_key, NoSuchPlayer()) for each in racers]
 
 
-def likeness(name: str) -> str:
+def normalized_name(name: str) -> str:
     """The same for names that differ only in case or spacing, which would pass for each other."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
 
 
-def require_unlike(name: str, others: Iterable[str]) -> None:
-    if likeness(name) in map(likeness, others):
+def require_unique_name(name: str, others: Iterable[str]) -> None:
+    if normalized_name(name) in map(normalized_name, others):
         raise Conflict(
             "name_taken", "Someone in this race has that name. Add a surname or an initial."
         )
+
+
+def rename_player(
+    transaction: Transaction, project: Project, slug: str, player: str, new_name: str
+) -> None:
+    """Their link, input and claims stay."""
+    connection = transaction.connection
+    job_key = find_racer(connection, project, slug, player).job_key
+    # Lock the job before the board, as a worker that finishes it does.
+    renaming = update(jobs).filter_by(key=job_key)
+    job = connection.execute(
+        renaming.values(player=new_name).returning(jobs.c.name, jobs.c.created_at)
+    ).first()
+    board = lock_board(connection, project, slug)
+    names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
+    if names.pop(job_key, None) != player or job is None:
+        raise NoSuchPlayer
+    require_unique_name(new_name, names.values())
+
+    # Release 1.1.0 named the job after the board alone, and that name stays right.
+    name = slug if job.name == slug else race_job_name(slug, new_name)
+    connection.execute(renaming.values(name=name, folded_name=folded(name)))
+    connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
+    judged = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
+    replace_standings(connection, board, player, [])
+    replace_standings(
+        connection, board, new_name, [standing_of(board, job_key, job.created_at, judged)]
+    )
+    _rename_in_events(connection, project, slug, player, new_name)
+
+
+def _rename_in_events(
+    connection: Connection, project: Project, slug: str, player: str, new_name: str
+) -> None:
+    theirs = select(events.c.key, events.c.data).filter_by(player=player, type="claim.judged")
+    changes = [
+        {"event": key, "data": news.model_copy(update={"player": new_name}).model_dump_json()}
+        for key, data in connection.execute(theirs.where(project.owns(events)))
+        if (news := ClaimJudged.model_validate_json(data)).board == slug
+    ]
+    if changes:
+        event = update(events).where(events.c.key == bindparam("event"))
+        connection.execute(event.values(player=new_name), changes)

@@ -13,14 +13,14 @@ from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims, entries, standings
 
 
-class Judged(NamedTuple):
+class CountedClaim(NamedTuple):
     part: int
     correct: bool
     received_at: datetime
     pardoned: bool = False
 
     @classmethod
-    def of(cls, row: object) -> "Judged":
+    def of(cls, row: object) -> "CountedClaim":
         return cls._make(getattr(row, name) for name in cls._fields)
 
 
@@ -31,7 +31,7 @@ class Progress(NamedTuple):
     wrong: dict[int, int]
 
 
-def progress_of(judged: Iterable[Judged]) -> Progress:
+def progress_of(judged: Iterable[CountedClaim]) -> Progress:
     """All that follows from a player's claims. After its star, a part's claims change nothing."""
     progress = Progress({}, {1: 0, 2: 0})
     for claim in sorted(judged, key=lambda claim: (claim.received_at, claim.correct)):
@@ -45,7 +45,7 @@ def progress_of(judged: Iterable[Judged]) -> Progress:
 
 
 def standing_of(
-    board: BoardRow, job_key: int, issued_at: datetime, judged: Iterable[Judged]
+    board: BoardRow, job_key: int, issued_at: datetime, judged: Iterable[CountedClaim]
 ) -> StandingRow:
     stars, wrong = progress_of(judged)
     reached_at = max(stars.values(), default=issued_at)
@@ -58,11 +58,11 @@ def standing_of(
 
 def claims_by_job_key(
     connection: Connection, which: ColumnElement[bool]
-) -> defaultdict[int, list[Judged]]:
-    query = select(claims.c.job_key, *(claims.c[name] for name in Judged._fields))
+) -> defaultdict[int, list[CountedClaim]]:
+    query = select(claims.c.job_key, *(claims.c[name] for name in CountedClaim._fields))
     judged = defaultdict(list)
     for job_key, *claim in connection.execute(query.join(entries).where(which)):
-        judged[job_key].append(Judged(*claim))
+        judged[job_key].append(CountedClaim(*claim))
     return judged
 
 

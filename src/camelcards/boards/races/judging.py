@@ -11,8 +11,8 @@ from uuid import UUID
 from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
-from camelcards.boards.races.hints import Case
-from camelcards.boards.races.rules import Judged, progress_of, standing_of
+from camelcards.boards.races.hints import WrongAnswer
+from camelcards.boards.races.rules import CountedClaim, progress_of, standing_of
 from camelcards.boards.standing_row import StandingRow
 from camelcards.boards.standings_updates import update_race_standings
 from camelcards.clock import now
@@ -35,27 +35,27 @@ _RACERS = select(
     *(jobs.c.part1, jobs.c.part2, inputs.c.content),
 ).select_from(entries.join(jobs).outerjoin(inputs, _IF_UNSCORED))
 _EARLIER = select(
-    claims.c.job_key, claims.c.answer, claims.c.mix_up, *(claims.c[f] for f in Judged._fields)
+    claims.c.job_key, claims.c.answer, claims.c.mix_up, *(claims.c[f] for f in CountedClaim._fields)
 )
 
 
 @dataclass(frozen=True)
 class ReceivedClaim:
-    """`own` means that the player sent it themselves. Then a repeated wrong number is free."""
+    """`from_player`: sent with their token. Repeating a wrong answer is then free."""
 
     project: Project
     slug: str
     claim: Claim
     idempotency_key: IdempotencyKey | None = None
-    own: bool = False
+    from_player: bool = False
     received_at: datetime = field(default_factory=now)
 
 
-class Ruling(NamedTuple):
-    """`case` is what a hint may explain: a wrong number that counted, now or when first sent."""
+class ClaimResult(NamedTuple):
+    """`wrong_answer` is set if a hint may explain it: it counted, now or when first sent."""
 
     verdict: Verdict
-    case: Case | None
+    wrong_answer: WrongAnswer | None
     repeated: bool = False
     mix_up: MixUp | None = None
 
@@ -66,19 +66,19 @@ class _Claimant:
     job_id: UUID
     issued_at: datetime
     answers: tuple[int, int]
-    judged: list[Judged] = field(default_factory=list)
+    judged: list[CountedClaim] = field(default_factory=list)
     # By part and number.
     tried: dict[tuple[int, int], MixUp | None] = field(default_factory=dict)
 
 
 def judge_claims(
     transaction: Transaction, received: Sequence[ReceivedClaim]
-) -> list[Ruling | Exception]:
-    """In one commit. Each claim gets its ruling, or a refusal that spoils no other."""
+) -> list[ClaimResult | Exception]:
+    """In one commit. Each claim gets its result, or a refusal that spoils no other."""
     judge = _Judge(transaction, received)
-    rulings = [result_or_error(judge.rule, each) for each in received]
+    results = [result_or_error(judge.rule, each) for each in received]
     judge.store()
-    return rulings
+    return results
 
 
 class _Judge:
@@ -107,22 +107,24 @@ class _Judge:
         require_kind(board, "race")
         return board
 
-    def rule(self, received: ReceivedClaim) -> Ruling:
+    def rule(self, received: ReceivedClaim) -> ClaimResult:
         board, claim, key = self._race_of(received), received.claim, received.idempotency_key
         racer = self._claimants.get((board.key, claim.player))
         request_hash = fingerprint([f"claim {racer and racer.job_id} {claim.part} {claim.answer}"])
         # First, so that a claim judged before the close can still be repeated after it.
         if racer and key and (earlier := self._idempotency.get(key, request_hash)):
             verdict = Verdict.model_validate(earlier.verdict)
-            case = Case(racer.job_key, claim.part, claim.answer)
-            return Ruling(verdict, None if verdict.correct else case)
+            wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
+            return ClaimResult(verdict, None if verdict.correct else wrong_answer)
         require_open(board, received.received_at)
         if racer is None:
             raise NotFound("This player has not been issued an input.")
 
         correct = claim.answer == racer.answers[claim.part - 1]
         before = progress_of(racer.judged)
-        repeated = received.own and not correct and (claim.part, claim.answer) in racer.tried
+        repeated = (
+            received.from_player and not correct and (claim.part, claim.answer) in racer.tried
+        )
         counted = claim.part not in before.stars and not repeated
         if counted and before.wrong[claim.part] >= board.max_wrong:
             raise Conflict("no_claims_left", f"The player has no claims left in part {claim.part}.")
@@ -141,9 +143,9 @@ class _Judge:
             )
         # After its star a part's claims are free, so a hint would test guesses at the other part.
         if correct or not (counted or repeated):
-            return Ruling(verdict, None)
-        case = Case(racer.job_key, claim.part, claim.answer)
-        return Ruling(verdict, case, repeated, racer.tried[claim.part, claim.answer])
+            return ClaimResult(verdict, None)
+        wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
+        return ClaimResult(verdict, wrong_answer, repeated, racer.tried[claim.part, claim.answer])
 
     def _count(
         self, board: BoardRow, racer: _Claimant, received: ReceivedClaim, correct: bool
@@ -151,7 +153,7 @@ class _Judge:
         claim = received.claim
         # Never before a claim that another process has judged: that verdict has been given.
         received_at = max([received.received_at, *(each.received_at for each in racer.judged)])
-        judged = Judged(claim.part, correct, received_at)
+        judged = CountedClaim(claim.part, correct, received_at)
         mix_up = None if correct else self._mix_up(board, racer, claim.answer)
         racer.judged.append(judged)
         racer.tried[claim.part, claim.answer] = mix_up
@@ -199,7 +201,7 @@ def _claimants(
     by_job_key = {each.job_key: each for each in claimants.values()}
     earlier = connection.execute(_EARLIER.where(claims.c.job_key.in_(by_job_key)))
     for job_key, answer, mix_up, *fields in earlier:
-        racer, judged = by_job_key[job_key], Judged(*fields)
+        racer, judged = by_job_key[job_key], CountedClaim(*fields)
         racer.judged.append(judged)
         racer.tried[judged.part, answer] = mix_up
     return claimants

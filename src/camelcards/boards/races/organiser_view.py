@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection
 
 from camelcards.boards.periods import Phase, phase_of
-from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, open_cases
-from camelcards.boards.races.hints import EXPLANATIONS, Case
+from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, pending_hints
+from camelcards.boards.races.hints import EXPLANATIONS, WrongAnswer
 from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of
-from camelcards.boards.races.rules import Judged, progress_of
+from camelcards.boards.races.rules import CountedClaim, progress_of
 from camelcards.clock import now
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable
@@ -31,39 +31,39 @@ _MIX_UPS = {
 }
 
 
-class Try(NamedTuple):
-    """`faults` are in words, and about the player: "Their ranks start at 0"."""
+class ClaimSummary(NamedTuple):
+    """`mistakes` are in words, and about the player: "Their ranks start at 0"."""
 
     claim: ClaimRow
-    faults: list[str]
+    mistakes: list[str]
     pending: bool
 
 
-class Watched(NamedTuple):
-    """One player's progress. `tries` are newest first, and `trouble` is why they count as stuck."""
+class PlayerProgress(NamedTuple):
+    """`claims` are newest first. `mistake` is that of the latest claim in an unsolved part."""
 
     player: str
     state: State
     stars: list[int]
     wrong: int
-    tries: list[Try]
-    trouble: str | None
-    fault: str | None
+    claims: list[ClaimSummary]
+    stuck_reason: str | None
+    mistake: str | None
 
 
 class CommonMistake(NamedTuple):
-    fault: str
+    mistake: str
     players: int
-    still: int
+    still_making: int
 
 
 class Overview(NamedTuple):
     board: BoardRow
     phase: Phase
-    players: list[Watched]
+    players: list[PlayerProgress]
     mistakes: list[CommonMistake]
-    recent: list[Try]
-    cases: list[Case]
+    recent: list[ClaimSummary]
+    pending_hints: list[WrongAnswer]
 
 
 def get_overview(
@@ -78,23 +78,23 @@ def get_overview(
         racers = [find_racer(connection, project, slug, player)]
         query = query.where(claims.c.job_key == racers[0].job_key)
     rows = list(connection.execute(query))
-    tries = [Try(row, list(_faults(row)), is_pending(row)) for row in rows]
-    tries_of = defaultdict(list)
-    for each in tries:
-        tries_of[each.claim.job_key].append(each)
+    summaries = [ClaimSummary(row, list(_mistakes_of(row)), is_pending(row)) for row in rows]
+    claims_of = defaultdict(list)
+    for each in summaries:
+        claims_of[each.claim.job_key].append(each)
     moment = now()
-    players = [_watch(board, racer, tries_of[racer.job_key], moment) for racer in racers]
+    players = [_player_progress(board, racer, claims_of[racer.job_key], moment) for racer in racers]
     return Overview(
         board,
         phase_of(board, moment),
         sorted(players, key=lambda each: searchable(each.player)),
-        _commonest(players),
-        [each for each in tries if not each.claim.correct][:_MOST_RECENT_CLAIMS],
-        open_cases(rows),
+        _common_mistakes(players),
+        [each for each in summaries if not each.claim.correct][:_MOST_RECENT_CLAIMS],
+        pending_hints(rows),
     )
 
 
-def _faults(claim: ClaimRow) -> Iterator[str]:
+def _mistakes_of(claim: ClaimRow) -> Iterator[str]:
     if claim.mix_up:
         yield _MIX_UPS[claim.mix_up]
     elif claim.explanations:
@@ -103,23 +103,31 @@ def _faults(claim: ClaimRow) -> Iterator[str]:
             yield re.sub(r"\byour\b", "their", re.sub(r"\bYour\b", "Their", advice.mistake))
 
 
-def _watch(board: BoardRow, racer: Racer, tries: list[Try], moment: datetime) -> Watched:
-    stars, wrong = progress_of(Judged.of(each.claim) for each in tries)
+def _player_progress(
+    board: BoardRow, racer: Racer, summaries: list[ClaimSummary], moment: datetime
+) -> PlayerProgress:
+    stars, wrong = progress_of(CountedClaim.of(each.claim) for each in summaries)
     unsolved = {part: count for part, count in wrong.items() if part not in stars}
     state: State = "working" if unsolved else "finished"
-    trouble = None
-    if not (began := racer.started_at or (tries[-1].claim.received_at if tries else None)):
+    stuck_reason = None
+    if not (began := racer.started_at or (summaries[-1].claim.received_at if summaries else None)):
         state = "not_started"
     elif unsolved:
         since = max(began, board.opens_at or began, *stars.values())
-        if trouble := _trouble(board, unsolved, min(moment, board.closes_at or moment) - since):
+        if stuck_reason := _stuck_reason(
+            board, unsolved, min(moment, board.closes_at or moment) - since
+        ):
             state = "stuck"
-    latest = next((each for each in tries if each.claim.part in unsolved), None)
-    fault = " ".join(latest.faults) if latest else None
-    return Watched(racer.player, state, sorted(stars), sum(wrong.values()), tries, trouble, fault)
+    latest = next((each for each in summaries if each.claim.part in unsolved), None)
+    mistake = " ".join(latest.mistakes) if latest else None
+    return PlayerProgress(
+        racer.player, state, sorted(stars), sum(wrong.values()), summaries, stuck_reason, mistake
+    )
 
 
-def _trouble(board: BoardRow, unsolved: dict[int, int], without_a_star: timedelta) -> str | None:
+def _stuck_reason(
+    board: BoardRow, unsolved: dict[int, int], without_a_star: timedelta
+) -> str | None:
     part = max(unsolved, key=unsolved.__getitem__)
     if unsolved[part] >= board.max_wrong:
         return f"No tries left in part {part}"
@@ -130,14 +138,14 @@ def _trouble(board: BoardRow, unsolved: dict[int, int], without_a_star: timedelt
     return None
 
 
-def _commonest(players: Sequence[Watched]) -> list[CommonMistake]:
+def _common_mistakes(players: Sequence[PlayerProgress]) -> list[CommonMistake]:
     """A player counts once for a mistake, however often they make it."""
     ever = Counter(
-        fault
+        mistake
         for each in players
-        for fault in dict.fromkeys(fault for tried in each.tries for fault in tried.faults)
+        for mistake in dict.fromkeys(mistake for claim in each.claims for mistake in claim.mistakes)
     )
     return [
-        CommonMistake(fault, count, sum(fault in (each.fault or "") for each in players))
-        for fault, count in ever.most_common(_MOST_MISTAKES)
+        CommonMistake(mistake, count, sum(mistake in (each.mistake or "") for each in players))
+        for mistake, count in ever.most_common(_MOST_MISTAKES)
     ]
