@@ -1,4 +1,4 @@
-"""Kombu's in-memory transport, with a worker that is woken by a message and does not poll."""
+"""Kombu's in-memory transport, changed so that a message wakes the worker without polling."""
 
 import threading
 from queue import Empty

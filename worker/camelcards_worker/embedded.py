@@ -19,8 +19,8 @@ _GRACE_SECONDS = 20
 
 @contextmanager
 def embedded_worker(runtime: Runtime) -> Iterator[None]:
-    """On leaving, the job in hand is finished. The rest stay queued in the database."""
-    ready, leaving = threading.Event(), threading.Event()
+    """On exit, the running job is finished. The others stay queued in the database."""
+    ready, stopping = threading.Event(), threading.Event()
     dispatcher = WebhookDispatcher(runtime)
     # Not `app.Worker`, which takes over the signals and standard output.
     app: Any = create_worker_app(runtime, dispatcher)
@@ -31,8 +31,8 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     def work() -> None:
         app.set_current()
         worker.start()
-        if not leaving.is_set():
-            # Celery has logged why. A server that went on would accept jobs and never score them.
+        if not stopping.is_set():
+            # Celery has logged the cause. Exit, or the API would accept jobs and never score them.
             os._exit(1)
 
     thread = threading.Thread(target=work, name="worker", daemon=True)
@@ -42,10 +42,10 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     try:
         yield
     finally:
-        leaving.set()
+        stopping.set()
         told_to_stop.set()
         worker.consumer.blueprint.state = CLOSE
-        # An idle worker looks at its state only every two seconds, or after a message.
+        # An empty message wakes an idle worker, which otherwise checks its state every two seconds.
         runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
         dispatcher.stop()
         thread.join(_GRACE_SECONDS)

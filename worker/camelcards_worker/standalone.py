@@ -28,13 +28,13 @@ _ALIVE_INTERVAL_SECONDS = 5
 _REFUSED_PAUSE_SECONDS = 1
 # A spawned child imports everything again, which on a busy machine outlasts Celery's 4 seconds.
 _CHILD_START_SECONDS = 60
-# Celery tells a busy child nothing. This signal is harmless to one that is not listening yet.
-# Windows does not have it, so there a child waits out an outage even when stopping.
-_STOPPING: int | None = getattr(signal, "SIGURG", None)
+# Celery does not tell a busy child to stop. SIGURG is ignored by one that has no handler yet.
+# Windows lacks it, so there a child keeps retrying through an outage even during shutdown.
+_STOP_SIGNAL: int | None = getattr(signal, "SIGURG", None)
 
 
 class _BackoffConsumer(Consumer):
-    """When Redis refuses a command, Celery would try again at once, and not say what Redis said."""
+    """Logs a Redis error and pauses. Celery would retry at once, without logging the error."""
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
         super().on_connection_error_after_connected(exc)
@@ -44,32 +44,33 @@ class _BackoffConsumer(Consumer):
 
 
 def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | None) -> int:
-    """Work until SIGTERM or Ctrl-C, finish the jobs in hand, and return the exit status."""
-    was_told_to_stop = False
+    """Run until SIGTERM or Ctrl-C, finish the running jobs, and return the exit status."""
+    stop_requested = False
 
-    def announce(sender: Any, **_: object) -> None:
+    def on_ready(sender: Any, **_: object) -> None:
         log.info("The worker is ready, with %d processes", sender.controller.concurrency)
         if alive_file:
             alive_file.touch()
-            # The timer belongs to the loop that takes messages, and stops when that does.
+            # The consumer's loop runs this timer, so the file goes stale if that loop hangs.
             sender.timer.call_repeatedly(_ALIVE_INTERVAL_SECONDS, alive_file.touch)
 
-    def say_goodbye(**_: object) -> None:
-        nonlocal was_told_to_stop
-        was_told_to_stop = True
+    def on_shutdown(**_: object) -> None:
+        nonlocal stop_requested
+        stop_requested = True
         log.info("The worker is stopping, once the jobs in hand are finished")
         for child in active_children():
             with suppress(ProcessLookupError):
-                if child.pid and _STOPPING:
-                    os.kill(child.pid, _STOPPING)
+                if child.pid and _STOP_SIGNAL:
+                    os.kill(child.pid, _STOP_SIGNAL)
 
-    signals.worker_shutting_down.connect(say_goodbye, weak=False)
-    signals.worker_ready.connect(announce, weak=False)
+    signals.worker_shutting_down.connect(on_shutdown, weak=False)
+    signals.worker_ready.connect(on_ready, weak=False)
 
     runtime.database.close()
     app: Any = _create_app(runtime)
     # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
-    ForkingPickler.register(type(app), lambda _: (_create_app_afresh, (runtime.settings,)))  # type: ignore[attr-defined]
+    recreate = (_create_app_in_spawned_child, (runtime.settings,))
+    ForkingPickler.register(type(app), lambda _: recreate)  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
         consumer_cls=_BackoffConsumer,
@@ -79,35 +80,35 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
         **NO_WORKER_GOSSIP,
     )
     worker.start()
-    return 0 if was_told_to_stop else int(worker.exitcode or 0)
+    return 0 if stop_requested else int(worker.exitcode or 0)
 
 
 def _create_app(runtime: Runtime) -> Celery:
     dispatcher = WebhookDispatcher(runtime)
 
-    def start_child(**_: object) -> None:
+    def on_child_start(**_: object) -> None:
         runtime.database.forget_inherited_connections()
-        if _STOPPING:
-            signal.signal(_STOPPING, lambda *_: told_to_stop.set())
+        if _STOP_SIGNAL:
+            signal.signal(_STOP_SIGNAL, lambda *_: told_to_stop.set())
         dispatcher.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
             Sweeper(runtime).start()
 
-    signals.worker_process_init.connect(start_child, weak=False)
+    signals.worker_process_init.connect(on_child_start, weak=False)
     signals.worker_process_shutdown.connect(lambda **_: dispatcher.stop(), weak=False)
     # Having any receiver for this signal keeps Celery from configuring logging its own way.
     signals.setup_logging.connect(lambda **_: None, weak=False)
 
     app = create_worker_app(runtime, dispatcher)
     app.conf.update(
-        # Redis answers with an error while it is a replica, or full. That passes too.
+        # Retry on Redis errors too: being a replica or out of memory is temporary.
         broker_channel_error_retry=True,
         worker_proc_alive_timeout=_CHILD_START_SECONDS,
     )
     return app
 
 
-def _create_app_afresh(settings: Settings) -> Celery:
+def _create_app_in_spawned_child(settings: Settings) -> Celery:
     configure_logging(settings)
     return _create_app(Runtime(settings))

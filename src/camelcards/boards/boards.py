@@ -7,8 +7,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
 
-from camelcards.boards.races import freezing, rules
+from camelcards.boards.races import freezing
 from camelcards.boards.races.tokens import as_join_code, new_join_code
+from camelcards.boards.standings_updates import recompute_race_standings
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
@@ -44,16 +45,16 @@ class NoSuchPlayer(NotFound):
 
 def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
     board = connection.execute(_BOARDS.where(project.owns(boards)).filter_by(slug=slug)).first()
-    return _found(BoardRow._make(board) if board else None)
+    return _or_not_found(BoardRow._make(board) if board else None)
 
 
 def lock_board(connection: Connection, project: Project, slug: str) -> BoardRow:
-    """Lock its row, which every change to the board or its standings needs."""
+    """Every change to a board or to its standings must hold this lock."""
     return owned_board(lock_boards(connection, [slug]), project, slug)
 
 
 def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str, BoardRow]:
-    """Those that exist, in any project, by slug."""
+    """Lock those of the boards that exist, in any project. Returns them by slug."""
     if not (wanted := set(filter(None, slugs))):
         return {}
     rows = connection.execute(_LOCKED.where(boards.c.slug.in_(wanted)).order_by(boards.c.key))
@@ -62,20 +63,20 @@ def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str
 
 def owned_board(by_slug: Mapping[str, BoardRow], project: Project, slug: str) -> BoardRow:
     board = by_slug.get(slug)
-    return _found(board if board and board.project_key == project.key else None)
+    return _or_not_found(board if board and board.project_key == project.key else None)
 
 
-def _found(board: BoardRow | None) -> BoardRow:
+def _or_not_found(board: BoardRow | None) -> BoardRow:
     if board is None:
         raise NotFound("There is no such board.")
     return board
 
 
 def get_board(connection: Connection, project: Project, slug: str) -> Board:
-    return _document(connection, project, find_board(connection, project, slug))
+    return _as_schema(connection, project, find_board(connection, project, slug))
 
 
-def _document(connection: Connection, project: Project, board: BoardRow) -> Board:
+def _as_schema(connection: Connection, project: Project, board: BoardRow) -> Board:
     if not project.may_manage:
         board = board._replace(join_code=None)
     if freezing.is_frozen_for(project, board):
@@ -90,7 +91,7 @@ def board_with_code(connection: Connection, typed: str) -> BoardRow | None:
 
 
 def boards_by_slug(connection: Connection, slugs: Iterable[str]) -> dict[str, BoardRow]:
-    """Of any project: for deciding who may see them, never for showing."""
+    """Looks in every project, so use the rows to check access and never show them."""
     rows = connection.execute(_BOARDS.where(boards.c.slug.in_(set(slugs))))
     return {row.slug: BoardRow._make(row) for row in rows}
 
@@ -99,7 +100,7 @@ def list_boards(
     connection: Connection, project: Project, limit: int, cursor: str | None
 ) -> Page[Board]:
     return _paginator(project).page(
-        connection, limit, cursor, lambda row: _document(connection, project, BoardRow._make(row))
+        connection, limit, cursor, lambda row: _as_schema(connection, project, BoardRow._make(row))
     )
 
 
@@ -131,7 +132,7 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
 
 def create_board(transaction: Transaction, project: Project, new: NewBoard) -> Board:
     connection = transaction.connection
-    values = _completed(new.model_dump(), None)
+    values = _with_defaults(new.model_dump(), None)
     advisory_lock(connection, f"board {new.slug}")
     if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
@@ -151,37 +152,36 @@ def change_board(
     for name in ("slug", "kind", "keep", "reset", "time_zone"):
         if sent.get(name, settings[name]) != settings[name]:
             raise BadRequest(f"{name}: cannot be changed")
-    values = _completed(settings | sent, before.join_code) | {"version": before.version + 1}
+    values = _with_defaults(settings | sent, before.join_code) | {"version": before.version + 1}
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     if after.kind == "race" and _TIMING(after) != _TIMING(before):
-        rules.retime_all(connection, after)
-        freezing.refreeze_all(connection, after)
+        recompute_race_standings(connection, after)
         release_events(transaction, project.key, slug, before=after.freezes_at)
-    return _document(connection, project, after)
+    return _as_schema(connection, project, after)
 
 
 def delete_board(transaction: Transaction, project: Project, slug: str) -> None:
-    """Its jobs stay, as ordinary ones."""
+    """The board's jobs are kept, as ordinary jobs."""
     connection = transaction.connection
     connection.execute(delete(boards).filter_by(key=detach_jobs(connection, project, slug).key))
     release_events(transaction, project.key, slug, before=None)
 
 
 def detach_jobs(
-    connection: Connection, project: Project, slug: str, *which: ColumnElement[bool]
+    connection: Connection, project: Project, slug: str, *conditions: ColumnElement[bool]
 ) -> BoardRow:
-    """Before entries are deleted: make their jobs ordinary ones, and lock the board."""
-    on_board = (project.owns(jobs), jobs.c.board == slug, *which)
-    # Jobs are locked before their board. The second call is for entries that came in between.
+    """Make the board's jobs ordinary jobs, and lock the board. Call it before deleting entries."""
+    on_board = (project.owns(jobs), jobs.c.board == slug, *conditions)
+    # Jobs must be locked before their board. The second call catches entries added in between.
     clear_board(connection, *on_board)
     board = lock_board(connection, project, slug)
     clear_board(connection, *on_board)
     return board
 
 
-def _completed(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:
-    """The settings with defaults in place of nulls. Raises if they do not go together."""
+def _with_defaults(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:
+    """Replace nulls with defaults. Raises `BadRequest` if the settings contradict each other."""
     for kind, defaults in _DEFAULTS_OF_KIND.items():
         for name in defaults:
             if kind != settings["kind"] and settings[name] is not None:

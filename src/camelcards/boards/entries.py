@@ -31,7 +31,7 @@ MAX_JOINERS = 500
 
 
 class Entry(NamedTuple):
-    """A racer comes `by` a request for their input, the organiser's roster, or the join code."""
+    """`by` is what enters a racer: a request for their input, the roster, or the join code."""
 
     kind: Kind
     slug: str
@@ -45,7 +45,7 @@ def entries_of(board: BoardRow, player: str) -> ColumnElement[bool]:
 
 
 class EntryWriter:
-    """The boards' part in accepting some jobs. It holds their boards until the commit."""
+    """Checks and stores the entries of submitted jobs. Their boards stay locked until commit."""
 
     def __init__(self, connection: Connection, wanted: Iterable[Entry | None]) -> None:
         self._connection = connection
@@ -58,7 +58,7 @@ class EntryWriter:
         return board
 
     def check(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
-        """Raise if the board takes no such entry. Return the input's job if a racer has one."""
+        """Raise if the board refuses the entry. Return the job's id if the racer has an input."""
         board = self.board(project, entry)
         if entry.by == "request":
             require_open(board, received_at)
@@ -67,13 +67,15 @@ class EntryWriter:
         just_entered = {id: each for id, each in self._entered.items() if each.slug == entry.slug}
         if entry.by == "code":
             require_joinable(board, received_at)
-            self._require_room(board, entry.player, just_entered.values())
+            self._require_name_and_room(board, entry.player, just_entered.values())
             return None
         issued = next((id for id, e in just_entered.items() if e.player == entry.player), None)
-        theirs = select(jobs.c.id).join(entries).where(entries_of(board, entry.player))
-        return issued or self._connection.scalar(theirs)
+        query = select(jobs.c.id).join(entries).where(entries_of(board, entry.player))
+        return issued or self._connection.scalar(query)
 
-    def _require_room(self, board: BoardRow, name: str, just_entered: Collection[Entry]) -> None:
+    def _require_name_and_room(
+        self, board: BoardRow, name: str, just_entered: Collection[Entry]
+    ) -> None:
         racers = racers_of(self._connection, board)
         require_unique_name(name, [e.player for e in racers] + [e.player for e in just_entered])
         joiners = sum(each.joined_by_code for each in racers)
@@ -101,8 +103,8 @@ class EntryWriter:
             self._connection.execute(insert(players), [_new_racer(*each) for each in racers])
         for job, entry in racers:
             board = self._boards[entry.slug]
-            place = standing_of(board, job.key, job.created_at, [])
-            replace_standings(self._connection, board, entry.player, [place])
+            row = standing_of(board, job.key, job.created_at, [])
+            replace_standings(self._connection, board, entry.player, [row])
 
 
 def _new_racer(job: JobRow, entry: Entry) -> dict[str, object]:
@@ -115,22 +117,22 @@ def _new_racer(job: JobRow, entry: Entry) -> dict[str, object]:
 
 
 def require_joinable(board: BoardRow | None, received_at: datetime) -> BoardRow:
-    """A closed code is refused just as a wrong one."""
+    """A closed code gets the same error as a wrong one, so it does not reveal the race."""
     if not (board and board.joining) or (board.closes_at and received_at >= board.closes_at):
         raise NotFound("No race takes players with that code. Check it, or ask the organiser.")
     return board
 
 
 def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> None:
-    """Before jobs are deleted. A player whose counted entry goes falls back on their next."""
+    """Call it before deleting jobs. If a player's ranked entry goes, their next one counts."""
     entered = {job.key: job for job in locked_jobs if job.board}
     if not (by_slug := lock_boards(connection, (job.board for job in entered.values()))):
         return
-    ranked = select(standings.c.job_key).where(standings.c.job_key.in_(entered))
-    counted = set(connection.scalars(ranked))
-    # The others go first, so that a recount cannot fall back on them.
-    connection.execute(delete(entries).where(entries.c.job_key.in_(entered.keys() - counted)))
-    for key in sorted(counted):
+    query = select(standings.c.job_key).where(standings.c.job_key.in_(entered))
+    ranked = set(connection.scalars(query))
+    # Delete the unranked entries first, so that `recount` cannot choose one of them.
+    connection.execute(delete(entries).where(entries.c.job_key.in_(entered.keys() - ranked)))
+    for key in sorted(ranked):
         board, player = by_slug[str(entered[key].board)], str(entered[key].player)
         if board.kind == "winnings":
             winnings.recount(connection, board, player, without=key)
@@ -140,7 +142,7 @@ def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> N
 
 
 def remove_player(transaction: Transaction, project: Project, slug: str, player: str) -> None:
-    """Unfinished entries go too, or the player would be back when one finished."""
+    """Also deletes their unfinished entries, which would put them back on the board later."""
     connection = transaction.connection
     board = detach_jobs(connection, project, slug, jobs.c.player == player)
     replace_standings(connection, board, player, [])
@@ -150,5 +152,5 @@ def remove_player(transaction: Transaction, project: Project, slug: str, player:
 
 def boards_entered(connection: Connection, project: Project, player: str, kind: Kind) -> list[str]:
     has_entered = exists().where(entries.c.board_key == boards.c.key, entries.c.player == player)
-    theirs = select(boards.c.slug).where(project.owns(boards), has_entered).filter_by(kind=kind)
-    return list(connection.scalars(theirs))
+    query = select(boards.c.slug).where(project.owns(boards), has_entered).filter_by(kind=kind)
+    return list(connection.scalars(query))

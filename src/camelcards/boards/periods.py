@@ -1,4 +1,4 @@
-"""A board and the clock: whether it is open or frozen, and which day, week or month it shows."""
+"""What depends on the time: whether a board is open or frozen, and which period it shows."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
@@ -46,7 +46,7 @@ def period_at(board: BoardRow | Board, at: date | datetime) -> Period | None:
 
 
 def period_key(day: date | None) -> int:
-    """A period's first day as it is stored: 20260329. Unlike an instant, no zone rule moves it."""
+    """The first day as a number, 20260329. A change of time zone rules cannot move a date."""
     return int(f"{day:%Y%m%d}") if day else 0
 
 
@@ -62,7 +62,7 @@ def clamp_to_window(board: BoardRow | Board, moment: datetime) -> datetime:
 
 
 def _first_days(reset: Reset, day: date) -> tuple[date, date]:
-    """Of the period that holds this day, and of the next."""
+    """The first days of the period that holds `day`, and of the next period."""
     match reset:
         case "daily":
             return day, day + timedelta(days=1)

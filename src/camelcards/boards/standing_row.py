@@ -1,8 +1,9 @@
-"""A player's place on a board. Both kinds reduce it to one integer, so one index sorts both."""
+"""A row of the standings. Both kinds of board rank by one integer, so one index sorts both."""
 
 from datetime import timedelta
 from typing import NamedTuple
 
+# A race uses the `part` column to tell its live standings from its frozen ones.
 RACE_PART = 0
 FROZEN_PART = -1
 

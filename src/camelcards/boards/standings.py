@@ -29,7 +29,7 @@ _ROWS = select(standings, _JOB_ID.label("job_id"))
 
 
 class StandingsReader:
-    """The standings of one board in one part and period, as one reader may see them."""
+    """Reads one board's standings in one part and period, as the given project may see them."""
 
     def __init__(
         self,
@@ -45,59 +45,63 @@ class StandingsReader:
         self.period = period_at(board, self.first_day) if self.first_day else None
         if board.kind == "race":
             part = FROZEN_PART if self.is_frozen else RACE_PART
-        self._here = (
+        self._scope = (
             (standings.c.board_key == board.key)
             & (standings.c.period == period_key(self.first_day))
             & (standings.c.part == part)
         )
-
-        self._paginator = Paginator(_ROWS.where(self._here), _ORDER)
+        self._paginator = Paginator(_ROWS.where(self._scope), _ORDER)
 
     def page(self, limit: int, cursor: str | None = None) -> Standings:
         rows = self._paginator.rows(self._connection, limit + 1, cursor)
         return self._ranked_page(rows, limit, is_first=not cursor)
 
     def page_around(self, player: str, limit: int) -> Standings:
-        """With the player in its middle, or as near to that as a full page allows."""
-        theirs = self._row_of(player)
-        if theirs is None:
+        """A page with the player in its middle, or as near to it as a full page allows."""
+        player_row = self._row_of(player)
+        if player_row is None:
             raise NoSuchPlayer
-        cursor = self._paginator.cursor_of(theirs)
+        cursor = self._paginator.cursor_of(player_row)
         below = self._paginator.rows(self._connection, limit, cursor)
         room_above = max(limit // 2, limit - 1 - len(below))
         above = self._paginator.rows(self._connection, room_above, cursor, backwards=True)
-        return self._ranked_page([*reversed(above), theirs, *below], limit, len(above) < room_above)
+        return self._ranked_page(
+            [*reversed(above), player_row, *below], limit, len(above) < room_above
+        )
 
     def search(self, text: str, limit: int, cursor: str | None = None) -> Standings:
-        """Each with their rank among all players."""
+        """The players whose names contain the text, each with their rank among all players."""
         rank = func.rank().over(order_by=standings.c.result).label("rank")
-        ranked = select(standings, rank).where(self._here).subquery()
+        ranked = select(standings, rank).where(self._scope).subquery()
         order = [ranked.c[column.name] for column in _ORDER]
         job_id = select(jobs.c.id).where(jobs.c.key == ranked.c.job_key).scalar_subquery()
         query = select(ranked, job_id.label("job_id"))
         query = query.where(ranked.c.search_name.contains(searchable(text), autoescape=True))
         paginator = Paginator(query, order)
         rows = paginator.rows(self._connection, limit + 1, cursor)
-        items = [self._item(row.rank, row) for row in rows[:limit]]
-        return self._document(items, paginator.next_cursor(rows, limit))
+        items = [self._as_row(row.rank, row) for row in rows[:limit]]
+        return self._as_schema(items, paginator.next_cursor(rows, limit))
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
-        """Of racers. One who came after a freeze has none."""
-        theirs = select(standings.c.job_key, standings.c.result).where(self._here)
-        own = theirs.where(standings.c.job_key.in_(job_keys)).subquery()
-        better = select(func.count()).where(self._here, standings.c.result < own.c.result)
+        """Racers' ranks, by job key. A racer who entered after the freeze has no frozen rank."""
+        results = select(standings.c.job_key, standings.c.result).where(self._scope)
+        own = results.where(standings.c.job_key.in_(job_keys)).subquery()
+        better = select(func.count()).where(self._scope, standings.c.result < own.c.result)
         ranks = select(own.c.job_key, better.correlate(own).scalar_subquery() + 1)
         return dict(self._connection.execute(ranks).all())
 
     def previous_cursor(self, player: str, limit: int, text: str = "") -> str | None:
-        """For the page of names with the text before a player's: empty for the first, or None."""
-        theirs = self._row_of(player)
-        if theirs is None:
+        """The cursor of the page before the player's: empty for the first page, None if none."""
+        player_row = self._row_of(player)
+        if player_row is None:
             return None
         named = (
             [standings.c.search_name.contains(searchable(text), autoescape=True)] if text else []
         )
-        paginator, cursor = replace(self._paginator, where=named), self._paginator.cursor_of(theirs)
+        paginator, cursor = (
+            replace(self._paginator, where=named),
+            self._paginator.cursor_of(player_row),
+        )
         above = paginator.rows(self._connection, limit + 1, cursor, backwards=True)
         if len(above) > limit:
             return paginator.cursor_of(above[-1])
@@ -117,24 +121,21 @@ class StandingsReader:
         return self._connection.scalar(count) or 0
 
     def _row_of(self, player: str) -> AnyRow | None:
-        return self._connection.execute(_ROWS.where(self._here).filter_by(player=player)).first()
+        return self._connection.execute(_ROWS.where(self._scope).filter_by(player=player)).first()
 
     def _count(self, *conditions: Any) -> int:
-        count = select(func.count()).select_from(standings).where(self._here, *conditions)
+        count = select(func.count()).select_from(standings).where(self._scope, *conditions)
         return self._connection.execute(count).scalar_one()
-
-    def _rank_of(self, row: AnyRow) -> int:
-        return self._count(standings.c.result < row.result) + 1
 
     def _ranked_page(self, rows: Sequence[AnyRow], limit: int, is_first: bool) -> Standings:
         rank = position = 1
         if rows and not is_first:
-            rank = self._rank_of(rows[0])
+            rank = self._count(standings.c.result < rows[0].result) + 1
             first = (literal(rows[0]._mapping[column], BigInteger) for column in _ORDER[1:])
             earlier = tuple_(*_ORDER[1:]) < tuple_(*first)
             position = rank + self._count(standings.c.result == rows[0].result, earlier)
         items = list(self._ranked(rows[:limit], rank, position))
-        return self._document(items, self._paginator.next_cursor(rows, limit))
+        return self._as_schema(items, self._paginator.next_cursor(rows, limit))
 
     def _ranked(
         self, rows: Sequence[AnyRow], rank: int = 1, first_position: int = 1
@@ -142,12 +143,12 @@ class StandingsReader:
         for index, row in enumerate(rows):
             if index and row.result != rows[index - 1].result:
                 rank = first_position + index
-            yield self._item(rank, row)
+            yield self._as_row(rank, row)
 
-    def _item(self, rank: int, row: AnyRow) -> WinningsRow | RaceRow:
+    def _as_row(self, rank: int, row: AnyRow) -> WinningsRow | RaceRow:
         return _race_row(rank, row) if self.board.kind == "race" else _winnings_row(rank, row)
 
-    def _document(self, items: list[WinningsRow | RaceRow], next_cursor: str | None) -> Standings:
+    def _as_schema(self, items: list[WinningsRow | RaceRow], next_cursor: str | None) -> Standings:
         return Standings(
             items=items,
             next_cursor=next_cursor,
@@ -164,7 +165,7 @@ def open_standings(
     at: date | datetime | None = None,
     cursor: str | None = None,
 ) -> StandingsReader:
-    """All that is then read on this fresh connection is as of one moment."""
+    """Starts a snapshot, so that all later reads agree. The connection must be unused."""
     begin_snapshot(connection)
     board = find_board(connection, project, slug)
     if board.reset and cursor and not at:
@@ -195,12 +196,12 @@ def get_standings(
 
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
-    """Keeps whoever pages across midnight in the period where they began."""
+    """The cursor's period, so that paging across midnight stays in the period where it began."""
     _, microseconds, job_key = parse_cursor(cursor, len(_ORDER))
     stored = select(standings.c.period).filter_by(board_key=board.key)
     if key := connection.scalar(stored.where(standings.c.job_key == literal(job_key, BigInteger))):
         return day_of_key(key)
-    # The cursor's entry has lost its place since, so go by when it was received.
+    # The cursor's entry is no longer ranked, so use the time at which it was received.
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
 
 

@@ -1,68 +1,115 @@
-"""Write the standings, and keep a board's version, counts and frozen places in step."""
+"""Write the standings, and update the board's version, player counts and frozen standings."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
-from camelcards.boards.races.freezing import add_frozen_standings
+from camelcards.boards.races.freezing import frozen_standings_of
+from camelcards.boards.races.rules import CountedClaim, standing_of
 from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, StandingRow
 from camelcards.schemas.names import searchable
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, entries, periods, standings
+from camelcards.storage.tables import boards, claims, entries, jobs, periods, standings
 
-_MOVING = ("result", "reached_at_microseconds", "wrong")
-_MOVE = update(standings).filter_by(job_key=bindparam("racer"), part=RACE_PART)
+_CHANGED_BY_A_CLAIM = ("result", "reached_at_microseconds", "wrong")
+_UPDATE_RACER = update(standings).filter_by(job_key=bindparam("racer"), part=RACE_PART)
+_RACERS = (
+    select(jobs.c.key, jobs.c.created_at, standings.c.player, standings.c.search_name)
+    .join_from(entries, jobs)
+    .join(standings, (standings.c.job_key == entries.c.job_key) & (standings.c.part == RACE_PART))
+)
 
 
 def replace_standings(
     connection: Connection,
     locked_board: BoardRow,
     player: str,
-    places: Sequence[StandingRow],
+    rows: Sequence[StandingRow],
     period: int | None = None,
 ) -> None:
-    """In one period, or in all. A racer's claims must be stored first."""
+    """Replace a player's rows in one period, or in all. Store a racer's claims first."""
     owner = {"board_key": locked_board.key, "player": player}
-    theirs = delete(standings).filter_by(**owner).returning(standings.c.period)
+    old_rows = delete(standings).filter_by(**owner).returning(standings.c.period)
     if period is not None:
-        theirs = theirs.filter_by(period=period)
-    before, after = set(connection.scalars(theirs)), {place.period for place in places}
+        old_rows = old_rows.filter_by(period=period)
+    before, after = set(connection.scalars(old_rows)), {row.period for row in rows}
     change = bool(after) - bool(before)
     if locked_board.reset:
         for each in before ^ after:
-            _count_in_period(connection, locked_board, each, 1 if each in after else -1)
+            _add_to_player_count(connection, locked_board, each, 1 if each in after else -1)
         if connection.scalar(select(select(standings).filter_by(**owner).exists())):
             change = 0
-    if places:
+    if rows:
         named = owner | {"search_name": searchable(player)}
-        connection.execute(insert(standings), [place._asdict() | named for place in places])
-        add_frozen_standings(connection, locked_board, entries.c.job_key == places[0].job_key)
+        connection.execute(insert(standings), [row._asdict() | named for row in rows])
+        _add_frozen_standings(connection, locked_board, entries.c.job_key == rows[0].job_key)
     counts = {"player_count": boards.c.player_count + change, "version": boards.c.version + 1}
     connection.execute(update(boards).filter_by(key=locked_board.key).values(counts))
 
 
 def update_race_standings(
-    connection: Connection, locked_board: BoardRow, places: Collection[StandingRow]
+    connection: Connection, locked_board: BoardRow, rows: Collection[StandingRow]
 ) -> None:
-    """Any number of racers, in a few statements. Their claims must be stored first."""
+    """Update any number of racers with a fixed number of statements. Store their claims first."""
     changes = [
-        {"racer": place.job_key, **{name: getattr(place, name) for name in _MOVING}}
-        for place in places
+        {"racer": row.job_key, **{name: getattr(row, name) for name in _CHANGED_BY_A_CLAIM}}
+        for row in rows
     ]
-    connection.execute(_MOVE, changes)
+    connection.execute(_UPDATE_RACER, changes)
     if locked_board.freezes_at:
-        racers = [place.job_key for place in places]
-        theirs = delete(standings).where(standings.c.job_key.in_(racers))
-        connection.execute(theirs.filter_by(part=FROZEN_PART))
-        add_frozen_standings(connection, locked_board, entries.c.job_key.in_(racers))
-    moved = update(boards).filter_by(key=locked_board.key)
-    connection.execute(moved.values(version=boards.c.version + 1))
+        racers = [row.job_key for row in rows]
+        old_rows = delete(standings).where(standings.c.job_key.in_(racers))
+        connection.execute(old_rows.filter_by(part=FROZEN_PART))
+        _add_frozen_standings(connection, locked_board, entries.c.job_key.in_(racers))
+    board = update(boards).filter_by(key=locked_board.key)
+    connection.execute(board.values(version=boards.c.version + 1))
 
 
-def _count_in_period(
+def recompute_race_standings(connection: Connection, locked_board: BoardRow) -> None:
+    """Call it after a change to the opening time, the penalty or the time of the freeze."""
+    in_the_race = entries.c.board_key == locked_board.key
+    issued_at = locked_board.created_at  # Any time will do, since `result` does not depend on it.
+    changes = [
+        {"racer": key, "result": standing_of(locked_board, key, issued_at, counted).result}
+        for key, counted in claims_by_job_key(connection, in_the_race).items()
+    ]
+    if changes:
+        connection.execute(_UPDATE_RACER, changes)
+    connection.execute(delete(standings).where(frozen_standings_of(locked_board)))
+    _add_frozen_standings(connection, locked_board, in_the_race)
+
+
+def claims_by_job_key(
+    connection: Connection, condition: ColumnElement[bool]
+) -> defaultdict[int, list[CountedClaim]]:
+    query = select(claims.c.job_key, *(claims.c[name] for name in CountedClaim._fields))
+    counted = defaultdict(list)
+    for job_key, *claim in connection.execute(query.join(entries).where(condition)):
+        counted[job_key].append(CountedClaim(*claim))
+    return counted
+
+
+def _add_frozen_standings(
+    connection: Connection, locked_board: BoardRow, condition: ColumnElement[bool]
+) -> None:
+    if (moment := locked_board.freezes_at) is None:
+        return
+    counted = claims_by_job_key(connection, condition & (claims.c.received_at < moment))
+    racers = connection.execute(_RACERS.where(condition, jobs.c.created_at < moment))
+    rows = [
+        standing_of(locked_board, key, issued_at, counted[key])._replace(part=FROZEN_PART)._asdict()
+        | {"board_key": locked_board.key, "player": player, "search_name": search_name}
+        for key, issued_at, player, search_name in racers
+    ]
+    if rows:
+        connection.execute(insert(standings), rows)
+
+
+def _add_to_player_count(
     connection: Connection, locked_board: BoardRow, period: int, change: int
 ) -> None:
-    which = {"board_key": locked_board.key, "period": period}
-    count = update(periods).filter_by(**which).values(player_count=periods.c.player_count + change)
+    key = {"board_key": locked_board.key, "period": period}
+    count = update(periods).filter_by(**key).values(player_count=periods.c.player_count + change)
     if not connection.execute(count).rowcount:
-        connection.execute(insert(periods).values(**which, player_count=change))
+        connection.execute(insert(periods).values(**key, player_count=change))

@@ -1,4 +1,4 @@
-"""The rule of a winnings board: players send inputs, and rank by one entry's total."""
+"""The rules of a winnings board: players send inputs, and rank by one entry's total."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -19,51 +19,55 @@ _SCORED = (
     .join_from(entries, jobs)
     .where(jobs.c.part1.is_not(None))
 )
-_PLACES = select(*(standings.c[name] for name in StandingRow._fields))
+_STANDINGS = select(*(standings.c[name] for name in StandingRow._fields))
 
 
-def kept(candidates: Sequence[StandingRow], keep: Keep) -> list[StandingRow]:
-    """One player's place in each period and part. Of equal totals, the first received counts."""
-    places: dict[tuple[int, int], StandingRow] = {}
-    for place in sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key)):
-        earlier = places.get((place.period, place.part))
-        if earlier is None or keep == "latest" or place.result < earlier.result:
-            places[place.period, place.part] = place
-    return list(places.values())
+def _rows_to_keep(candidates: Sequence[StandingRow], keep: Keep) -> list[StandingRow]:
+    """Choose a player's row for each period and part. Of equal totals, the earliest wins."""
+    kept: dict[tuple[int, int], StandingRow] = {}
+    for row in sorted(candidates, key=lambda each: (each.reached_at_microseconds, each.job_key)):
+        earlier = kept.get((row.period, row.part))
+        if earlier is None or keep == "latest" or row.result < earlier.result:
+            kept[row.period, row.part] = row
+    return list(kept.values())
 
 
 def add_to_standings(connection: Connection, finished: Sequence[JobRow]) -> None:
-    """A new entry need only be weighed against the player's place, however many they have."""
+    """Compares each new entry with the player's current rows only, not with all their entries."""
     entered = {job.key: job.board for job in finished if job.board and not job.restricted}
     for board in lock_boards(connection, entered.values()).values():
         # Read under the lock, since a player may have been removed meanwhile.
-        here = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
-        for player, *entry in connection.execute(here).all():
-            new = _places(board, *entry)
-            theirs = _PLACES.filter_by(board_key=board.key, player=player, period=new[0].period)
-            before = list(map(StandingRow._make, connection.execute(theirs)))
-            after = kept([*before, *new], board.keep)
+        on_board = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
+        for player, *entry in connection.execute(on_board).all():
+            new = _rows_of_entry(board, *entry)
+            of_player = _STANDINGS.filter_by(
+                board_key=board.key, player=player, period=new[0].period
+            )
+            before = list(map(StandingRow._make, connection.execute(of_player)))
+            after = _rows_to_keep([*before, *new], board.keep)
             if set(after) != set(before):
                 replace_standings(connection, board, player, after, new[0].period)
 
 
 def recount(connection: Connection, locked_board: BoardRow, player: str, without: int) -> None:
-    theirs = _SCORED.where(
+    of_player = _SCORED.where(
         entries.c.board_key == locked_board.key, entries.c.player == player, jobs.c.key != without
     )
-    # An entry that holds a place stays in its period, even if the zone's rules have changed since.
-    placed = select(standings.c.job_key, standings.c.period)
-    placed = placed.filter_by(board_key=locked_board.key, player=player)
-    periods: dict[int, int] = dict(connection.execute(placed).all())
+    # A ranked entry keeps its period, even if the time zone's rules have changed since.
+    ranked = select(standings.c.job_key, standings.c.period)
+    ranked = ranked.filter_by(board_key=locked_board.key, player=player)
+    periods: dict[int, int] = dict(connection.execute(ranked).all())
     candidates = [
-        place._replace(period=periods.get(place.job_key, place.period))
-        for _, *entry in connection.execute(theirs)
-        for place in _places(locked_board, *entry)
+        row._replace(period=periods.get(row.job_key, row.period))
+        for _, *entry in connection.execute(of_player)
+        for row in _rows_of_entry(locked_board, *entry)
     ]
-    replace_standings(connection, locked_board, player, kept(candidates, locked_board.keep))
+    replace_standings(
+        connection, locked_board, player, _rows_to_keep(candidates, locked_board.keep)
+    )
 
 
-def _places(
+def _rows_of_entry(
     board: BoardRow, job_key: int, received_at: datetime, *totals: int
 ) -> list[StandingRow]:
     reached_at, period = to_microseconds(received_at), period_key(first_day(board, received_at))

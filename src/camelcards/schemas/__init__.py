@@ -1,1 +1,1 @@
-"""The documents of the HTTP API. The service builds them and the client reads them."""
+"""The request and response models of the HTTP API, shared by the service and the client."""

@@ -1,4 +1,4 @@
-"""What has happened in a project."""
+"""Events, and the feed that lists them."""
 
 from datetime import datetime
 from typing import Any, Literal

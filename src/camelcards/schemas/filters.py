@@ -1,4 +1,4 @@
-"""Which jobs to list, count, export or delete. `jobs/matching.py` turns this into SQL."""
+"""Which jobs to list, count, export or delete. `jobs/filters.py` turns this into SQL."""
 
 import re
 from datetime import datetime
@@ -13,12 +13,12 @@ from camelcards.schemas.names import Name, Player, Slug
 
 ExportTable = Literal["jobs", "hands"]
 
-# What becomes of the plus in +01:00 when it is typed into an address.
+# In a query string, the unescaped plus of +01:00 arrives as a space.
 _SPACE_BEFORE_A_ZONE = re.compile(r" (?=\d\d:\d\d$)")
 
 
 def _as_time(given: object) -> datetime:
-    """Stricter than pydantic, to which "2026" is a time: that many seconds into 1970."""
+    """Stricter than pydantic, which would read "2026" as seconds since 1970."""
     try:
         time = datetime.fromisoformat(_SPACE_BEFORE_A_ZONE.sub("+", str(given)))
     except ValueError:
@@ -60,12 +60,12 @@ class Filters(BaseModel):
     created_before: _Time | None = None
 
     def as_parameters(self) -> dict[str, str]:
-        """As they are written in an address. With no filter, there are none."""
+        """The filters as query parameters."""
         plain = self.model_dump(mode="json", exclude_none=True, exclude={"metadata"})
         return plain | as_parameters(self.metadata)
 
     def as_of(self, time: datetime) -> "Filters":
-        """Without the jobs that arrive from then on."""
+        """The same filters, limited to jobs created before `time`."""
         return self.model_copy(update={"created_before": min(time, self.created_before or time)})
 
 

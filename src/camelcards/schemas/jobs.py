@@ -15,7 +15,7 @@ MAX_WAIT_SECONDS = 60
 Status = Literal["queued", "running", "succeeded", "failed"]
 HandOrder = Literal["line", "-line", "part1", "-part1", "part2", "-part2"]
 Part = Annotated[int, Field(ge=1, le=2)]
-# A wrong answer may have overflowed, to a negative number even.
+# Any 64-bit integer, since a wrong answer may have overflowed to a negative number.
 Answer = Annotated[int, Field(ge=-(2**63), lt=2**63)]
 
 UNFINISHED: tuple[Status, ...] = ("queued", "running")

@@ -1,4 +1,4 @@
-"""Pairs of text that a caller attaches to jobs, to find them by."""
+"""Metadata: key-value pairs that a caller attaches to jobs, and can filter by."""
 
 from collections.abc import Iterable, Mapping
 from typing import Annotated
@@ -10,11 +10,11 @@ from camelcards.schemas.names import without_control_characters
 MAX_PAIRS = 16
 _PREFIX = "metadata."
 
-_PLAIN = AfterValidator(without_control_characters)
+_NO_CONTROL_CHARACTERS = AfterValidator(without_control_characters)
 Metadata = Annotated[
     dict[
-        Annotated[str, StringConstraints(min_length=1, max_length=64), _PLAIN],
-        Annotated[str, StringConstraints(max_length=512), _PLAIN],
+        Annotated[str, StringConstraints(min_length=1, max_length=64), _NO_CONTROL_CHARACTERS],
+        Annotated[str, StringConstraints(max_length=512), _NO_CONTROL_CHARACTERS],
     ],
     Field(max_length=MAX_PAIRS),
 ]

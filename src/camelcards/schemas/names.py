@@ -1,4 +1,4 @@
-"""What users may call things."""
+"""Validate and normalize job names, player names and slugs."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from pydantic import AfterValidator, StringConstraints, WithJsonSchema
 MAX_NAME_LENGTH = 255
 SLUG = "[a-z0-9-]{1,64}"
 _MAX_PLAYER_LENGTH = 100
-# With those of no width, which come along when a name is copied.
+# Includes zero-width spaces, which often come with a pasted name.
 _SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
 # For searching: characters that Unicode normalization does not decompose.
 _TO_PLAIN = str.maketrans(
@@ -27,7 +27,7 @@ def without_control_characters(text: str) -> str:
 
 
 def strip_control_characters(file_name: str) -> str:
-    """Nobody can see a direction mark in a file's name, so refusing the file would not help."""
+    """For file names: users cannot see such a character, so an error would not help them."""
     return UNSAFE_CHARACTER.sub("", file_name)
 
 
@@ -60,7 +60,7 @@ Slug = Annotated[
 
 
 def searchable(text: str) -> str:
-    """Without case, accents, curly quotes or doubled spaces."""
-    apart = unicodedata.normalize("NFKD", text.replace("\xb4", "'")).casefold()
-    bare = "".join(each for each in apart if not unicodedata.combining(each))
+    """Normalize text for searching: no case, accents, curly quotes or doubled spaces."""
+    decomposed = unicodedata.normalize("NFKD", text.replace("\xb4", "'")).casefold()
+    bare = "".join(each for each in decomposed if not unicodedata.combining(each))
     return " ".join(bare.translate(_TO_PLAIN).split())

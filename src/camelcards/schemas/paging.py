@@ -1,4 +1,4 @@
-"""A list comes a page at a time."""
+"""One page of a list, with the cursor of the next."""
 
 from typing import Generic, TypeVar
 

@@ -1,1 +1,5 @@
-"""Races: each player is issued an input, and claims its answers. The rules are in `rules.py`."""
+"""Races: each player is issued an input, and claims its two answers.
+
+Add a rule of a race in `rules.py`, which needs no database. `judging.py` applies the rules to
+incoming claims and stores the results.
+"""

@@ -1,4 +1,4 @@
-"""The claims that a race has judged: list them, time their stars, and pardon one."""
+"""A race's stored claims: list them, find when stars were won, and pardon one."""
 
 from datetime import datetime
 from typing import Any
@@ -10,8 +10,8 @@ from camelcards.boards.boards import lock_board, require_kind
 from camelcards.boards.races.freezing import is_frozen_for
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import find_race
-from camelcards.boards.races.rules import claims_by_job_key, standing_of
-from camelcards.boards.standings_updates import update_race_standings
+from camelcards.boards.races.rules import standing_of
+from camelcards.boards.standings_updates import claims_by_job_key, update_race_standings
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.runtime import Transaction
@@ -35,7 +35,7 @@ def is_pending(row: ClaimRow) -> bool:
 
 
 def pending_hints(rows: list[ClaimRow]) -> list[WrongAnswer]:
-    """Of rows that come newest first, the oldest first."""
+    """The wrong answers that have no hint yet, oldest first. `rows` are newest first."""
     return [
         WrongAnswer(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)
     ]
@@ -49,7 +49,7 @@ def list_claims(
     limit: int,
     cursor: str | None,
 ) -> tuple[Page[JudgedClaim], list[WrongAnswer]]:
-    """A page, and those of its claims whose mistakes are not known yet."""
+    """A page of claims, and the wrong answers on it that have no hint yet."""
     board = find_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key)
     if player:
@@ -58,7 +58,7 @@ def list_claims(
         query = query.where(claims.c.received_at < board.freezes_at)
     paginator = Paginator(query.order_by(None), [claims.c.key], descending=True)
     rows = list(paginator.rows(connection, limit + 1, cursor))
-    # A wrong number goes too: it may be a near miss, or the answer to something else.
+    # Wrong answers are hidden too, since one may be a near miss or another player's answer.
     withheld = {} if project.may_manage else {"answer": None}
     page = Page[JudgedClaim](
         items=[JudgedClaim(**claim_fields(row) | withheld) for row in rows[:limit]],
@@ -81,7 +81,7 @@ def star_times(
 
 
 def pardon(transaction: Transaction, project: Project, slug: str, claim_id: UUID) -> JudgedClaim:
-    """The claim stays in the list, but costs no time and no try."""
+    """The claim stays in the list, but no longer adds a penalty or counts towards `max_wrong`."""
     connection = transaction.connection
     board = lock_board(connection, project, slug)
     require_kind(board, "race")
@@ -92,7 +92,9 @@ def pardon(transaction: Transaction, project: Project, slug: str, claim_id: UUID
     if claim.correct:
         raise Conflict("claim_not_wrong", "Only a wrong claim can be pardoned.")
     connection.execute(update(claims).filter_by(key=claim.key).values(pardoned=True))
-    judged = claims_by_job_key(connection, claims.c.job_key == claim.job_key)[claim.job_key]
+    counted = claims_by_job_key(connection, claims.c.job_key == claim.job_key)[claim.job_key]
     issued_at = connection.scalars(select(jobs.c.created_at).filter_by(key=claim.job_key)).one()
-    update_race_standings(connection, board, [standing_of(board, claim.job_key, issued_at, judged)])
+    update_race_standings(
+        connection, board, [standing_of(board, claim.job_key, issued_at, counted)]
+    )
     return JudgedClaim(**claim_fields(claim) | {"pardoned": True})

@@ -1,4 +1,4 @@
-"""Read names as a teacher has them: typed, or copied from a spreadsheet or a register."""
+"""Parse a list of players' names, typed or pasted from a spreadsheet."""
 
 import csv
 import re
@@ -12,19 +12,19 @@ from camelcards.schemas.players import MAX_NEW_PLAYERS
 
 _MAX_LINES = 10_000
 _MAX_LINE_LENGTH = 10_000
-_MOST_TITLE_ROWS = 8
-# With a code fence, and the line by which Excel names its delimiter.
+_MAX_TITLE_ROWS = 8
+# Also matches a code fence, and the `sep=` line with which Excel declares its delimiter.
 _BLANK = re.compile(r"\s*|```\w*|sep=.")
 _NAME_HEADING = re.compile(
     r"((full|first|last|given|family|fore|sur|student|pupil|player|team)'?s?[ _]?)?names?:?"
     r"|(student|pupil|player|team)s?:?",
     re.IGNORECASE,
 )
-# A spreadsheet quotes a cell that has a line break. Any other quotation mark is left to its line.
+# One row. It spans lines only inside a quoted cell, as a spreadsheet writes a line break.
 _ROW = re.compile(r'(?:(?<![^\n\t;,])"(?:[^"]|"")*+"(?=[\n\t;,])|.)*+\n')
 _BULLET = re.compile(r"(\d{1,4}[.)]|[-*\u2022])\s+")
 # A row's number, a date of birth or an email address.
-_NO_NAME = re.compile(r"[\d\W]+|\S+@\S+")
+_NOT_A_NAME = re.compile(r"[\d\W]+|\S+@\S+")
 
 
 class ClassList(NamedTuple):
@@ -35,15 +35,15 @@ class ClassList(NamedTuple):
 
 
 def read_class_list(text: str, entered: Iterable[str] = ()) -> ClassList:
-    """`entered` are in the race already. Raises `BadRequest`, naming the line."""
+    """`entered` are the names already in the race. Raises `BadRequest`, naming the line."""
     found, seen = ClassList([], []), set(map(normalized_name, entered))
     for number, name in _names(text.removeprefix("\ufeff")):
         if not normalized_name(name):
             continue
         try:
             player = as_player(name)
-        except ValueError as fault:
-            raise BadRequest(f"Line {number} of the list: a name {fault}.") from None
+        except ValueError as error:
+            raise BadRequest(f"Line {number} of the list: a name {error}.") from None
         (found.repeats if normalized_name(player) in seen else found.names).append(player)
         seen.add(normalized_name(player))
         if len(found.names) > MAX_NEW_PLAYERS:
@@ -55,18 +55,18 @@ def _names(text: str) -> Iterator[tuple[int, str]]:
     lines = list(_lines(text))
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for _, line in lines))
     rows = [(number, _cells(number, line, delimiter)) for number, line in lines]
-    below, columns = _heading(rows)
+    first_row, columns = _heading(rows)
     if columns:
-        for number, cells in rows[below:]:
+        for number, cells in rows[first_row:]:
             yield number, " ".join(filter(None, (cells[i] for i in columns if i < len(cells))))
     elif len(rows) == 1 and len(list(filter(None, rows[0][1]))) > 2:
         yield from ((rows[0][0], cell) for cell in rows[0][1])
     else:
         # "Lovelace, Ada" is one name, and so are the cells of a row.
-        glue = ", " if delimiter == "," else " "
-        for number, cells in rows[below:]:
-            named = [cell for cell in cells if cell and not _NO_NAME.fullmatch(cell)]
-            yield number, glue.join(named or filter(None, cells))
+        separator = ", " if delimiter == "," else " "
+        for number, cells in rows[first_row:]:
+            named = [cell for cell in cells if cell and not _NOT_A_NAME.fullmatch(cell)]
+            yield number, separator.join(named or filter(None, cells))
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -80,8 +80,8 @@ def _lines(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _heading(rows: list[tuple[int, list[str]]]) -> tuple[int, list[int]]:
-    """How many rows come before the names, and if there is a choice, which columns hold them."""
-    for count, (_, cells) in enumerate(rows[:_MOST_TITLE_ROWS], 1):
+    """The number of rows above the names, and the name columns if there are several columns."""
+    for count, (_, cells) in enumerate(rows[:_MAX_TITLE_ROWS], 1):
         columns = [index for index, cell in enumerate(cells) if _NAME_HEADING.fullmatch(cell)]
         names = [index for index in columns if "name" in cells[index].lower()]
         full_names = [index for index in names if "full" in cells[index].lower()]
@@ -95,6 +95,6 @@ def _cells(number: int, line: str, delimiter: str) -> list[str]:
     if len(line) > _MAX_LINE_LENGTH:
         raise BadRequest(f"Line {number} of the list is too long. Put each name on its own line.")
     bullet = _BULLET.match(line)
-    # A row at a time, so that a stray quotation mark cannot swallow the names below it.
+    # A row at a time, so that a stray quotation mark cannot swallow the names first_row it.
     [cells] = csv.reader([line[bullet.end() :] if bullet else line], delimiter=delimiter)
     return [" ".join(cell.split()) for cell in cells]

@@ -1,4 +1,4 @@
-"""The organiser's buttons, as changes to a race's settings. A second press does nothing more."""
+"""The organiser's buttons, as changes to a race's settings. A double click acts only once."""
 
 from datetime import datetime, timedelta
 
@@ -12,7 +12,7 @@ from camelcards.schemas.boards import BoardChanges
 from camelcards.storage.rows import BoardRow
 
 _EXTENSION = timedelta(minutes=5)
-_SWITCHES = {
+_SETTINGS_OF_ACTION = {
     "thaw": {"freezes_at": None},
     "open-joining": {"joining": True},
     "close-joining": {"joining": False},
@@ -24,23 +24,23 @@ _SWITCHES = {
 
 
 def apply_action(
-    transaction: Transaction, project: Project, slug: str, button: str, close: str
+    transaction: Transaction, project: Project, slug: str, action: str, shown_close: str
 ) -> None:
-    """`close` is the closing time that the page showed, which tells a double click from two."""
+    """`shown_close` is the closing time on the page. If it is stale, "extend" was a repeat."""
     board = lock_board(transaction.connection, project, slug)
     require_kind(board, "race")
-    changes = _SWITCHES.get(button) or _new_times(board, button, close)
+    changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close)
     change_board(transaction, project, slug, BoardChanges.model_validate(changes))
 
 
-def _new_times(board: BoardRow, button: str, close: str) -> dict[str, datetime]:
+def _new_times(board: BoardRow, action: str, shown_close: str) -> dict[str, datetime]:
     moment = now()
     phase = phase_of(board, moment)
-    match button:
+    match action:
         case "start" if phase.window == "waiting" and board.opens_at:
             times = {n: getattr(board, n) for n in ("opens_at", "closes_at", "freezes_at")}
             return {name: at - (board.opens_at - moment) for name, at in times.items() if at}
-        case "extend" if board.closes_at and close == board.closes_at.isoformat():
+        case "extend" if board.closes_at and shown_close == board.closes_at.isoformat():
             return {"closes_at": max(board.closes_at, moment) + _EXTENSION}
         case "close" if phase.window == "open":
             return {"closes_at": moment}

@@ -1,4 +1,4 @@
-"""The mistakes behind wrong claims. They are worked out after the verdict, and stored."""
+"""Hints: the mistakes that explain a wrong claim. They are found after the verdict, and stored."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ EXPLANATIONS = TypeAdapter(list[Explanation])
 
 
 class WrongAnswer(NamedTuple):
-    """A wrong number for one racer's input. However often it is claimed, it has one diagnosis."""
+    """A wrong answer to one racer's input. All claims of it share one hint."""
 
     job_key: int
     part: int
@@ -21,12 +21,12 @@ class WrongAnswer(NamedTuple):
 
 
 def stored_hint_or_input(runtime: Runtime, wrong_answer: WrongAnswer) -> list[Explanation] | bytes:
-    """What is known already, or else the input to work it out from."""
-    alike = select(claims.c.explanations).filter_by(**wrong_answer._asdict())
+    """The stored hint if there is one, or else the input from which to compute it."""
+    query = select(claims.c.explanations).filter_by(**wrong_answer._asdict())
     with runtime.database.reading() as connection:
-        known = list(connection.scalars(alike))
-        if known and None not in known:
-            return EXPLANATIONS.validate_python(known[0])
+        hints = list(connection.scalars(query))
+        if hints and None not in hints:
+            return EXPLANATIONS.validate_python(hints[0])
         content = connection.scalar(
             select(inputs.c.content).filter_by(job_key=wrong_answer.job_key)
         )

@@ -1,4 +1,4 @@
-"""What an organiser wants to know during a race: who needs help, and with what."""
+"""A race as its organiser sees it: each player's progress, and the common mistakes."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,8 +23,8 @@ State = Literal["stuck", "not_started", "working", "finished"]
 
 _STUCK_AFTER_WRONG_CLAIMS = 3
 _STUCK_AFTER = timedelta(minutes=20)
-_MOST_MISTAKES = 5
-_MOST_RECENT_CLAIMS = 6
+_MAX_MISTAKES = 5
+_MAX_RECENT_CLAIMS = 6
 _MIX_UPS = {
     "other_part": "Their number is the answer to the other part.",
     "other_player": "Their number is the answer to another player's input.",
@@ -32,7 +32,7 @@ _MIX_UPS = {
 
 
 class ClaimSummary(NamedTuple):
-    """`mistakes` are in words, and about the player: "Their ranks start at 0"."""
+    """`mistakes` are sentences about the player, such as "Their ranks start at 0"."""
 
     claim: ClaimRow
     mistakes: list[str]
@@ -69,7 +69,7 @@ class Overview(NamedTuple):
 def get_overview(
     connection: Connection, project: Project, slug: str, player: str | None = None
 ) -> Overview:
-    """Of the whole race, or of one player in it."""
+    """The overview of the whole race, or of one player in it."""
     board = find_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key)
     if player is None:
@@ -89,7 +89,7 @@ def get_overview(
         phase_of(board, moment),
         sorted(players, key=lambda each: searchable(each.player)),
         _common_mistakes(players),
-        [each for each in summaries if not each.claim.correct][:_MOST_RECENT_CLAIMS],
+        [each for each in summaries if not each.claim.correct][:_MAX_RECENT_CLAIMS],
         pending_hints(rows),
     )
 
@@ -114,9 +114,8 @@ def _player_progress(
         state = "not_started"
     elif unsolved:
         since = max(began, board.opens_at or began, *stars.values())
-        if stuck_reason := _stuck_reason(
-            board, unsolved, min(moment, board.closes_at or moment) - since
-        ):
+        until = min(moment, board.closes_at or moment)
+        if stuck_reason := _stuck_reason(board, unsolved, until - since):
             state = "stuck"
     latest = next((each for each in summaries if each.claim.part in unsolved), None)
     mistake = " ".join(latest.mistakes) if latest else None
@@ -140,12 +139,12 @@ def _stuck_reason(
 
 def _common_mistakes(players: Sequence[PlayerProgress]) -> list[CommonMistake]:
     """A player counts once for a mistake, however often they make it."""
-    ever = Counter(
+    player_counts = Counter(
         mistake
         for each in players
         for mistake in dict.fromkeys(mistake for claim in each.claims for mistake in claim.mistakes)
     )
     return [
         CommonMistake(mistake, count, sum(mistake in (each.mistake or "") for each in players))
-        for mistake, count in ever.most_common(_MOST_MISTAKES)
+        for mistake, count in player_counts.most_common(_MAX_MISTAKES)
     ]

@@ -10,7 +10,7 @@ from camelcards.boards.boards import get_board
 from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, pending_hints
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import Racer, TokenOwner
-from camelcards.boards.races.rules import CountedClaim, progress_of
+from camelcards.boards.races.rules import CountedClaim, progress_of, wrong_left
 from camelcards.boards.standings import StandingsReader
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
@@ -18,35 +18,37 @@ from camelcards.schemas.players import REMARKS, MixUp, OwnClaim, PartProgress, P
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims
 
-_THEIRS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys", expanding=True)))
+_CLAIMS_OF_RACERS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys", expanding=True)))
 
 
 def get_plays(
     runtime: Runtime, owners: Sequence[TokenOwner]
 ) -> list[tuple[Play, list[WrongAnswer]]]:
-    """Each with the claims whose hints are still to come. A hall asks all at once."""
+    """Each view, with its pending hints. Batched, because hundreds of players poll together."""
     job_keys = [each.racer.job_key for each in owners]
-    documents, rows_of = {}, defaultdict(list)
+    boards, rows_of = {}, defaultdict(list)
     ranks: dict[int, int] = {}
     with runtime.database.reading() as connection:
         for board in {each.board for each in owners}:
-            as_a_stranger = Project(board.project_key, may_manage=False)
-            documents[board] = get_board(connection, as_a_stranger, board.slug)
-            ranks |= StandingsReader(connection, as_a_stranger, board).ranks_of(job_keys)
-        for row in connection.execute(_THEIRS, {"job_keys": job_keys}):
+            reader = Project(board.project_key, may_manage=False)
+            boards[board] = get_board(connection, reader, board.slug)
+            ranks |= StandingsReader(connection, reader, board).ranks_of(job_keys)
+        for row in connection.execute(_CLAIMS_OF_RACERS, {"job_keys": job_keys}):
             rows_of[row.job_key].append(row)
 
     def play(racer: Racer, board: BoardRow) -> tuple[Play, list[WrongAnswer]]:
         rows = rows_of[racer.job_key]
-        stars, wrong = progress_of(map(CountedClaim.of, rows))
+        progress = progress_of(map(CountedClaim.of, rows))
         parts = [
-            PartProgress(part=part, star=part in stars, wrong_left=max(board.max_wrong - count, 0))
-            for part, count in wrong.items()
+            PartProgress(
+                part=part, star=part in progress.stars, wrong_left=wrong_left(board, progress, part)
+            )
+            for part in (1, 2)
         ]
         return Play(
-            board=documents[board],
+            board=boards[board],
             player=racer.player,
-            stars=len(stars),
+            stars=len(progress.stars),
             claims=[_own_claim(board, row) for row in rows],
             parts=parts,
             rank=ranks.get(racer.job_key),
@@ -56,7 +58,7 @@ def get_plays(
 
 
 def remark_on(board: BoardRow, mix_up: MixUp | None) -> str | None:
-    """That a number belongs to the other part is a hint, and given only with hints on."""
+    """Saying that a number answers the other part is a hint, so it needs `hints` to be on."""
     return REMARKS[mix_up] if mix_up and (board.hints or mix_up != "other_part") else None
 
 

@@ -1,4 +1,4 @@
-"""A race's roster: who is in it, and the token that lets each of them play."""
+"""A race's roster: its players, their names, and the token that lets each of them play."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, require_kind
-from camelcards.boards.races.rules import claims_by_job_key, standing_of
+from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
-from camelcards.boards.standings_updates import replace_standings
+from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
 from camelcards.clock import now
 from camelcards.errors import Conflict, DatabaseUnavailable
 from camelcards.projects import Project
@@ -31,8 +31,6 @@ class Racer(NamedTuple):
 
 
 class TokenOwner(NamedTuple):
-    """Whose a token is."""
-
     racer: Racer
     board: BoardRow
 
@@ -60,7 +58,7 @@ def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
 
 
 def racers_of(connection: Connection, board: BoardRow) -> list[Racer]:
-    """In the order in which they were entered."""
+    """The race's players, in the order in which they were entered."""
     query = _RACERS.where(entries.c.board_key == board.key).order_by(players.c.job_key)
     return list(map(Racer._make, connection.execute(query)))
 
@@ -87,7 +85,7 @@ def find_racer(connection: Connection, project: Project, slug: str, player: str)
 
 
 def token_owners(runtime: Runtime, tokens: Sequence[str]) -> list[TokenOwner | None]:
-    """In any project. Case does not matter, since links are typed."""
+    """Looks in every project. Case is ignored, since players type their links."""
     plausible = [token.lower() for token in tokens if token.isalnum()]
     with runtime.database.reading() as connection:
         rows = connection.execute(_BY_TOKEN, {"tokens": plausible}).all()
@@ -104,20 +102,22 @@ def reset_token(transaction: Transaction, project: Project, slug: str, player: s
 
 
 def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | Exception]:
-    """Those who have theirs for the first time are noted as having started."""
+    """Return the racers' inputs, and set `started_at` for those who have not started yet."""
     with runtime.database.reading() as connection:
         rows = connection.execute(_INPUTS, {"job_keys": [each.job_key for each in racers]})
         content_of = {row.job_key: bytes(row.content) for row in rows}
-    if starters := [each.job_key for each in racers if each.started_at is None]:
-        theirs = update(players).where(players.c.job_key.in_(starters)).filter_by(started_at=None)
-        # On a full disk, the inputs matter more than the note.
+    if first_timers := [each.job_key for each in racers if each.started_at is None]:
+        query = (
+            update(players).where(players.c.job_key.in_(first_timers)).filter_by(started_at=None)
+        )
+        # If the disk is full, hand out the inputs without recording the start.
         with suppress(DatabaseUnavailable):
-            runtime.transact(lambda each: each.connection.execute(theirs.values(started_at=now())))
+            runtime.transact(lambda each: each.connection.execute(query.values(started_at=now())))
     return [content_of.get(each.job_key, NoSuchPlayer()) for each in racers]
 
 
 def normalized_name(name: str) -> str:
-    """The same for names that differ only in case or spacing, which would pass for each other."""
+    """Ignores case and spacing, so that one player's name cannot pass for another's."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
 
@@ -132,7 +132,7 @@ def require_unique_name(name: str, others: Iterable[str]) -> None:
 def rename_player(
     transaction: Transaction, project: Project, slug: str, player: str, new_name: str
 ) -> None:
-    """Their link, input and claims stay."""
+    """Change the name wherever it is stored. The player keeps their link, input and claims."""
     connection = transaction.connection
     job_key = find_racer(connection, project, slug, player).job_key
     # Lock the job before the board, as a worker that finishes it does.
@@ -150,10 +150,10 @@ def rename_player(
     name = slug if job.name == slug else race_job_name(slug, new_name)
     connection.execute(renaming.values(name=name, folded_name=folded(name)))
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
-    judged = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
+    counted = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
     replace_standings(connection, board, player, [])
     replace_standings(
-        connection, board, new_name, [standing_of(board, job_key, job.created_at, judged)]
+        connection, board, new_name, [standing_of(board, job_key, job.created_at, counted)]
     )
     _rename_in_events(connection, project, slug, player, new_name)
 
@@ -161,11 +161,11 @@ def rename_player(
 def _rename_in_events(
     connection: Connection, project: Project, slug: str, player: str, new_name: str
 ) -> None:
-    theirs = select(events.c.key, events.c.data).filter_by(player=player, type="claim.judged")
+    query = select(events.c.key, events.c.data).filter_by(player=player, type="claim.judged")
     changes = [
-        {"event": key, "data": news.model_copy(update={"player": new_name}).model_dump_json()}
-        for key, data in connection.execute(theirs.where(project.owns(events)))
-        if (news := ClaimJudged.model_validate_json(data)).board == slug
+        {"event": key, "data": claim.model_copy(update={"player": new_name}).model_dump_json()}
+        for key, data in connection.execute(query.where(project.owns(events)))
+        if (claim := ClaimJudged.model_validate_json(data)).board == slug
     ]
     if changes:
         event = update(events).where(events.c.key == bindparam("event"))

@@ -1,4 +1,4 @@
-"""Boards and all that belongs to them."""
+"""The tables of boards, entries, claims, standings and players."""
 
 from uuid import uuid4
 
@@ -38,7 +38,7 @@ boards = Table(
     Column("penalty_seconds", Integer),
     Column("hints", Boolean),
     Column("created_at", UtcTime, nullable=False),
-    # Kept with the standings, so that their first page costs the same on a board of any size.
+    # Updated with the standings, so that reading a page never has to count them.
     Column("player_count", Integer, nullable=False),
     project_key(),
     Column("reset", String(16)),
@@ -46,11 +46,11 @@ boards = Table(
     Column("freezes_at", UtcTime),
     Column("joining", Boolean),
     Column("join_code", String(16), index=True, unique=True),
-    # Raised by every change to the board or its standings.
+    # Incremented by every change to the board or its standings.
     Column("version", BigInteger, nullable=False, server_default="0"),
 )
 
-# Of a board that resets. A period is known by its first local date, as the number YYYYMMDD.
+# Player counts of boards that reset. `period` is the first local date, as the number YYYYMMDD.
 periods = Table(
     "periods",
     metadata,
@@ -86,16 +86,16 @@ claims = Table(
     Column("received_at", UtcTime, nullable=False),
     Column("correct", Boolean, nullable=False),
     Column("id", Uuid, nullable=False, default=uuid4, index=True, unique=True),
-    # What explains a wrong answer. Null until that has been worked out.
+    # The ids of the mistakes that explain a wrong answer. Null until the hint is computed.
     Column("mistakes", JSON(none_as_null=True)),
     Column("pardoned", Boolean, nullable=False, server_default=false()),
     Column("explanations", JSON(none_as_null=True)),
-    # What else a wrong answer is the right one to: the other part, or another player's input.
+    # Set if the wrong answer is right for the other part, or for another player's input.
     Column("mix_up", String(16)),
 )
 
-# Worked out from entries and claims. A winnings board has a table for each period and part.
-# A race has part 0, and part -1 for the moment at which it freezes.
+# Derived from entries and claims. A winnings board has a ranking for each period and part.
+# A race uses part 0 for its live standings, and part -1 for its frozen ones.
 standings = Table(
     "standings",
     metadata,
@@ -122,10 +122,10 @@ players = Table(
     "players",
     metadata,
     Column("job_key", Key, ForeignKey(entries.c.job_key, ondelete="CASCADE"), primary_key=True),
-    # Not hashed, since the organiser must be able to print a lost link again. It guards only an
-    # input and its answers, which lie in the same database.
+    # Not hashed, since the organiser must be able to print a lost link again. It protects only an
+    # input and its answers, which are in the same database.
     Column("token", String(32), nullable=False, unique=True),
     Column("joined_by_code", Boolean, nullable=False),
-    # When they first had their input.
+    # When the player first fetched their input.
     Column("started_at", UtcTime),
 )
