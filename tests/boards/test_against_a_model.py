@@ -30,7 +30,7 @@ def page(runtime, slug, part, limit, **position):
 
 
 def read_every_way(runtime, slug, part):
-    """The whole table, once it is shown that pages and centred views agree with it."""
+    """All the standings, after checking that pages and `around` agree with them."""
     whole, paged, cursor = page(runtime, slug, part, 100), [], None
     assert whole.player_count == len(whole.items)
     while not paged or cursor:

@@ -40,7 +40,7 @@ def play_everywhere(runtime, player):
     call(runtime, entries.remove_player, "left", player)
 
 
-def test_an_erased_player_is_in_no_table_and_the_others_are_whole(runtime):
+def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
     call(runtime, boards.create_board, NewBoard(slug="race", kind="race"))
     for slug in ("daily", "left", "gone"):
         call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
@@ -89,7 +89,7 @@ def test_a_racer_whom_the_first_release_removed_is_erased_too(database_url, new_
     runtime = Runtime(Settings(database_url=database_url, broker_url=None))
     with closing(runtime.database):
         erase_player(runtime, DEFAULT_PROJECT, "blue")
-    # What is left only shares the name: it is no input that a race issued.
+    # The remaining job has the same name, but no race issued it.
     assert stack.sql("SELECT hand_count FROM jobs WHERE name = 'race: blue'") == [(5,)]
     assert stack.count("jobs") == before - 1
 

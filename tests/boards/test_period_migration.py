@@ -48,12 +48,17 @@ def test_instants_of_one_date_are_merged_and_names_refolded(database_url, reset,
             add(connection, tables.entries, **entry)
             period = to_microseconds(MIDNIGHT + timedelta(hours=hours))
             add(connection, tables.periods, board_key=1, period=period, player_count=1)
-            place = {"part": 1, "result": result, "reached_at_microseconds": key, "period": period}
-            add(connection, tables.standings, **entry, **place, search_name=player)
+            standing = {
+                "part": 1,
+                "result": result,
+                "reached_at_microseconds": key,
+                "period": period,
+            }
+            add(connection, tables.standings, **entry, **standing, search_name=player)
     migrate(database)
     with database.reading() as connection:
-        places = connection.execute(select(tables.standings.c["job_key", "period"]))
-        assert dict(places.all()) == {kept: 20260601, 3: 20260601}
+        rows = connection.execute(select(tables.standings.c["job_key", "period"]))
+        assert dict(rows.all()) == {kept: 20260601, 3: 20260601}
         assert connection.execute(select(tables.periods)).all() == [(1, 20260601, 2)]
         assert set(connection.scalars(select(tables.jobs.c.folded_name))) == {"b"}
     database.close()

@@ -124,7 +124,7 @@ def test_a_period_can_be_asked_for_and_names_its_export(embedded, slug):
         ("race", "join_code", "BCD-BCD-BCD"),
     ],
 )
-def test_a_setting_that_cannot_hold_is_named(embedded, slug, kind, name, value):
+def test_an_invalid_setting_is_named(embedded, slug, kind, name, value):
     refused = embedded.http.post("/v1/boards", json={"slug": slug, "kind": kind, name: value})
     assert problem(refused, 422, "invalid_request")["detail"].startswith(f"{name}: ")
 

@@ -92,7 +92,7 @@ def test_a_token_opens_nothing_else_and_reaches_no_log_cache_or_referer(keyed, s
     assert link.token not in keyed.api.log
 
 
-def test_joining_needs_an_open_code_and_a_name_unlike_any_other(stack, slug):
+def test_joining_needs_an_open_code_and_a_unique_name(stack, slug):
     client = stack.client
     code = client.create_board(slug, kind="race", joining=True, opens_at=TOMORROW).join_code
     client.add_players(slug, ["Zoë Lee"])
@@ -180,7 +180,7 @@ def test_without_manage_no_number_shows_and_nothing_from_a_frozen_time(keyed, sl
     assert next(keyed.client.claims(slug)).answer == right.part2
 
 
-def test_a_mistake_that_a_restart_interrupted_is_still_worked_out(keyed, slug):
+def test_a_hint_that_a_restart_interrupted_is_still_computed(keyed, slug):
     [player] = race(keyed, slug, hints=True)
     wrong = Solver(1, "ties_as_poker").total(player.input())
     assert player.claim(part=1, answer=wrong).pending

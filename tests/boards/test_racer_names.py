@@ -10,7 +10,7 @@ from camelcards.storage.tables import jobs
 from tests.support.direct import call, count, issue_input, job_ids, run_jobs
 
 
-def test_every_way_in_names_the_job_after_board_and_player(embedded, slug):
+def test_every_way_of_entering_names_the_job_after_board_and_player(embedded, slug):
     board = embedded.client.create_board(slug, kind="race", joining=True)
     embedded.client.race_input(slug, "a")
     embedded.http.post(f"/v1/boards/{slug}/players", json={"players": ["b"]}).raise_for_status()

@@ -38,7 +38,7 @@ def test_the_cap_on_wrong_claims_holds_under_concurrent_requests(stack, slug):
     assert next(stack.client.standings(slug)).wrong == 3
 
 
-def test_a_hint_explains_without_saying_which_way(embedded, slug):
+def test_a_hint_explains_without_saying_too_high_or_too_low(embedded, slug):
     text = start_race(embedded, slug)
     wrong = Solver(2, "joker_ties_as_jack").total(text)
     assert claim(embedded, slug, wrong).json() == {"correct": False, "stars": 0, "wrong_left": 9}
@@ -78,7 +78,7 @@ def test_with_no_worker_guesses_still_meet_the_penalty_and_the_cap(no_worker, sl
     assert (row.stars, row.wrong, row.seconds // 1000) == (1, 3, 1)
 
 
-def test_a_failure_of_ours_costs_a_player_no_claim(no_worker, slug):
+def test_a_failure_of_the_service_costs_a_player_no_claim(no_worker, slug):
     right = naive.totals(start_race(no_worker, slug, max_wrong=1))["part2"]
     no_worker.sql(
         "UPDATE jobs SET status = 'failed', finished_at = created_at, error = :error",

@@ -60,9 +60,9 @@ def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_s
     stack.client.create_board("open", kind="winnings", public=True)
     stack.client.create_board("shut", kind="winnings")
     job = stack.client.enter("open", "a", EXAMPLE, wait=60)
-    with httpx.Client(base_url=stack.url) as stranger:
+    with httpx.Client(base_url=stack.url) as anonymous:
         for path in ("/v1/boards/{}/standings", "/v1/boards/{}/standings.csv", "/boards/{}"):
-            statuses = [stranger.get(path.format(s)).status_code for s in ("open", "shut", "none")]
+            statuses = [anonymous.get(path.format(s)).status_code for s in ("open", "shut", "none")]
             assert statuses == [200, 401, 401]
         for method, path in (
             ("GET", "/v1/boards/open"),
@@ -70,4 +70,4 @@ def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_s
             ("POST", "/v1/boards/open/entries?player=a"),
             ("DELETE", "/v1/boards/open/standings?player=a"),
         ):
-            assert stranger.request(method, path).status_code == 401
+            assert anonymous.request(method, path).status_code == 401

@@ -56,12 +56,12 @@ class Follower:
         return [event.data["queued"] for event in self.news()]
 
 
-def numbered(number):
+def numbered_event(number):
     return [NewEvent(DEFAULT_PROJECT.key, "batch.finished", Counts(queued=number))]
 
 
-def happen(runtime, number):
-    runtime.transact(record, numbered(number))
+def record_event(runtime, number):
+    runtime.transact(record, numbered_event(number))
 
 
 @pytest.fixture
@@ -75,8 +75,8 @@ def on_postgresql(postgres):
 def test_an_event_is_not_skipped_while_its_commit_is_slow(on_postgresql):
     follower = Follower(on_postgresql)
     with ThreadPoolExecutor() as pool, on_postgresql.database.writing() as slow:
-        record(Transaction(slow), numbered(1))
-        later = pool.submit(happen, on_postgresql, 2)
+        record(Transaction(slow), numbered_event(1))
+        later = pool.submit(record_event, on_postgresql, 2)
         eventually(lambda: later.done() or slow.scalar(text(BLOCKED)))
         seen = follower.numbers()
     assert seen + follower.numbers() == Follower(on_postgresql).numbers() == [1, 2]
@@ -90,7 +90,7 @@ def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_pos
         return seen + follower.numbers()
 
     with ThreadPoolExecutor(6) as writing, ThreadPoolExecutor(3) as reading:
-        writers = [writing.submit(happen, on_postgresql, number) for number in range(90)]
+        writers = [writing.submit(record_event, on_postgresql, number) for number in range(90)]
         first, *others = reading.map(follow, range(3))
     assert sorted(first) == list(range(90))
     assert others == [first, first]
@@ -98,10 +98,10 @@ def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_pos
 
 def test_a_cursor_still_works_once_its_own_event_is_erased(runtime):
     follower = Follower(runtime)
-    happen(runtime, 1)
+    record_event(runtime, 1)
     assert follower.numbers() == [1]
     for number in (2, 3, 4):
-        happen(runtime, number)
+        record_event(runtime, number)
     with runtime.database.writing() as connection:
         connection.execute(delete(events).where(events.c.key < 3))
     assert follower.numbers() == [3, 4]
@@ -110,9 +110,9 @@ def test_a_cursor_still_works_once_its_own_event_is_erased(runtime):
 @pytest.mark.parametrize("project", [DEFAULT_PROJECT, READER], ids=["manager", "reader"])
 def test_a_cursor_from_before_a_restore_is_gone_then_and_later(runtime, project):
     ahead, behind = Follower(runtime, project), Follower(runtime, project)
-    happen(runtime, 1)
+    record_event(runtime, 1)
     behind.news()
-    happen(runtime, 2)
+    record_event(runtime, 2)
     assert ahead.numbers() == [1, 2]
     with runtime.database.writing() as restoring:
         restoring.execute(delete(events).filter_by(key=2))
@@ -120,13 +120,13 @@ def test_a_cursor_from_before_a_restore_is_gone_then_and_later(runtime, project)
     for number in (3, 4, 5):
         with pytest.raises(Gone, match="restored"):
             ahead.news()
-        happen(runtime, number)
+        record_event(runtime, number)
     assert behind.numbers() == [3, 4, 5]
 
 
-def test_what_is_rolled_back_never_happened(runtime):
+def test_a_rolled_back_event_is_not_in_the_feed(runtime):
     def fail_after_recording(transaction):
-        record(transaction, numbered(1))
+        record(transaction, numbered_event(1))
         raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
@@ -174,12 +174,12 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
 def test_a_cursor_is_refused_once_events_that_follow_it_are_gone(runtime, was_read):
     behind, abreast = Follower(runtime), Follower(runtime)
     behind.news()
-    happen(runtime, 1)
+    record_event(runtime, 1)
     if was_read:
         abreast.news()
     with runtime.database.writing() as connection:
         connection.execute(update(events).values(created_at=now() - timedelta(days=7, seconds=1)))
-    happen(runtime, 2)
+    record_event(runtime, 2)
     runtime.transact_in_steps(delete_some_old_events)
     with pytest.raises(Gone, match="7 days"):
         behind.news()
@@ -207,7 +207,7 @@ def test_a_frozen_races_claims_reach_a_reader_only_at_the_thaw(runtime):
     assert (parts(reader), parts(manager)) == ([2, 2, 2], [])
 
 
-def test_a_thaw_moves_the_mark_that_wakes_waiting_readers_once(runtime):
+def test_a_thaw_raises_the_latest_position_once_to_wake_readers(runtime):
     def marks():
         with runtime.database.reading() as connection:
             return latest_positions(connection, [f"{FEED_TOPIC}{READER.key}"])
@@ -224,19 +224,19 @@ def test_a_thaw_moves_the_mark_that_wakes_waiting_readers_once(runtime):
     assert marks() == thawed
 
 
-def test_no_cursor_counts_the_claims_of_a_frozen_race(runtime):
+def test_no_cursor_reveals_the_number_of_claims_of_a_frozen_race(runtime):
     call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
     issue_input(runtime, "race", "a")
     reader, manager, cursors = Follower(runtime, READER), Follower(runtime), []
     for number, claims in enumerate((0, 3, 0, 1)):
-        happen(runtime, number)
+        record_event(runtime, number)
         assert reader.numbers() == [number]
         cursors.append(reader.cursor)
         for _ in range(claims):
             judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
         assert len(manager.news()) == 1 + claims
         assert (reader.news(), reader.cursor) == ([], cursors[-1])
-    # Positions are the clock's, so the step between two says nothing of what came between.
+    # Positions are timestamps, so the gap between two does not reveal how many events it holds.
     with runtime.database.reading() as connection:
         times = connection.execute(select(events.c.position, events.c.created_at)).all()
     assert all(position >= to_microseconds(created_at) for position, created_at in times)

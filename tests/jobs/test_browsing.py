@@ -16,7 +16,7 @@ def send_batch(runtime, *names):
     ("browse", "field", "name"),
     [(browse_jobs, "name", "Ädä {}"), (browse_batches, "first_name", "first {}")],
 )
-def test_going_back_gives_the_pages_that_going_on_gave(runtime, browse, field, name):
+def test_paging_backwards_gives_the_same_pages_as_paging_forwards(runtime, browse, field, name):
     for n in range(5):
         send_batch(runtime, f"first {n}", f"Ädä {n}")
         send_batch(runtime, "other")

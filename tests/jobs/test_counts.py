@@ -1,4 +1,4 @@
-"""`job_counts` is kept in step by hand, so each way of changing a job is held to the truth."""
+"""The code updates `job_counts` itself, so each change of a job is checked against a recount."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -102,7 +102,7 @@ def test_the_counts_follow_what_happens_on_boards(runtime):
     assert_counts(runtime, succeeded=1, queued=1)
 
 
-def test_a_job_that_is_scored_and_deleted_twice_at_once_is_counted_out_once(runtime):
+def test_a_job_that_is_scored_and_deleted_twice_at_once_is_subtracted_once(runtime):
     def delete(job_id):
         with suppress(NotFound):
             runtime.transact(deletion.delete_job, DEFAULT_PROJECT, job_id)

@@ -92,7 +92,7 @@ def test_a_new_name_replaces_the_old_one_everywhere_in_that_race_only(runtime):
     assert judge_claim(runtime, "race", Claim(player="Ada", part=2, answer=1)).stars == 1
 
 
-def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_silence(runtime):
+def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_time_without_a_star(runtime):
     earlier = now() - timedelta(minutes=30)
     new_race(runtime, "race", opens_at=earlier)
     enrol(runtime, DEFAULT_PROJECT, "race", ["absent"])

@@ -1,4 +1,4 @@
-"""Which messages the sweeper calls lost, staged look by look."""
+"""Which messages the sweeper treats as lost, one check at a time."""
 
 from datetime import timedelta
 
@@ -29,25 +29,25 @@ def backlog(runtime, monkeypatch):
     return ids
 
 
-def sent_again(runtime):
+def republished(runtime):
     with runtime.database.reading() as connection:
         return read_counters(connection)["republished"]
 
 
-def test_a_backlog_that_nobody_works_on_is_sent_again_at_the_second_look(runtime, backlog):
-    queue = LostMessageDetector(runtime, SINGLES_QUEUE)
-    queue.republish()
-    assert sent_again(runtime) == 0
-    queue.republish()
-    assert sent_again(runtime) == len(backlog)
+def test_a_backlog_that_nobody_works_on_is_republished_at_the_second_check(runtime, backlog):
+    detector = LostMessageDetector(runtime, SINGLES_QUEUE)
+    detector.republish()
+    assert republished(runtime) == 0
+    detector.republish()
+    assert republished(runtime) == len(backlog)
 
 
-def test_a_look_between_two_messages_of_another_server_sends_nothing(runtime, backlog):
-    queue = LostMessageDetector(runtime, SINGLES_QUEUE)
+def test_a_check_between_two_messages_of_another_server_sends_nothing(runtime, backlog):
+    detector = LostMessageDetector(runtime, SINGLES_QUEUE)
     lease(runtime, backlog[:1])
-    queue.republish()
+    detector.republish()
     runtime.transact(delete_job, DEFAULT_PROJECT, backlog[0])
-    queue.republish()
+    detector.republish()
     lease(runtime, backlog[1:2])
-    queue.republish()
-    assert sent_again(runtime) == 0
+    detector.republish()
+    assert republished(runtime) == 0

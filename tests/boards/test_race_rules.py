@@ -26,7 +26,7 @@ def test_the_first_right_claim_wins_and_only_unpardoned_wrong_ones_before_it_cou
 
 
 @given(histories)
-def test_a_pardoned_claim_might_as_well_never_have_been_made(claims):
+def test_a_pardoned_claim_has_no_effect(claims):
     assert progress_of(claims) == progress_of(claim for claim in claims if not claim.pardoned)
 
 
