@@ -1,1 +1,1 @@
-"""The HTTP API and the pages. They translate; `camelcards.jobs` and `.boards` do the work."""
+"""The HTTP API and the pages. They translate; `camelcards` does the work."""

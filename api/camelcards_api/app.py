@@ -1,4 +1,4 @@
-"""Put the application together."""
+"""Create the FastAPI application."""
 
 from importlib.metadata import version
 
@@ -8,36 +8,28 @@ from starlette.exceptions import HTTPException
 
 from camelcards.runtime import Runtime
 from camelcards_api import openapi, pages, problems, routes
-from camelcards_api.access.keyring import Keyring
-from camelcards_api.access.site import Site
-from camelcards_api.audience import Audience
-from camelcards_api.failures import answer_error, answer_unrouted
-from camelcards_api.request_counts import RequestCounts
-from camelcards_api.threads import Threads
-from camelcards_api.waiting import Watcher
+from camelcards_api.error_handlers import handle_error, handle_unrouted
+from camelcards_api.state import AppState
 
 
 def create_app(runtime: Runtime, allow_anonymous: bool) -> FastAPI:
-    site = Site(runtime.settings, allow_anonymous)
+    state = AppState(runtime, allow_anonymous)
     app = FastAPI(
         title="camelcards",
         summary="Score Camel Cards inputs, explain wrong answers and keep leaderboards.",
         version=version("camelcards"),
-        servers=[{"url": site.url}] if site.url else None,
+        servers=[{"url": state.site.url}] if state.site.url else None,
         # FastAPI's own routes and redirects know nothing of the public URL.
         openapi_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.runtime, app.state.site = runtime, site
-    app.state.threads, app.state.watcher = Threads(runtime), Watcher(runtime)
-    app.state.keyring, app.state.request_counts = Keyring(runtime), RequestCounts(runtime)
-    app.state.audience = Audience(runtime)
+    app.state.shared = state
     for router in (*routes.ROUTERS, *pages.ROUTERS):
         app.include_router(router, include_in_schema=router in routes.ROUTERS)
     app.mount("/static", StaticFiles(packages=[("camelcards_api.pages", "static")]))
     for kind in (*problems.EXPECTED_ERRORS, Exception):
-        app.add_exception_handler(kind, answer_error)
-    app.add_exception_handler(HTTPException, answer_unrouted)
+        app.add_exception_handler(kind, handle_error)
+    app.add_exception_handler(HTTPException, handle_unrouted)
     openapi.complete(app.openapi())
     return app

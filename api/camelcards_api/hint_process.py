@@ -1,4 +1,4 @@
-"""What the API's child processes run. They import only the game, so they start quickly."""
+"""What the hint pool's children run. A separate module, so that they import only the checker."""
 
 import os
 import signal

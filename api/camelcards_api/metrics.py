@@ -1,25 +1,74 @@
-"""The service's statistics in Prometheus's format."""
+"""The service's statistics in Prometheus's format, and the request counts among them."""
 
+import asyncio
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from anyio import to_thread
 from prometheus_client import Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from camelcards.errors import DatabaseUnavailable
 from camelcards.jobs.statistics import Histogram, Statistics
+from camelcards.runtime import Runtime, Transaction
 from camelcards.webhooks.statistics import DeliveryStatistics
+
+_PREFIX = "request "
+_SECONDS_BETWEEN_WRITES = 5
+
+
+class RequestCounts:
+    """Counts by route and status. Buffered, because a commit costs more than most requests."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._reported: Counter[str] = Counter()
+        self._unsaved: Counter[str] = Counter()
+
+    def add(self, method: str, route: str, status: int) -> None:
+        self._unsaved[f"{method} {route} {status}"] += 1
+
+    async def save_periodically(self) -> None:
+        while True:
+            await asyncio.sleep(_SECONDS_BETWEEN_WRITES)
+            await self.save()
+
+    async def save(self) -> None:
+        counts, self._unsaved = self._unsaved, Counter()
+        with suppress(DatabaseUnavailable):
+            if counts:
+                await to_thread.run_sync(self._runtime.transact, _add_counts, counts)
+            return
+        self._unsaved += counts
+
+    def totals(self, counters: Mapping[str, float]) -> Counter[str]:
+        """The stored counts and this process's unsaved ones, by "METHOD ROUTE STATUS"."""
+        stored = {
+            name.removeprefix(_PREFIX): int(count)
+            for name, count in counters.items()
+            if name.startswith(_PREFIX)
+        }
+        # Counts that are being saved are in neither, and Prometheus takes any fall for a reset.
+        self._reported |= Counter(stored) + self._unsaved
+        return self._reported
+
+
+def _add_counts(transaction: Transaction, counts: Counter[str]) -> None:
+    transaction.counters.update({_PREFIX + name: count for name, count in counts.items()})
 
 
 def render_metrics(
     statistics: Statistics, deliveries: DeliveryStatistics, requests: Mapping[str, int]
 ) -> bytes:
-    return generate_latest(_Snapshot(statistics, deliveries, requests))
+    return generate_latest(_MetricsCollector(statistics, deliveries, requests))
 
 
 @dataclass
-class _Snapshot(Collector):
+class _MetricsCollector(Collector):
     statistics: Statistics
     deliveries: DeliveryStatistics
     requests: Mapping[str, int]

@@ -1,4 +1,4 @@
-"""Every failure, as an RFC 9457 problem document."""
+"""Turn an exception into an RFC 9457 problem document."""
 
 from collections.abc import Iterable, Mapping
 from http import HTTPStatus
@@ -14,15 +14,10 @@ from camelcards.schemas.problems import Problem
 from camelcards.scoring.parser.errors import InvalidInput
 
 MEDIA_TYPE = "application/problem+json"
-EXPECTED_ERRORS = (
-    errors.Refusal,
-    InvalidInput,
-    RequestValidationError,
-    ClientDisconnect,
-)
+EXPECTED_ERRORS = (errors.Refusal, InvalidInput, RequestValidationError, ClientDisconnect)
 
 _RETRY_AFTER_SECONDS = 2
-_MOST_FAULTS_NAMED = 5
+_MAX_ERRORS_LISTED = 5
 _STATUS_OF_REFUSAL: dict[type[errors.Refusal], int] = {
     errors.Unauthorized: 401,
     errors.Forbidden: 403,
@@ -50,7 +45,7 @@ def describe(error: Exception) -> Problem:
             return _problem(404, "not_found", "There is nothing at this address.")
         case RequestValidationError():
             faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
-            return _problem(422, "invalid_request", name_faults(faults))
+            return _problem(422, "invalid_request", describe_validation_errors(faults))
         case HTTPException():
             return _problem(
                 error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail
@@ -65,10 +60,10 @@ def _problem(status: int, code: str, detail: str, **more: Any) -> Problem:
     return Problem(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail, **more)
 
 
-def name_faults(faults: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's findings in a sentence, without the values, which may be huge."""
+def describe_validation_errors(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors in a sentence, without the values, which may be huge."""
     named = []
-    for fault in list(faults)[:_MOST_FAULTS_NAMED]:
+    for fault in list(faults)[:_MAX_ERRORS_LISTED]:
         field = ".".join(map(str, fault["loc"]))[:80]
         message = errors.reason_of(fault)
         named.append(f"{field}: {message}" if field else message)

@@ -10,12 +10,13 @@ import uvicorn
 
 from camelcards.runtime import Runtime
 from camelcards_api.app import create_app
-from camelcards_api.middleware import Envelope
+from camelcards_api.middleware import RequestMiddleware
+from camelcards_api.state import AppState
 
 _GRACE_SECONDS = 10
 # While one thread parses a large input, another waits this long for the GIL at every step.
 # At Python's default of 5 ms, that adds up to seconds for a request.
-_GIL_TURN_SECONDS = 0.0005
+_GIL_SWITCH_SECONDS = 0.0005
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -26,35 +27,36 @@ def listen(host: str, port: int) -> socket.socket:
 def run_server(
     runtime: Runtime, listener: socket.socket, allow_anonymous: bool, on_ready: Callable[[], object]
 ) -> None:
-    """Serve until SIGTERM or Ctrl-C, and answer the requests in hand."""
+    """Serve until SIGTERM or Ctrl-C, then finish the open requests."""
     app = create_app(runtime, allow_anonymous)
+    state: AppState = app.state.shared
 
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.watcher.start()
-            self.counting = asyncio.create_task(app.state.request_counts.keep_saving())
+            state.long_poller.start()
+            self.saving_counts = asyncio.create_task(state.request_counts.save_periodically())
             await super().startup(sockets)
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-            app.state.watcher.stop()
+            state.long_poller.stop()
             await super().shutdown(sockets)
-            self.counting.cancel()
-            await app.state.request_counts.save()
+            self.saving_counts.cancel()
+            await state.request_counts.save()
 
     server = Server(
         uvicorn.Config(
-            Envelope(app, app.state.request_counts),
+            RequestMiddleware(app, state.request_counts),
             lifespan="off",
             ws="none",
             log_config=None,
-            # Its lines would hold players' links.
+            # The access log would contain players' secret links.
             access_log=False,
             server_header=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
     )
-    sys.setswitchinterval(_GIL_TURN_SECONDS)
+    sys.setswitchinterval(_GIL_SWITCH_SECONDS)
     # uvicorn raises the signal again once it has stopped, which would end the process before
     # the embedded worker has finished its job.
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -1,5 +1,4 @@
 import re
-from inspect import isclass
 from typing import get_type_hints
 from uuid import uuid4
 
@@ -7,9 +6,10 @@ import httpx
 import pytest
 from fastapi.routing import iter_route_contexts
 
+from camelcards.boards.races.roster import TokenOwner
+from camelcards.projects.keys import Caller
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
-from camelcards_api.access.caller import Caller
 from camelcards_api.app import create_app
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -111,5 +111,5 @@ def test_every_route_and_page_declares_who_may_call_it():
     for route in iter_route_contexts(app.routes):
         if route.path != "/static":
             declared = get_type_hints(route.endpoint).values()
-            callers = [each for each in declared if isclass(each) and issubclass(each, Caller)]
+            callers = [each for each in declared if each in (Caller, TokenOwner)]
             assert len(callers) == 1, route.path

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from camelcards_api.requests.uploads import MAX_BYTES_IN_FLIGHT
+from camelcards_api.requests.upload_limits import MAX_BYTES_IN_FLIGHT
 from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE

@@ -3,28 +3,28 @@ import asyncio
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.judging import ClaimResult
 from camelcards.schemas.boards import Verdict
-from camelcards_api.diagnosing import Diagnoser
+from camelcards_api.hint_pool import HintPool
 
 
-def test_verdicts_wait_for_hints_unless_too_many_are_pending(runtime):
-    async def ask(diagnoser, wrong_answer):
+def test_claims_wait_for_their_hints_unless_the_queue_is_long(runtime):
+    async def ask(pool, wrong_answer):
         result = ClaimResult(
             Verdict(correct=False, stars=0, wrong_left=1, explanations=[]), wrong_answer
         )
-        verdict = await diagnoser.verdict_with_hint(result, 60, unless_rushed=True)
+        verdict = await pool.verdict_with_hint(result, 60, unless_busy=True)
         return None if verdict.pending else verdict.explanations
 
-    async def hints(diagnoser, count):
-        # These jobs do not exist, so each hint is looked up and comes back empty.
+    async def hints(pool, count):
+        # Of racers who have left, so each is looked up and found to be empty.
         wrong_answers = [WrongAnswer(job_key, 1, 1) for job_key in range(count)]
-        at_once = await asyncio.gather(*(ask(diagnoser, c) for c in wrong_answers))
-        await diagnoser.catch_up(wrong_answers, 60)
+        at_once = await asyncio.gather(*(ask(pool, c) for c in wrong_answers))
+        await pool.compute_missing(wrong_answers, 60)
         return at_once
 
     async def one_after_the_other():
-        diagnoser = Diagnoser(runtime)
-        return await hints(diagnoser, 150), await hints(diagnoser, 40)
+        pool = HintPool(runtime)
+        return await hints(pool, 150), await hints(pool, 40)
 
-    many, few = asyncio.run(one_after_the_other())
-    assert many[-1] is None
-    assert few == [[]] * 40
+    hall, class_after_it = asyncio.run(one_after_the_other())
+    assert hall[-1] is None
+    assert class_after_it == [[]] * 40

@@ -1,1 +1,1 @@
-"""Who is calling, what they may do, and what other sites may do with a reply."""
+"""Authentication, scopes, and protection against other sites."""

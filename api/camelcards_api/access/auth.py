@@ -1,88 +1,93 @@
-"""Who may call. Each route declares one of the types at the end, and receives the caller."""
+"""Authentication. Each route declares one of the types at the end, and receives the caller."""
 
 import base64
+import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Depends, Request
-from fastapi.security import HTTPAuthorizationCredentials
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.security.http import HTTPBase
 
-from camelcards.errors import Forbidden, Unauthorized
+from camelcards.boards.races.roster import TokenOwner
+from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.projects.keys import Grant, Scope, hash_secret
+from camelcards.projects.keys import Caller, Scope, hash_secret
 from camelcards.schemas.names import is_slug
-from camelcards_api.access.caller import Caller
-from camelcards_api.access.keyring import Keyring
-from camelcards_api.access.site import site_of
-from camelcards_api.audience import Audience
+from camelcards_api.response_cache import find_board
+from camelcards_api.state import app_state
+
+audit_log = logging.getLogger("camelcards.audit")
 
 SESSION_COOKIE = "camelcards_session"
-_KEYLESS = Grant.of("a caller without a key", DEFAULT_PROJECT.key, ["manage"])
+_KEYLESS = Caller.of("a caller without a key", DEFAULT_PROJECT.key, ["manage"])
 _NO_PROJECT = 0
 
-# Unlike HTTPBasic, this leaves a user name alone, which may be anything.
+# Not HTTPBasic, which would validate the user name. Any name is allowed.
 read_credentials = HTTPBase(scheme="bearer", scheme_name="apiKey", auto_error=False)
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(read_credentials)]
+_read_token = HTTPBearer(scheme_name="playerToken", auto_error=False)
 
 
-async def identify(request: Request, credentials: Credentials) -> Caller:
-    keyring: Keyring = request.app.state.keyring
-    key, token = _key_in(credentials), request.cookies.get(SESSION_COOKIE)
-    site_of(request).refuse_cross_site(request)
-    if not await keyring.needs_keys(key):
-        site_of(request).check_host(request)
-        return Caller(request, _KEYLESS)
+def audit(caller: Caller, action: str) -> None:
+    """Log who deleted something, or changed a secret."""
+    audit_log.info("%s, by %s", action, caller.label)
+
+
+async def authenticate(request: Request, credentials: Credentials) -> Caller:
+    app, key, token = app_state(request), _key_in(credentials), request.cookies.get(SESSION_COOKIE)
+    app.site.refuse_cross_site(request)
+    if not await app.keys.needs_keys(key):
+        app.site.check_host(request)
+        return _KEYLESS
     if key or token:
         request.state.no_store = True
-    if key and (grant := await keyring.grant(hash_secret(key))):
-        return Caller(request, grant, hash_secret(key))
-    # Also beside a wrong key: a browser goes on sending a password that it once was given.
-    key_hash = token and await keyring.key_hash_of_session(token)
-    if key_hash and (grant := await keyring.grant(key_hash)):
+    if key and (caller := await app.keys.find_caller(hash_secret(key))):
+        return caller
+    # Tried even after a wrong key, because a browser keeps sending an old password.
+    if token and (caller := await app.keys.find_session_caller(token)):
         request.state.signed_in = True
-        return Caller(request, grant, key_hash)
+        return caller
     raise Unauthorized
 
 
-def stranger(request: Request, project_key: int = _NO_PROJECT) -> Caller:
-    """Someone without a key, in the project of the board that they may see, or in none."""
-    return Caller(request, Grant.of("a stranger", project_key, []))
+def anonymous(project_key: int = _NO_PROJECT) -> Caller:
+    """A caller with no scopes, in the project of a public board or in none."""
+    return Caller.of("a stranger", project_key, [])
 
 
-def _with_one_of(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable[Caller]]:
-    async def admit(request: Request, credentials: Credentials) -> Caller:
-        caller = await identify(request, credentials)
-        if caller.grant.scopes.isdisjoint(scopes):
+def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable[Caller]]:
+    async def authorize(request: Request, credentials: Credentials) -> Caller:
+        caller = await authenticate(request, credentials)
+        if caller.scopes.isdisjoint(scopes):
             needed = " or ".join(scopes)
             raise Forbidden("insufficient_scope", f"This needs a key with the scope {needed}.")
         return caller
 
-    return admit
+    return authorize
 
 
-_reader = _with_one_of("read")
+_reader = _require_scope("read")
 
 
 async def _board_viewer(request: Request, credentials: Credentials) -> Caller:
-    audience: Audience = request.app.state.audience
-    slug = request.path_params["slug"]
-    board = request.state.board = await audience.board(request, slug) if is_slug(slug) else None
+    app, slug = app_state(request), request.path_params["slug"]
+    board = request.state.board = await find_board(request, slug) if is_slug(slug) else None
     owner = board.project_key if board and board.public else None
     try:
         caller = await _reader(request, credentials)
     except (Unauthorized, Forbidden):
         if owner is None:
             raise
-        if not await request.app.state.keyring.needs_keys():
-            site_of(request).check_host(request)
-        return stranger(request, owner)
-    return caller if owner in (None, caller.project.key) else stranger(request, owner)
+        if not await app.keys.needs_keys():
+            app.site.check_host(request)
+        return anonymous(owner)
+    return caller if owner in (None, caller.project.key) else anonymous(owner)
 
 
-async def _anyone(request: Request) -> Caller:
-    return stranger(request)
+async def _anyone() -> Caller:
+    return anonymous()
 
 
 def _key_in(credentials: HTTPAuthorizationCredentials | None) -> str | None:
@@ -94,12 +99,35 @@ def _key_in(credentials: HTTPAuthorizationCredentials | None) -> str | None:
     return None
 
 
-Submitter = Annotated[Caller, Depends(_with_one_of("submit"))]
-# For one job or batch by its id, which whoever sent it knows.
-Follower = Annotated[Caller, Depends(_with_one_of("read", "submit"))]
+class _UnknownToken(Unauthorized):
+    def __init__(self) -> None:
+        advice = "Send a player's token as 'Authorization: Bearer TOKEN'. An old one is void."
+        Refusal.__init__(self, "unauthorized", advice)
+
+
+async def _player_by_header(
+    request: Request, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_read_token)]
+) -> TokenOwner:
+    if player := await app_state(request).find_player(sent.credentials.strip() if sent else ""):
+        return player
+    raise _UnknownToken
+
+
+async def _player_by_link(request: Request, token: str) -> TokenOwner:
+    if player := await app_state(request).find_player(token):
+        return player
+    raise NotFound("This link is mistyped, or has been replaced. Ask the organiser for yours.")
+
+
+Submitter = Annotated[Caller, Depends(_require_scope("submit"))]
 Reader = Annotated[Caller, Depends(_reader)]
-Manager = Annotated[Caller, Depends(_with_one_of("manage"))]
-Monitor = Annotated[Caller, Depends(_with_one_of("metrics"))]
-# A reader, or on a public board anyone at all.
+# For one job or batch by its id, which its submitter knows.
+ReaderOrSubmitter = Annotated[Caller, Depends(_require_scope("read", "submit"))]
+Manager = Annotated[Caller, Depends(_require_scope("manage"))]
+Monitor = Annotated[Caller, Depends(_require_scope("metrics"))]
+# A reader, or anyone if the board is public.
 BoardViewer = Annotated[Caller, Depends(_board_viewer)]
 Anyone = Annotated[Caller, Depends(_anyone)]
+# A player has a token, never a key. Only routes that declare one of these accept a token.
+PlayerByToken = Annotated[TokenOwner, Depends(_player_by_header)]
+PlayerByLink = Annotated[TokenOwner, Depends(_player_by_link)]

@@ -1,4 +1,4 @@
-"""Where people reach the service, and which requests come from somewhere else."""
+"""The service's public URL, and the Host and CSRF checks."""
 
 import ipaddress
 import re
@@ -29,7 +29,7 @@ class Site:
         self._allow_anonymous = allow_anonymous
 
     def check_host(self, request: Request) -> None:
-        """For a service without keys.
+        """Prevent DNS rebinding on a service without keys.
 
         Another site can point its own name at this machine. The browser then lets its scripts
         read our replies, and only the Host header shows it.
@@ -57,7 +57,7 @@ class Site:
     def _is_cross_site(self, request: Request) -> bool:
         """Whether a page of another site made a browser send this. Following a link is not that."""
         site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
-        # The browser's own word holds even behind a proxy that rewrites Host.
+        # Sec-Fetch-Site is reliable even behind a proxy that rewrites Host.
         if site == "same-origin":
             return False
         if site not in (None, "none") and request.method not in SAFE_METHODS:
@@ -72,8 +72,3 @@ class Site:
 
 def _host_name(request: Request) -> str:
     return re.sub(r":[0-9]*$", "", request.headers.get("host", "").lower()).strip("[]")
-
-
-def site_of(request: Request) -> Site:
-    site: Site = request.app.state.site
-    return site

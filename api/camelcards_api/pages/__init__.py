@@ -1,13 +1,12 @@
 """The pages, rendered from the same functions as the API. Scripts only improve plain forms."""
 
 from camelcards_api.pages import (
-    batch,
     board,
     check,
-    deleting,
+    delete,
     docs,
     home,
-    job,
+    job_and_batch,
     join,
     lists,
     manage,
@@ -19,21 +18,17 @@ from camelcards_api.pages import (
 
 # /jobs/delete must come before /jobs/{job_id}, and /boards/new before /boards/{slug}.
 ROUTERS = [
-    module.router
-    for module in (
-        home,
-        lists,
-        deleting,
-        job,
-        check,
-        batch,
-        new_race,
-        board,
-        manage,
-        manage_player,
-        join,
-        play,
-        sign_in,
-        docs,
-    )
+    home.router,
+    lists.router,
+    delete.router,
+    job_and_batch.router,
+    check.router,
+    new_race.router,
+    board.router,
+    manage.router,
+    manage_player.router,
+    join.router,
+    play.router,
+    sign_in.router,
+    docs.router,
 ]

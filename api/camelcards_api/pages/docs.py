@@ -1,21 +1,21 @@
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import JSONResponse
 
 from camelcards_api.access.auth import Anyone
-from camelcards_api.access.site import site_of
+from camelcards_api.state import app_state
 
 router = APIRouter()
 
 
 @router.get("/openapi.json")
-async def openapi_document(caller: Anyone) -> Response:
-    return JSONResponse(caller.request.app.openapi())
+async def openapi_document(request: Request, _: Anyone) -> Response:
+    return JSONResponse(request.app.openapi())
 
 
 @router.get("/docs")
-async def docs_page(caller: Anyone) -> Response:
-    document = f"{site_of(caller.request).root}/openapi.json"
+async def docs_page(request: Request, _: Anyone) -> Response:
+    document = f"{app_state(request).site.root}/openapi.json"
     page = get_swagger_ui_html(openapi_url=document, title="camelcards - Swagger UI")
     # Swagger UI comes from a CDN and starts from an inline script.
     page.headers["Content-Security-Policy"] = "frame-ancestors 'none'"

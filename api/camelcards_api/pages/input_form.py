@@ -1,4 +1,4 @@
-"""The home page's form: what was sent with it, and what it shows when it comes back."""
+"""The home page's form: read it, and fill it in again after an error."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -21,40 +21,40 @@ from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
-from camelcards_api.pages.spoilers import NO_SPOILERS
+from camelcards_api.pages.render import NO_SPOILERS
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.requests.filters import valid_metadata
 from camelcards_api.requests.submissions import files_in
 
-_LARGEST_FILE_TO_EDIT = 256 * 1024
+_MAX_EDITABLE_BYTES = 256 * 1024
 
 
-class Faults(NamedTuple):
+class InputErrors(NamedTuple):
     """Why an input was refused. Each error comes with the text of its line."""
 
     name: str | None
     errors: list[tuple[InputError, str | None]]
     more: list[str]
-    are_in_the_box: bool
+    are_in_textarea: bool
 
 
 @dataclass(frozen=True)
 class Draft:
-    """What the form shows. The name and metadata are those of an input that is being mended."""
+    """What the form shows. The name and metadata are those of an input that is being corrected."""
 
     text: str = ""
     name: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
     notice: str | None = None
-    faults: Faults | None = None
+    faults: InputErrors | None = None
 
     @property
     def refused(self) -> str:
         """Sent back with the form, to tell whether a refused text has been touched since."""
-        return _digest(self.text) if self.faults and self.faults.are_in_the_box else ""
+        return _digest(self.text) if self.faults and self.faults.are_in_textarea else ""
 
-    def with_faults_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
-        """A file goes into the box to be mended, if it is text and fits."""
+    def with_errors_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
+        """A file is copied into the textarea for editing, if it is text and small enough."""
         try:
             text, is_text = decode(sent.content), True
         except InvalidInput:
@@ -64,23 +64,23 @@ class Draft:
             (error, lines[error.line - 1] if error.line else None) for error in refusal.errors
         ]
         more = list_faults(str(refusal), refusal.errors)[len(errors) :]
-        moves_in = not is_typed and is_text and len(text) <= _LARGEST_FILE_TO_EDIT
-        draft = replace(self, text=text, name=sent.name or "") if moves_in else self
-        return replace(draft, faults=Faults(sent.name, errors, more, is_typed or moves_in))
+        copy_file = not is_typed and is_text and len(text) <= _MAX_EDITABLE_BYTES
+        draft = replace(self, text=text, name=sent.name or "") if copy_file else self
+        return replace(draft, faults=InputErrors(sent.name, errors, more, is_typed or copy_file))
 
 
-def draft_to_mend(runtime: Runtime, project: Project, job_id: UUID) -> Draft:
+def draft_from_failed_job(runtime: Runtime, project: Project, job_id: UUID) -> Draft:
     with runtime.database.reading() as connection:
         job, content = get_job(connection, project, job_id), get_input(connection, project, job_id)
     try:
         parse_input(content)
     except InvalidInput as refusal:
-        return Draft(metadata=job.metadata).with_faults_of(Input(content, job.name), refusal, False)
+        return Draft(metadata=job.metadata).with_errors_of(Input(content, job.name), refusal, False)
     raise Conflict("nothing_to_mend", "That job's input has no fault to mend.")
 
 
 @dataclass(frozen=True)
-class SentForm:
+class SubmittedForm:
     """`token` is new each time that the form is shown."""
 
     intent: str
@@ -100,30 +100,30 @@ class SentForm:
         return [replace(each, metadata=metadata) for each in sent]
 
     def idempotency_header(self) -> str | None:
-        """A double click repeats all of this. After Back, only the token need be the same."""
+        """Covers the content too, because after Back the same token may come with new inputs."""
         parts = (part for sent in self.inputs for part in (sent.name or "", sent.content))
         metadata = json.dumps(self.inputs[0].metadata)
         return fingerprint([self.token, metadata, *parts]) if self.token else None
 
-    def sent_back(self, notice: str) -> Draft:
-        """No page can choose files on the user's behalf."""
+    def with_notice(self, notice: str) -> Draft:
+        """A page cannot preselect files, so the user must choose them again."""
         if self.files:
             notice += " Nothing was stored, so choose again."
         return replace(self.draft, notice=notice)
 
 
-async def read_sent_form(request: Request) -> SentForm:
+async def read_submitted_form(request: Request) -> SubmittedForm:
     async with read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
         intent, token, text, name, metadata, refused = (
             text_field(form, each)
             for each in ("intent", "token", "input", "name", "metadata", "refused")
         )
         files = await files_in(form)
-    # A refused text that was left as it came is what the files are meant to replace.
+    # The files replace a refused text that the user left unchanged.
     if files and (not text.strip() or _digest(text) == refused):
         text = name = ""
     name = strip_control_characters(name).strip()[:MAX_NAME_LENGTH]
-    return SentForm(intent, token, Draft(text, name, dict(QueryParams(metadata))), files)
+    return SubmittedForm(intent, token, Draft(text, name, dict(QueryParams(metadata))), files)
 
 
 def _digest(text: str) -> str:

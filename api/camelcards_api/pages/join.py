@@ -1,26 +1,27 @@
-"""The way into a race for someone who has only its code."""
+"""The page for joining a race with its code."""
 
 import secrets
+from datetime import timedelta
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.races.tokens import token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
 from camelcards_api import problems
 from camelcards_api.access.auth import Anyone
-from camelcards_api.access.caller import Caller
-from camelcards_api.access.links import SecretRoute
-from camelcards_api.access.player_caller import join
-from camelcards_api.access.site import site_of
-from camelcards_api.pages.rendering import go_to, render
+from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.race_actions import join
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.responses import set_token_cookie
+from camelcards_api.state import AppState, app_state
 
 router = APIRouter(prefix="/join", route_class=SecretRoute)
 
-# Whoever joined by code has no slip. This brings them back after they have closed the tab.
+# A player who joined by code has no printed link. The cookie leads them back to their page.
 _COOKIE = "camelcards_player"
-_COOKIE_SECONDS = 12 * 3600
+_COOKIE_LIFETIME = timedelta(hours=12)
 _TICKET_BYTES = 16
 # Someone on the class list who added an initial would be in the race twice.
 _NAME_TAKEN = (
@@ -30,58 +31,51 @@ _NAME_TAKEN = (
 
 
 @router.get("")
-async def join_page(caller: Anyone, code: str = "") -> Response:
-    return await _page(caller, 200, code=code[:100], player="", notice=None)
+async def join_page(request: Request, _: Anyone, code: str = "") -> Response:
+    return await _page(request, 200, code=code[:100], player="", notice=None)
 
 
 @router.post("")
-async def join_form(caller: Anyone) -> Response:
-    request, site = caller.request, site_of(caller.request)
-    site.refuse_cross_site(request)
+async def join_form(request: Request, _: Anyone) -> Response:
+    app = app_state(request)
+    app.site.refuse_cross_site(request)
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         code, player, ticket = (text_field(form, name) for name in ("code", "player", "ticket"))
     try:
         name = as_player(player)
     except ValueError as fault:
-        return await _page(caller, 422, code=code, player=player, notice=f"Your name {fault}.")
+        return await _page(request, 422, code=code, player=player, notice=f"Your name {fault}.")
     try:
-        token = await _join_once(caller, code, name, ticket)
+        token = await _join_once(app, code, name, ticket)
     except Refusal as refusal:
         problem = problems.describe(refusal)
         notice = _NAME_TAKEN if problem.code == "name_taken" else str(refusal)
-        return await _page(caller, problem.status, code=code, player=player, notice=notice)
-    response = go_to(request, f"/play/{token}")
-    response.set_cookie(
-        _COOKIE,
-        token,
-        max_age=_COOKIE_SECONDS,
-        path=f"{site.root}/join",
-        secure=request.headers.get("origin", site.url).startswith("https:"),
-        httponly=True,
-    )
+        return await _page(request, problem.status, code=code, player=player, notice=notice)
+    response = redirect(request, f"/play/{token}")
+    set_token_cookie(request, response, _COOKIE, token, _COOKIE_LIFETIME, f"{app.site.root}/join")
     return response
 
 
-async def _join_once(caller: Caller, code: str, player: str, ticket: str) -> str:
-    """The token follows from the form's ticket, so a double click does not find its name taken."""
+async def _join_once(app: AppState, code: str, player: str, ticket: str) -> str:
+    """The form's ticket determines the token, so a double click does not find its name taken."""
     if len(ticket) < 2 * _TICKET_BYTES:
         ticket = secrets.token_hex(_TICKET_BYTES)
     token = token_from(f"{ticket} {code} {player}")
     try:
-        if not await caller.threads.token_owner(token):
-            await join(caller, code, player, token)
+        if not await app.find_player(token):
+            await join(app, code, player, token)
     except Conflict:
-        if not await caller.threads.token_owner(token):
+        if not await app.find_player(token):
             raise
     return token
 
 
-async def _page(caller: Caller, status: int, **context: str | None) -> Response:
+async def _page(request: Request, status: int, **context: str | None) -> Response:
     return await render(
-        caller.request,
+        request,
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
-        returning=await caller.threads.token_owner(caller.request.cookies.get(_COOKIE, "")),
+        returning=await app_state(request).find_player(request.cookies.get(_COOKIE, "")),
         **context,
     )

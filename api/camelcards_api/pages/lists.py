@@ -5,35 +5,38 @@ from typing import Any, get_args
 from fastapi import APIRouter, Request, Response
 
 from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
+from camelcards.projects.keys import Caller
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.names import strip_control_characters
 from camelcards_api.access.auth import Reader
-from camelcards_api.access.caller import Caller
-from camelcards_api.pages.rendering import render
+from camelcards_api.pages.render import render
 from camelcards_api.requests.filters import read_filters
 from camelcards_api.requests.parameters import Cursor
+from camelcards_api.state import app_state
 
 router = APIRouter()
 
-_ROWS_ON_A_PAGE = 25
-_LEFT_EMPTY = {("name", ""), ("status", "")}
+_ROWS_PER_PAGE = 25
+_EMPTY_FIELDS = {("name", ""), ("status", "")}
 
 
 @router.get("/jobs")
-async def jobs_page(caller: Reader, cursor: Cursor = None, deleted: int | None = None) -> Response:
-    filters = _search_in(caller.request)
-    leaf = await caller.read(browse_jobs, filters, _ROWS_ON_A_PAGE, cursor)
-    return await _show(caller, "jobs.html", filters, leaf, deleted)
+async def jobs_page(
+    request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
+) -> Response:
+    app, filters = app_state(request), _search_in(request)
+    page = await app.query(browse_jobs, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    return await _show(request, caller, "jobs.html", filters, page, deleted)
 
 
 @router.get("/batches")
 async def batches_page(
-    caller: Reader, cursor: Cursor = None, deleted: int | None = None
+    request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
 ) -> Response:
-    filters = _search_in(caller.request)
-    leaf = await caller.read(browse_batches, filters, _ROWS_ON_A_PAGE, cursor)
-    return await _show(caller, "batches.html", filters, leaf, deleted)
+    app, filters = app_state(request), _search_in(request)
+    page = await app.query(browse_batches, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    return await _show(request, caller, "batches.html", filters, page, deleted)
 
 
 def _search_in(request: Request) -> Filters:
@@ -42,19 +45,24 @@ def _search_in(request: Request) -> Filters:
         (name, strip_control_characters(value).strip() if name == "name" else value)
         for name, value in request.query_params.multi_items()
     )
-    return read_filters(request, [each for each in given if each not in _LEFT_EMPTY])
+    return read_filters(request, [each for each in given if each not in _EMPTY_FIELDS])
 
 
 async def _show(
-    caller: Caller, template: str, filters: Filters, leaf: ListPage[Any], deleted: int | None
+    request: Request,
+    caller: Caller,
+    template: str,
+    filters: Filters,
+    page: ListPage[Any],
+    deleted: int | None,
 ) -> Response:
     return await render(
-        caller.request,
+        request,
         template,
-        scopes=caller.grant.scopes,
+        scopes=caller.scopes,
         search=filters.as_parameters(),
         statuses=get_args(Status),
-        back=caller.request.url.remove_query_params("deleted").query,
-        leaf=leaf,
+        back=request.url.remove_query_params("deleted").query,
+        page=page,
         deleted=deleted,
     )

@@ -1,10 +1,10 @@
-"""A player's own page. All that it shows follows from its address, so a reload costs nothing."""
+"""A player's own page. It depends only on its URL, so a reload never repeats a claim."""
 
 from datetime import timedelta
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.periods import Phase, phase_of
@@ -12,43 +12,47 @@ from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.players import Play
-from camelcards_api.access.links import SecretRoute
-from camelcards_api.access.player_auth import LinkHolder
-from camelcards_api.pages.rendering import go_to, render
+from camelcards_api.access.auth import PlayerByLink
+from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.race_actions import judge, own_claim, read_own_input, read_play
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/play/{token}", route_class=SecretRoute)
 
-_MOST_CHARACTERS_KEPT = 250
+_MAX_CHARACTERS_KEPT = 250
 _HINT_IS_DUE_WITHIN = timedelta(seconds=3)
 
 
 @router.get("")
 async def play_page(
-    caller: LinkHolder,
+    request: Request,
+    player: PlayerByLink,
     part: Annotated[int, Query(ge=0, le=2)] = 0,
     typed: str | None = None,
     refused: bool = False,
 ) -> Response:
     """`typed` is what was sent for `part` and did not count: no number, a repeat, or `refused`."""
-    phase = phase_of(caller.board, now())
-    # A whole hall asks again and again. In a freeze, the version would count the others' claims.
-    tag = None if phase.is_frozen else f'"{caller.board.version}-{phase.window}"'
-    if tag and tag in caller.request.headers.get("if-none-match", ""):
+    app = app_state(request)
+    phase = phase_of(player.board, now())
+    # An ETag, because every player polls. In a freeze, the version would reveal others' claims.
+    tag = None if phase.is_frozen else f'"{player.board.version}-{phase.window}"'
+    if tag and tag in request.headers.get("if-none-match", ""):
         return Response(status_code=304)
     number = fault = None
     try:
         number = None if typed is None else read_number(typed)
     except InvalidNumber as refusal:
         fault = str(refusal)
-    play = await caller.play()
+    play = await read_play(app, player)
     response = await render(
-        caller.request,
+        request,
         "play.html",
         play=play,
         phase=phase,
-        token=caller.racer.token,
-        input=None if phase.window == "waiting" else (await caller.input()).decode(),
+        token=player.racer.token,
+        input=None if phase.window == "waiting" else (await read_own_input(app, player)).decode(),
         sent={"part": part, "typed": typed, "number": number, "fault": fault, "refused": refused},
         seconds=_seconds_until_refresh(play, phase),
     )
@@ -58,26 +62,26 @@ async def play_page(
 
 
 @router.post("")
-async def play_form(caller: LinkHolder) -> Response:
-    async with read_form(caller.request, SMALL_BODY_BYTES, max_files=0) as form:
+async def play_form(request: Request, player: PlayerByLink) -> Response:
+    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         part, typed = text_field(form, "part"), text_field(form, "answer")
     if part not in ("1", "2"):
         raise BadRequest("Choose part 1 or part 2.")
-    uncounted = {"part": part, "typed": typed[:_MOST_CHARACTERS_KEPT]}
+    uncounted = {"part": part, "typed": typed[:_MAX_CHARACTERS_KEPT]}
     try:
-        verdict = await caller.claim(int(part), read_number(typed))
-        query = uncounted if verdict.repeated else {"part": part}
+        result = await judge(app_state(request), own_claim(player, int(part), read_number(typed)))
+        query = uncounted if result.repeated else {"part": part}
     except InvalidNumber:
         query = uncounted
     except Conflict:
         query = uncounted | {"refused": "1"}
-    return go_to(caller.request, f"/play/{caller.racer.token}?{urlencode(query)}#part-{part}")
+    return redirect(request, f"/play/{player.racer.token}?{urlencode(query)}#part-{part}")
 
 
 @router.get("/input.txt")
-async def download_input(caller: LinkHolder) -> Response:
+async def download_input(request: Request, player: PlayerByLink) -> Response:
     saving = {"Content-Disposition": 'attachment; filename="input.txt"'}
-    return PlainTextResponse(await caller.input(), headers=saving)
+    return PlainTextResponse(await read_own_input(app_state(request), player), headers=saving)
 
 
 def _seconds_until_refresh(play: Play, phase: Phase) -> int:

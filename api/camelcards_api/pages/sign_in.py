@@ -1,4 +1,4 @@
-"""A browser gives a key once, and keeps a session in its place."""
+"""Sign in and out. A browser exchanges an API key for a session cookie."""
 
 import re
 
@@ -7,12 +7,11 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.projects.keys import hash_secret
 from camelcards.projects.sessions import SESSION_LENGTH, end_session, start_session
-from camelcards_api.access.auth import SESSION_COOKIE, Anyone
-from camelcards_api.access.caller import Caller
-from camelcards_api.access.keyring import Keyring
-from camelcards_api.access.site import site_of
-from camelcards_api.pages.rendering import go_to, render
+from camelcards_api.access.auth import SESSION_COOKIE, Anyone, audit
+from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.responses import set_token_cookie
+from camelcards_api.state import app_state
 
 router = APIRouter()
 
@@ -21,60 +20,53 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get("/sign-in")
-async def sign_in_page(caller: Anyone, next: str = "/") -> Response:
-    if not await caller.request.app.state.keyring.needs_keys():
-        return go_to(caller.request, "/")
-    return await render(caller.request, "sign_in.html", next=next, notice=None)
+async def sign_in_page(request: Request, _: Anyone, next: str = "/") -> Response:
+    if not await app_state(request).keys.needs_keys():
+        return redirect(request, "/")
+    return await render(request, "sign_in.html", next=next, notice=None)
 
 
 @router.post("/sign-in")
-async def sign_in_form(caller: Anyone) -> Response:
-    request, site = caller.request, site_of(caller.request)
-    site.refuse_cross_site(request)
-    keyring: Keyring = request.app.state.keyring
+async def sign_in_form(request: Request, caller: Anyone) -> Response:
+    app = app_state(request)
+    app.site.refuse_cross_site(request)
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        key_hash, then = hash_secret(text_field(form, "key").strip()), text_field(form, "next")
-    grant = await keyring.grant(key_hash)
-    if grant is None:
-        caller.log("Failed to sign in")
-        return await ask_for_a_key(request, then, "That key is not known, or has been revoked.")
-    if grant.scopes.isdisjoint(("read", "submit")):
-        return await ask_for_a_key(request, then, "That key is for metrics, and opens no page.")
-    former = request.cookies.get(SESSION_COOKIE)
-    token = await to_thread.run_sync(caller.runtime.transact, start_session, key_hash, former)
-    if former:
-        keyring.forget_session(former)
-    Caller(request, grant).log("Signed in")
-    response = go_to(request, then if _OWN_PATH.fullmatch(then) else "/")
-    response.set_cookie(
-        SESSION_COOKIE,
-        token,
-        max_age=int(SESSION_LENGTH.total_seconds()),
-        path=site.root or "/",
-        secure=request.headers.get("origin", site.url).startswith("https:"),
-        httponly=True,
-    )
+        key_hash, next_path = hash_secret(text_field(form, "key").strip()), text_field(form, "next")
+    owner = await app.keys.find_caller(key_hash)
+    if owner is None:
+        audit(caller, "Failed to sign in")
+        notice = "That key is not known, or has been revoked."
+        return await sign_in_required(request, next_path, notice)
+    if owner.scopes.isdisjoint(("read", "submit")):
+        notice = "That key is for metrics, and opens no page."
+        return await sign_in_required(request, next_path, notice)
+    old_token = request.cookies.get(SESSION_COOKIE)
+    token = await to_thread.run_sync(app.runtime.transact, start_session, key_hash, old_token)
+    if old_token:
+        app.keys.forget_session(old_token)
+    audit(owner, "Signed in")
+    response = redirect(request, next_path if _OWN_PATH.fullmatch(next_path) else "/")
+    set_token_cookie(request, response, SESSION_COOKIE, token, SESSION_LENGTH, app.site.root or "/")
     return response
 
 
 @router.post("/sign-out")
-async def sign_out_form(caller: Anyone) -> Response:
-    request, site = caller.request, site_of(caller.request)
-    site.refuse_cross_site(request)
+async def sign_out_form(request: Request, _: Anyone) -> Response:
+    app = app_state(request)
+    app.site.refuse_cross_site(request)
     if token := request.cookies.get(SESSION_COOKIE):
-        keyring: Keyring = request.app.state.keyring
-        key_hash = await keyring.key_hash_of_session(token)
-        await to_thread.run_sync(caller.runtime.transact, end_session, token)
-        keyring.forget_session(token)
-        if key_hash and (grant := await keyring.grant(key_hash)):
-            Caller(request, grant).log("Signed out")
-    response = go_to(request, "/sign-in")
-    response.delete_cookie(SESSION_COOKIE, path=site.root or "/")
+        owner = await app.keys.find_session_caller(token)
+        await to_thread.run_sync(app.runtime.transact, end_session, token)
+        app.keys.forget_session(token)
+        if owner:
+            audit(owner, "Signed out")
+    response = redirect(request, "/sign-in")
+    response.delete_cookie(SESSION_COOKIE, path=app.site.root or "/")
     return response
 
 
-async def ask_for_a_key(request: Request, then: str, notice: str | None = None) -> Response:
-    response = await render(request, "sign_in.html", 401, next=then, notice=notice)
+async def sign_in_required(request: Request, next_path: str, notice: str | None = None) -> Response:
+    response = await render(request, "sign_in.html", 401, next=next_path, notice=notice)
     # Not Basic, for which a browser would show its own prompt over this page.
     response.headers["WWW-Authenticate"] = 'Bearer realm="camelcards"'
     return response

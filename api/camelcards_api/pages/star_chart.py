@@ -8,7 +8,7 @@ _MINUTES = "min", timedelta(minutes=1)
 _LARGER_UNITS = ("days", timedelta(days=1)), ("h", timedelta(hours=1))
 
 
-class Line(NamedTuple):
+class ChartLine(NamedTuple):
     part: int
     stars: int
     path: str
@@ -17,7 +17,7 @@ class Line(NamedTuple):
 class Chart(NamedTuple):
     """Both axes start at 0. The lines run in a box of 300 by 150."""
 
-    lines: list[Line]
+    lines: list[ChartLine]
     most_players: int
     length: int
     unit: str
@@ -28,7 +28,7 @@ def star_chart(start: datetime, star_times: dict[int, list[datetime]], player_co
     name, unit = next((each for each in _LARGER_UNITS if elapsed >= 3 * each[1]), _MINUTES)
     length, most = _round_number_above(elapsed / unit), max(player_count, 1)
     lines = [
-        Line(part, len(times), _steps([(t - start) / (length * unit) for t in times], most))
+        ChartLine(part, len(times), _steps([(t - start) / (length * unit) for t in times], most))
         for part, times in star_times.items()
     ]
     return Chart(lines, most, length, name)

@@ -1,1 +1,1 @@
-"""What a request brings: its parameters, and a body that is limited as it streams in."""
+"""Read and validate the parameters and body of a request."""

@@ -12,7 +12,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from camelcards.errors import BadRequest, TooLarge
 from camelcards.schemas.metadata import MAX_PAIRS
-from camelcards_api.problems import name_faults
+from camelcards_api.problems import describe_validation_errors
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -65,7 +65,7 @@ def _parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
     try:
         return model.model_validate_json(body, strict=True)
     except ValidationError as error:
-        raise BadRequest(name_faults(error.errors(include_input=False))) from None
+        raise BadRequest(describe_validation_errors(error.errors(include_input=False))) from None
 
 
 def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:

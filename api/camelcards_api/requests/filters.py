@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from camelcards.errors import BadRequest
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.metadata import Metadata, from_parameters, is_metadata
-from camelcards_api.problems import name_faults
+from camelcards_api.problems import describe_validation_errors
 from camelcards_api.requests.parameters import refuse_undeclared
 
 _METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
@@ -18,7 +18,7 @@ _PLAIN_FILTERS = [name for name in Filters.model_fields if name != "metadata"]
 
 
 def read_filters(request: Request, parameters: Sequence[tuple[str, str]]) -> Filters:
-    """Passing over any part of a query would match more jobs than were meant."""
+    """Strict, because ignoring a parameter would match more jobs than were meant."""
     counts = Counter(name for name, _ in parameters)
     others = counts.keys() - _PLAIN_FILTERS
     refuse_undeclared(request, (name for name in others if not is_metadata(name)))
@@ -32,27 +32,27 @@ def _filters_among(given: Mapping[str, str]) -> Filters:
     try:
         return Filters.model_validate(plain | {"metadata": from_parameters(given.items())})
     except ValidationError as error:
-        raise BadRequest(name_faults(error.errors())) from None
+        raise BadRequest(describe_validation_errors(error.errors())) from None
 
 
 def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
     try:
         return _METADATA.validate_python(pairs)
     except ValidationError as error:
-        raise BadRequest(f"metadata: {name_faults(error.errors())}") from None
+        raise BadRequest(f"metadata: {describe_validation_errors(error.errors())}") from None
 
 
-async def _leniently(request: Request) -> Filters:
+async def _lenient_filters(request: Request) -> Filters:
     """For the list of jobs, whose callers may rely on its ignoring what it does not know."""
     return _filters_among(request.query_params)
 
 
-async def _strictly(request: Request) -> Filters:
+async def _strict_filters(request: Request) -> Filters:
     return read_filters(request, request.query_params.multi_items())
 
 
-LenientFilters = Annotated[Filters, Depends(_leniently)]
-OnlyFilters = Annotated[Filters, Depends(_strictly)]
+LenientFilters = Annotated[Filters, Depends(_lenient_filters)]
+StrictFilters = Annotated[Filters, Depends(_strict_filters)]
 
 
 def _documented(name: str, schema: dict[str, Any]) -> dict[str, Any]:

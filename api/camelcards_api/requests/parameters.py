@@ -10,10 +10,11 @@ from fastapi.dependencies.models import Dependant
 from camelcards.errors import BadRequest
 from camelcards.idempotency import IdempotencyKey, fingerprint
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
 from camelcards.schemas.names import Name, Player
 from camelcards.schemas.paging import MAX_LIMIT
-from camelcards_api.access.caller import Caller
+from camelcards_api.state import AppState
 
 Wait = Annotated[
     float,
@@ -41,7 +42,7 @@ Idempotency = Annotated[
 ]
 
 
-def idempotency_key(caller: Caller, header: str | None) -> IdempotencyKey | None:
+def idempotency_key(app: AppState, caller: Caller, header: str | None) -> IdempotencyKey | None:
     """Each project has keys of its own, so that two applications cannot collide."""
     if header is None:
         return None
@@ -51,7 +52,7 @@ def idempotency_key(caller: Caller, header: str | None) -> IdempotencyKey | None
         raise BadRequest("Idempotency-Key: should be 1 to 255 printable ASCII characters")
     if caller.project.key != DEFAULT_PROJECT.key:
         return IdempotencyKey(fingerprint([f"project {caller.project.key}", header]))
-    api_keys = caller.request.app.state.keyring.hashes_from_settings
+    api_keys = app.keys.hashes_from_settings
     own_first = sorted(api_keys, key=lambda api_key: api_key != caller.key_hash)
     former = tuple(fingerprint([api_key, header]) for api_key in own_first)
     return IdempotencyKey(fingerprint(["anonymous", header]), former)

@@ -1,4 +1,4 @@
-"""The forms in which inputs are sent."""
+"""Read submitted inputs from plain text, JSON or a multipart form."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from camelcards.schemas.names import Name, strip_control_characters
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
-from camelcards_api.problems import name_faults
+from camelcards_api.problems import describe_validation_errors
 from camelcards_api.requests import bodies
 from camelcards_api.requests.filters import METADATA, valid_metadata
 
@@ -66,7 +66,7 @@ MANY_INPUTS = METADATA | bodies.documented_body(
 
 
 async def read_input(request: Request, name: str | None) -> Input:
-    """A `name` or metadata from the query outranks the body's."""
+    """A `name` or metadata from the query overrides the body's."""
     metadata = from_parameters(request.query_params.items())
     match bodies.media_type(request):
         case "application/json":
@@ -135,4 +135,4 @@ def _valid_name(name: str) -> str:
     try:
         return _NAME.validate_python(name)
     except ValidationError as error:
-        raise BadRequest(f"name: {name_faults(error.errors())}") from None
+        raise BadRequest(f"name: {describe_validation_errors(error.errors())}") from None

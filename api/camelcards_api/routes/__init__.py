@@ -5,10 +5,7 @@ from camelcards_api.routes import (
     boards,
     checks,
     claims,
-    entries,
-    erasure,
     events,
-    exports,
     jobs,
     operations,
     play,
@@ -17,22 +14,19 @@ from camelcards_api.routes import (
     webhooks,
 )
 
+# In the order of the OpenAPI document.
 ROUTERS = [
-    module.router
-    for module in (
-        jobs,
-        exports,
-        batches,
-        checks,
-        boards,
-        entries,
-        claims,
-        players,
-        play,
-        standings,
-        erasure,
-        events,
-        webhooks,
-        operations,
-    )
+    jobs.router,
+    jobs.exports_router,
+    batches.router,
+    checks.router,
+    boards.router,
+    claims.router,
+    players.router,
+    play.router,
+    standings.router,
+    players.erasure_router,
+    events.router,
+    webhooks.router,
+    operations.router,
 ]

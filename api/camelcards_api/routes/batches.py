@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from camelcards.jobs import batches, queries
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Batch, Job
@@ -8,9 +8,9 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
-from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
+from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
+from camelcards_api.job_actions import read_when_finished, submit
 from camelcards_api.openapi import problems
-from camelcards_api.replies import CsvResponse, csv_download, documented_acceptance, mark_accepted
 from camelcards_api.requests.parameters import (
     Cursor,
     Idempotency,
@@ -20,6 +20,8 @@ from camelcards_api.requests.parameters import (
     idempotency_key,
 )
 from camelcards_api.requests.submissions import MANY_INPUTS, read_batch
+from camelcards_api.responses import CsvResponse, accepted_responses, csv_download, mark_accepted
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"])
 
@@ -27,54 +29,67 @@ router = APIRouter(prefix="/v1/batches", tags=["Batches"])
 @router.post(
     "",
     status_code=202,
-    responses=documented_acceptance(Batch) | problems(413, 429),
+    responses=accepted_responses(Batch) | problems(413, 429),
     openapi_extra=MANY_INPUTS,
 )
 async def submit_batch(
-    caller: Submitter, response: Response, key: Idempotency = None, wait: Wait = 0
+    request: Request, caller: Submitter, response: Response, key: Idempotency = None, wait: Wait = 0
 ) -> Batch:
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
-    sent, metadata = await read_batch(caller.request)
-    batch = await caller.submit(
-        Submission(caller.project, Batch, sent, None, idempotency_key(caller, key), metadata), wait
-    )
-    mark_accepted(caller.request, response, batch)
+    app = app_state(request)
+    sent, metadata = await read_batch(request)
+    scoped_key = idempotency_key(app, caller, key)
+    submission = Submission(caller.project, Batch, sent, None, scoped_key, metadata)
+    batch = await submit(app, submission, wait)
+    mark_accepted(request, response, batch)
     return batch
 
 
 @router.get("", responses=problems(), dependencies=[KnownParameters])
 async def list_batches(
-    caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Batch]:
     """Batches that have jobs, newest first."""
-    return await caller.read(batches.list_batches, limit, cursor)
+    return await app_state(request).query(batches.list_batches, caller.project, limit, cursor)
 
 
 @router.get("/{batch_id}", responses=problems(404))
-async def get_batch(caller: Follower, batch_id: UUID, wait: Wait = 0) -> Batch:
+async def get_batch(
+    request: Request, caller: ReaderOrSubmitter, batch_id: UUID, wait: Wait = 0
+) -> Batch:
     """How many of the batch's jobs have each status."""
-    return await caller.batch(batch_id, wait)
+    app = app_state(request)
+    return await read_when_finished(app, batches.get_batch, caller.project, batch_id, wait)
 
 
 @router.delete(
     "/{batch_id}", status_code=204, responses=problems(404), dependencies=[KnownParameters]
 )
-async def delete_batch(caller: Manager, batch_id: UUID) -> None:
+async def delete_batch(request: Request, caller: Manager, batch_id: UUID) -> None:
     """Remove a batch with its jobs, finished or not."""
-    await caller.run(delete.delete_batch, batch_id)
-    caller.log(f"Deleted the batch {batch_id}")
+    await app_state(request).run(delete.delete_batch, caller.project, batch_id)
+    audit(caller, f"Deleted the batch {batch_id}")
 
 
 @router.get("/{batch_id}/jobs", responses=problems(404))
 async def list_batch_jobs(
-    caller: Follower, batch_id: UUID, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    request: Request,
+    caller: ReaderOrSubmitter,
+    batch_id: UUID,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
 ) -> Page[Job]:
     """The batch's jobs, in the order sent."""
-    return await caller.read(queries.list_batch_jobs, batch_id, limit, cursor)
+    app = app_state(request)
+    return await app.query(queries.list_batch_jobs, caller.project, batch_id, limit, cursor)
 
 
 @router.get("/{batch_id}/jobs.csv", response_class=CsvResponse, responses=problems(404))
-async def export_batch_jobs(caller: Follower, batch_id: UUID) -> CsvResponse:
+async def export_batch_jobs(
+    request: Request, caller: ReaderOrSubmitter, batch_id: UUID
+) -> CsvResponse:
     """The same, a row for each job."""
-    jobs = await caller.read(queries.list_batch_jobs, batch_id, MAX_BATCH_INPUTS, None)
+    jobs = await app_state(request).query(
+        queries.list_batch_jobs, caller.project, batch_id, MAX_BATCH_INPUTS, None
+    )
     return csv_download(records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv")

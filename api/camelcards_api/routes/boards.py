@@ -1,50 +1,105 @@
-from fastapi import APIRouter, Response
+from anyio import to_thread
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from camelcards.boards import boards
+from camelcards.boards.entries import Entry
+from camelcards.boards.races.roster import find_racer
 from camelcards.schemas.boards import Board, BoardChanges, NewBoard
+from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
-from camelcards_api.access.auth import Manager, Reader
-from camelcards_api.access.site import site_of
+from camelcards.service.enrol import race_submission
+from camelcards.service.submit import Submission
+from camelcards_api.access.auth import Manager, Reader, Submitter, audit
+from camelcards_api.job_actions import submit
 from camelcards_api.openapi import problems
 from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import Cursor, Limit
+from camelcards_api.requests.parameters import (
+    Cursor,
+    Idempotency,
+    JobName,
+    Limit,
+    PlayerName,
+    Wait,
+    idempotency_key,
+)
+from camelcards_api.requests.submissions import ONE_INPUT, read_input
+from camelcards_api.responses import accepted_responses, mark_accepted
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])
 
 
 @router.post("", status_code=201, responses=problems(409, 413), openapi_extra=json_body(NewBoard))
-async def create_board(caller: Manager, response: Response) -> Board:
+async def create_board(request: Request, caller: Manager, response: Response) -> Board:
     """Create a winnings board or a race."""
-    board = await caller.write(boards.create_board, await read_json(caller.request, NewBoard))
-    response.headers["Location"] = f"{site_of(caller.request).url}/v1/boards/{board.slug}"
+    app, new = app_state(request), await read_json(request, NewBoard)
+    board = await app.transact(boards.create_board, caller.project, new)
+    response.headers["Location"] = f"{app.site.url}/v1/boards/{board.slug}"
     return board
 
 
 @router.get("", responses=problems())
 async def list_boards(
-    caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Board]:
     """Boards, newest first."""
-    return await caller.read(boards.list_boards, limit, cursor)
+    return await app_state(request).query(boards.list_boards, caller.project, limit, cursor)
 
 
 @router.get("/{slug}", responses=problems(404))
-async def get_board(caller: Reader, slug: Slug) -> Board:
+async def get_board(request: Request, caller: Reader, slug: Slug) -> Board:
     """A board's settings."""
-    return await caller.read(boards.get_board, slug)
+    return await app_state(request).query(boards.get_board, caller.project, slug)
 
 
 @router.patch("/{slug}", responses=problems(404, 413), openapi_extra=json_body(BoardChanges))
-async def update_board(caller: Manager, slug: Slug) -> Board:
+async def update_board(request: Request, caller: Manager, slug: Slug) -> Board:
     """Change some settings. A new opening time or penalty applies to stars already won."""
-    return await caller.write(
-        boards.change_board, slug, await read_json(caller.request, BoardChanges)
-    )
+    changes = await read_json(request, BoardChanges)
+    return await app_state(request).transact(boards.change_board, caller.project, slug, changes)
 
 
 @router.delete("/{slug}", status_code=204, responses=problems(404))
-async def delete_board(caller: Manager, slug: Slug) -> None:
+async def delete_board(request: Request, caller: Manager, slug: Slug) -> None:
     """Delete a board. Its jobs stay, as ordinary ones."""
-    await caller.write(boards.delete_board, slug)
-    caller.log(f"Deleted the board {slug}")
+    await app_state(request).transact(boards.delete_board, caller.project, slug)
+    audit(caller, f"Deleted the board {slug}")
+
+
+@router.post(
+    "/{slug}/entries",
+    status_code=202,
+    responses=accepted_responses(Job) | problems(404, 409, 413, 429),
+    openapi_extra=ONE_INPUT,
+)
+async def submit_entry(
+    request: Request,
+    caller: Submitter,
+    response: Response,
+    slug: Slug,
+    player: PlayerName,
+    key: Idempotency = None,
+    name: JobName = None,
+    wait: Wait = 0,
+) -> Job:
+    """Winnings: score an input as an ordinary job, and count it for the player."""
+    app = app_state(request)
+    sent, entry = await read_input(request, name), Entry("winnings", slug, player)
+    submission = Submission(caller.project, Job, [sent], entry, idempotency_key(app, caller, key))
+    job = await submit(app, submission, wait)
+    mark_accepted(request, response, job)
+    return job
+
+
+@router.post("/{slug}/inputs", response_class=PlainTextResponse, responses=problems(404, 409, 429))
+async def issue_input(
+    request: Request, caller: Submitter, slug: Slug, player: PlayerName
+) -> PlainTextResponse:
+    """Race: the player's own input, the same at every call. The first call enters them."""
+    app = app_state(request)
+    entry = Entry("race", slug, player)
+    await submit(app, await to_thread.run_sync(race_submission, caller.project, entry))
+    racer = await app.query(find_racer, caller.project, slug, player)
+    return PlainTextResponse(await app.read_race_input(racer))

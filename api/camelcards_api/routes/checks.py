@@ -2,7 +2,7 @@ from collections.abc import Callable
 from typing import Annotated, Self
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from camelcards import Check
@@ -12,6 +12,7 @@ from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS
 from camelcards_api.access.auth import Reader
 from camelcards_api.openapi import problems
 from camelcards_api.requests import bodies
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/jobs", tags=["Checks"])
 
@@ -47,7 +48,9 @@ class NewCheck(BaseModel):
 @router.post(
     "/{job_id}/checks", responses=problems(404, 409, 413), openapi_extra=bodies.json_body(NewCheck)
 )
-async def check_answer(caller: Reader, job_id: UUID) -> Check:
+async def check_answer(request: Request, caller: Reader, job_id: UUID) -> Check:
     """Say whether an answer is right, and if not, why. The right answer is never given away."""
-    sent = await bodies.read_json(caller.request, NewCheck, MAX_BYTES, max_values=MAX_HANDS + 10)
-    return await caller.compute(check_job, job_id, sent.part, sent.answer, sent.ranking)
+    sent = await bodies.read_json(request, NewCheck, MAX_BYTES, max_values=MAX_HANDS + 10)
+    return await app_state(request).run_cpu_bound(
+        check_job, caller.project, job_id, sent.part, sent.answer, sent.ranking
+    )

@@ -1,16 +1,17 @@
 import time
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 
 from camelcards.events.feed import read_feed
 from camelcards.events.record import FEED_TOPIC
 from camelcards.schemas.events import EventType, Feed
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import DEFAULT_LIMIT
-from camelcards_api.access.auth import Credentials, Reader, identify
+from camelcards_api.access.auth import Credentials, Reader, authenticate
 from camelcards_api.openapi import problems
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/events", tags=["Events"], dependencies=[KnownParameters])
 
@@ -22,6 +23,7 @@ WaitForOne = Annotated[
 
 @router.get("", responses=problems(410))
 async def list_events(
+    request: Request,
     caller: Reader,
     credentials: Credentials,
     cursor: Cursor = None,
@@ -30,13 +32,14 @@ async def list_events(
     limit: Limit = DEFAULT_LIMIT,
 ) -> Feed:
     """The project's events, oldest first. Following `next_cursor` misses and repeats nothing."""
+    app = app_state(request)
     deadline = time.monotonic() + wait
     while True:
-        looked_at = time.monotonic()
-        feed = await caller.read(read_feed, cursor, type, limit)
-        if feed.items or not caller.watcher.seconds_left(deadline):
+        read_at = time.monotonic()
+        feed = await app.query(read_feed, caller.project, cursor, type, limit)
+        if feed.items or not app.long_poller.seconds_left(deadline):
             return feed
         cursor = feed.next_cursor
-        await caller.watcher.wait(f"{FEED_TOPIC}{caller.project.key}", looked_at, deadline)
+        await app.long_poller.wait(f"{FEED_TOPIC}{caller.project.key}", read_at, deadline)
         # The key may have been revoked during the wait.
-        await identify(caller.request, credentials)
+        await authenticate(request, credentials)

@@ -1,7 +1,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from camelcards.jobs import exports, hands, queries, states
 from camelcards.jobs import filters as job_filters
@@ -11,18 +11,10 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.scores import Hand
 from camelcards.service import delete
 from camelcards.service.submit import Submission
-from camelcards_api.access.auth import Follower, Manager, Reader, Submitter
+from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
+from camelcards_api.job_actions import read_when_finished, submit, wait_for_accepted
 from camelcards_api.openapi import problems
-from camelcards_api.replies import (
-    CsvResponse,
-    csv_download,
-    documented_acceptance,
-    hands_filename,
-    input_filename,
-    mark_accepted,
-    saved_as,
-)
-from camelcards_api.requests.filters import FILTERS, LenientFilters, OnlyFilters
+from camelcards_api.requests.filters import FILTERS, LenientFilters, StrictFilters
 from camelcards_api.requests.parameters import (
     Cursor,
     Idempotency,
@@ -33,8 +25,24 @@ from camelcards_api.requests.parameters import (
     idempotency_key,
 )
 from camelcards_api.requests.submissions import ONE_INPUT, read_input
+from camelcards_api.responses import (
+    CsvResponse,
+    accepted_responses,
+    attachment_header,
+    csv_download,
+    hands_filename,
+    input_filename,
+    mark_accepted,
+)
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
+
+exports_router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems())
+
+Verbatim = Annotated[
+    bool, Query(description="For programs: no byte order mark, and no `'` before a formula.")
+]
 
 
 class InputResponse(Response):
@@ -44,10 +52,11 @@ class InputResponse(Response):
 @router.post(
     "",
     status_code=202,
-    responses=documented_acceptance(Job) | problems(413, 429),
+    responses=accepted_responses(Job) | problems(413, 429),
     openapi_extra=ONE_INPUT,
 )
 async def submit_job(
+    request: Request,
     caller: Submitter,
     response: Response,
     key: Idempotency = None,
@@ -55,62 +64,68 @@ async def submit_job(
     wait: Wait = 0,
 ) -> Job:
     """Store an input and queue it for scoring. A bad input is refused, and nothing is stored."""
-    sent = await read_input(caller.request, name)
-    job = await caller.submit(
-        Submission(caller.project, Job, [sent], None, idempotency_key(caller, key)), wait
-    )
-    mark_accepted(caller.request, response, job)
+    app = app_state(request)
+    sent = await read_input(request, name)
+    submission = Submission(caller.project, Job, [sent], None, idempotency_key(app, caller, key))
+    job = await submit(app, submission, wait)
+    mark_accepted(request, response, job)
     return job
 
 
 @router.get("", responses=problems(), openapi_extra=FILTERS)
 async def list_jobs(
+    request: Request,
     caller: Reader,
     filters: LenientFilters,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Job]:
     """Jobs, newest first."""
-    return await caller.read(job_filters.list_jobs, filters, limit, cursor)
+    app = app_state(request)
+    return await app.query(job_filters.list_jobs, caller.project, filters, limit, cursor)
 
 
 @router.delete("", responses=problems(), openapi_extra=FILTERS)
-async def delete_jobs(caller: Manager, filters: OnlyFilters) -> Deletion:
+async def delete_jobs(request: Request, caller: Manager, filters: StrictFilters) -> Deletion:
     """Remove the jobs that match, except a race's. It takes at least one filter."""
-    done = await caller.run(delete.delete_jobs, filters)
-    caller.log(f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
+    done = await app_state(request).run(delete.delete_jobs, caller.project, filters)
+    audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return done
 
 
 @router.get("/count", responses=problems(), openapi_extra=FILTERS)
-async def count_jobs(caller: Reader, filters: OnlyFilters) -> Matches:
+async def count_jobs(request: Request, caller: Reader, filters: StrictFilters) -> Matches:
     """How much an export or a deletion with these filters would take."""
-    return await caller.read(job_filters.count_jobs, filters)
+    return await app_state(request).query(job_filters.count_jobs, caller.project, filters)
 
 
 @router.get("/{job_id}", responses=problems(404))
-async def get_job(caller: Follower, job_id: UUID, wait: Wait = 0) -> Job:
+async def get_job(request: Request, caller: ReaderOrSubmitter, job_id: UUID, wait: Wait = 0) -> Job:
     """A job's status, and its answers once it has succeeded."""
-    return await caller.job(job_id, wait)
+    app = app_state(request)
+    return await read_when_finished(app, queries.get_job, caller.project, job_id, wait)
 
 
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
-async def delete_job(caller: Manager, job_id: UUID) -> None:
+async def delete_job(request: Request, caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
-    await caller.write(delete.delete_job, job_id)
-    caller.log(f"Deleted the job {job_id}")
+    await app_state(request).transact(delete.delete_job, caller.project, job_id)
+    audit(caller, f"Deleted the job {job_id}")
 
 
 @router.get("/{job_id}/input", response_class=InputResponse, responses=problems(404))
-async def get_input(caller: Follower, job_id: UUID) -> InputResponse:
+async def get_input(request: Request, caller: ReaderOrSubmitter, job_id: UUID) -> InputResponse:
     """The bytes as they were sent."""
-    headers = saved_as(input_filename(await caller.job(job_id)))
-    return InputResponse(await caller.read(queries.get_input, job_id), headers=headers)
+    app = app_state(request)
+    job = await app.query(queries.get_job, caller.project, job_id)
+    content = await app.query(queries.get_input, caller.project, job_id)
+    return InputResponse(content, headers=attachment_header(input_filename(job)))
 
 
 @router.get("/{job_id}/hands", responses=problems(404, 409))
 async def list_hands(
-    caller: Follower,
+    request: Request,
+    caller: ReaderOrSubmitter,
     job_id: UUID,
     order: Order = "line",
     limit: Limit = DEFAULT_LIMIT,
@@ -118,21 +133,48 @@ async def list_hands(
     cards: Annotated[str, Query(description="Only the hands that begin with these.")] = "",
 ) -> Page[Hand]:
     """Each hand's type, rank and winnings in both parts."""
-    return await caller.read(hands.list_hands, job_id, order, limit, cursor, cards)
+    app = app_state(request)
+    return await app.query(hands.list_hands, caller.project, job_id, order, limit, cursor, cards)
 
 
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))
-async def export_hands(caller: Follower, job_id: UUID, order: Order = "line") -> CsvResponse:
+async def export_hands(
+    request: Request, caller: ReaderOrSubmitter, job_id: UUID, order: Order = "line"
+) -> CsvResponse:
     """Every hand, streamed."""
-    filename = hands_filename(await caller.job(job_id))
-    return csv_download(await caller.run(exports.export_hands, job_id, order), filename)
+    app = app_state(request)
+    filename = hands_filename(await app.query(queries.get_job, caller.project, job_id))
+    rows = await app.run(exports.export_hands, caller.project, job_id, order)
+    return csv_download(rows, filename)
 
 
 @router.post(
-    "/{job_id}/retry", status_code=202, responses=documented_acceptance(Job) | problems(404, 409)
+    "/{job_id}/retry", status_code=202, responses=accepted_responses(Job) | problems(404, 409)
 )
-async def retry_job(caller: Manager, response: Response, job_id: UUID, wait: Wait = 0) -> Job:
+async def retry_job(
+    request: Request, caller: Manager, response: Response, job_id: UUID, wait: Wait = 0
+) -> Job:
     """Queue again a job that ran out of attempts."""
-    job = await caller.follow(await caller.write(states.retry_job, job_id), wait)
-    mark_accepted(caller.request, response, job)
+    app = app_state(request)
+    job = await app.transact(states.retry_job, caller.project, job_id)
+    job = await wait_for_accepted(app, caller.project, job, wait)
+    mark_accepted(request, response, job)
     return job
+
+
+@exports_router.get("/jobs.csv", response_class=CsvResponse, openapi_extra=FILTERS)
+async def export_jobs(
+    request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
+) -> CsvResponse:
+    """A row for each job that matches, newest first, streamed."""
+    rows = await app_state(request).run(exports.export_jobs, caller.project, filters, verbatim)
+    return csv_download(rows, "jobs.csv")
+
+
+@exports_router.get("/hands.csv", response_class=CsvResponse, openapi_extra=FILTERS)
+async def export_all_hands(
+    request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
+) -> CsvResponse:
+    """A row for each hand of those jobs, with `job_id` and `job_name`, streamed."""
+    rows = await app_state(request).run(exports.export_all_hands, caller.project, filters, verbatim)
+    return csv_download(rows, "hands.csv")

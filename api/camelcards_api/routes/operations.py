@@ -1,7 +1,7 @@
 from typing import Literal
 
 from anyio import to_thread
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
@@ -11,6 +11,7 @@ from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
 from camelcards_api.metrics import render_metrics
 from camelcards_api.openapi import problems
+from camelcards_api.state import app_state
 
 router = APIRouter(tags=["Operations"], responses=problems())
 
@@ -35,19 +36,21 @@ async def get_health(_: Anyone) -> Health:
 
 
 @router.get("/readyz")
-async def get_readiness(caller: Anyone) -> Readiness:
+async def get_readiness(request: Request, _: Anyone) -> Readiness:
     """The service can take jobs. That needs the database, but not the broker."""
-    await to_thread.run_sync(require_database, caller.runtime)
-    if caller.runtime.settings.broker_url is None:
+    app = app_state(request)
+    await to_thread.run_sync(require_database, app.runtime)
+    if app.runtime.settings.broker_url is None:
         return Readiness(broker="embedded")
-    waiting = await to_thread.run_sync(caller.runtime.broker.queue_length, SINGLES_QUEUE)
+    waiting = await to_thread.run_sync(app.runtime.broker.queue_length, SINGLES_QUEUE)
     return Readiness(broker="unavailable" if waiting is None else "ok")
 
 
 @router.get("/metrics", response_class=MetricsResponse)
-async def get_metrics(caller: Monitor) -> MetricsResponse:
+async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
-    deliveries = await caller.query(read_delivery_statistics)
-    statistics = await caller.query(read_statistics)
-    requests = caller.request.app.state.request_counts.totals(statistics.counters)
+    app = app_state(request)
+    deliveries = await app.query(read_delivery_statistics)
+    statistics = await app.query(read_statistics)
+    requests = app.request_counts.totals(statistics.counters)
     return MetricsResponse(render_metrics(statistics, deliveries, requests))

@@ -1,17 +1,19 @@
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from camelcards.boards.races import roster
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import NewPlayers, PlayerLink
+from camelcards.service import erase
 from camelcards.service.enrol import enrol
 from camelcards.spreadsheet import records_csv
-from camelcards_api.access.auth import Manager
-from camelcards_api.access.links import SecretRoute, link_of
+from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.openapi import problems
-from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit, PlayerName
+from camelcards_api.responses import CsvResponse, csv_download, player_link
+from camelcards_api.state import app_state
 
 router = APIRouter(
     prefix="/v1/boards/{slug}",
@@ -23,34 +25,52 @@ router = APIRouter(
 
 _MAX_ROSTER_BYTES = 1024 * 1024
 
+erasure_router = APIRouter(tags=["Leaderboards"], dependencies=[KnownParameters])
+
 
 @router.post("/players", responses=problems(413, 429), openapi_extra=json_body(NewPlayers))
-async def add_players(caller: Manager, slug: Slug) -> Page[PlayerLink]:
+async def add_players(request: Request, caller: Manager, slug: Slug) -> Page[PlayerLink]:
     """Enter players, even before the start, and get their links: the same at every call."""
-    sent = await read_json(caller.request, NewPlayers, _MAX_ROSTER_BYTES)
-    racers = await caller.run(enrol, slug, sent.players)
-    return Page(items=[link_of(caller.request, each) for each in racers], next_cursor=None)
+    sent = await read_json(request, NewPlayers, _MAX_ROSTER_BYTES)
+    racers = await app_state(request).run(enrol, caller.project, slug, sent.players)
+    return Page(items=[player_link(request, each) for each in racers], next_cursor=None)
 
 
 @router.get("/players")
 async def list_players(
-    caller: Manager, slug: Slug, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+    request: Request,
+    caller: Manager,
+    slug: Slug,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
 ) -> Page[PlayerLink]:
     """The roster, in the order of entering."""
-    racers, more = await caller.read(roster.roster_page, slug, limit, cursor)
-    return Page(items=[link_of(caller.request, each) for each in racers], next_cursor=more)
+    racers, more = await app_state(request).query(
+        roster.roster_page, caller.project, slug, limit, cursor
+    )
+    return Page(items=[player_link(request, each) for each in racers], next_cursor=more)
 
 
 @router.get("/players.csv", response_class=CsvResponse)
-async def export_players(caller: Manager, slug: Slug) -> CsvResponse:
+async def export_players(request: Request, caller: Manager, slug: Slug) -> CsvResponse:
     """The whole roster, for a spreadsheet or a mail merge."""
-    links = [link_of(caller.request, each) for each in await caller.read(roster.roster, slug)]
+    racers = await app_state(request).query(roster.roster, caller.project, slug)
+    links = [player_link(request, each) for each in racers]
     return csv_download(records_csv(links, list(PlayerLink.model_fields)), f"{slug}-players.csv")
 
 
 @router.post("/players/reset")
-async def reset_player_link(caller: Manager, slug: Slug, player: PlayerName) -> PlayerLink:
+async def reset_player_link(
+    request: Request, caller: Manager, slug: Slug, player: PlayerName
+) -> PlayerLink:
     """Give a player a new token. The old one stops working at once."""
-    racer = await caller.write(roster.reset_token, slug, player)
-    caller.log(f"Replaced a player's link on the board {slug}")
-    return link_of(caller.request, racer)
+    racer = await app_state(request).transact(roster.reset_token, caller.project, slug, player)
+    audit(caller, f"Replaced a player's link on the board {slug}")
+    return player_link(request, racer)
+
+
+@erasure_router.delete("/v1/players", status_code=204, responses=problems())
+async def erase_player(request: Request, caller: Manager, player: PlayerName) -> None:
+    """Erase a player from the project: standings, claims, links, jobs, events and deliveries."""
+    await app_state(request).run(erase.erase_player, caller.project, player)
+    audit(caller, "Erased a player")

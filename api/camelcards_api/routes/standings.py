@@ -7,12 +7,13 @@ from camelcards.schemas.boards import DateOrTime, RaceRow, Standings, WinningsRo
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.spreadsheet import records_csv
-from camelcards_api.access.auth import BoardViewer, Manager
-from camelcards_api.access.headers import READABLE_ANYWHERE, use_if_public
-from camelcards_api.audience import shared_reply
+from camelcards_api.access.auth import BoardViewer, Manager, audit
+from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
 from camelcards_api.openapi import problems
-from camelcards_api.replies import CsvResponse, csv_download
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
+from camelcards_api.response_cache import cached_response
+from camelcards_api.responses import CsvResponse, csv_download
+from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
 
@@ -26,11 +27,12 @@ At = Annotated[
 
 
 async def _open_to_other_sites(request: Request, _: BoardViewer) -> None:
-    use_if_public(request, READABLE_ANYWHERE)
+    use_headers_if_public(request, CORS_HEADERS)
 
 
 @router.get("/standings", response_model=Standings, dependencies=[Depends(_open_to_other_sites)])
 async def get_standings(
+    request: Request,
     caller: BoardViewer,
     slug: Slug,
     part: RankedPart = 1,
@@ -43,21 +45,23 @@ async def get_standings(
     """Players, best first. Equal results share a rank. A public board needs no key."""
 
     async def make() -> Response:
-        asked = (slug, part, limit, cursor, around, search, at)
-        page = await caller.read(standings.get_standings, *asked)
+        query = (slug, part, limit, cursor, around, search, at)
+        page = await app_state(request).query(standings.get_standings, caller.project, *query)
         return Response(page.model_dump_json(), media_type="application/json")
 
-    return await shared_reply(caller, make)
+    return await cached_response(request, caller, make)
 
 
 @router.get(
     "/standings.csv", response_class=CsvResponse, dependencies=[Depends(_open_to_other_sites)]
 )
 async def export_standings(
-    caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
+    request: Request, caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
 ) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
-    reader, rows = await caller.read(standings.export_standings, slug, part, at)
+    reader, rows = await app_state(request).query(
+        standings.export_standings, caller.project, slug, part, at
+    )
     if reader.board.kind == "race":
         return csv_download(records_csv(rows, list(RaceRow.model_fields)), f"{slug}.csv")
     day = f"-{reader.first_day}" if reader.first_day else ""
@@ -66,7 +70,7 @@ async def export_standings(
 
 
 @router.delete("/standings", status_code=204)
-async def remove_player(caller: Manager, slug: Slug, player: PlayerName) -> None:
+async def remove_player(request: Request, caller: Manager, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
-    await caller.write(entries.remove_player, slug, player)
-    caller.log(f"Removed a player from the board {slug}")
+    await app_state(request).transact(entries.remove_player, caller.project, slug, player)
+    audit(caller, f"Removed a player from the board {slug}")

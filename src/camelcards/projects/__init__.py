@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Table
 class Project(NamedTuple):
     """A project as one caller may see it.
 
-    Every query for a request starts from this. Without `may_manage`, a race keeps its secrets.
+    Queries filter by it. Without `may_manage`, a race's jobs and claimed numbers are hidden.
     """
 
     key: int

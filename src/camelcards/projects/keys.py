@@ -24,25 +24,32 @@ Scope = Literal["submit", "read", "manage", "metrics"]
 KEY_PREFIX = "cck_"
 
 
-class Grant(NamedTuple):
-    """What a caller may do. `label` names them in the log."""
+class Caller(NamedTuple):
+    """Who is calling, and what they may do. `label` names them in the log."""
 
     label: str
     project: Project
     scopes: frozenset[Scope]
+    key_hash: str | None = None
     # Only a key in the database has an id.
     key_id: UUID | None = None
 
     @classmethod
     def of(
-        cls, label: str, project_key: int, given: Iterable[Scope], key_id: UUID | None = None
-    ) -> "Grant":
+        cls,
+        label: str,
+        project_key: int,
+        given: Iterable[Scope],
+        key_hash: str | None = None,
+        key_id: UUID | None = None,
+    ) -> "Caller":
         scopes = set(given)
         if "manage" in scopes:
             scopes.update(("submit", "read"))
             if project_key == DEFAULT_PROJECT.key:
                 scopes.add("metrics")
-        return cls(label, Project(project_key, "manage" in scopes), frozenset(scopes), key_id)
+        project = Project(project_key, "manage" in scopes)
+        return cls(label, project, frozenset(scopes), key_hash, key_id)
 
 
 class NewKey(BaseModel):
@@ -101,9 +108,11 @@ def any_key_was_created(connection: Connection) -> bool:
     return connection.scalar(select(api_keys.c.id).limit(1)) is not None
 
 
-def find_grant(connection: Connection, key_hash: str) -> Grant | None:
+def find_caller(connection: Connection, key_hash: str) -> Caller | None:
     key = connection.execute(select(api_keys).filter_by(key_hash=key_hash, revoked_at=None)).first()
-    return Grant.of(f"key {key.id}", key.project_key, key.scopes, key.id) if key else None
+    return (
+        Caller.of(f"key {key.id}", key.project_key, key.scopes, key_hash, key.id) if key else None
+    )
 
 
 def mark_used(transaction: Transaction, key_hash: str) -> None:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
-from camelcards.boards.entries import Entry
+from camelcards.boards.boards import board_with_code
+from camelcards.boards.entries import Entry, require_joinable
 from camelcards.boards.races.roster import Racer, race_job_name, roster
+from camelcards.clock import now
 from camelcards.errors import unwrap
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
@@ -11,13 +13,27 @@ from camelcards.schemas.jobs import Job
 from camelcards.scoring.generator import generate
 from camelcards.service.submit import Input, Submission, accept
 
-# Claims on the board wait for each step.
+# Each step locks the board, so claims wait for it.
 _PLAYERS_IN_A_STEP = 50
 
 
 def race_input(slug: str, player: str) -> Input:
     # With no seed, NumPy takes one from the operating system: nothing about the player predicts it.
     return Input(generate().encode(), race_job_name(slug, player))
+
+
+def race_submission(project: Project, entry: Entry) -> Submission[Job]:
+    return Submission(project, Job, [race_input(entry.slug, entry.player)], entry)
+
+
+def join_submission(
+    runtime: Runtime, code: str, player: str, token: str | None
+) -> tuple[str, Submission[Job]]:
+    """The slug of the race with this join code, in any project, and what enters the player."""
+    with runtime.database.reading() as connection:
+        board = require_joinable(board_with_code(connection, code), now())
+    project = Project(board.project_key, may_manage=False)
+    return board.slug, race_submission(project, Entry("race", board.slug, player, "code", token))
 
 
 def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -> list[Racer]:
@@ -31,9 +47,7 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
     new = [Entry("race", slug, name, "roster") for name in wanted if name not in before]
     for start in range(0, len(new), _PLAYERS_IN_A_STEP):
         step = new[start : start + _PLAYERS_IN_A_STEP]
-        for outcome in accept(
-            runtime, [Submission(project, Job, [race_input(slug, e.player)], e) for e in step]
-        ):
+        for outcome in accept(runtime, [race_submission(project, entry) for entry in step]):
             unwrap(outcome)
     after = entered()
     return [after[name] for name in wanted if name in after]

@@ -1,15 +1,15 @@
-"""Turn a template into a reply."""
+"""Render templates, error pages and redirects."""
 
 from anyio import to_thread
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from camelcards.schemas.jobs import Job
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.parser.errors import list_faults
-from camelcards_api.access.site import site_of
-from camelcards_api.pages.spoilers import is_unspoiled
 from camelcards_api.problems import headers_for
+from camelcards_api.state import app_state
 
 _PLAIN_HEADINGS = {
     401: "This needs a key",
@@ -19,6 +19,13 @@ _PLAIN_HEADINGS = {
     413: "Too large",
     **dict.fromkeys((429, 503), "Try again shortly"),
 }
+
+# Metadata of a job that was sent to be checked. Its answers stay hidden until its owner asks.
+NO_SPOILERS = {"spoilers": "hidden"}
+
+
+def hides_answers(job: Job) -> bool:
+    return NO_SPOILERS.items() <= job.metadata.items()
 
 
 def _clock(seconds: float) -> str:
@@ -35,7 +42,7 @@ _TEMPLATES = Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals["list_faults"] = list_faults
-_TEMPLATES.tests["unspoiled"] = is_unspoiled
+_TEMPLATES.tests["hiding_answers"] = hides_answers
 _TEMPLATES.filters |= {
     "grouped": "{:,}".format,
     "counted": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
@@ -47,8 +54,8 @@ _TEMPLATES.filters |= {
 async def render(
     request: Request, template: str, status: int = 200, **context: object
 ) -> HTMLResponse:
-    """A template begins each address of ours with `root`."""
-    context["root"] = site_of(request).root
+    """Templates start each link with `root`, the public URL's path."""
+    context["root"] = app_state(request).site.root
     context["signed_in"] = getattr(request.state, "signed_in", False)
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)
     return HTMLResponse(html, status)
@@ -56,7 +63,7 @@ async def render(
 
 async def error_page(request: Request, problem: Problem) -> HTMLResponse:
     heading = _PLAIN_HEADINGS.get(problem.status, "Something went wrong")
-    # A player has no key, and so no use for a way to the other pages.
+    # A player has no key, so their error page has no navigation.
     is_for_a_player = "token" in request.path_params
     context = {"problem": problem, "heading": heading, "is_for_a_player": is_for_a_player}
     response = await render(request, "error.html", problem.status, **context)
@@ -64,6 +71,6 @@ async def error_page(request: Request, problem: Problem) -> HTMLResponse:
     return response
 
 
-def go_to(request: Request, path: str) -> RedirectResponse:
+def redirect(request: Request, path: str) -> RedirectResponse:
     """After a form, so that reloading the page does not send it again."""
-    return RedirectResponse(site_of(request).root + path, 303)
+    return RedirectResponse(app_state(request).site.root + path, 303)

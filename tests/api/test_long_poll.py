@@ -1,4 +1,4 @@
-"""The watcher in this process. Work that is done `elsewhere` sends it no notice."""
+"""The poller in this process. Work that is done `elsewhere` sends it no notice."""
 
 import asyncio
 import time
@@ -11,7 +11,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
 from camelcards.service.delete import delete_job
-from camelcards_api.waiting import Watcher
+from camelcards_api.long_poll import LongPoller
 from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
 
 
@@ -26,11 +26,11 @@ def watching(runtime, scenario):
     """`scenario` gets a way to wait for a topic, which fails if only time ends the wait."""
 
     async def run():
-        watcher, began = Watcher(runtime), time.monotonic()
-        watcher.start()
+        poller, began = LongPoller(runtime), time.monotonic()
+        poller.start()
         await asyncio.sleep(0)
         async with asyncio.timeout(30):
-            return await scenario(lambda topic: watcher.wait(str(topic), began, began + 60))
+            return await scenario(lambda topic: poller.wait(str(topic), began, began + 60))
 
     return asyncio.run(run())
 
@@ -53,7 +53,7 @@ def test_with_every_notice_lost_the_poll_wakes_just_those_whose_work_has_ended(r
 
     async def scenario(wait):
         run_jobs(elsewhere, [finished, *in_the_batch])
-        delete_job(elsewhere, DEFAULT_PROJECT, deleted)
+        elsewhere.transact(delete_job, DEFAULT_PROJECT, deleted)
         still_waiting = asyncio.create_task(wait(queued))
         topics = finished, deleted, batch.id, f"{FEED_TOPIC}{DEFAULT_PROJECT.key}"
         return await asyncio.gather(*map(wait, topics)), still_waiting.done()

@@ -1,4 +1,4 @@
-"""The reply to a request that failed, or that no route takes."""
+"""Exception handlers: a problem document for programs, an error page for people."""
 
 from urllib.parse import quote
 
@@ -9,44 +9,42 @@ from starlette.exceptions import HTTPException
 
 from camelcards.errors import DatabaseUnavailable, Refusal
 from camelcards_api import problems
-from camelcards_api.access.auth import identify, read_credentials
-from camelcards_api.access.site import site_of
-from camelcards_api.pages.home import send_back
-from camelcards_api.pages.input_form import read_sent_form
-from camelcards_api.pages.rendering import error_page
-from camelcards_api.pages.sign_in import ask_for_a_key
+from camelcards_api.access.auth import authenticate, read_credentials
+from camelcards_api.pages.home import redisplay_form
+from camelcards_api.pages.input_form import read_submitted_form
+from camelcards_api.pages.render import error_page
+from camelcards_api.pages.sign_in import sign_in_required
+from camelcards_api.state import app_state
 
 _PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json")
 
 
-async def answer_error(request: Request, error: Exception) -> Response:
+async def handle_error(request: Request, error: Exception) -> Response:
     problem = problems.describe(error)
     is_for_programs = request.scope["path"].startswith(_PATHS_FOR_PROGRAMS)
     if problem.status == 401 and _is_a_browser(request, is_for_programs):
         wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
-        return await ask_for_a_key(request, wanted if request.method == "GET" else "/")
+        return await sign_in_required(request, wanted if request.method == "GET" else "/")
     if is_for_programs:
         return problems.problem_response(problem)
-    if isinstance(error, DatabaseUnavailable) and (request.method, request.scope["path"]) == (
-        "POST",
-        "/",
-    ):
+    is_home_form = request.method == "POST" and request.scope["path"] == "/"
+    if is_home_form and isinstance(error, DatabaseUnavailable):
         # Their key could not be looked up, but what they typed must not be lost.
-        return await send_back(request, await read_sent_form(request), error)
+        return await redisplay_form(request, await read_submitted_form(request), error)
     return await error_page(request, problem)
 
 
-async def answer_unrouted(request: Request, error: Exception) -> Response:
+async def handle_unrouted(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     path = request.scope["path"]
     if path.endswith("/") and error.status_code == 404 and _methods_at(request, path.rstrip("/")):
-        address = site_of(request).root + quote(path.rstrip("/"))
+        address = app_state(request).site.root + quote(path.rstrip("/"))
         return RedirectResponse(f"{address}?{request.url.query}".removesuffix("?"))
     try:
-        await identify(request, await read_credentials(request))
+        await authenticate(request, await read_credentials(request))
     except Refusal as refusal:
-        return await answer_error(request, refusal)
-    response = await answer_error(request, error)
+        return await handle_error(request, refusal)
+    response = await handle_error(request, error)
     if error.status_code == 405:
         # The router knows only the methods of the first route with this path.
         response.headers["Allow"] = ", ".join(sorted(_methods_at(request, path) or ["GET", "HEAD"]))

@@ -1,4 +1,4 @@
-"""Whether a class could really race on this service, and the QR codes that lead them to it."""
+"""Reachability warnings for a race's organiser, and QR codes for its links."""
 
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -7,19 +7,22 @@ import segno
 from fastapi import Request
 from markupsafe import Markup
 
-from camelcards_api.access.links import address_of
 from camelcards_api.access.site import is_loopback
+from camelcards_api.responses import absolute_url
+from camelcards_api.state import app_state
 
 
-class Obstacles(NamedTuple):
+class ReachabilityWarnings(NamedTuple):
     no_keys: bool
     private_host: str | None
 
 
-async def obstacles(request: Request) -> Obstacles:
-    host = urlsplit(address_of(request, "/")).hostname or ""
+async def reachability_warnings(request: Request) -> ReachabilityWarnings:
+    host = urlsplit(absolute_url(request, "/")).hostname or ""
     is_private = is_loopback(host) or host in ("0.0.0.0", "::")
-    return Obstacles(not await request.app.state.keyring.needs_keys(), host if is_private else None)
+    return ReachabilityWarnings(
+        not await app_state(request).keys.needs_keys(), host if is_private else None
+    )
 
 
 def qr_code(link: str) -> Markup:

@@ -1,4 +1,4 @@
-"""The gatherer on the real `accept`, in this process."""
+"""The batcher on the real `accept`, in this process."""
 
 import asyncio
 import threading
@@ -16,8 +16,9 @@ from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
 from camelcards.storage.tables import jobs
-from camelcards_api.gathering import Gatherer
-from camelcards_api.threads import Threads
+from camelcards_api.batcher import Batcher
+from camelcards_api.job_actions import submit
+from camelcards_api.state import AppState
 from tests.support.direct import count
 
 
@@ -27,7 +28,7 @@ def submission(name=None, content=b"AAAAA 1", kind=Job):
 
 def all_at_once(handle, submissions):
     async def send():
-        return await asyncio.gather(*map(Gatherer(handle), submissions), return_exceptions=True)
+        return await asyncio.gather(*map(Batcher(handle), submissions), return_exceptions=True)
 
     return asyncio.run(send())
 
@@ -42,13 +43,13 @@ def test_a_lone_job_goes_at_once_and_those_that_arrive_meanwhile_share_a_commit(
         return accept(runtime, group)
 
     async def send():
-        gatherer = Gatherer(held)
-        sent = [asyncio.create_task(gatherer(submission("0")))]
+        batcher = Batcher(held)
+        sent = [asyncio.create_task(batcher(submission("0")))]
         # The loop turns a few times and then stands still, so no timer could start the group.
         for _ in range(10):
             await asyncio.sleep(0)
         assert has_begun.wait(60)
-        sent += [asyncio.create_task(gatherer(submission(str(n)))) for n in range(1, 121)]
+        sent += [asyncio.create_task(batcher(submission(str(n)))) for n in range(1, 121)]
         await asyncio.sleep(0)
         may_go_on.set()
         return await asyncio.gather(*sent)
@@ -89,8 +90,8 @@ def test_a_group_is_stored_once_whatever_its_message_and_notice_raise(runtime, d
 
 def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
     async def send():
-        gatherer = Gatherer(partial(accept, runtime))
-        leaving, staying = (asyncio.create_task(gatherer(submission(name))) for name in "ab")
+        batcher = Batcher(partial(accept, runtime))
+        leaving, staying = (asyncio.create_task(batcher(submission(name))) for name in "ab")
         await asyncio.sleep(0)
         leaving.cancel()
         return await asyncio.wait_for(staying, 60)
@@ -101,15 +102,15 @@ def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_single_job_is_accepted_while_batches_wait_for_a_thread(runtime):
     async def send():
-        threads = Threads(runtime)
-        busy = [object() for _ in range(int(threads.writers.total_tokens))]
+        app = AppState(runtime, allow_anonymous=False)
+        busy = [object() for _ in range(int(app.write_threads.total_tokens))]
         for each in busy:
-            threads.writers.acquire_on_behalf_of_nowait(each)
-        batch = asyncio.create_task(threads.accept(submission(kind=Batch)))
+            app.write_threads.acquire_on_behalf_of_nowait(each)
+        batch = asyncio.create_task(submit(app, submission(kind=Batch)))
         await asyncio.sleep(0)
-        await asyncio.wait_for(threads.accept(submission()), 60)
+        await asyncio.wait_for(submit(app, submission()), 60)
         assert count(runtime, jobs) == 1
-        threads.writers.release_on_behalf_of(busy[0])
+        app.write_threads.release_on_behalf_of(busy[0])
         await batch
 
     asyncio.run(send())

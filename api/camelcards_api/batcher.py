@@ -1,7 +1,7 @@
-"""Let concurrent requests share a commit.
+"""Batch concurrent calls, so that they share one transaction.
 
-A request that finds nothing under way is handled at once. Those that arrive meanwhile form the
-next group, in the order of their arrival. There is no timer, so gathering adds no delay.
+If no group is running, a call runs at once. Calls that arrive meanwhile form the next group, in
+order of arrival. There is no timer.
 """
 
 import asyncio
@@ -13,38 +13,38 @@ from anyio import CapacityLimiter, to_thread
 
 from camelcards.errors import DatabaseUnavailable, unwrap
 
-Given = TypeVar("Given")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_LARGEST_GROUP = 100
+_MAX_GROUP_SIZE = 100
 
 
-class Gatherer(Generic[Given, Result]):
-    def __init__(self, handle: Callable[[Sequence[Given]], Sequence[Result | Exception]]) -> None:
+class Batcher(Generic[Item, Result]):
+    def __init__(self, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]]) -> None:
         """`handle` is one transaction, and gives each member of a group its own outcome."""
         self._handle = handle
-        self._waiting: list[tuple[Given, asyncio.Future[Result | Exception]]] = []
+        self._waiting: list[tuple[Item, asyncio.Future[Result | Exception]]] = []
         self._thread = CapacityLimiter(1)
         self._task: asyncio.Task[None] | None = None
 
-    async def __call__(self, given: Given) -> Result:
+    async def __call__(self, item: Item) -> Result:
         outcome: asyncio.Future[Result | Exception] = asyncio.get_running_loop().create_future()
-        self._waiting.append((given, outcome))
+        self._waiting.append((item, outcome))
         if self._task is None or self._task.done():
-            # In a context of its own, or the first request's id would label every group's log.
-            self._task = asyncio.create_task(self._work(), context=contextvars.Context())
+            # A new context, or the first request's id would label every group's log lines.
+            self._task = asyncio.create_task(self._run_groups(), context=contextvars.Context())
         return unwrap(await outcome)
 
-    async def _work(self) -> None:
-        while group := self._waiting[:_LARGEST_GROUP]:
-            del self._waiting[:_LARGEST_GROUP]
-            members = [given for given, _ in group]
+    async def _run_groups(self) -> None:
+        while group := self._waiting[:_MAX_GROUP_SIZE]:
+            del self._waiting[:_MAX_GROUP_SIZE]
+            members = [item for item, _ in group]
             outcomes = await to_thread.run_sync(self._outcomes, members, limiter=self._thread)
             for (_, future), outcome in zip(group, outcomes, strict=True):
                 if not future.cancelled():
                     future.set_result(outcome)
 
-    def _outcomes(self, members: Sequence[Given]) -> Sequence[Result | Exception]:
+    def _outcomes(self, members: Sequence[Item]) -> Sequence[Result | Exception]:
         try:
             return self._handle(members)
         except Exception as error:

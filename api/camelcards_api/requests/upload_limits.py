@@ -1,4 +1,4 @@
-"""Limits on all bodies together, and on how slowly one may arrive."""
+"""Limit the total size of uploads in progress, and time out stalled ones."""
 
 import asyncio
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _FREE_BYTES = 64 * 1024
 _PROGRESS_BYTES = 16 * 1024
 
 
-class Uploads:
+class UploadLimiter:
     def __init__(self) -> None:
         self._in_flight = 0
 

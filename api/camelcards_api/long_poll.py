@@ -1,6 +1,6 @@
-"""Hold replies until something changes, with no thread or connection for any of them.
+"""Long polling: hold requests until something changes, with no thread or connection for each.
 
-A notice wakes them at once. In case it is lost, one slow poll asks about all that is awaited.
+A notification wakes them at once. In case it is lost, one slow poll checks every awaited topic.
 """
 
 import asyncio
@@ -21,35 +21,35 @@ from camelcards.runtime import Runtime
 log = logging.getLogger("camelcards.api")
 
 _POLL_SECONDS = 0.5
-_NOTICES_KEPT = 2000
+_MAX_RECENT = 2000
 
 
-class Watcher:
+class LongPoller:
     """A topic is the id of a job or a batch, or a project's feed."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._waiters: defaultdict[str, set[asyncio.Future[str | None]]] = defaultdict(set)
-        self._heard: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
+        self._recent: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
         self._positions: dict[str, int] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        work = (self._runtime.notifier.listen(self._hear), self._poll())
+        work = (self._runtime.notifier.listen(self._wake), self._poll())
         self._tasks = [asyncio.create_task(each) for each in work]
 
     def stop(self) -> None:
         while self._tasks:
             self._tasks.pop().cancel()
-        self._hear(dict.fromkeys(self._waiters))
+        self._wake(dict.fromkeys(self._waiters))
 
     def seconds_left(self, deadline: float) -> float:
         return max(deadline - time.monotonic(), 0) if self._tasks else 0
 
-    async def wait(self, topic: str, looked_at: float, deadline: float) -> str | None:
-        """Until the topic may have changed since the caller looked. Returns a notice's document."""
-        heard_at, document = self._heard.get(topic, (0, None))
-        if heard_at >= looked_at:
+    async def wait(self, topic: str, read_at: float, deadline: float) -> str | None:
+        """Wait until the topic may have changed since `read_at`. Returns its document, if sent."""
+        notified_at, document = self._recent.get(topic, (0, None))
+        if notified_at >= read_at:
             return document
         changed: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
         self._waiters[topic].add(changed)
@@ -62,16 +62,16 @@ class Watcher:
             if not self._waiters[topic]:
                 del self._waiters[topic]
 
-    def _hear(self, changes: Notifications) -> None:
+    def _wake(self, changes: Notifications) -> None:
         for topic, document in changes.items():
-            # A quick job is finished before its request has begun to wait.
-            self._heard[topic] = time.monotonic(), document
-            self._heard.move_to_end(topic)
+            # Remembered, because a quick job finishes before its request starts to wait.
+            self._recent[topic] = time.monotonic(), document
+            self._recent.move_to_end(topic)
             for waiter in self._waiters.get(topic, ()):
                 if not waiter.done():
                     waiter.set_result(document)
-        while len(self._heard) > _NOTICES_KEPT:
-            self._heard.popitem(last=False)
+        while len(self._recent) > _MAX_RECENT:
+            self._recent.popitem(last=False)
 
     async def _poll(self) -> None:
         while True:
@@ -79,7 +79,7 @@ class Watcher:
             try:
                 if self._waiters:
                     changed = await to_thread.run_sync(self._changed, list(self._waiters))
-                    self._hear(dict.fromkeys(changed))
+                    self._wake(dict.fromkeys(changed))
             except DatabaseUnavailable:
                 continue
             except Exception:

@@ -1,0 +1,116 @@
+"""Delete jobs and batches, after a confirmation page. `back` is the query of the list."""
+
+from collections.abc import Awaitable
+from uuid import UUID
+
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import URL
+
+from camelcards.errors import BadRequest, NotFound
+from camelcards.jobs.batches import get_batch
+from camelcards.jobs.filters import count_jobs, list_jobs
+from camelcards.jobs.queries import get_job, list_batch_jobs
+from camelcards.projects.keys import Caller
+from camelcards.service import delete
+from camelcards_api.access.auth import Manager, audit
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.requests.filters import StrictFilters
+from camelcards_api.state import app_state
+
+router = APIRouter()
+
+_JOBS_NAMED = 5
+
+
+@router.get("/jobs/delete")
+async def confirm_delete_matches(
+    request: Request, caller: Manager, filters: StrictFilters
+) -> Response:
+    app = app_state(request)
+    if not (search := filters.as_parameters()):
+        raise BadRequest("Search for the jobs to delete first.")
+    project, back = caller.project.as_reader(), URL("/jobs").include_query_params(**search)
+    matches = await app.query(count_jobs, project, filters)
+    counted = filters.as_of(matches.counted_at)
+    sample = await app.query(list_jobs, project, counted, _JOBS_NAMED, None)
+    return await render(
+        request,
+        "delete.html" if matches.jobs else "gone.html",
+        count=matches.jobs,
+        search=search,
+        sample=sample.items,
+        back=back,
+        action=URL("/jobs/delete").include_query_params(**counted.as_parameters()),
+    )
+
+
+@router.post("/jobs/delete")
+async def delete_matches(request: Request, caller: Manager, filters: StrictFilters) -> Response:
+    done = await app_state(request).run(delete.delete_jobs, caller.project, filters)
+    audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
+    return redirect(request, f"/jobs?deleted={done.deleted}")
+
+
+@router.get("/jobs/{job_id}/delete")
+async def confirm_delete_job(
+    request: Request, caller: Manager, job_id: UUID, back: str = ""
+) -> Response:
+    listing = URL("/jobs").replace(query=back)
+    try:
+        job = await app_state(request).query(get_job, caller.project, job_id)
+    except NotFound:
+        return await _gone(request, listing)
+    return await render(request, "delete.html", job=job, count=1, back=listing)
+
+
+@router.post("/jobs/{job_id}/delete")
+async def delete_job(request: Request, caller: Manager, job_id: UUID, back: str = "") -> Response:
+    listing = URL("/jobs").replace(query=back)
+    deletion = app_state(request).transact(delete.delete_job, caller.project, job_id)
+    return await _delete_one(request, caller, deletion, f"job {job_id}", listing)
+
+
+@router.get("/batches/{batch_id}/delete")
+async def confirm_delete_batch(
+    request: Request, caller: Manager, batch_id: UUID, back: str = ""
+) -> Response:
+    app = app_state(request)
+    listing = URL("/batches").replace(query=back)
+    try:
+        batch = await app.query(get_batch, caller.project, batch_id)
+        sample = await app.query(list_batch_jobs, caller.project, batch_id, _JOBS_NAMED, None)
+    except NotFound:
+        return await _gone(request, listing)
+    return await render(
+        request,
+        "delete.html",
+        batch=batch,
+        count=batch.job_count,
+        sample=sample.items,
+        back=listing,
+    )
+
+
+@router.post("/batches/{batch_id}/delete")
+async def delete_batch(
+    request: Request, caller: Manager, batch_id: UUID, back: str = ""
+) -> Response:
+    listing = URL("/batches").replace(query=back)
+    deletion = app_state(request).run(delete.delete_batch, caller.project, batch_id)
+    return await _delete_one(request, caller, deletion, f"batch {batch_id}", listing)
+
+
+async def _delete_one(
+    request: Request, caller: Caller, deletion: Awaitable[None], what: str, listing: URL
+) -> Response:
+    try:
+        await deletion
+    except NotFound:
+        return await _gone(request, listing)
+    audit(caller, f"Deleted the {what}")
+    return redirect(request, str(listing.include_query_params(deleted=1)))
+
+
+async def _gone(request: Request, listing: URL) -> Response:
+    """Shown on Back after a deletion, and after a double click on Delete without scripts."""
+    return await render(request, "gone.html", 404, back=listing)
