@@ -115,6 +115,7 @@ def test_pages_and_csv_hold_every_hand_in_the_order_asked_for(http, order):
 
 
 @pytest.mark.parametrize("order", ["line", "-part2"])
+@pytest.mark.slow
 def test_a_long_export_adds_up_to_the_answers(http, order):
     content = random_input(seed=2, hands=25_000)
     rows = csv_rows(http.get(f"{scored(http, content)}/hands.csv?order={order}").text)

@@ -29,6 +29,7 @@ def test_a_body_with_no_end_is_refused_while_it_is_being_sent(embedded, path, ki
         assert connection.recv(12) == b"HTTP/1.1 413"
 
 
+@pytest.mark.slow
 def test_the_limit_is_on_the_input_however_it_is_wrapped(embedded):
     fits = EXAMPLE.ljust(16 * MIB, "\n")[: 15 * MIB].ljust(16 * MIB)
     for body in ({"content": fits}, {"files": {"f": ("a", fits)}}):
@@ -86,6 +87,7 @@ def test_a_form_cut_short_is_not_a_smaller_batch(embedded):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.slow
 def test_refusing_hostile_bodies_takes_little_memory(new_stack):
     stack = new_stack().start_all()
     before = stack.peak_megabytes()

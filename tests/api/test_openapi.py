@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 CHECKS = [
     "not_a_server_error",
     "status_code_conformance",
@@ -12,6 +14,7 @@ CHECKS = [
 ]
 
 
+@pytest.mark.slow
 def test_the_api_keeps_to_its_openapi_document(new_stack, database_url):
     stack = new_stack(database_url).start_all()
     # An empty feed would hold each reply for as long as was made up.

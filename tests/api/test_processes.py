@@ -1,4 +1,5 @@
 import httpx
+import pytest
 
 from tests.support.faults import healthy_inputs
 from tests.support.processes import eventually
@@ -8,6 +9,7 @@ def servers(stack):
     return [child for child in stack.api.children() if "spawn_main" in " ".join(child.cmdline())]
 
 
+@pytest.mark.slow
 def test_several_processes_share_a_port_and_one_that_dies_is_replaced(new_stack):
     stack = new_stack(lease_seconds=2)
     stack.start_api("--processes", 2)

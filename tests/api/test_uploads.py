@@ -23,6 +23,7 @@ def leave_hanging(stack, megabytes):
     return connection
 
 
+@pytest.mark.slow
 def test_hanging_uploads_fill_a_limit_spare_small_ones_and_are_cut_off(new_stack):
     stack = new_stack().start_all()
     large = EXAMPLE.ljust(12 * MIB)
@@ -46,6 +47,7 @@ def test_many_large_batches_at_once_stay_under_a_gigabyte(new_stack, postgres, r
     assert stack.peak_megabytes() < 1000
 
 
+@pytest.mark.slow
 def test_an_upload_cut_off_by_shutdown_is_told_to_come_back(new_stack):
     stack = new_stack().start_all()
     [process] = stack.api.family()

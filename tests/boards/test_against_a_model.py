@@ -3,6 +3,7 @@
 from datetime import timedelta
 from uuid import uuid4
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -55,6 +56,7 @@ def ranks(results):
     sent=st.lists(st.tuples(players, st.integers(0, 2), st.integers(0, 2), st.integers(0, 5))),
     data=st.data(),
 )
+@pytest.mark.slow
 def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, sent, data):
     slug = str(uuid4())
     call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", keep=keep))
@@ -101,6 +103,7 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
     st.lists(st.tuples(players, st.integers(1, 2), st.booleans(), st.sampled_from([0, 10]))),
     st.sampled_from([0, 10, 60]),
 )
+@pytest.mark.slow
 def test_a_race_ranks_by_stars_then_time_with_penalties(runtime, sent, final_penalty):
     slug = str(uuid4())
     board = NewBoard(slug=slug, kind="race", opens_at=OPENING, max_wrong=2)

@@ -35,6 +35,7 @@ def win_a_star(client, slug, player):
     client.claim(slug, player, part=1, answer=score(client.race_input(slug, player)).part1)
 
 
+@pytest.mark.slow
 def test_nothing_that_happens_during_a_freeze_shows_until_the_thaw(keyed, anonymous, reader, slug):
     client, standings, page = keyed.client, f"/v1/boards/{slug}/standings", f"/boards/{slug}"
     client.create_board(slug, kind="race", public=True)

@@ -44,6 +44,7 @@ def test_concurrent_entries_and_withdrawals_leave_the_right_standings(stack, slu
     assert stack.client.board(slug).player_count == 3
 
 
+@pytest.mark.slow
 def test_an_entry_received_in_time_counts_though_its_worker_dies(new_stack, slug, tmp_path):
     stack = new_stack(command=FRAGILE_COMMAND, lease_seconds=2).start_all()
     stack.client.create_board(slug, kind="winnings")

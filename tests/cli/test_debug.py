@@ -122,6 +122,7 @@ def test_a_right_program_exits_with_0_on_a_generated_input(folder):
         ("kill -SEGV $$", "SIGSEGV"),
     ],
 )
+@pytest.mark.slow
 def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, said):
     found, done = debug(
         folder, "--timeout", 1, "--", "sh", "-c", f"sleep 600 & echo $! > {pid_file}; {script}"
@@ -142,6 +143,7 @@ def test_a_child_in_a_session_of_its_own_is_ended_too(folder, pid_file):
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_an_interruption_leaves_no_process_and_changes_no_file(folder, pid_file, ending):
     (folder / "notes.txt").write_text("mine")
     before = files_in(folder)

@@ -68,6 +68,7 @@ def test_a_list_of_faults_says_when_it_is_cut_short(embedded, command, count):
     assert lines[20:] == ["standard input: There are more faults than these 20."] * (count - 20)
 
 
+@pytest.mark.slow
 def test_a_small_backlog_is_waited_for(new_stack, tmp_path):
     stack = new_stack(max_backlog=10).start_all()
     write_inputs(tmp_path, 20)

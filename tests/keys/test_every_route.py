@@ -135,6 +135,7 @@ def test_the_walk_knows_every_route_and_page():
 
 
 @pytest.mark.parametrize("route", ALLOWED)
+@pytest.mark.slow
 def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchanging_owner, route):
     method, template = route.split()
     owner, allowed = unchanging_owner if method == "GET" else new_owner(shared), ALLOWED[route]
