@@ -14,7 +14,7 @@ import psycopg
 import camelcards
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, distributed, embedded, report, seconds
-from camelcards.storage.hand_writer import binary_copy_data
+from camelcards.storage.hand_chunks import COPY, binary_copy_data
 from tests.support.processes import Process, eventually, free_port
 from tests.support.samples import ROOT
 from tests.support.stack import Stack
@@ -154,7 +154,7 @@ def _textbook(stack: Stack) -> float:
 
 
 def _raw_copy(stack: Stack) -> float:
-    """The same rows into the same table, prepared beforehand, with a commit every 25 jobs."""
+    """The same arrays into the same table, prepared beforehand, with a commit every 25 jobs."""
     hands = [camelcards.score(text).hands.columns for text in inputs.realistic(2000)]
     payloads = [
         b"".join(binary_copy_data(dict(enumerate(hands[start : start + 25], start))))
@@ -164,7 +164,7 @@ def _raw_copy(stack: Stack) -> float:
     def copy(share: list[bytes]) -> None:
         with psycopg.connect(stack.settings["database_url"], autocommit=True) as connection:
             for payload in share:
-                with connection.cursor().copy("COPY hands FROM STDIN (FORMAT binary)") as stream:
+                with connection.cursor().copy(COPY) as stream:
                     stream.write(payload)
 
     with ThreadPoolExecutor(2) as pool:

@@ -6,6 +6,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from alembic.util import CommandError
 from sqlalchemy.exc import DBAPIError
 
 from camelcards.storage.database import Database
@@ -27,6 +28,8 @@ def migrate(database: Database) -> None:
             command.upgrade(alembic_config(database), "head")
         except DBAPIError as error:
             raise WrongSchema(f"Could not migrate {database.location}: {error.orig}") from error
+        except CommandError as error:
+            raise WrongSchema(f"Could not migrate {database.location}: {error}") from error
 
 
 def prepare(database: Database, *, create: bool = True) -> None:

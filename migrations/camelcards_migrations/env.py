@@ -8,10 +8,17 @@ from camelcards.storage.tables import metadata
 
 database = context.config.attributes.get("database") or Database(Settings.from_environment())
 
+
+def is_compared(_object: object, name: str | None, *_: object) -> bool:
+    """For autogenerate. On PostgreSQL `hands` is a view, and the trigram index is optional."""
+    return name not in (["hand_chunks"] if database.is_sqlite else ["hands", "ix_jobs_folded_name"])
+
+
 with database.changing_schema() as connection:
     context.configure(
         connection,
         target_metadata=metadata,
+        include_object=is_compared,
         render_as_batch=database.is_sqlite,
         transactional_ddl=True,
     )

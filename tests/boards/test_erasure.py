@@ -27,6 +27,7 @@ def contents(runtime):
         return {
             name: connection.execute(select(t).order_by(*list(t.c)[:1])).all()
             for name, t in metadata.tables.items()
+            if name != "hand_chunks"
         }
 
 

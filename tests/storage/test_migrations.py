@@ -12,7 +12,9 @@ def test_the_migrations_give_the_tables_that_the_code_expects(runtime):
     command.check(alembic_config(runtime.database))
     # Alembic does not compare check constraints.
     with runtime.database.reading() as connection:
-        for table in metadata.tables.values():
+        for table in map(metadata.tables.get, inspect(connection).get_table_names()):
+            if table is None:  # Alembic's own.
+                continue
             found = inspect(connection).get_check_constraints(table.name)
             expected = [each for each in table.constraints if isinstance(each, CheckConstraint)]
             assert {each["name"] for each in found} == {each.name for each in expected}

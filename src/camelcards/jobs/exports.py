@@ -3,14 +3,13 @@
 A job that is deleted meanwhile is left out. If part of it has been sent, the export breaks off.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 from uuid import UUID
 
 import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import Column, ColumnElement, Text, cast, func, or_, select
+from sqlalchemy import Column, Text, cast, or_, select
 
 from camelcards import spreadsheet
 from camelcards.errors import NotFound
@@ -22,25 +21,15 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import HandOrder
-from camelcards.scoring.rules import HAND_SIZE
 from camelcards.scoring.scores import HandColumns
 from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
+from camelcards.storage.hands import ALL_LINES, last_line, read_hands
 from camelcards.storage.pagination import Paginator, Query
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import hands, jobs
+from camelcards.storage.tables import jobs
 
 _JOBS_IN_A_STEP = 1000
 _HANDS_IN_A_STEP = 20_000
-# Ranks have no index, which would double the cost of writing. A step in rank order therefore reads
-# all of a job's rows, and a fixed number of steps keeps an export's time linear.
-_STEPS_BY_RANK = 10
-# Each column comes as one string, since a Python object for every value is most of the cost.
-_COLUMNS = select(
-    *(
-        func.aggregate_strings(cast(hands.c[name], Text), "" if name == "cards" else ",")
-        for name in ("job_key", *HandColumns._fields)
-    )
-)
 _JOBS_TEXT = (jobs.c.name, jobs.c.player, jobs.c.metadata, jobs.c.warnings, jobs.c.error)
 
 
@@ -140,51 +129,53 @@ def _in_groups(every_job: Iterator[JobRow]) -> Iterator[list[JobRow]]:
 
 
 def _lines_of_small_jobs(runtime: Runtime, group: Sequence[JobRow]) -> dict[int, bytes]:
-    # By id, since SQLite may have given a deleted job's key to another.
-    still_there = select(jobs.c.key).where(jobs.c.id.in_([job.id for job in group]))
-    if not (found := _read(runtime, hands.c.job_key.in_(still_there))):
+    if not (found := _read(runtime, group)):
         return {}
-    job_keys, columns = found
-    order = np.lexsort((columns.line, job_keys))
-    lines = hand_lines(HandColumns(*(each[order] for each in columns)))
-    keys, counts = np.unique(job_keys, return_counts=True)
+    # Formatted together, because NumPy's overhead for each small job would be most of the cost.
+    lines = hand_lines(_concatenate(found.values()))
     line_ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
-    cuts = [0, *line_ends[counts.cumsum() - 1].tolist()]
-    return {key: lines[cuts[n] : cuts[n + 1]] for n, key in enumerate(keys.tolist())}
+    counts = np.cumsum([len(hands.line) for hands in found.values()])
+    cuts = [0, *line_ends[counts - 1].tolist()]
+    return {key: lines[cuts[n] : cuts[n + 1]] for n, key in enumerate(found)}
 
 
 def _lines_of_one_job(runtime: Runtime, job: JobRow, order: HandOrder) -> Iterator[bytes]:
     column, direction = SORT_COLUMNS[order.lstrip("-")], -1 if order.startswith("-") else 1
-    its = hands.c.job_key == select(jobs.c.key).filter_by(id=job.id).scalar_subquery()
-    last, step = job.hand_count or 0, _HANDS_IN_A_STEP
-    if column is hands.c.line:
-        with runtime.database.reading() as connection:
-            last = connection.scalar(select(func.max(column)).where(its)) or 0
-    else:
-        step = max(step, last // _STEPS_BY_RANK)
+    with runtime.database.reading() as connection:
+        starts = range(1, last_line(connection, job.key) + 1, _HANDS_IN_A_STEP)
+    parts: Iterable[HandColumns] = (
+        hands
+        for start in starts[::direction]
+        for hands in _read(runtime, [job], range(start, start + _HANDS_IN_A_STEP)).values()
+    )
+    # Ranks have no index, so the whole job is sorted here. A million hands take 35 MB.
+    if column != "line" and (parts := list(parts)):
+        parts = [_concatenate(parts)]
     sent = 0
-    for first in range(1, last + 1, step)[::direction]:
-        if found := _read(runtime, its & column.between(first, first + step - 1)):
-            _, columns = found
-            in_order = np.argsort(getattr(columns, column.name))[::direction]
-            sent += len(in_order)
-            yield hand_lines(HandColumns(*(each[in_order] for each in columns)))
+    for hands in parts:
+        in_order = getattr(hands, column).argsort()[::direction]
+        for start in range(0, len(in_order), _HANDS_IN_A_STEP):
+            yield hand_lines(
+                HandColumns(*(each[in_order[start:][:_HANDS_IN_A_STEP]] for each in hands))
+            )
+        sent += len(in_order)
     if sent not in (0, job.hand_count):
         raise _deleted()
 
 
-def _read(runtime: Runtime, which: ColumnElement[bool]) -> tuple[NDArray[Any], HandColumns] | None:
-    """Hands with the keys of their jobs, in no order."""
+def _read(
+    runtime: Runtime, group: Sequence[JobRow], lines: range = ALL_LINES
+) -> dict[int, HandColumns]:
     with runtime.database.reading() as connection:
-        job_keys, lines, cards, *others = connection.execute(_COLUMNS.where(which)).one()
-    if not cards:
-        return None
-    spelled = np.frombuffer(cards.encode(), f"S{HAND_SIZE}")
-    return _numbers(job_keys), HandColumns(_numbers(lines), spelled, *map(_numbers, others))
+        found = read_hands(connection, [job.key for job in group], lines)
+        # Checked by id and afterwards, because SQLite may give a deleted job's key to another.
+        still_there = select(jobs.c.key).where(jobs.c.id.in_([job.id for job in group]))
+        keys = set(connection.scalars(still_there))
+    return {key: hands for key, hands in found.items() if key in keys and len(hands.line)}
 
 
-def _numbers(joined: str) -> NDArray[np.int64]:
-    return np.fromstring(joined, np.int64, sep=",")
+def _concatenate(parts: Iterable[HandColumns]) -> HandColumns:
+    return HandColumns(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _deleted() -> NotFound:

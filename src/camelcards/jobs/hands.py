@@ -2,21 +2,21 @@
 
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, func, literal, select
+from sqlalchemy import BigInteger, Connection, func, literal, select
 
 from camelcards.errors import BadRequest
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
 from camelcards.schemas.jobs import HandOrder
 from camelcards.schemas.paging import Page
+from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, HandType
 from camelcards.scoring.scores import Hand, HandColumns, build_hand
+from camelcards.storage.hands import all_hands, hands_near
 from camelcards.storage.pagination import Paginator, parse_cursor
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import hands
 
-SORT_COLUMNS = {"line": hands.c.line, "part1": hands.c.part1_rank, "part2": hands.c.part2_rank}
-_STORED_COLUMNS = [hands.c[name] for name in HandColumns._fields]
+SORT_COLUMNS = {"line": "line", "part1": "part1_rank", "part2": "part2_rank"}
 
 
 def list_hands(
@@ -30,9 +30,8 @@ def list_hands(
 ) -> Page[Hand]:
     """Those that begin with `cards`."""
     job = succeeded_job(connection, project, job_id)
-    return _paginator(job, order, limit, cursor, cards).page(
-        connection, limit, cursor, lambda row: build_hand(*row)
-    )
+    paginator = _paginator(connection, job, order, limit + 1, cursor, cards)
+    return paginator.page(connection, limit, cursor, lambda row: build_hand(*row))
 
 
 def previous_cursor(
@@ -45,35 +44,49 @@ def previous_cursor(
     cards: str = "",
 ) -> str | None:
     job = succeeded_job(connection, project, job_id)
-    return _paginator(job, order, limit, cursor, cards).previous_cursor(connection, limit, cursor)
+    paginator = _paginator(connection, job, order, limit, cursor, cards, backwards=True)
+    return paginator.previous_cursor(connection, limit, cursor)
 
 
 def count_types(
     connection: Connection, project: Project, job_id: UUID
 ) -> dict[HandType, list[int]]:
     """How many hands have each type, in part 1 and in part 2."""
+    hands = all_hands(connection, "part1_type", "part2_type")
     types = (hands.c.part1_type, hands.c.part2_type)
-    of_job = hands.c.job_key == succeeded_job(connection, project, job_id).key
+    job = {"job_key": succeeded_job(connection, project, job_id).key}
     counts = {hand_type: [0, 0] for hand_type in HAND_TYPES}
-    for first, second, count in connection.execute(
-        select(*types, func.count()).where(of_job).group_by(*types)
-    ):
-        counts[HAND_TYPES[first]][0] += count
-        counts[HAND_TYPES[second]][1] += count
+    for first, second, n in connection.execute(select(*types, func.count()).group_by(*types), job):
+        counts[HAND_TYPES[first]][0] += n
+        counts[HAND_TYPES[second]][1] += n
     return counts
 
 
-def _paginator(job: JobRow, order: str, limit: int, cursor: str | None, cards: str) -> Paginator:
+def _paginator(
+    connection: Connection,
+    job: JobRow,
+    order: HandOrder,
+    limit: int,
+    cursor: str | None,
+    cards: str,
+    backwards: bool = False,
+) -> Paginator:
+    """Good only for reading `limit` hands from this cursor, in this direction."""
     column, descending = SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
-    query = select(*_STORED_COLUMNS).where(hands.c.job_key == job.key)
     if cards:
-        query = query.where(hands.c.cards.startswith(_as_stored(cards)))
-    elif column is not hands.c.line:
-        # Ranks have no gaps, so only the rows near the cursor need sorting.
-        start = (job.hand_count or 0) + 1 if descending else 0
-        at = parse_cursor(cursor)[0] if cursor else start
-        query = query.where(column.between(_big(at - limit - 1), _big(at + limit + 1)))
-    return Paginator(query, [column], descending)
+        hands, parameters = all_hands(connection, *HandColumns._fields), {"job_key": job.key}
+        where = [hands.c.cards.startswith(_as_stored(cards))]
+    else:
+        end = MAX_BYTES if column == "line" else (job.hand_count or 0) + 1
+        after = parse_cursor(cursor)[0] if cursor else end if descending else 0
+        hands, parameters = hands_near(
+            connection, job, column, after, descending != backwards, limit
+        )
+        # Ranks have no gaps, so only those near the cursor need sorting.
+        low, high = (literal(after + step, BigInteger) for step in (-limit, limit))
+        where = [] if column == "line" else [hands.c[column].between(low, high)]
+    query = select(*hands.c[HandColumns._fields])
+    return Paginator(query, [hands.c[column]], descending, where, parameters=parameters)
 
 
 def _as_stored(typed: str) -> str:
@@ -81,8 +94,3 @@ def _as_stored(typed: str) -> str:
     if len(cards) > HAND_SIZE or not set(cards) <= set(CARDS):
         raise BadRequest(f"cards: should be up to {HAND_SIZE} of {CARDS}")
     return cards
-
-
-def _big(number: int) -> ColumnElement[int]:
-    """A cursor is the caller's to forge, and may not fit the column's 32 bits."""
-    return literal(number, BigInteger)

@@ -18,8 +18,9 @@ from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Job, Status
 from camelcards.storage.bulk import insert_rows, update_rows
 from camelcards.storage.counters import read_counters
 from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.hands import delete_hands
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import hands, inputs, job_counts, job_metadata, jobs
+from camelcards.storage.tables import inputs, job_counts, job_metadata, jobs
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +125,7 @@ def delete_rows(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None
     )
     # The jobs first: that waits for a worker that is committing, whose hands are then visible.
     transaction.connection.execute(delete(jobs).where(jobs.c.key.in_(keys)))
-    transaction.connection.execute(delete(hands).where(hands.c.job_key.in_(keys)))
+    delete_hands(transaction.connection, keys)
 
 
 def clear_board(connection: Connection, *which: ColumnElement[bool]) -> None:

@@ -11,7 +11,7 @@ from camelcards.jobs.states import Outcome, mark_finished
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import EventType
 from camelcards.scoring.scores import HandColumns
-from camelcards.storage.hand_writer import insert_hands
+from camelcards.storage.hands import insert_hands
 from camelcards.storage.rows import JobRow
 
 

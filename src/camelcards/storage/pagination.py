@@ -1,7 +1,7 @@
 """Keyset pagination, for every list. A cursor is the last row's sort key, as joined integers."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -37,6 +37,7 @@ class Paginator:
     where: Sequence[ColumnElement[bool]] = ()
     # Columns with one value in all rows that lead the ORDER BY, so that it matches an index.
     index_prefix: Sequence[ColumnElement[Any]] = ()
+    parameters: Mapping[str, Any] | None = None
 
     def rows(
         self, connection: Connection, limit: int | None, cursor: str | None, backwards: bool = False
@@ -47,7 +48,8 @@ class Paginator:
             keys, bound = tuple_(*self.keys), self._bound(cursor)
             query = query.where(keys < bound if descending else keys > bound)
         order = (each.desc() if descending else each for each in (*self.index_prefix, *self.keys))
-        return connection.execute(query.where(*self.where).order_by(*order).limit(limit)).all()
+        query = query.where(*self.where).order_by(*order).limit(limit)
+        return connection.execute(query, self.parameters).all()
 
     def page(
         self,

@@ -4,13 +4,13 @@ A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """
 
 from camelcards.storage.tables._boards import boards, claims, entries, periods, players, standings
+from camelcards.storage.tables._hands import hand_chunks, hands
 from camelcards.storage.tables._jobs import (
     IS_UNFINISHED,
     QUEUED_ALONE,
     QUEUED_IN_A_BATCH,
     batches,
     counters,
-    hands,
     idempotency_keys,
     inputs,
     job_counts,
@@ -34,6 +34,7 @@ __all__ = [
     "delivery_counts",
     "entries",
     "events",
+    "hand_chunks",
     "hands",
     "idempotency_keys",
     "inputs",

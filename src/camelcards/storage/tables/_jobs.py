@@ -118,23 +118,6 @@ inputs = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
-# No foreign key: checking one on every row halves the service's speed, so `delete_rows` does its
-# work. No unique key: the uncommitted rows of a frozen worker would block its successor's for as
-# long as it stayed frozen. The lease token is what keeps a job's rows from being written twice.
-hands = Table(
-    "hands",
-    metadata,
-    Column("job_key", BigInteger, nullable=False),
-    Column("line", Integer, nullable=False),
-    Column("cards", String(5), nullable=False),
-    Column("bid", BigInteger, nullable=False),
-    Column("part1_type", SmallInteger, nullable=False),
-    Column("part1_rank", Integer, nullable=False),
-    Column("part2_type", SmallInteger, nullable=False),
-    Column("part2_rank", Integer, nullable=False),
-    Index(None, "job_key", "line"),
-)
-
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,
