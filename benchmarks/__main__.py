@@ -12,6 +12,7 @@ from benchmarks import (
     large_inputs,
     library,
     reading,
+    release,
     throughput,
     viewers,
     webhooks,
@@ -33,7 +34,7 @@ parser.add_argument(
 parser.add_argument(
     "--released",
     metavar="COMMAND",
-    help="Another installed camelcards, whose latency and export are timed beside this one's",
+    help="Another installed camelcards, for the sections rates and storage to time beside this one",
 )
 
 sections = {
@@ -41,7 +42,9 @@ sections = {
     "checking": lambda: checking.measure(options.wrong_answers),
     "throughput": throughput.measure,
     "keys": throughput.measure_keys,
-    "latency": lambda: throughput.measure_latency(options.released),
+    "latency": throughput.measure_latency,
+    "rates": lambda: release.measure_rates(options.released),
+    "storage": lambda: release.measure_storage(options.released),
     "growth": growth.measure,
     "cpu": cpu_shares.measure,
     "reading": reading.measure,
@@ -56,7 +59,12 @@ parser.add_argument("sections", nargs="*", help=" ".join(sections))
 options = parser.parse_args()
 if unknown := set(options.sections) - sections.keys():
     parser.error(f"there is no section {unknown.pop()}")
-for name in options.sections or sections:
+beside_a_release = {"rates", "storage"}
+if not options.released and beside_a_release & set(options.sections):
+    parser.error("rates and storage need --released")
+for name in options.sections or [
+    s for s in sections if options.released or s not in beside_a_release
+]:
     print(f"\n{name}")
     try:
         sections[name]()

@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMAND, Stack
 
@@ -47,6 +49,8 @@ def on_a_database(
         command = shlex.split(released) if released else COMMAND
         with Stack(Path(folder), None if released else url, command, **settings) as stack:
             stack.settings["database_url"] = url
+            if released:
+                stack.database = Database(Settings(database_url=url))
             assert not released or stack.start("migrate").wait() == 0
             yield stack
 
