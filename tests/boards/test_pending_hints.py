@@ -6,7 +6,7 @@ from camelcards.schemas.boards import Verdict
 from camelcards_api.hint_pool import HintPool
 
 
-def test_claims_wait_for_their_hints_unless_the_queue_is_long(runtime):
+def test_verdicts_wait_for_hints_unless_too_many_are_pending(runtime):
     async def ask(pool, wrong_answer):
         result = ClaimResult(
             Verdict(correct=False, stars=0, wrong_left=1, explanations=[]), wrong_answer
@@ -15,7 +15,7 @@ def test_claims_wait_for_their_hints_unless_the_queue_is_long(runtime):
         return None if verdict.pending else verdict.explanations
 
     async def hints(pool, count):
-        # Of racers who have left, so each is looked up and found to be empty.
+        # These jobs do not exist, so each hint is looked up and comes back empty.
         wrong_answers = [WrongAnswer(job_key, 1, 1) for job_key in range(count)]
         at_once = await asyncio.gather(*(ask(pool, c) for c in wrong_answers))
         await pool.compute_missing(wrong_answers, 60)
@@ -25,6 +25,6 @@ def test_claims_wait_for_their_hints_unless_the_queue_is_long(runtime):
         pool = HintPool(runtime)
         return await hints(pool, 150), await hints(pool, 40)
 
-    hall, class_after_it = asyncio.run(one_after_the_other())
-    assert hall[-1] is None
-    assert class_after_it == [[]] * 40
+    many, few = asyncio.run(one_after_the_other())
+    assert many[-1] is None
+    assert few == [[]] * 40
