@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from socket import create_connection
 
 from benchmarks.common import compare, distributed, report, taking_turns
-from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE
+from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import recover_expired_leases
@@ -53,7 +53,7 @@ def _scrape(stack: Stack) -> Callable[[], object]:
 
 def _sweep(stack: Stack) -> Callable[[], object]:
     runtime = Runtime(Settings(**stack.settings))
-    queues = [LostMessageDetector(runtime, queue) for queue in (SINGLES_QUEUE, BATCHES_QUEUE)]
+    queues = [LostMessageDetector(runtime, queue) for queue in (SINGLES_QUEUE, BACKLOG_QUEUE)]
     return lambda: (recover_expired_leases(runtime), [queue.republish() for queue in queues])
 
 

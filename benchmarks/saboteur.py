@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import psutil
 
-from camelcards.broker import BATCHES_QUEUE, Broker, Message
+from camelcards.broker import BACKLOG_QUEUE, Broker, Message
 from camelcards.settings import Settings
 from tests.support.receiver import Receiver, answer
 from tests.support.servers import Postgres, Redis
@@ -73,7 +73,7 @@ class Saboteur:
             row.id for row in self._stack.sql("SELECT id FROM jobs ORDER BY key DESC LIMIT 50")
         ]
         repeats = [
-            Message(BATCHES_QUEUE, ids) for ids in [newest, *([each] for each in newest)] * 2
+            Message(BACKLOG_QUEUE, ids) for ids in [newest, *([each] for each in newest)] * 2
         ]
         Broker(Settings(broker_url=self._redis.url)).publish(repeats)
 

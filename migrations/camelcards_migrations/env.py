@@ -10,8 +10,10 @@ database = context.config.attributes.get("database") or Database(Settings.from_e
 
 
 def is_compared(_object: object, name: str | None, *_: object) -> bool:
-    """For autogenerate. On PostgreSQL `hands` is a view, and the trigram index is optional."""
-    return name not in (["hand_chunks"] if database.is_sqlite else ["hands", "ix_jobs_folded_name"])
+    """Whether autogenerate compares this table or index with the database's."""
+    # On PostgreSQL: a view, an optional index, and an index whose NULLS FIRST Alembic misreads.
+    skipped = ("hands", "ix_jobs_folded_name", "ix_jobs_queued")
+    return name not in (("hand_chunks",) if database.is_sqlite else skipped)
 
 
 with database.changing_schema() as connection:

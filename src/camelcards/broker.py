@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 
 SCORE_TASK = "camelcards.score_jobs"
 DELIVER_TASK = "camelcards.deliver"
-# Two queues, so that a single job never waits behind a backlog of batches.
+# Two queues, so that a project's lone job does not wait for the backlog's next message.
 SINGLES_QUEUE = "camelcards.singles"
-BATCHES_QUEUE = "camelcards.batches"
+BACKLOG_QUEUE = "camelcards.batches"
 DELIVERIES_QUEUE = "camelcards.deliveries"
 # A woken webhook dispatcher polls again after this long, so more wake-up messages are needless.
 WAKE_UP_INTERVAL_SECONDS = 0.1

@@ -61,7 +61,8 @@ class BacklogFull(Refusal):
     def __init__(self, max_backlog: int) -> None:
         super().__init__(
             "backlog_full",
-            f"This would leave more than {max_backlog:,} jobs unfinished. Try again shortly.",
+            f"This would leave more than the project's limit of {max_backlog:,} jobs unfinished"
+            " (max_backlog). Try again shortly.",
         )
         self.max_backlog = max_backlog
 
@@ -84,6 +85,10 @@ class Deadlock(DatabaseUnavailable):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.args = ("The request kept deadlocking with others. Try again shortly.",)
+
+
+class LockTimeout(Exception):
+    """A row stayed locked for longer than its caller chose to wait."""
 
 
 class DiskFull(DatabaseUnavailable):

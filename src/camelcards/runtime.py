@@ -13,9 +13,8 @@ from camelcards.broker import Broker, Message
 from camelcards.errors import Deadlock
 from camelcards.notifications import Notifier
 from camelcards.settings import Settings
-from camelcards.storage.counters import add_to_counters
+from camelcards.storage.counters import add_to_counters, add_to_usage
 from camelcards.storage.database import Database
-from camelcards.storage.tables import job_counts
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,8 @@ class Transaction:
     """A connection, the counters to add before its commit, and what to publish after it."""
 
     connection: Connection
-    job_counts: Counter[str] = field(default_factory=Counter)
+    # By project key, and then by column of the table `usage`.
+    usage: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     counters: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     outbox: list[Message] = field(default_factory=list)
     notifications: dict[str, str | None] = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Runtime:
                 with self.database.writing() as connection:
                     transaction = Transaction(connection)
                     result = work(transaction, *args, **kwargs)
-                    add_to_counters(connection, transaction.job_counts, job_counts)
+                    add_to_usage(connection, transaction.usage)
                     add_to_counters(connection, transaction.counters)
                 break
             except Deadlock:

@@ -13,7 +13,7 @@ def test_a_message_delivered_many_times_scores_its_jobs_once(fragile, redis):
     jobs = fragile.submit_all(healthy_inputs(3))
     repeats = [Message(SINGLES_QUEUE, ids) for ids in [list(jobs), *([each] for each in jobs)] * 25]
     Broker(Settings(broker_url=redis.url)).publish(repeats)
-    assert redis.message_count() > 100
+    assert redis.message_count() >= 100
     fragile.start_worker(concurrency=4)
     eventually(lambda: redis.message_count() == 0)
     fragile.assert_all_scored(jobs)
@@ -57,11 +57,11 @@ def test_a_healthy_job_may_outlast_its_lease(fragile, hold):
 def test_a_backlog_with_no_worker_does_not_fill_redis(fragile, redis):
     jobs = fragile.submit_all(healthy_inputs(20)) | fragile.submit_as_batch(healthy_inputs(100))
     time.sleep(2 * LEASE_SECONDS)
-    # A message a single job, one for every 25 of the batch, and a few for sweeps that raced them.
-    assert 24 <= redis.message_count() <= 30
+    # The first single job's message, the backlog's next one, and any of a sweep that raced them.
+    assert 2 <= redis.message_count() <= 4
     redis.client.flushall()
     time.sleep(2 * LEASE_SECONDS)
-    assert 24 <= redis.message_count() <= 30
+    assert 1 <= redis.message_count() <= 3
     fragile.start_worker()
     fragile.assert_all_scored(jobs)
 

@@ -1,4 +1,4 @@
-"""The code updates `job_counts` itself, so each change of a job is checked against a recount."""
+"""The code updates `usage` itself, so each change of a job is checked against a recount."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -35,8 +35,13 @@ GOOD, BAD = "AAAAA 1", "oops"
 
 def assert_counts(runtime, **expected):
     with runtime.database.reading() as connection:
-        kept = read_statistics(connection).jobs_by_status
+        statistics = read_statistics(connection)
+        kept, [project] = statistics.jobs_by_status, statistics.projects
         true = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status)).all()
+        stored = "SELECT (SELECT count(*) FROM hands), (SELECT sum(length(content)) FROM inputs)"
+        hands, size = connection.exec_driver_sql(stored).one()
+        view = connection.exec_driver_sql("SELECT sum(value) FROM job_counts").scalar()
+    assert (project.hands, project.stored_bytes, view) == (hands, size or 0, sum(expected.values()))
     assert {status: count for status, count in kept.items() if count} == dict(true) == expected
 
 
@@ -83,7 +88,7 @@ def test_the_counts_follow_every_kind_of_deletion(runtime):
     deletion.delete_jobs(runtime, DEFAULT_PROJECT, Filters(batch_id=one_of_each_status()))
     assert_counts(runtime)
     one_of_each_status()
-    runtime.transact(deletion.delete_some_old_jobs, now())
+    runtime.transact(deletion.delete_some_old_jobs, 1e-12)
     assert_counts(runtime, running=1, queued=1)
 
 

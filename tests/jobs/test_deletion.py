@@ -14,7 +14,16 @@ from camelcards.schemas.filters import Deletion, Filters
 from camelcards.schemas.jobs import Job
 from camelcards.service import delete as deletion
 from camelcards.service.submit import Input
-from camelcards.storage.tables import batches, events, hands, inputs, job_metadata, jobs, standings
+from camelcards.storage.tables import (
+    batches,
+    events,
+    hands,
+    inputs,
+    job_metadata,
+    jobs,
+    projects,
+    standings,
+)
 from tests.support.direct import call, count, issue_input, run_jobs, submit, submit_batch
 from tests.support.samples import random_input
 
@@ -23,13 +32,12 @@ def test_retention_deletes_old_finished_jobs_in_small_steps(runtime):
     batch = submit_batch(runtime, [random_input(seed, hands=2) for seed in range(152)])
     _unfinished, recent, *old = call(runtime, queries.list_batch_jobs, batch.id, 200, None).items
     run_jobs(runtime, [job.id for job in (recent, *old)])
-    cutoff = now() - timedelta(days=1)
     with runtime.database.writing() as connection:
         long_ago = now() - timedelta(days=2)
         connection.execute(update(batches).values(created_at=long_ago))
         aged = jobs.c.id.in_([job.id for job in old])
         connection.execute(update(jobs).where(aged).values(finished_at=long_ago))
-    steps = [runtime.transact(deletion.delete_some_old_jobs, cutoff) for _ in range(3)]
+    steps = [runtime.transact(deletion.delete_some_old_jobs, 1) for _ in range(3)]
     assert steps == [100, 50, 0]
     assert [count(runtime, table) for table in (batches, jobs, inputs, hands)] == [1, 2, 2, 2]
 
@@ -87,12 +95,12 @@ def test_retention_keeps_a_job_for_as_long_as_a_board_has_it(runtime):
     call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
     for player in ("Ann", "Bo"):
         enter(runtime, player, 1, "entry")
-    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 0
+    assert runtime.transact(deletion.delete_some_old_jobs, 1e-12) == 0
     call(runtime, remove_player, "club", "Ann")
-    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 1
+    assert runtime.transact(deletion.delete_some_old_jobs, 1e-12) == 1
     assert column(runtime, jobs.c.player) == ["Bo"]
     call(runtime, delete_board, "club")
-    assert runtime.transact(deletion.delete_some_old_jobs, now()) == 1
+    assert runtime.transact(deletion.delete_some_old_jobs, 1e-12) == 1
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -107,7 +115,7 @@ def test_idle_retention_does_no_more_work_for_more_entries_and_batches(runtime):
         def sweep(transaction):
             sqlite = transaction.connection.connection.driver_connection
             sqlite.set_progress_handler(lambda: steps.append(1), 1)
-            deletion.delete_some_old_jobs(transaction, long_ago + timedelta(days=1))
+            deletion.delete_some_old_jobs(transaction, 8)
             sqlite.set_progress_handler(None, 1)
 
         steps = []
@@ -117,3 +125,15 @@ def test_idle_retention_does_no_more_work_for_more_entries_and_batches(runtime):
     long_ago = now() - timedelta(days=9)
     call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
     assert instructions_after_adding(2) >= instructions_after_adding(20)
+
+
+@pytest.mark.parametrize(
+    ("own", "default", "kept"), [(1, None, 0), (1, 3, 0), (3, 1, 1), (None, None, 1)]
+)
+def test_a_projects_own_retention_outranks_the_default(runtime, own, default, kept):
+    run_jobs(runtime, [submit(runtime, Job, [Input(b"AAAAA 1")]).id])
+    with runtime.database.writing() as connection:
+        connection.execute(update(jobs).values(finished_at=now() - timedelta(days=2)))
+        connection.execute(update(projects).values(retention_days=own))
+    runtime.transact_in_steps(deletion.delete_some_old_jobs, default)
+    assert count(runtime, jobs) == kept

@@ -9,11 +9,12 @@ from camelcards.broker import SINGLES_QUEUE
 from camelcards.clock import now
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.schemas.jobs import Job
 from camelcards.service.delete import delete_job
+from camelcards.service.submit import Input, Submission, accept
 from camelcards.storage.counters import read_counters
 from camelcards.storage.tables import jobs
-from tests.support.direct import lease, submit_job
-from tests.support.samples import EXAMPLE
+from tests.support.direct import lease
 
 
 @pytest.fixture
@@ -21,7 +22,10 @@ def backlog(runtime, monkeypatch):
     """Three old jobs, whose messages are not in this server's queue."""
     monkeypatch.setattr(runtime.broker, "publish", lambda _: None)
     monkeypatch.setattr(runtime.broker, "queue_length", lambda _: 0)
-    ids = [submit_job(runtime, EXAMPLE).id for _ in range(3)]
+    ids = [
+        job.id
+        for job in accept(runtime, [Submission(DEFAULT_PROJECT, Job, [Input(b"AAAAA 1")])] * 3)
+    ]
     with runtime.database.writing() as connection:
         for minutes, job_id in enumerate(reversed(ids), 1):
             long_ago = now() - timedelta(minutes=minutes)

@@ -20,8 +20,8 @@ from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, run_jobs, submit_job
 from tests.support.samples import EXAMPLE, random_input
 
-# Three chunks, with gaps between the lines.
-LARGE = random_input(5, hands=2050).replace("1\n", "1\n\n\n")
+# Three chunks, of which the first has gaps between its lines.
+LARGE = random_input(5, hands=2050).replace("1\n", "1\n\n\n", 30)
 on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 
 
@@ -96,8 +96,9 @@ def released(database_url, request):
     with closing(Database(Settings(database_url=database_url))) as database:
         sql(
             database,
-            "INSERT INTO hands SELECT 9000, 2 * n, 'AAAA' || n % 8 + 2, n * 9000000000, n % 7, n,"
-            " 6 - n % 7, 2501 - n FROM generate_series(2500, 1, -1) AS n",
+            "INSERT INTO hands SELECT 9000, least(2 * n, n + 50), 'AAAA' || n % 8 + 2,"
+            " n * 9000000000, n % 7, n, 6 - n % 7, 2501 - n"
+            " FROM generate_series(2500, 1, -1) AS n",
         )
         yield database
 

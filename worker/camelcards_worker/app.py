@@ -6,7 +6,7 @@ from celery import Celery
 from kombu import Queue
 
 from camelcards.broker import (
-    BATCHES_QUEUE,
+    BACKLOG_QUEUE,
     DELIVER_TASK,
     DELIVERIES_QUEUE,
     SCORE_TASK,
@@ -29,7 +29,7 @@ _REDIS_OPTIONS = {
 
 
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
-    queues = SINGLES_QUEUE, BATCHES_QUEUE, DELIVERIES_QUEUE
+    queues = SINGLES_QUEUE, BACKLOG_QUEUE, DELIVERIES_QUEUE
     app = create_celery(
         runtime.settings,
         task_queues=[Queue(name, routing_key=name) for name in queues],

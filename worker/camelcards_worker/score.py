@@ -2,13 +2,14 @@
 
 import logging
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
 import tenacity
 
-from camelcards.errors import DatabaseUnavailable, DiskFull
-from camelcards.jobs.leases import take_lease
+from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
+from camelcards.jobs.leases import Lease, postpone, take_lease
 from camelcards.jobs.states import Outcome
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import JobError
@@ -49,20 +50,35 @@ def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) 
         )
         with heartbeat.renewing(lease):
             results = {key: _score(content) for key, content in lease.inputs_by_job_key.items()}
-            while results:
-                try:
-                    for job in _through_outages(runtime.transact, save_results, lease, results):
-                        log.info(job.status, extra=job.log_fields())
-                    return
-                except LeaseLost as loss:
-                    log.info("One of %s is no longer this worker's", ", ".join(map(str, job_ids)))
-                    results = {key: results[key] for key in loss.keys_still_held}
+            _save(runtime, lease, results)
     except DiskFull:
         for job_id in job_ids:
             log.error("does not fit on the database's disk", extra={"job_id": str(job_id)})
     except DatabaseUnavailable:
         for job_id in job_ids:
             log.warning("is left for when the database is back", extra={"job_id": str(job_id)})
+
+
+def _save(runtime: Runtime, lease: Lease, results: dict[int, JobResult]) -> None:
+    try:
+        for job in (
+            _through_outages(runtime.transact, save_results, lease, results) if results else ()
+        ):
+            log.info(job.status, extra=job.log_fields())
+    except LeaseLost as loss:
+        log.info("A job is no longer this worker's, and its results are dropped")
+        _save(runtime, lease, {key: results[key] for key in loss.keys_still_held})
+    except LockTimeout:
+        # So that a locked board holds up neither this worker nor the group's other jobs.
+        by_board: defaultdict[str | None, dict[int, JobResult]] = defaultdict(dict)
+        for key, result in results.items():
+            by_board[lease.boards_by_job_key[key]][key] = result
+        if len(by_board) == 1:
+            log.warning("%d jobs are postponed, because their board is locked", len(results))
+            _through_outages(runtime.transact, postpone, lease, results)
+        else:
+            for board in sorted(by_board, key=bool):
+                _save(runtime, lease, by_board[board])
 
 
 def _score(content: bytes) -> JobResult:

@@ -84,14 +84,15 @@ WITH numbered AS (
     INSERT INTO hand_chunks (job_key, first_line, last_line, cards, {", ".join(ARRAYS)})
     SELECT start.job_key, chunk.* FROM numbered AS start, LATERAL (
         SELECT min(line), max(line), string_agg(cards, ' '),
-            {", ".join(f"array_agg({name})" for name in ARRAYS)}
+            CASE WHEN max(line) - min(line) >= count(*) THEN array_agg(line) END,
+            {", ".join(f"array_agg({name})" for name in ARRAYS if name != "line")}
         FROM (
             SELECT * FROM hands WHERE job_key = start.job_key AND line >= start.line
             ORDER BY line LIMIT {CHUNK_SIZE}
         ) AS in_order
     ) AS chunk
     WHERE start.n % {CHUNK_SIZE} = 1
-    RETURNING cardinality(line) AS size
+    RETURNING cardinality(bid) AS size
 )
 SELECT sum(size) FROM inserted
 """
@@ -101,7 +102,8 @@ CREATE VIEW hands AS
 SELECT job_key, hand.line, hand.cards::varchar(5) AS cards, hand.bid,
     hand.part1_type, hand.part1_rank, hand.part2_type, hand.part2_rank
 FROM hand_chunks, LATERAL (
-    SELECT unnest(line) AS line, unnest(string_to_array(cards, ' ')) AS cards, unnest(bid) AS bid,
+    SELECT unnest(coalesce(line, ARRAY(SELECT generate_series(first_line, last_line)))) AS line,
+        unnest(string_to_array(cards, ' ')) AS cards, unnest(bid) AS bid,
         unnest(part1_type) AS part1_type, unnest(part1_rank) AS part1_rank,
         unnest(part2_type) AS part2_type, unnest(part2_rank) AS part2_rank
 ) AS hand
@@ -147,7 +149,10 @@ def _create_chunks() -> None:
         sa.Column("first_line", sa.Integer, nullable=False),
         sa.Column("last_line", sa.Integer, nullable=False),
         sa.Column("cards", sa.Text, nullable=False),
-        *(sa.Column(name, sa.ARRAY(kind), nullable=False) for name, kind in ARRAYS.items()),
+        *(
+            sa.Column(name, sa.ARRAY(kind), nullable=name == "line")
+            for name, kind in ARRAYS.items()
+        ),
         sa.Index("ix_hand_chunks_job_key_first_line", "job_key", "first_line"),
     )
     # The default compression, pglz, costs more than rows did. Without lz4, nothing is compressed.

@@ -1,18 +1,24 @@
 """A lease is a worker's right to finish a job. It expires unless the worker keeps renewing it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, and_, bindparam, func, select, update
 
+from camelcards.broker import SINGLES_QUEUE
 from camelcards.clock import now
 from camelcards.jobs.queries import JOBS, job_rows, lock_oldest
+from camelcards.jobs.scheduler import publish_next
 from camelcards.runtime import Transaction
 from camelcards.storage.bulk import in_array
+from camelcards.storage.dialects import SkipFlush
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_UNFINISHED, inputs, jobs
+from camelcards.storage.tables import IS_PUBLISHED, IS_UNFINISHED, inputs, jobs
+
+# In place of a broker queue, so that the scheduler passes the job over.
+_POSTPONED = "postponed"
 
 _INPUT = select(inputs.c.content).where(inputs.c.job_key == jobs.c.key).scalar_subquery()
 _IS_WANTED = and_(in_array(jobs.c.id, "job_ids"), IS_UNFINISHED, jobs.c.lease_token.is_(None))
@@ -20,11 +26,13 @@ _IS_WANTED = and_(in_array(jobs.c.id, "job_ids"), IS_UNFINISHED, jobs.c.lease_to
 # by key. The `+ 0` keeps the planner from scanning the whole primary key to get that order.
 _IN_ORDER = select(jobs.c.key).where(_IS_WANTED).order_by(jobs.c.key + 0)
 _LOCKED = select(func.count()).select_from(_IN_ORDER.with_for_update(key_share=True).subquery())
+# Not flushed to disk: if a crash loses a lease, its worker's results are refused, and the job is
+# still queued.
 _TAKE = (
     update(jobs)
     .where(_IS_WANTED)
     .values(status="running", attempts=jobs.c.attempts + 1)
-    .returning(jobs.c.key, _INPUT)
+    .returning(jobs.c.key, _INPUT, jobs.c.board, jobs.c.queue, SkipFlush())
 )
 # When a worker dies with a group, nobody knows which job killed it. So a group takes only jobs
 # never tried, and uses up no attempt. They come back one to a message, and then attempts count.
@@ -42,6 +50,8 @@ class Lease:
     # Random, not a count of attempts, because SQLite gives a deleted job's key to the next one.
     token: UUID
     inputs_by_job_key: dict[int, bytes]
+    boards_by_job_key: dict[int, str | None]
+    uses_an_attempt: bool
 
 
 def take_lease(transaction: Transaction, job_ids: Sequence[UUID], seconds: float) -> Lease:
@@ -55,8 +65,11 @@ def take_lease(transaction: Transaction, job_ids: Sequence[UUID], seconds: float
             "lease_expires_at": started_at + timedelta(seconds=seconds),
             "started_at": started_at,
         },
-    )
-    return Lease(token, dict(taken.all()))
+    ).all()
+    if not any(job.queue == SINGLES_QUEUE for job in taken):
+        publish_next(transaction)
+    contents, boards = {job.key: job[1] for job in taken}, {job.key: job.board for job in taken}
+    return Lease(token, contents, boards, uses_an_attempt=len(job_ids) == 1)
 
 
 def renew_lease(transaction: Transaction, lease: Lease, seconds: float) -> None:
@@ -65,10 +78,32 @@ def renew_lease(transaction: Transaction, lease: Lease, seconds: float) -> None:
     transaction.connection.execute(_RENEW, held | expiry)
 
 
-def lock_held_jobs(connection: Connection, lease: Lease) -> list[JobRow]:
-    """The jobs that the lease still covers. None can be taken away before the commit."""
-    keys = list(lease.inputs_by_job_key)
-    return job_rows(connection, _LOCK_HELD, job_keys=keys, token=lease.token)
+def lock_held_jobs(connection: Connection, lease: Lease, keys: Collection[int]) -> list[JobRow]:
+    """Those of the jobs that the lease still covers. None can be taken away before the commit."""
+    return job_rows(connection, _LOCK_HELD, job_keys=list(keys), token=lease.token)
+
+
+def postpone(transaction: Transaction, lease: Lease, keys: Collection[int]) -> None:
+    """Undo the lease on these jobs. They wait until the sweeper calls `resume_postponed`."""
+    undo = (
+        update(jobs)
+        .where(_IS_HELD)
+        .values(
+            status="queued",
+            queue=_POSTPONED,
+            lease_token=None,
+            lease_expires_at=None,
+            attempts=jobs.c.attempts - 1,
+            attempts_left=jobs.c.attempts_left + int(lease.uses_an_attempt),
+        )
+    )
+    transaction.connection.execute(undo, {"job_keys": list(keys), "token": lease.token})
+
+
+def resume_postponed(transaction: Transaction) -> None:
+    postponed = update(jobs).where(IS_PUBLISHED, jobs.c.queue == _POSTPONED)
+    transaction.connection.execute(postponed.values(queue=None))
+    publish_next(transaction)
 
 
 def lock_expired_jobs(connection: Connection) -> list[JobRow]:

@@ -1,16 +1,15 @@
-"""Publish again the messages that queued jobs need and the broker no longer has."""
+"""Find the jobs whose message the broker no longer has, and put them back in the backlog."""
 
 import logging
 from datetime import datetime, timedelta
 
 from sqlalchemy import exists, func, select
 
-from camelcards.broker import BATCHES_QUEUE
 from camelcards.clock import now
 from camelcards.jobs.queries import lock_oldest
 from camelcards.jobs.states import queue_again
 from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, jobs
+from camelcards.storage.tables import IS_PUBLISHED, jobs
 
 log = logging.getLogger(__name__)
 
@@ -23,21 +22,20 @@ _ANY_RUNNING = select(exists().where(_IS_RUNNING))
 class LostMessageDetector:
     """Watches one queue.
 
-    Age cannot tell a lost message from one in a long queue. But a queue is first in, first out, so
-    the oldest job's message is lost if the queue is empty, or if later jobs are running. That must
-    hold at two checks in a row, because one check may fall between a worker's two messages.
+    Age cannot tell a lost message from one that waits for a worker. But a queue is first in, first
+    out, so the oldest job's message is lost if the queue is empty, or if later jobs are running.
+    That must hold at two checks in a row, because one may fall between a worker's two messages.
     """
 
     def __init__(self, runtime: Runtime, queue: str) -> None:
         self._runtime, self._queue = runtime, queue
-        in_batch = queue == BATCHES_QUEUE
-        self._is_queued = QUEUED_IN_A_BATCH if in_batch else QUEUED_ALONE
-        self._is_here = jobs.c.batch_key.is_not(None) if in_batch else jobs.c.batch_key.is_(None)
+        self._is_here = jobs.c.queue == queue
         self._suspect: datetime | None = None
 
     def republish(self) -> None:
+        published_at = select(func.min(jobs.c.published_at)).where(IS_PUBLISHED, self._is_here)
         with self._runtime.database.reading() as connection:
-            oldest = connection.scalar(select(func.min(jobs.c.published_at)).where(self._is_queued))
+            oldest = connection.scalar(published_at)
         suspected, self._suspect = self._suspect, None
         if not (oldest and (consumed := self._consumed_up_to()) and oldest < consumed):
             return
@@ -63,7 +61,7 @@ class LostMessageDetector:
 
     def _republish_some(self, transaction: Transaction, before: datetime) -> int:
         if lost := lock_oldest(
-            transaction.connection, self._is_queued, jobs.c.published_at < before
+            transaction.connection, IS_PUBLISHED, self._is_here, jobs.c.published_at < before
         ):
             queue_again(transaction, lost)
             transaction.counters["republished"] += len(lost)

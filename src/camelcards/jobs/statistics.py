@@ -1,28 +1,51 @@
 """Figures for the operator. They live in the database, so every process reports the same ones."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from math import inf
+from typing import get_args
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from camelcards.clock import now
 from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.counters import read_counters
+from camelcards.schemas.jobs import Status
+from camelcards.storage.counters import USAGE_COLUMNS, read_counters
 from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import QUEUED_ALONE, QUEUED_IN_A_BATCH, job_counts, jobs
+from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
 _QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
-# Of the job at the head of each queue.
-_OLDEST_QUEUED = select(
-    *(
-        select(_QUEUED_SINCE).where(queued).order_by(jobs.c.published_at).limit(1).scalar_subquery()
-        for queued in (QUEUED_ALONE, QUEUED_IN_A_BATCH)
-    )
+_OF_PROJECT = jobs.c.project_key == projects.c.key
+# Of a project's first single job, and of its first batch's first job.
+_FIRST_QUEUED = [
+    select(_QUEUED_SINCE)
+    .where(IS_QUEUED, _OF_PROJECT, kind)
+    .order_by(jobs.c.batch_key.nulls_first(), jobs.c.key)
+    .limit(1)
+    .scalar_subquery()
+    for kind in (jobs.c.batch_key.is_(None), jobs.c.batch_key > 0)
+]
+_RUNNING = select(func.count()).where(jobs.c.status == "running", _OF_PROJECT).scalar_subquery()
+_SUMS = [func.coalesce(func.sum(usage.c[name]), 0) for name in USAGE_COLUMNS]
+_PROJECTS = (
+    select(projects.c.name, *_SUMS, _RUNNING, *_FIRST_QUEUED)
+    .outerjoin(usage, usage.c.project_key == projects.c.key)
+    .group_by(projects.c.key, projects.c.name)
+    .order_by(projects.c.name)
 )
+
+
+@dataclass(frozen=True)
+class ProjectStatistics:
+    name: str
+    jobs_by_status: Counter[str]
+    hands: int
+    stored_bytes: int
+    oldest_queued_seconds: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +56,7 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Statistics:
+    projects: list[ProjectStatistics]
     jobs_by_status: dict[str, int]
     oldest_queued_seconds: float
     waiting: Histogram
@@ -42,11 +66,9 @@ class Statistics:
     counters: Mapping[str, float]
 
 
-def count_finished(transaction: Transaction, finished: Sequence[JobRow]) -> None:
+def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> None:
     amounts = transaction.counters
     for job in finished:
-        transaction.job_counts["unfinished"] -= 1
-        transaction.job_counts[job.status] += 1
         assert job.started_at
         assert job.finished_at
         durations = {
@@ -59,15 +81,27 @@ def count_finished(transaction: Transaction, finished: Sequence[JobRow]) -> None
             amounts[f"{name}:{next(bound for bound in _BUCKETS if seconds <= bound)}"] += 1
 
 
+def read_project_statistics(
+    connection: Connection, *where: ColumnElement[bool]
+) -> list[ProjectStatistics]:
+    """By name. It costs a few index lookups for each project, however many jobs there are."""
+    found = []
+    for name, *sums, running, single_since, batch_since in connection.execute(
+        _PROJECTS.where(*where)
+    ):
+        unfinished, succeeded, failed, hands, stored_bytes = map(int, sums)
+        counts = Counter(
+            queued=unfinished - running, running=running, succeeded=succeeded, failed=failed
+        )
+        oldest = min(filter(None, (single_since, batch_since)), default=None)
+        age = (now() - oldest).total_seconds() if oldest else 0
+        found.append(ProjectStatistics(name, counts, hands, stored_bytes, age))
+    return found
+
+
 def read_statistics(connection: Connection) -> Statistics:
     begin_snapshot(connection)
-    counts = read_counters(connection, job_counts)
-    running = connection.execute(
-        select(func.count()).where(jobs.c.status == "running")
-    ).scalar_one()
-    by_status = {"queued": int(counts["unfinished"]) - running, "running": running}
-    by_status |= {status: int(counts[status]) for status in ("succeeded", "failed")}
-    oldest = min(filter(None, connection.execute(_OLDEST_QUEUED).one()), default=None)
+    by_project = read_project_statistics(connection)
     totals = read_counters(connection)
 
     def histogram(name: str) -> Histogram:
@@ -75,8 +109,9 @@ def read_statistics(connection: Connection) -> Statistics:
         return Histogram(dict(zip(_BUCKETS, cumulative, strict=True)), totals[f"{name}:sum"])
 
     return Statistics(
-        jobs_by_status=by_status,
-        oldest_queued_seconds=(now() - oldest).total_seconds() if oldest else 0,
+        projects=by_project,
+        jobs_by_status={s: sum(p.jobs_by_status[s] for p in by_project) for s in get_args(Status)},
+        oldest_queued_seconds=max(each.oldest_queued_seconds for each in by_project),
         waiting=histogram("waiting"),
         scoring=histogram("scoring"),
         retries=totals["retries"],

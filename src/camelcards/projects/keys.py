@@ -16,7 +16,7 @@ from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.runtime import Transaction
 from camelcards.schemas.names import Name, Slug
 from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import api_keys, projects
+from camelcards.storage.tables import api_keys, project_clocks, projects
 
 Scope = Literal["submit", "read", "manage", "metrics"]
 
@@ -83,6 +83,7 @@ def create_key(
     if project_key is None:
         new = insert(projects).values(name=project).returning(projects.c.key)
         project_key = connection.scalar(new)
+        connection.execute(insert(project_clocks).values(key=project_key))
     key_id, key = uuid4(), KEY_PREFIX + secrets.token_hex(24)
     row = {"id": key_id, "key_hash": hash_secret(key), "project_key": project_key, "name": name}
     connection.execute(insert(api_keys).values(**row, scopes=sorted({*scopes}), created_at=now()))

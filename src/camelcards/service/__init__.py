@@ -1,4 +1,5 @@
 """Use cases that span jobs, boards and events.
 
-Locks are taken in this order: jobs by key, boards by key, batches, the project's feed, counters.
+Locks are taken in this order: jobs by key, boards by key, batches, projects' clocks, their
+feeds, counters.
 """

@@ -1,13 +1,16 @@
 """Delete jobs, on request or once they are old. Many are deleted in short transactions."""
 
+import random
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import timedelta
 from itertools import accumulate
+from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, delete, exists
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
 
 from camelcards.boards.entries import withdraw_entries
+from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.events.record import record
 from camelcards.jobs.batches import find_batch, finished_batches
@@ -18,10 +21,25 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.filters import Deletion, Filters
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import batches, jobs
+from camelcards.storage.tables import batches, jobs, projects
 
 _JOBS_IN_A_STEP = 100
 _HANDS_IN_A_STEP = 50_000
+_BATCHES_IN_A_STEP = 1000
+
+_HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
+# For each project: its retention, and the age of the oldest job and batch that it may delete.
+_KEPT_FOR = select(
+    *projects.c["key", "retention_days"],
+    select(func.min(jobs.c.finished_at))
+    .where(
+        jobs.c.project_key == projects.c.key,
+        jobs.c.board.is_(None),
+        jobs.c.finished_at.is_not(None),
+    )
+    .scalar_subquery(),
+    select(func.min(batches.c.created_at)).filter_by(project_key=projects.c.key).scalar_subquery(),
+)
 
 
 def delete_job(transaction: Transaction, project: Project, job_id: UUID) -> None:
@@ -81,18 +99,35 @@ def delete_some_jobs(transaction: Transaction, *which: ColumnElement[bool]) -> i
     return _delete(transaction, _one_step(_lock_step(transaction.connection, *which)))
 
 
-def delete_some_old_jobs(transaction: Transaction, cutoff: datetime) -> int:
-    """One step of retention. Returns how many jobs it deleted."""
-    old = (
-        JOBS.where(jobs.c.finished_at < cutoff, jobs.c.board.is_(None))
-        .order_by(jobs.c.finished_at)
-        .limit(_JOBS_IN_A_STEP)
-        .with_for_update(of=jobs, skip_locked=True)
+def delete_some_old_jobs(transaction: Transaction, default_days: float | None) -> int:
+    """One step of retention, in one of the projects that need it. Returns how many jobs went."""
+    connection = transaction.connection
+    kept_for = (
+        _KEPT_FOR if default_days else _KEPT_FOR.where(projects.c.retention_days.is_not(None))
     )
-    if step := _one_step(job_rows(transaction.connection, old)):
-        return _delete(transaction, step)
-    has_jobs = exists().where(jobs.c.batch_key == batches.c.key)
-    transaction.connection.execute(delete(batches).where(batches.c.created_at < cutoff, ~has_jobs))
+    rows: list[Any] = list(connection.execute(kept_for))
+    # Shuffled, so that a project with much to delete does not keep the others' old jobs alive.
+    random.shuffle(rows)
+    for project_key, days, oldest_job, oldest_batch in rows:
+        cutoff = now() - timedelta(days=days or default_days or 0)
+        if oldest_job and oldest_job < cutoff:
+            old = JOBS.where(
+                jobs.c.project_key == project_key,
+                jobs.c.board.is_(None),
+                jobs.c.finished_at < cutoff,
+            )
+            some = old.order_by(jobs.c.finished_at).limit(_JOBS_IN_A_STEP)
+            if step := job_rows(connection, some.with_for_update(of=jobs, skip_locked=True)):
+                return _delete(transaction, _one_step(step))
+        elif oldest_batch and oldest_batch < cutoff:
+            empty = (
+                select(batches.c.key)
+                .filter_by(project_key=project_key)
+                .where(batches.c.created_at < cutoff, ~_HAS_JOBS)
+            )
+            connection.execute(
+                delete(batches).where(batches.c.key.in_(empty.limit(_BATCHES_IN_A_STEP)))
+            )
     return 0
 
 

@@ -3,16 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from camelcards.boards.boards import lock_boards
 from camelcards.boards.winnings import add_to_standings
 from camelcards.events.record import NewEvent, record
 from camelcards.jobs.batches import finished_batches
 from camelcards.jobs.leases import Lease, lock_held_jobs
+from camelcards.jobs.scheduler import charge_worker_time
 from camelcards.jobs.states import Outcome, mark_finished
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import EventType
 from camelcards.scoring.scores import HandColumns
+from camelcards.storage.dialects import lock_timeout
 from camelcards.storage.hands import insert_hands
 from camelcards.storage.rows import JobRow
+
+# Far longer than any of the service's own transactions holds a board.
+_BOARD_LOCK_MILLISECONDS = 250
 
 
 class JobResult(NamedTuple):
@@ -30,13 +36,19 @@ class LeaseLost(Exception):
 def save_results(
     transaction: Transaction, lease: Lease, results: Mapping[int, JobResult]
 ) -> list[JobRow]:
-    """Store a worker's results, by job key, if its lease still covers all of those jobs."""
+    """Store a worker's results, by job key, if its lease still covers all of those jobs.
+
+    Raises `LeaseLost` if it does not, and `LockTimeout` if one of their boards stays locked.
+    """
     # The slow write comes before any job is locked. Meanwhile the lease can be renewed or taken
     # away, and the job deleted; the token then decides whether these rows are ever committed.
     insert_hands(transaction.connection, {key: r.hands for key, r in results.items() if r.hands})
-    held = lock_held_jobs(transaction.connection, lease)
+    held = lock_held_jobs(transaction.connection, lease, results)
     if len(held) < len(results):
         raise LeaseLost({job.key for job in held})
+    if boards := {job.board for job in held if job.board and not job.restricted}:
+        with lock_timeout(transaction.connection, _BOARD_LOCK_MILLISECONDS):
+            lock_boards(transaction.connection, boards)
     return finish(transaction, [(job, results[job.key].outcome) for job in held])
 
 
@@ -53,6 +65,7 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
         # Only a success is final, and a batch's jobs are seldom awaited one by one.
         if job.status == "succeeded" and not job.batch_key:
             transaction.notifications[str(job.id)] = job.document().model_dump_json()
+    charge_worker_time(transaction.connection, finished)
     record(transaction, job_events + batch_events)
     return finished
 

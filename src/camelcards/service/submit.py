@@ -13,13 +13,15 @@ from sqlalchemy import insert
 
 from camelcards.boards.entries import Entry, EntryWriter
 from camelcards.clock import now
-from camelcards.errors import BacklogFull, result_or_error
+from camelcards.errors import result_or_error
 from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.queries import get_job
-from camelcards.jobs.states import MAX_ATTEMPTS, queue_new, room_in_backlog
+from camelcards.jobs.scheduler import publish_next
+from camelcards.jobs.states import MAX_ATTEMPTS, queue_new
 from camelcards.logs import current_request_id
 from camelcards.projects import Project
+from camelcards.projects.limits import Quotas
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
@@ -97,8 +99,8 @@ class _SubmissionWriter:
         self._idempotency = IdempotencyStore(
             self._connection, (each.idempotency_key for each in submissions)
         )
-        self._max_backlog = max_backlog
-        self._room = room_in_backlog(self._connection, max_backlog)
+        project_keys = {each.project.key for each in submissions}
+        self._quotas = Quotas(self._connection, project_keys, max_backlog)
         self._admitted: list[tuple[JobRow, bytes]] = []
         self._documents: dict[UUID, Job | Batch] = {}
         self.new_batches: list[Batch] = []
@@ -116,9 +118,8 @@ class _SubmissionWriter:
             issued := self._entries.check(submission.project, entry, submission.received_at)
         ):
             return StoredResponse(request_hash, job_id=issued)
-        if len(submission.inputs) > self._room:
-            raise BacklogFull(self._max_backlog)
-        self._room -= len(submission.inputs)
+        size = sum(len(sent.content) for sent in submission.inputs)
+        self._quotas.reserve(submission.project.key, len(submission.inputs), size)
 
         batch_id = self._add_batch(submission) if submission.kind is Batch else None
         jobs = [_new_job(submission, sent, batch_id) for sent in submission.inputs]
@@ -151,9 +152,12 @@ class _SubmissionWriter:
             (job._replace(batch_key=key_of[job.batch_id]) if job.batch_id else job, content)
             for job, content in self._admitted
         ]
-        jobs = queue_new(self._transaction, admitted)
+        jobs = queue_new(self._transaction, admitted, self._quotas.without_queued_singles())
         self._entries.store(jobs)
         self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
+        if not all(job.queue for job in jobs):
+            publish_next(self._transaction)
+        self._quotas.confirm()
         self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
         return jobs
 

@@ -8,14 +8,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
 from functools import partial
 
-from camelcards.broker import BATCHES_QUEUE, SINGLES_QUEUE
-from camelcards.clock import now
+from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.errors import DatabaseUnavailable
 from camelcards.events.feed import delete_some_old_events
-from camelcards.jobs.leases import lock_expired_jobs
+from camelcards.jobs.leases import lock_expired_jobs, resume_postponed
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.jobs.states import MAX_ATTEMPTS, Outcome, queue_again
 from camelcards.runtime import Runtime, Transaction
@@ -42,7 +40,7 @@ class Sweeper(threading.Thread):
     def __init__(self, runtime: Runtime) -> None:
         super().__init__(name="sweeper", daemon=True)
         self._runtime = runtime
-        self._detectors = [LostMessageDetector(runtime, q) for q in (SINGLES_QUEUE, BATCHES_QUEUE)]
+        self._detectors = [LostMessageDetector(runtime, q) for q in (SINGLES_QUEUE, BACKLOG_QUEUE)]
         self._lease_seconds = runtime.settings.lease_seconds
         self._interval = min(self._lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
         self._stopping = threading.Event()
@@ -66,10 +64,13 @@ class Sweeper(threading.Thread):
     def _sweep(self) -> None:
         if time.monotonic() >= self._leases_trusted_from:
             recover_expired_leases(self._runtime)
-        if days := self._runtime.settings.retention_days:
-            cutoff = now() - timedelta(days=days)
-            if deleted := self._delete_in_steps(partial(delete_some_old_jobs, cutoff=cutoff)):
-                log.info("Retention deleted %d jobs", deleted)
+        # This also restarts a backlog whose next message a crash left unpublished.
+        self._runtime.transact(resume_postponed)
+        retention = partial(
+            delete_some_old_jobs, default_days=self._runtime.settings.retention_days
+        )
+        if deleted := self._delete_in_steps(retention):
+            log.info("Retention deleted %d jobs", deleted)
         self._delete_in_steps(delete_some_old_events)
         # Last, because on a full disk this fails until retention has made room.
         for detector in self._detectors:

@@ -75,6 +75,29 @@ def update_rows(
         connection.execute(_update(table), rows)
 
 
+def add_to_rows(connection: Connection, table: Table, rows: Rows) -> None:
+    """Add each row's values to those stored under its primary key, or else insert it."""
+    if rows:
+        statement = _add(table, tuple(rows[0]), connection.dialect.name)
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql(statement, (to_json(rows).decode(),))
+        else:
+            connection.exec_driver_sql(statement, [tuple(row.values()) for row in rows])
+
+
+@cache
+def _add(table: Table, columns: tuple[str, ...], dialect: str) -> str:
+    keys = table.primary_key.columns.keys()
+    sums = (f"{name} = {table}.{name} + excluded.{name}" for name in columns if name not in keys)
+    if dialect == "postgresql":
+        insert = _insert_from_json(table.name, columns, ())
+    else:
+        insert = (
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        )
+    return f"{insert} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {', '.join(sums)}"
+
+
 @cache
 def _insert_from_json(table: str, columns: tuple[str, ...], returning: tuple[str, ...]) -> str:
     names = ", ".join(columns)

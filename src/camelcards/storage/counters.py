@@ -3,40 +3,35 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
 
-from sqlalchemy import Connection, Executable, Table, func, select, text
+from sqlalchemy import Connection, func, select
 
-from camelcards.storage.tables import counters
+from camelcards.storage.bulk import add_to_rows
+from camelcards.storage.tables import counters, usage
+
+USAGE_COLUMNS = ("unfinished", "succeeded", "failed", "hands", "stored_bytes")
 
 _SHARDS = 64
+_SUMS = select(counters.c.name, func.sum(counters.c.value)).group_by(counters.c.name)
 
 
-def add_to_counters(
-    connection: Connection, amounts: Mapping[str, float], table: Table = counters
-) -> None:
-    """Call it last in a transaction: it locks rows that many others need."""
-    values: dict[str, object] = {"shard": os.getpid() % _SHARDS}
+def add_to_counters(connection: Connection, amounts: Mapping[str, float]) -> None:
     # Sorted, so that two transactions lock the rows in the same order.
-    for number, name in enumerate(sorted(amounts)):
-        values |= {f"name{number}": name, f"value{number}": amounts[name]}
-    if amounts:
-        connection.execute(_upsert(table.name, len(amounts)), values)
+    rows = [{"name": name, "shard": _shard(), "value": amounts[name]} for name in sorted(amounts)]
+    add_to_rows(connection, counters, rows)
 
 
-def read_counters(connection: Connection, table: Table = counters) -> Mapping[str, float]:
-    return defaultdict(float, {name: float(sum) for name, sum in connection.execute(_sums(table))})
+def add_to_usage(connection: Connection, by_project: Mapping[int, Mapping[str, int]]) -> None:
+    rows = [
+        {"project_key": key, "shard": _shard()} | {n: by_project[key][n] for n in USAGE_COLUMNS}
+        for key in sorted(by_project)
+    ]
+    add_to_rows(connection, usage, rows)
 
 
-@cache
-def _sums(table: Table) -> Executable:
-    return select(table.c.name, func.sum(table.c.value)).group_by(table.c.name)
+def read_counters(connection: Connection) -> Mapping[str, float]:
+    return defaultdict(float, {name: float(sum) for name, sum in connection.execute(_SUMS)})
 
 
-@cache
-def _upsert(table: str, row_count: int) -> Executable:
-    rows = ", ".join(f"(:name{n}, :shard, :value{n})" for n in range(row_count))
-    return text(
-        f"INSERT INTO {table} (name, shard, value) VALUES {rows}"
-        f" ON CONFLICT (name, shard) DO UPDATE SET value = {table}.value + excluded.value"
-    )
+def _shard() -> int:
+    return os.getpid() % _SHARDS

@@ -1,13 +1,21 @@
 """SQL that SQLite and PostgreSQL spell differently."""
 
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from psycopg.errors import LockNotAvailable
 from sqlalchemy import Connection, FunctionElement, text
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from camelcards.errors import LockTimeout
+
 _LOCK = text("SELECT pg_advisory_xact_lock(n) FROM unnest(CAST(:numbers AS bigint[])) AS n")
+# NULL puts the session's own value back.
+_SET_LOCK_TIMEOUT = text("SELECT set_config('lock_timeout', :value, true)")
 
 
 def advisory_lock(connection: Connection, *names: str) -> None:
@@ -41,3 +49,31 @@ def _compile_indexed_equals(element: IndexedEquals, compiler: SQLCompiler, **opt
     is_postgresql = compiler.dialect.name == "postgresql"
     condition = column.between(value, value) if is_postgresql else column == value
     return compiler.process(condition, **options)
+
+
+class SkipFlush(FunctionElement[str]):
+    """A column with a side effect: on PostgreSQL, the commit will not wait for the disk."""
+
+    inherit_cache = True
+
+
+@compiles(SkipFlush)
+def _compile_skip_flush(element: SkipFlush, compiler: SQLCompiler, **options: Any) -> str:
+    is_postgresql = compiler.dialect.name == "postgresql"
+    return "set_config('synchronous_commit', 'off', true)" if is_postgresql else "NULL"
+
+
+@contextmanager
+def lock_timeout(connection: Connection, milliseconds: int) -> Iterator[None]:
+    """Raise LockTimeout if the block waits longer for a row. SQLite has no row locks."""
+    if connection.dialect.name != "postgresql":
+        yield
+        return
+    connection.execute(_SET_LOCK_TIMEOUT, {"value": str(milliseconds)})
+    try:
+        yield
+    except OperationalError as error:
+        if isinstance(error.orig, LockNotAvailable):
+            raise LockTimeout from error
+        raise
+    connection.execute(_SET_LOCK_TIMEOUT, {"value": None})

@@ -21,7 +21,7 @@ _STEP_BYTES = 256 * 2**10
 _LOW_SPACE_BYTES = 8 * 2**20
 _WRITE = re.compile(r"(INSERT|UPDATE|DELETE)\b")
 # Keys and projects are exempt, since an operator may need a new key in order to delete.
-_ADDS_DATA = re.compile(r"INSERT INTO (?!api_keys|projects)")
+_ADDS_DATA = re.compile(r"INSERT INTO (?!api_keys|project)")
 
 
 class DiskReserve:

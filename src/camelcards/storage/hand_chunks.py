@@ -41,11 +41,12 @@ _CARDS = np.dtype([("value", f"S{HAND_SIZE}"), ("space", "S1")])
 _ROW_START = struct.Struct(">hiqiiii")
 _COLUMNS = ", ".join(("job_key", "first_line", "last_line", *HandColumns._fields))
 _COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+_NULL = (-1).to_bytes(4, signed=True)
 _COPY_END = b"\xff\xff"
 COPY = f"COPY hand_chunks ({_COLUMNS}) FROM STDIN (FORMAT binary)"
 
 _READ = (
-    f"SELECT job_key, {', '.join(HandColumns._fields)} FROM hand_chunks"
+    f"SELECT job_key, first_line, {', '.join(HandColumns._fields)} FROM hand_chunks"
     " WHERE job_key = ANY(%s::bigint[]) AND first_line <= %s AND last_line >= %s"
     " ORDER BY job_key, first_line"
 )
@@ -64,8 +65,13 @@ def binary_copy_data(hands_by_job_key: Mapping[int, HandColumns]) -> Iterator[by
         for start in range(0, len(columns.line), CHUNK_SIZE):
             chunk = [column[start : start + CHUNK_SIZE] for column in columns]
             row = [_ROW_START.pack(3 + len(chunk), 8, job_key, 4, chunk[0][0], 4, chunk[0][-1])]
-            for field in map(_encode, HandColumns._fields, chunk):
-                row += len(field).to_bytes(4), field
+            is_consecutive = chunk[0][-1] - chunk[0][0] == len(chunk[0]) - 1
+            for name, values in zip(HandColumns._fields, chunk, strict=True):
+                if name == "line" and is_consecutive:
+                    row.append(_NULL)
+                else:
+                    field = _encode(name, values)
+                    row += len(field).to_bytes(4), field
             yield b"".join(row)
     yield _COPY_END
 
@@ -96,8 +102,14 @@ def read(
         assert result
         chunks = defaultdict(list)
         for row in range(result.ntuples):
-            key, *fields = (result.get_value(row, n) or b"" for n in range(result.nfields))
-            chunks[int.from_bytes(key)].append(list(map(_decode, HandColumns._fields, fields)))
+            key, first, lines, *fields = (
+                result.get_value(row, n) or b"" for n in range(result.nfields)
+            )
+            others = list(map(_decode, HandColumns._fields[1:], fields))
+            counted = np.arange(len(others[0]), dtype=np.int32) + int.from_bytes(first)
+            chunks[int.from_bytes(key)].append(
+                [_decode("line", lines) if lines else counted, *others]
+            )
     found = {}
     for job_key, its_chunks in chunks.items():
         columns = [np.concatenate(parts) for parts in zip(*its_chunks, strict=True)]
@@ -141,13 +153,18 @@ def unnested_by_rank(rank: str) -> FromClause:
     )
     hand = numbered.where(hand_chunks.c.job_key == bindparam("job_key")).subquery().c
     values = {name: hand[name][hand.n] for name in _ARRAY_TYPES}
+    values["line"] = func.coalesce(values["line"], hand.first_line + hand.n - 1)
     values |= {rank: hand.rank, "cards": func.split_part(hand.cards, " ", hand.n)}
     return select(*(values[name].label(name) for name in HandColumns._fields)).subquery()
 
 
 def _unnest(chunks: FromClause, names: Collection[str]) -> FromClause:
-    arrays = {name: chunks.c[name] for name in _ARRAY_TYPES}
-    arrays["cards"] = func.string_to_array(chunks.c.cards, " ")  # type: ignore[assignment]
+    arrays: dict[str, Any] = {name: chunks.c[name] for name in _ARRAY_TYPES}
+    counted = select(func.generate_series(chunks.c.first_line, chunks.c.last_line)).correlate(
+        chunks
+    )
+    arrays["line"] = func.coalesce(chunks.c.line, func.array(counted.scalar_subquery()))
+    arrays["cards"] = func.string_to_array(chunks.c.cards, " ")
     return select(
         *(func.unnest(arrays[name], type_=hands.c[name].type).label(name) for name in names)
     ).subquery()

@@ -27,6 +27,7 @@ class JobRow(NamedTuple):
     attempts_left: int
     batch_key: int | None = None
     message_id: UUID | None = None
+    queue: str | None = None
     status: Status = "queued"
     attempts: int = 0
     started_at: datetime | None = None

@@ -6,25 +6,31 @@ A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 from camelcards.storage.tables._boards import boards, claims, entries, periods, players, standings
 from camelcards.storage.tables._hands import hand_chunks, hands
 from camelcards.storage.tables._jobs import (
+    IS_PUBLISHED,
+    IS_QUEUED,
     IS_UNFINISHED,
-    QUEUED_ALONE,
-    QUEUED_IN_A_BATCH,
     batches,
     counters,
     idempotency_keys,
     inputs,
-    job_counts,
     job_metadata,
     jobs,
 )
-from camelcards.storage.tables._projects import api_keys, events, projects, sessions
+from camelcards.storage.tables._projects import (
+    api_keys,
+    events,
+    project_clocks,
+    projects,
+    sessions,
+    usage,
+)
 from camelcards.storage.tables._schema import metadata
 from camelcards.storage.tables._webhooks import deliveries, delivery_counts, webhooks
 
 __all__ = [
+    "IS_PUBLISHED",
+    "IS_QUEUED",
     "IS_UNFINISHED",
-    "QUEUED_ALONE",
-    "QUEUED_IN_A_BATCH",
     "api_keys",
     "batches",
     "boards",
@@ -38,14 +44,15 @@ __all__ = [
     "hands",
     "idempotency_keys",
     "inputs",
-    "job_counts",
     "job_metadata",
     "jobs",
     "metadata",
     "periods",
     "players",
+    "project_clocks",
     "projects",
     "sessions",
     "standings",
+    "usage",
     "webhooks",
 ]

@@ -43,7 +43,8 @@ hand_chunks = Table(
     Column("last_line", Integer, nullable=False),
     # Separated by spaces, which takes half the bytes of an array of text.
     Column("cards", Text, nullable=False),
-    Column("line", ARRAY(Integer), nullable=False),
+    # Null if the lines are consecutive, as they nearly always are.
+    Column("line", ARRAY(Integer)),
     Column("bid", ARRAY(BigInteger), nullable=False),
     Column("part1_type", ARRAY(SmallInteger), nullable=False),
     Column("part1_rank", ARRAY(Integer), nullable=False),

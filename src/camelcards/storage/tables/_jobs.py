@@ -28,15 +28,17 @@ batches = Table(
     metadata,
     Column("key", Key, primary_key=True),
     Column("id", Uuid, nullable=False, unique=True),
-    Column("created_at", UtcTime, nullable=False, index=True),
+    Column("created_at", UtcTime, nullable=False),
     project_key(),
     Column("metadata", JSON(none_as_null=True)),
     Index(None, "project_key", "key"),
+    Index(None, "project_key", "created_at"),
 )
 
 # Literal SQL, because a partial index serves only a query that repeats its condition exactly.
-QUEUED_ALONE = text("status = 'queued' AND batch_key IS NULL")
-QUEUED_IN_A_BATCH = text("status = 'queued' AND batch_key IS NOT NULL")
+# It means status = 'queued', in words that keep the planner off the status index.
+IS_QUEUED = text("finished_at IS NULL AND lease_token IS NULL")
+IS_PUBLISHED = text(f"{IS_QUEUED} AND queue IS NOT NULL")
 # Written as NOT IN so that the planner cannot choose the status index. With statistics from a quiet
 # time, it would scan the whole backlog.
 IS_UNFINISHED = text("jobs.status NOT IN ('succeeded', 'failed')")
@@ -78,17 +80,28 @@ jobs = Table(
     Column("board", String(64)),
     # Only managers may read it: it is a player's input in a race.
     Column("restricted", Boolean, nullable=False, server_default=false()),
+    # The broker queue of its latest message. Null while it waits in the database for its turn.
+    Column("queue", String(32)),
     partial_index("ix_jobs_board", "project_key", "board", "key", where=text("board IS NOT NULL")),
     partial_index(
-        "ix_jobs_retention", "finished_at", where=text("board IS NULL AND finished_at IS NOT NULL")
+        "ix_jobs_retention",
+        "project_key",
+        "finished_at",
+        where=text("board IS NULL AND finished_at IS NOT NULL"),
     ),
     Index(None, "project_key", "created_at", "key"),
     Index(None, "project_key", "key"),
     partial_index(
         "ix_jobs_player", "project_key", "player", "key", where=text("player IS NOT NULL")
     ),
-    partial_index("ix_jobs_queued_alone", "published_at", where=QUEUED_ALONE),
-    partial_index("ix_jobs_queued_in_a_batch", "published_at", where=QUEUED_IN_A_BATCH),
+    Index(
+        "ix_jobs_queued",
+        *("project_key", "batch_key", "key"),
+        postgresql_where=IS_QUEUED,
+        sqlite_where=IS_QUEUED,
+        postgresql_ops={"batch_key": "NULLS FIRST"},
+    ),
+    partial_index("ix_jobs_published", "queue", "published_at", where=IS_PUBLISHED),
     Index(None, "status", "project_key", "key"),
     Index(None, "batch_key", "key"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed')", "status"),
@@ -136,13 +149,4 @@ counters = Table(
     Column("name", String(128), primary_key=True),
     Column("shard", SmallInteger, primary_key=True),
     Column("value", Double, nullable=False),
-)
-
-# How many jobs are `unfinished`, `succeeded` and `failed`, kept in step by the same transactions.
-job_counts = Table(
-    "job_counts",
-    metadata,
-    Column("name", String(16), primary_key=True),
-    Column("shard", SmallInteger, primary_key=True),
-    Column("value", BigInteger, nullable=False),
 )

@@ -4,8 +4,10 @@ from sqlalchemy import (
     JSON,
     BigInteger,
     Column,
+    Double,
     ForeignKey,
     Index,
+    SmallInteger,
     String,
     Table,
     Text,
@@ -26,6 +28,33 @@ projects = Table(
     Column("events_numbered", BigInteger, nullable=False, server_default="0"),
     Column("events_dropped", BigInteger, nullable=False, server_default="0"),
     Column("open_events_dropped", BigInteger, nullable=False, server_default="0"),
+    # Its limits. Null means the service's default.
+    Column("max_backlog", BigInteger),
+    Column("max_stored_bytes", BigInteger),
+    Column("retention_days", Double),
+)
+
+# A project's jobs, counted by the transactions that change them. Sum over the shards to read it.
+# The view `job_counts` has the first three counts, for all projects together.
+usage = Table(
+    "usage",
+    metadata,
+    Column("project_key", BigInteger, primary_key=True),
+    Column("shard", SmallInteger, primary_key=True),
+    Column("unfinished", BigInteger, nullable=False),
+    Column("succeeded", BigInteger, nullable=False),
+    Column("failed", BigInteger, nullable=False),
+    Column("hands", BigInteger, nullable=False),
+    Column("stored_bytes", BigInteger, nullable=False),
+)
+
+# For the scheduler: a project's clock of worker time, and what it read when its last turn began.
+project_clocks = Table(
+    "project_clocks",
+    metadata,
+    Column("key", Key, ForeignKey(projects.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("seconds", Double, nullable=False, server_default="0"),
+    Column("turn_started", Double, nullable=False, server_default="0", index=True),
 )
 
 api_keys = Table(

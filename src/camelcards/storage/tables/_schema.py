@@ -24,5 +24,5 @@ def partial_index(name: str, *columns: str, where: TextClause) -> Index:
 
 
 def project_key() -> Column[int]:
-    """No foreign key: projects are never deleted, and checking would lock one row for every job."""
+    """No foreign key: checking it would lock one row for every job."""
     return Column("project_key", BigInteger, nullable=False, server_default="1")
