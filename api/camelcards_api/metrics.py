@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.jobs.statistics import Histogram, Statistics
+from camelcards.jobs.statistics import Histogram, ProjectStatistics, Statistics
 from camelcards.runtime import Runtime, Transaction
 from camelcards.webhooks.statistics import DeliveryStatistics
 
@@ -102,8 +102,31 @@ class _MetricsCollector(Collector):
             "Jobs sent again after losing a message.",
             figures.republished,
         )
+        yield from _projects(figures.projects)
         yield _requests(self.requests)
         yield from _deliveries(self.deliveries)
+
+
+def _projects(projects: Iterable[ProjectStatistics]) -> list[Metric]:
+    jobs = GaugeMetricFamily(
+        "camelcards_project_jobs",
+        "Stored jobs by project and status.",
+        labels=["project", "status"],
+    )
+    size = GaugeMetricFamily(
+        "camelcards_project_stored_bytes", "The size of a project's inputs.", labels=["project"]
+    )
+    age = GaugeMetricFamily(
+        "camelcards_project_oldest_queued_job_age_seconds",
+        "How long a project's oldest queued job has waited; 0 if there is none.",
+        labels=["project"],
+    )
+    for project in projects:
+        for status, count in project.jobs_by_status.items():
+            jobs.add_metric([project.name, status], count)
+        size.add_metric([project.name], project.stored_bytes)
+        age.add_metric([project.name], project.oldest_queued_seconds)
+    return [jobs, size, age]
 
 
 def _deliveries(figures: DeliveryStatistics) -> Iterator[Metric]:

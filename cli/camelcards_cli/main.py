@@ -12,6 +12,7 @@ from camelcards_cli.commands import (
     generate,
     key,
     play,
+    project,
     roster,
     score,
     service,
@@ -50,6 +51,7 @@ board.board.add_typer(roster.roster)
 app.add_typer(board.board)
 app.add_typer(webhook.webhook)
 app.add_typer(key.key)
+app.add_typer(project.project)
 
 
 def _print_version(wanted: bool) -> None:

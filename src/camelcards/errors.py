@@ -26,7 +26,7 @@ class Unauthorized(Refusal):
 
 
 class Forbidden(Refusal):
-    """The request came from a place that may not use the service."""
+    """The caller may not do this."""
 
 
 class NotFound(Refusal):
@@ -65,6 +65,15 @@ class BacklogFull(Refusal):
             " (max_backlog). Try again shortly.",
         )
         self.max_backlog = max_backlog
+
+
+class StorageLimitReached(Forbidden):
+    def __init__(self, max_stored_bytes: int) -> None:
+        super().__init__(
+            "storage_limit_reached",
+            f"This would store more than the project's limit of {max_stored_bytes:,} bytes"
+            " of inputs (max_stored_bytes). Delete some jobs, or ask the operator for more.",
+        )
 
 
 class Unavailable(Refusal):

@@ -17,6 +17,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.service.delete import delete_job
+from camelcards.service.delete_entries import remove_player
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 
 # Each history has a board of its own, so they can share a database.
@@ -82,7 +83,7 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
             del model[job_id]
         elif job_id in model:
             player = model[job_id]["player"]
-            call(runtime, entries.remove_player, slug, player)
+            call(runtime, remove_player, slug, player)
             model = {key: entry for key, entry in model.items() if entry["player"] != player}
 
     for part in (1, 2):

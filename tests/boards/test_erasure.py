@@ -11,6 +11,7 @@ from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Job
+from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.erase import erase_player
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
@@ -38,7 +39,7 @@ def play_everywhere(runtime, player):
         submit_job(runtime, EXAMPLE, entry=entry)
     issue_input(runtime, "race", player)
     judge_claim(runtime, "race", Claim(player=player, part=1, answer=1))
-    call(runtime, entries.remove_player, "left", player)
+    call(runtime, remove_player, "left", player)
 
 
 def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
@@ -49,7 +50,7 @@ def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
     theirs = ("jobs", "inputs", "hands", "claims", "players", "events")
     row_counts = {name: len(contents(runtime)[name]) for name in theirs}
     play_everywhere(runtime, "Zebedee")
-    call(runtime, boards.delete_board, "gone")
+    call(runtime, delete_board, "gone")
     before = {name: contents(runtime)[name][:count] for name, count in row_counts.items()}
 
     whole = contents(runtime)

@@ -1,12 +1,13 @@
 from datetime import timedelta
 
 from camelcards import score
-from camelcards.boards import boards, entries
+from camelcards.boards import boards
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings
 from camelcards.clock import now
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
+from camelcards.service.delete_entries import remove_player
 from tests.support.direct import call, issue_input, judge_claim
 
 READER = DEFAULT_PROJECT._replace(may_manage=False)
@@ -45,6 +46,6 @@ def test_the_frozen_standings_are_those_of_the_moment_wherever_it_is_moved(runti
     call(runtime, rename_player, "r", "a", "b")
     assert seen_by(READER) == [("b", 1, 120, 1)]
     assert after(freezes_at=minute(16)) == [("b", 1, 120, 2), ("late", 0, None, 0)]
-    call(runtime, entries.remove_player, "r", "late")
+    call(runtime, remove_player, "r", "late")
     assert seen_by(READER) == [("b", 1, 120, 2)]
     assert after(freezes_at=minute(600)) == after(freezes_at=None) == [("b", 2, 1200, 2)]

@@ -12,6 +12,7 @@ from camelcards.boards.standings import get_standings
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard, load_zone
 from camelcards.service.delete import delete_job
+from camelcards.service.delete_entries import remove_player
 from tests.support.direct import call, run_jobs, submit_job
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -88,7 +89,7 @@ def test_an_entry_counts_in_the_period_in_which_it_was_received(runtime):
     assert state() == ({"a": 5, "b": 3}, {"a": 1}, 2)
     runtime.transact(delete_job, DEFAULT_PROJECT, today)
     assert state() == ({"a": 5, "b": 3}, {}, 2)
-    call(runtime, entries.remove_player, "daily", "a")
+    call(runtime, remove_player, "daily", "a")
     assert state() == ({"b": 3}, {}, 1)
 
 

@@ -1,10 +1,11 @@
 import pytest
 from sqlalchemy import select, update
 
-from camelcards.boards import boards, entries
+from camelcards.boards import boards
 from camelcards.boards.races.roster import rename_player
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
+from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.erase import erase_player
 from camelcards.storage.tables import jobs
 from tests.support.direct import call, count, issue_input, job_ids, run_jobs
@@ -20,9 +21,7 @@ def test_every_way_of_entering_names_the_job_after_board_and_player(embedded, sl
 
 
 @pytest.mark.parametrize(("stored", "renamed"), [("r: Typo", "r: Zoë"), ("r", "r")])
-@pytest.mark.parametrize(
-    "leaving", [(entries.remove_player, "r", "Zoë"), (boards.delete_board, "r")]
-)
+@pytest.mark.parametrize("leaving", [(remove_player, "r", "Zoë"), (delete_board, "r")])
 def test_renaming_and_erasing_reach_the_job(runtime, stored, renamed, leaving):
     call(runtime, boards.create_board, NewBoard(slug="r", kind="race"))
     issue_input(runtime, "r", "Typo")

@@ -7,7 +7,7 @@ from sqlalchemy import delete, select, text, update
 from sqlalchemy.event import listens_for
 
 import camelcards_migrations
-from camelcards.boards.boards import change_board, create_board, delete_board
+from camelcards.boards.boards import change_board, create_board
 from camelcards.clock import now
 from camelcards.errors import Gone
 from camelcards.events.feed import delete_some_old_events, latest_positions, read_feed
@@ -17,6 +17,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
+from camelcards.service.delete_entries import delete_board
 from camelcards.service.sweep import recover_expired_leases
 from camelcards.settings import Settings
 from camelcards.storage.columns import to_microseconds

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import func, select, update
 
-from camelcards.boards.boards import create_board, delete_board
+from camelcards.boards.boards import create_board
 from camelcards.boards.entries import Entry
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound
@@ -17,6 +17,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.service import delete as deletion
+from camelcards.service.delete_entries import delete_board
 from camelcards.service.erase import erase_player
 from camelcards.service.sweep import recover_expired_leases
 from camelcards.storage.tables import jobs

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import select, update
 
-from camelcards.boards.boards import create_board, delete_board, get_board
-from camelcards.boards.entries import Entry, remove_player
+from camelcards.boards.boards import create_board, get_board
+from camelcards.boards.entries import Entry
 from camelcards.clock import now
 from camelcards.jobs import queries
 from camelcards.jobs.batches import list_batches
@@ -13,6 +13,7 @@ from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Deletion, Filters
 from camelcards.schemas.jobs import Job
 from camelcards.service import delete as deletion
+from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.submit import Input
 from camelcards.storage.tables import (
     batches,

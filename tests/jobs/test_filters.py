@@ -3,13 +3,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.entries import Entry, remove_player
+from camelcards.boards.entries import Entry
 from camelcards.jobs import batches, hands
 from camelcards.jobs.filters import count_jobs, list_jobs, paginate_jobs
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.service.delete_entries import remove_player
 from camelcards.service.submit import Input
 from tests.support.direct import call, issue_input, run_jobs, submit, submit_batch, submit_job
 from tests.support.samples import random_input

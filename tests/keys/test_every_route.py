@@ -40,7 +40,7 @@ WHO_MAY_CALL = {
         GET /v1/jobs, GET /v1/jobs/count, GET /v1/jobs.csv, GET /v1/hands.csv, GET /v1/batches,
         POST /v1/jobs/{job_id}/checks, GET /v1/events, GET /v1/boards, GET /v1/boards/{slug},
         GET /v1/boards/{slug}/claims, GET /v1/boards/{slug}/standings,
-        GET /v1/boards/{slug}/standings.csv""",
+        GET /v1/project, GET /v1/boards/{slug}/standings.csv""",
     "manage": """
         GET /jobs/delete, POST /jobs/delete, GET /jobs/{job_id}/delete, POST /jobs/{job_id}/delete,
         GET /batches/{batch_id}/delete, POST /batches/{batch_id}/delete, POST /jobs/{job_id}/retry,

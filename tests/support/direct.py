@@ -21,7 +21,9 @@ _heartbeat_of = cache(Heartbeat)
 
 
 def call(runtime, function, *arguments):
-    """A function of a connection or a transaction, and then the project."""
+    """A function of a connection, a transaction or the runtime, and then the project."""
+    if "runtime" in signature(function).parameters:
+        return function(runtime, DEFAULT_PROJECT, *arguments)
     if "transaction" in signature(function).parameters:
         return runtime.transact(function, DEFAULT_PROJECT, *arguments)
     with runtime.database.reading() as connection:

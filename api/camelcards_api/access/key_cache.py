@@ -9,14 +9,12 @@ from anyio import to_thread
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.projects import DEFAULT_PROJECT, keys, sessions
-from camelcards.projects.keys import KEY_PREFIX, Caller, hash_secret
+from camelcards.projects.keys import KEY_CACHE_SECONDS, KEY_PREFIX, Caller, hash_secret
 from camelcards.runtime import Runtime
 from camelcards_api.cache import Cache
 
 T = TypeVar("T")
 
-# Well inside the five seconds in which a revoked key must stop working.
-_CACHE_SECONDS = 2
 _KEYLESS_CACHE_SECONDS = 0.25
 # Writing `last_used_at` on every request would double the commits.
 _LAST_USED_INTERVAL_SECONDS = 60
@@ -43,13 +41,15 @@ class KeyCache:
         if key_hash in self.hashes_from_settings:
             label = f"key {self.hashes_from_settings.index(key_hash) + 1} of the settings"
             return Caller.of(label, DEFAULT_PROJECT.key, ["manage"], key_hash)
-        if caller := await self._query(_CACHE_SECONDS, keys.find_caller, key_hash):
+        if caller := await self._query(KEY_CACHE_SECONDS, keys.find_caller, key_hash):
             write = partial(to_thread.run_sync, self._mark_used, key_hash)
             self._last_used_writes.start(key_hash, write, _LAST_USED_INTERVAL_SECONDS)
         return caller
 
     async def find_session_caller(self, token: str) -> Caller | None:
-        found = await self._query(_CACHE_SECONDS, sessions.key_hash_of_session, hash_secret(token))
+        found = await self._query(
+            KEY_CACHE_SECONDS, sessions.key_hash_of_session, hash_secret(token)
+        )
         return await self.find_caller(found) if found else None
 
     def forget_session(self, token: str) -> None:

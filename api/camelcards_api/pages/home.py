@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
-from camelcards.errors import BacklogFull, DatabaseUnavailable, Refusal
+from camelcards.errors import BacklogFull, DatabaseUnavailable, Refusal, StorageLimitReached
 from camelcards.jobs.browsing import recent_work
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
@@ -59,7 +59,7 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
         [sent], is_typed = form.inputs, not form.files
         draft = await to_thread.run_sync(form.draft.with_errors_of, sent, refusal, is_typed)
         return await _home(request, caller, draft, 422)
-    except (BacklogFull, DatabaseUnavailable) as refusal:
+    except (BacklogFull, StorageLimitReached, DatabaseUnavailable) as refusal:
         return await redisplay_form(request, form, refusal)
 
 

@@ -12,7 +12,7 @@ from camelcards.boards.races.class_list import ClassList, read_class_list
 from camelcards.boards.races.controls import apply_action
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_race, roster
-from camelcards.errors import BacklogFull, BadRequest, Refusal, Unavailable
+from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReached, Unavailable
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug
 from camelcards.service.enrol import enrol
@@ -57,7 +57,7 @@ async def manage_form(request: Request, caller: Manager, slug: Slug) -> Response
         entered = [racer.player for racer in await app.query(roster, caller.project, slug)]
         class_list = read_class_list(typed, entered)
         await app.run(enrol, caller.project, slug, class_list.names)
-    except (BadRequest, BacklogFull, Unavailable) as refusal:
+    except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _page(request, caller, slug, refusal, typed=typed)
     return redirect_after_adding(request, slug, class_list)
 

@@ -4,12 +4,12 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.entries import remove_player
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_racer, rename_player, reset_token
 from camelcards.errors import BadRequest, Conflict
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug, as_player
+from camelcards.service.delete_entries import remove_player
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.pages.reachability import qr_code
@@ -34,7 +34,7 @@ async def player_form(request: Request, caller: Manager, slug: Slug, player: Pla
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         button, typed = text_field(form, "button"), text_field(form, "name")
     if button == "remove":
-        await app.transact(remove_player, caller.project, slug, player)
+        await app.run(remove_player, caller.project, slug, player)
         audit(caller, f"Removed a player from the board {slug}")
         return redirect(request, f"/boards/{slug}/manage")
     if button == "reset":

@@ -16,7 +16,15 @@ from starlette.types import Scope
 from camelcards.boards.boards import create_board
 from camelcards.boards.races.class_list import read_class_list
 from camelcards.clock import now
-from camelcards.errors import BacklogFull, BadRequest, Conflict, Forbidden, Refusal, Unavailable
+from camelcards.errors import (
+    BacklogFull,
+    BadRequest,
+    Conflict,
+    Forbidden,
+    Refusal,
+    StorageLimitReached,
+    Unavailable,
+)
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard, as_time_zone, load_zone
 from camelcards.schemas.names import is_slug, searchable
@@ -96,7 +104,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
         race, class_list = read_race(sent), read_class_list(sent["players"])
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
         await app_state(request).run(enrol, caller.project, race.slug, class_list.names)
-    except (BadRequest, Conflict, BacklogFull, Unavailable) as refusal:
+    except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _form(request, caller, sent, refusal)
     return redirect_after_adding(request, race.slug, class_list)
 

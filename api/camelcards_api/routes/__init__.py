@@ -10,6 +10,7 @@ from camelcards_api.routes import (
     operations,
     play,
     players,
+    project,
     standings,
     webhooks,
 )
@@ -28,5 +29,6 @@ ROUTERS = [
     players.erasure_router,
     events.router,
     webhooks.router,
+    project.router,
     operations.router,
 ]

@@ -9,6 +9,7 @@ from camelcards.schemas.boards import Board, BoardChanges, NewBoard
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
+from camelcards.service import delete_entries
 from camelcards.service.enrol import race_submission
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, Submitter, audit
@@ -64,7 +65,7 @@ async def update_board(request: Request, caller: Manager, slug: Slug) -> Board:
 @router.delete("/{slug}", status_code=204, responses=problems(404))
 async def delete_board(request: Request, caller: Manager, slug: Slug) -> None:
     """Delete a board. Its jobs stay, as ordinary ones."""
-    await app_state(request).transact(boards.delete_board, caller.project, slug)
+    await app_state(request).run(delete_entries.delete_board, caller.project, slug)
     audit(caller, f"Deleted the board {slug}")
 
 

@@ -2,10 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
-from camelcards.boards import entries, standings
+from camelcards.boards import standings
 from camelcards.schemas.boards import DateOrTime, RaceRow, Standings, WinningsRow
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
+from camelcards.service import delete_entries
 from camelcards.spreadsheet import records_csv
 from camelcards_api.access.auth import BoardViewer, Manager, audit
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
@@ -72,5 +73,5 @@ async def export_standings(
 @router.delete("/standings", status_code=204)
 async def remove_player(request: Request, caller: Manager, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
-    await app_state(request).transact(entries.remove_player, caller.project, slug, player)
+    await app_state(request).run(delete_entries.remove_player, caller.project, slug, player)
     audit(caller, f"Removed a player from the board {slug}")

@@ -31,6 +31,15 @@ FROM pg_class, aclexplode(relacl) WHERE oid = 'job_counts'::regclass AND privile
 
 
 def upgrade() -> None:
+    if op.get_bind().dialect.name == "sqlite":
+        _stop_reusing_project_keys()
+    op.add_column(
+        "boards", sa.Column("deleted", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    is_deleted = sa.text("deleted")
+    op.create_index(
+        "ix_boards_deleted", "boards", ["key"], postgresql_where=is_deleted, sqlite_where=is_deleted
+    )
     op.add_column("projects", sa.Column("max_backlog", sa.BigInteger))
     op.add_column("projects", sa.Column("max_stored_bytes", sa.BigInteger))
     op.add_column("projects", sa.Column("retention_days", sa.Double))
@@ -50,6 +59,16 @@ def upgrade() -> None:
     op.execute(FILL_USAGE)
     _replace_job_counts()
     _index_queues()
+
+
+def _stop_reusing_project_keys() -> None:
+    """Or a new project would get a deleted one's key, and with it that one's late requests."""
+    # Without the pragma, a view that reads the table keeps its copy from being renamed.
+    op.execute("PRAGMA legacy_alter_table = ON")
+    autoincrement = {"sqlite_autoincrement": True}
+    with op.batch_alter_table("projects", recreate="always", table_kwargs=autoincrement):
+        pass
+    op.execute("PRAGMA legacy_alter_table = OFF")
 
 
 def _replace_job_counts() -> None:

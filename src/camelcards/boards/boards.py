@@ -5,7 +5,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from camelcards.boards.races import freezing
 from camelcards.boards.races.tokens import as_join_code, new_join_code
@@ -13,17 +13,16 @@ from camelcards.boards.standings_updates import recompute_race_standings
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
-from camelcards.jobs.states import clear_board
-from camelcards.projects import Project
+from camelcards.projects import Project, require_project
 from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
 from camelcards.schemas.paging import Page
 from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, jobs
+from camelcards.storage.tables import boards
 
-_BOARDS = select(*(boards.c[name] for name in BoardRow._fields))
+_BOARDS = select(*(boards.c[name] for name in BoardRow._fields)).where(~boards.c.deleted)
 _LOCKED = _BOARDS.with_for_update(key_share=True)
 _TIMING = attrgetter("opens_at", "penalty_seconds", "freezes_at")
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
@@ -134,8 +133,10 @@ def create_board(transaction: Transaction, project: Project, new: NewBoard) -> B
     connection = transaction.connection
     values = _with_defaults(new.model_dump(), None)
     advisory_lock(connection, f"board {new.slug}")
-    if connection.scalar(select(exists().where(boards.c.slug == new.slug))):
-        raise Conflict("slug_taken", f"There is already a board called {new.slug}.")
+    require_project(connection, project)
+    if taken := connection.execute(select(boards.c.deleted).filter_by(slug=new.slug)).first():
+        advice = " It is being deleted: try again shortly." if taken.deleted else ""
+        raise Conflict("slug_taken", f"There is already a board called {new.slug}.{advice}")
     connection.execute(
         insert(boards).values(**values, project_key=project.key, created_at=now(), player_count=0)
     )
@@ -161,23 +162,10 @@ def change_board(
     return _as_schema(connection, project, after)
 
 
-def delete_board(transaction: Transaction, project: Project, slug: str) -> None:
-    """The board's jobs are kept, as ordinary jobs."""
-    connection = transaction.connection
-    connection.execute(delete(boards).filter_by(key=detach_jobs(connection, project, slug).key))
-    release_events(transaction, project.key, slug, before=None)
-
-
-def detach_jobs(
-    connection: Connection, project: Project, slug: str, *conditions: ColumnElement[bool]
-) -> BoardRow:
-    """Make the board's jobs ordinary jobs, and lock the board. Call it before deleting entries."""
-    on_board = (project.owns(jobs), jobs.c.board == slug, *conditions)
-    # Jobs must be locked before their board. The second call catches entries added in between.
-    clear_board(connection, *on_board)
-    board = lock_board(connection, project, slug)
-    clear_board(connection, *on_board)
-    return board
+def mark_deleted(connection: Connection, project: Project, *which: ColumnElement[bool]) -> int:
+    """Hide boards from readers and players. Returns how many match, hidden already or not."""
+    hide = update(boards).where(project.owns(boards), *which).values(deleted=True)
+    return connection.execute(hide).rowcount
 
 
 def _with_defaults(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:

@@ -9,8 +9,6 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from camelcards.boards import winnings
 from camelcards.boards.boards import (
-    NoSuchPlayer,
-    detach_jobs,
     lock_boards,
     owned_board,
     require_kind,
@@ -22,7 +20,6 @@ from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import replace_standings
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Kind
 from camelcards.storage.rows import BoardRow, JobRow
 from camelcards.storage.tables import boards, entries, jobs, players, standings
@@ -128,6 +125,8 @@ def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> N
     entered = {job.key: job for job in locked_jobs if job.board}
     if not (by_slug := lock_boards(connection, (job.board for job in entered.values()))):
         return
+    # A deleted board's standings no longer matter, and its entries go with their jobs.
+    entered = {key: job for key, job in entered.items() if job.board in by_slug}
     query = select(standings.c.job_key).where(standings.c.job_key.in_(entered))
     ranked = set(connection.scalars(query))
     # Delete the unranked entries first, so that `recount` cannot choose one of them.
@@ -139,15 +138,6 @@ def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> N
         else:
             replace_standings(connection, board, player, [])
         connection.execute(delete(entries).filter_by(job_key=key))
-
-
-def remove_player(transaction: Transaction, project: Project, slug: str, player: str) -> None:
-    """Also deletes their unfinished entries, which would put them back on the board later."""
-    connection = transaction.connection
-    board = detach_jobs(connection, project, slug, jobs.c.player == player)
-    replace_standings(connection, board, player, [])
-    if not connection.execute(delete(entries).where(entries_of(board, player))).rowcount:
-        raise NoSuchPlayer
 
 
 def boards_entered(connection: Connection, project: Project, player: str, kind: Kind) -> list[str]:

@@ -15,6 +15,7 @@ from camelcards.client._boards import BoardMethods
 from camelcards.client._events import EventMethods
 from camelcards.client._jobs import JobMethods
 from camelcards.client._players import PlayerClient, PlayerMethods
+from camelcards.client._projects import ProjectMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.client._webhooks import WebhookMethods
 from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
@@ -22,6 +23,7 @@ from camelcards.schemas.events import Event
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
+from camelcards.schemas.projects import Limits, Project, Usage
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
 
 __all__ = [
@@ -35,13 +37,16 @@ __all__ = [
     "Filters",
     "Job",
     "JudgedClaim",
+    "Limits",
     "OwnVerdict",
     "Play",
     "PlayerClient",
     "PlayerLink",
+    "Project",
     "RaceRow",
     "ServiceError",
     "Unreachable",
+    "Usage",
     "Verdict",
     "Webhook",
     "WinningsRow",
@@ -50,7 +55,7 @@ __all__ = [
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods):
+class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods, ProjectMethods):
     """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`, or to the
     contents of the files in `CAMELCARDS_URL_FILE` and `CAMELCARDS_API_KEY_FILE`.
 

@@ -11,7 +11,7 @@ from json import loads
 from sqlalchemy import Connection, delete, func, select, update
 
 from camelcards.clock import now
-from camelcards.errors import BadRequest, Gone
+from camelcards.errors import BadRequest, Gone, Unauthorized
 from camelcards.events.record import FEED_TOPIC
 from camelcards.projects import Project
 from camelcards.runtime import Transaction
@@ -22,7 +22,8 @@ from camelcards.storage.tables import events, projects
 
 KEPT_FOR = timedelta(days=7)
 
-_DELETED_IN_A_STEP = 1000
+# Each event takes its deliveries with it, one for each of up to 20 webhooks.
+_DELETED_IN_A_STEP = 250
 _START_AGAIN = " Leave the cursor out to start from the oldest event that is kept."
 
 
@@ -30,7 +31,9 @@ def read_feed(
     connection: Connection, project: Project, cursor: str | None, types: Collection[str], limit: int
 ) -> Feed:
     begin_snapshot(connection)
-    feed = connection.execute(select(projects).filter_by(key=project.key)).one()
+    feed = connection.execute(select(projects).filter_by(key=project.key)).first()
+    if feed is None:
+        raise Unauthorized
     if project.may_manage:
         position, dropped = events.c.position, feed.events_dropped
     else:
@@ -100,6 +103,15 @@ def delete_some_old_events(transaction: Transaction) -> int:
             connection.execute(behind.values({mark: value}))
         deleted += len(gone)
     return deleted
+
+
+def delete_some_events_of_project(transaction: Transaction, project: Project) -> int:
+    """One step of emptying a feed. Every cursor before its end expires at the first step."""
+    marks = dict.fromkeys(("events_dropped", "open_events_dropped"), projects.c.events_numbered)
+    transaction.connection.execute(update(projects).filter_by(key=project.key).values(marks))
+    its = select(events.c.key).where(project.owns(events))
+    some = delete(events).where(events.c.key.in_(its.limit(_DELETED_IN_A_STEP)))
+    return transaction.connection.execute(some).rowcount
 
 
 def delete_some_events_of_player(transaction: Transaction, project: Project, player: str) -> int:

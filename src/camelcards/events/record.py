@@ -74,20 +74,25 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
 
 
 def release_events(
-    transaction: Transaction, project_key: int, race: str, before: datetime | None
-) -> None:
-    """Append to the feed of non-managers what this race withheld: all of it, or up to a time."""
+    transaction: Transaction,
+    project_key: int,
+    race: str,
+    before: datetime | None,
+    limit: int | None = None,
+) -> int:
+    """Append to the feed of non-managers what this race withheld. Returns how many events."""
     connection = transaction.connection
     withheld = select(events.c.key).filter_by(
         project_key=project_key, open_position=None, race=race
     )
     if before:
         withheld = withheld.where(events.c.created_at < before)
-    if keys := connection.scalars(withheld.order_by(events.c.position)).all():
+    if keys := connection.scalars(withheld.order_by(events.c.position).limit(limit)).all():
         positions = _take_positions(connection, [project_key] * len(keys))
         changes = [{"open_position": position} for _, position in positions]
         update_rows(connection, events, dict(zip(keys, changes, strict=True)))
         transaction.notify([f"{FEED_TOPIC}{project_key}"])
+    return len(keys)
 
 
 def _take_positions(connection: Connection, project_keys: Collection[int]) -> list[tuple[int, int]]:

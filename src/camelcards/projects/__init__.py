@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Table
+from sqlalchemy import ColumnElement, Connection, Table, select
+
+from camelcards.errors import Unauthorized
+from camelcards.storage.tables import projects
 
 
 class Project(NamedTuple):
@@ -23,3 +26,10 @@ class Project(NamedTuple):
 
 # For keyless use, the keys in the settings, and all that was stored before there were projects.
 DEFAULT_PROJECT = Project(1, may_manage=True)
+
+
+def require_project(connection: Connection, project: Project) -> None:
+    """Call it before adding to a project. The lock makes its deletion wait for this transaction."""
+    row = select(projects.c.key).filter_by(key=project.key)
+    if not connection.scalar(row.with_for_update(read=True, key_share=True)):
+        raise Unauthorized

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, exists, insert, select, update
+from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from camelcards.clock import now
 from camelcards.errors import NotFound
@@ -16,12 +16,16 @@ from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.runtime import Transaction
 from camelcards.schemas.names import Name, Slug
 from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import api_keys, project_clocks, projects
+from camelcards.storage.tables import api_keys, counters, project_clocks, projects
 
 Scope = Literal["submit", "read", "manage", "metrics"]
 
 # So that a person, or a scanner for leaked secrets, can tell what it is.
 KEY_PREFIX = "cck_"
+# How long an API trusts a key that it has looked up. A revoked key must stop within five seconds.
+KEY_CACHE_SECONDS = 2
+
+_DELETED_KEYS = "deleted_keys"
 
 
 class Caller(NamedTuple):
@@ -106,7 +110,16 @@ def revoke_key(transaction: Transaction, key_id: UUID) -> bool:
 
 
 def any_key_was_created(connection: Connection) -> bool:
-    return connection.scalar(select(api_keys.c.id).limit(1)) is not None
+    was_deleted = exists().where(counters.c.name == _DELETED_KEYS)
+    return bool(connection.scalar(select(exists(api_keys.select()) | was_deleted)))
+
+
+def delete_keys(transaction: Transaction, project: Project) -> None:
+    """They are counted, so that a service whose last key is deleted goes on needing keys."""
+    if count := transaction.connection.execute(
+        delete(api_keys).where(project.owns(api_keys))
+    ).rowcount:
+        transaction.counters[_DELETED_KEYS] += count
 
 
 def find_caller(connection: Connection, key_hash: str) -> Caller | None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from camelcards.errors import BacklogFull, Forbidden, Unauthorized
+from camelcards.errors import BacklogFull, StorageLimitReached, Unauthorized
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards.storage.bulk import in_array
 from camelcards.storage.dialects import advisory_lock
@@ -30,6 +30,8 @@ _QUOTAS = select(
     ),
     _QUEUED_SINGLE.scalar_subquery(),
 ).where(in_array(projects.c.key, "keys"))
+# The same lock as in `require_project`.
+_LOCK_QUOTAS = _QUOTAS.with_for_update(read=True, key_share=True, of=projects)
 
 
 @dataclass
@@ -42,11 +44,7 @@ class _Quota:
 
     def add(self, job_count: int, size: int) -> None:
         if self.max_stored_bytes is not None and self.stored_bytes + size > self.max_stored_bytes:
-            raise Forbidden(
-                "storage_limit_reached",
-                f"This would store more than the project's limit of {self.max_stored_bytes:,} bytes"
-                " of inputs (max_stored_bytes). Delete some jobs, or ask the operator for more.",
-            )
+            raise StorageLimitReached(self.max_stored_bytes)
         if self.unfinished + job_count > self.max_backlog:
             raise BacklogFull(self.max_backlog)
         self.unfinished += job_count
@@ -86,7 +84,7 @@ class Quotas:
         return {key for key, quota in self._quotas.items() if not quota.has_queued_single}
 
     def _read(self, keys: Collection[int]) -> dict[int, _Quota]:
-        rows: Iterable[Any] = self._connection.execute(_QUOTAS, {"keys": list(keys)})
+        rows: Iterable[Any] = self._connection.execute(_LOCK_QUOTAS, {"keys": list(keys)})
         return {
             key: _Quota(
                 backlog or self._default_backlog, size, int(count), int(stored), bool(single)

@@ -3,13 +3,14 @@
 import json
 from contextlib import suppress
 
-from camelcards.boards.entries import boards_entered, remove_player
+from camelcards.boards.entries import boards_entered
 from camelcards.errors import NotFound
 from camelcards.events.feed import delete_some_events_of_player
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.names import searchable
 from camelcards.service.delete import delete_some_jobs
+from camelcards.service.delete_entries import remove_player
 from camelcards.storage.rows import folded
 from camelcards.storage.tables import jobs
 
@@ -20,7 +21,7 @@ def erase_player(runtime: Runtime, project: Project, player: str) -> None:
     # Standings first, or each deleted entry would put the player's next one on show.
     for slug in slugs:
         with suppress(NotFound):
-            runtime.transact(remove_player, project, slug, player)
+            remove_player(runtime, project, slug, player)
     runtime.transact_in_steps(delete_some_jobs, project.owns(jobs), jobs.c.player == player)
     # Events last, because a job may finish and write one for as long as it exists.
     runtime.transact_in_steps(delete_some_events_of_player, project, player)

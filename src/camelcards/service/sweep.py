@@ -1,4 +1,4 @@
-"""The sweeper: a thread that recovers lost jobs and applies retention.
+"""The sweeper: a thread that recovers lost jobs, applies retention and clears deleted boards.
 
 It is not a Celery beat task, because it has most to do when the broker is down. Any number of
 processes may sweep at once.
@@ -19,6 +19,7 @@ from camelcards.jobs.states import MAX_ATTEMPTS, Outcome, queue_again
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import JobError
 from camelcards.service.delete import delete_some_old_jobs
+from camelcards.service.delete_entries import clear_some_of_deleted_board
 from camelcards.service.finish import finish
 from camelcards.storage.rows import JobRow
 
@@ -72,6 +73,7 @@ class Sweeper(threading.Thread):
         if deleted := self._delete_in_steps(retention):
             log.info("Retention deleted %d jobs", deleted)
         self._delete_in_steps(delete_some_old_events)
+        self._delete_in_steps(clear_some_of_deleted_board)
         # Last, because on a full disk this fails until retention has made room.
         for detector in self._detectors:
             detector.republish()

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 from camelcards.broker import wake_dispatcher
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
-from camelcards.projects import Project
+from camelcards.projects import Project, require_project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import EventType
 from camelcards.schemas.paging import Page
@@ -37,6 +37,7 @@ def create_webhook(
     webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
     connection = transaction.connection
     advisory_lock(connection, f"webhooks {project.key}")
+    require_project(connection, project)
     _refuse_if_revoked(connection, key_id)
     count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
     if count >= MAX_WEBHOOKS:

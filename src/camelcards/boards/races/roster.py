@@ -41,7 +41,7 @@ _RACERS = select(
 _BY_TOKEN = (
     _RACERS.add_columns(*(boards.c[name] for name in BoardRow._fields))
     .join(boards, boards.c.key == entries.c.board_key)
-    .where(players.c.token.in_(bindparam("tokens", expanding=True)))
+    .where(players.c.token.in_(bindparam("tokens", expanding=True)), ~boards.c.deleted)
 )
 _INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expanding=True)))
 

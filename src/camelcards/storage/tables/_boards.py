@@ -17,11 +17,12 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
     false,
+    text,
 )
 
 from camelcards.storage.columns import Key, UtcTime
 from camelcards.storage.tables._jobs import jobs
-from camelcards.storage.tables._schema import metadata, project_key
+from camelcards.storage.tables._schema import metadata, partial_index, project_key
 
 boards = Table(
     "boards",
@@ -48,6 +49,9 @@ boards = Table(
     Column("join_code", String(16), index=True, unique=True),
     # Incremented by every change to the board or its standings.
     Column("version", BigInteger, nullable=False, server_default="0"),
+    # A deleted board is hidden at once. Its row, and so its slug, goes after its last entry.
+    Column("deleted", Boolean, nullable=False, server_default=false()),
+    partial_index("ix_boards_deleted", "key", where=text("deleted")),
 )
 
 # Player counts of boards that reset. `period` is the first local date, as the number YYYYMMDD.

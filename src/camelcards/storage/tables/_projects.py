@@ -32,6 +32,8 @@ projects = Table(
     Column("max_backlog", BigInteger),
     Column("max_stored_bytes", BigInteger),
     Column("retention_days", Double),
+    # A deleted project's key is never given out again: a late request may still carry it.
+    sqlite_autoincrement=True,
 )
 
 # A project's jobs, counted by the transactions that change them. Sum over the shards to read it.

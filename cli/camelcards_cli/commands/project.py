@@ -1,0 +1,166 @@
+"""`project list`, `set` and `delete`, which work on the database."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from camelcards.errors import NotFound, reason_of
+from camelcards_cli.terminal import (
+    WRONG_CALL,
+    JsonFlag,
+    YesFlag,
+    counted,
+    fail,
+    note,
+    print_json,
+    print_table,
+)
+
+if TYPE_CHECKING:
+    from camelcards.projects import Project
+    from camelcards.runtime import Runtime
+    from camelcards.schemas import projects as schemas
+    from camelcards.service.delete_project import Deleted
+
+log = logging.getLogger("camelcards.audit")
+
+_SECONDS_BETWEEN_REPORTS = 2
+
+project = typer.Typer(
+    name="project",
+    no_args_is_help=True,
+    help="""List, limit and delete projects, on the database that CAMELCARDS_DATABASE_URL names.
+
+    \b
+    Examples:
+      camelcards project list
+      camelcards project set shop --max-backlog 5000 --max-stored-bytes 5GB
+      camelcards project set shop --max-backlog default
+      camelcards project delete shop
+    """,
+)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="From `camelcards project list`.")]
+
+
+@project.command("list")
+def list_projects(as_json: JsonFlag = False) -> None:
+    """List each project's usage, and the limits in force."""
+    from camelcards.service import projects
+    from camelcards_cli.startup import open_runtime
+
+    with open_runtime() as runtime:
+        found = projects.list_projects(runtime)
+    if as_json:
+        print_json([each.model_dump(mode="json") for each in found])
+    else:
+        _print_projects(found)
+
+
+@project.command("set")
+def set_limits(
+    name: Name,
+    max_backlog: Annotated[
+        str | None, typer.Option(metavar="N", help="Unfinished jobs, past which new ones get 429.")
+    ] = None,
+    max_stored_bytes: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Of inputs, past which new ones get 403: 5GB, 500MiB."),
+    ] = None,
+    retention_days: Annotated[
+        str | None, typer.Option(metavar="N", help="Finished jobs older than this are deleted.")
+    ] = None,
+) -> None:
+    """Change a project's limits, at once. `default` as a value clears one."""
+    from pydantic import ValidationError
+
+    from camelcards.service import projects
+    from camelcards_cli.startup import open_runtime, operator
+
+    options = {
+        "max_backlog": max_backlog,
+        "max_stored_bytes": max_stored_bytes,
+        "retention_days": retention_days,
+    }
+    given = {k: None if v == "default" else v for k, v in options.items() if v is not None}
+    if not given:
+        fail("Give --max-backlog, --max-stored-bytes or --retention-days.", WRONG_CALL)
+    try:
+        changes = projects.LimitChanges.model_validate(given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        option = str(fault["loc"][0]).replace("_", "-")
+        fail(f"--{option}: {reason_of(fault)}. To clear the limit, write default.", WRONG_CALL)
+    with open_runtime() as runtime:
+        found = _find(runtime, name)
+        runtime.transact(projects.set_limits, found, changes)
+        changed = changes.model_dump_json(exclude_unset=True)
+        log.info("Set the limits of the project %s to %s, by %s", name, changed, operator())
+        _print_projects([projects.get_project(runtime, found)])
+
+
+@project.command()
+def delete(name: Name, yes: YesFlag = False) -> None:
+    """Revoke a project's keys, and delete it with all that it owns.
+
+    It says what will go, and asks first. If it is cut short, run it again. The project `default`
+    is emptied and stays.
+    """
+    from camelcards.projects import DEFAULT_PROJECT
+    from camelcards.service.delete_project import count_owned, delete_project
+    from camelcards_cli.startup import open_runtime, operator
+
+    with open_runtime() as runtime:
+        found = _find(runtime, name)
+        with runtime.database.reading() as connection:
+            owned = count_owned(connection, found)
+        verb, done = ("Empty", "Emptied") if found == DEFAULT_PROJECT else ("Delete", "Deleted")
+        note(
+            f"The project {name} in {runtime.database.location} has:",
+            *(f"  {kind.removeprefix('api_')}: {count:,}" for kind, count in owned.items()),
+        )
+        if not yes:
+            question = f"{verb} it for good, and revoke its keys?"
+            typer.confirm(question, abort=True, err=True)
+        log.info("Began to delete the project %s, by %s", name, operator())
+        try:
+            jobs = _report_progress(delete_project(runtime, found), owned)["jobs"]
+        except KeyboardInterrupt:
+            note(f"Stopped. To finish, run: camelcards project delete {name}")
+            raise
+    log.info("%s the project %s, by %s", done, name, operator())
+    print(f"{done} the project {name}, with {counted(jobs, 'job')}.")
+
+
+def _find(runtime: "Runtime", name: str) -> "Project":
+    from camelcards.service.projects import find_project
+
+    try:
+        with runtime.database.reading() as connection:
+            return find_project(connection, name)
+    except NotFound as error:
+        fail(f"{error}\n`camelcards project list` shows those in {runtime.database.location}.")
+
+
+def _report_progress(steps: Iterable["Deleted"], totals: Mapping[str, int]) -> Counter[str]:
+    """In lines, not a bar, because an operator's command often runs with no terminal."""
+    deleted: Counter[str] = Counter()
+    next_report = 0.0
+    for kind, rows in steps:
+        deleted[kind] += rows
+        if time.monotonic() >= next_report:
+            next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+            of_total = f" of {max(totals[kind], deleted[kind]):,}" if kind in totals else ""
+            note(f"Deleting {kind}: {deleted[kind]:,}{of_total}")
+    return deleted
+
+
+def _print_projects(found: Sequence["schemas.Project"]) -> None:
+    usage = ("Jobs", "Unfinished", "Hands", "Stored bytes")
+    limits = ("Max backlog", "Max stored bytes", "Retention days")
+    rows = ((p.name, *dict(p.usage).values(), *dict(p.limits).values()) for p in found)
+    print_table(("Name", *usage, *limits), rows)
