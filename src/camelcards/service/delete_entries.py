@@ -18,7 +18,7 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.storage.tables import boards, entries, jobs, standings
 
-_ROWS_IN_A_STEP = 200
+_ROWS_IN_A_STEP = 100
 # Each may be in a period of its own, which costs several statements.
 _RANKED_ENTRIES_IN_A_STEP = 10
 
