@@ -10,7 +10,7 @@ from sqlalchemy import select, text, update
 from camelcards.boards.boards import create_board, lock_board
 from camelcards.boards.entries import Entry
 from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
-from camelcards.errors import BacklogFull, Forbidden, unwrap
+from camelcards.errors import BacklogFull, StorageLimitReached, unwrap
 from camelcards.jobs.leases import resume_postponed
 from camelcards.jobs.queries import get_job
 from camelcards.jobs.states import Outcome
@@ -156,7 +156,8 @@ def test_a_job_whose_board_is_locked_is_postponed_and_holds_up_no_other(runtime,
 
 
 @pytest.mark.parametrize(
-    ("limit", "error"), [("max_backlog = 3", BacklogFull), ("max_stored_bytes = 21", Forbidden)]
+    ("limit", "error"),
+    [("max_backlog = 3", BacklogFull), ("max_stored_bytes = 21", StorageLimitReached)],
 )
 def test_a_limit_is_exact_under_a_race_and_stops_only_its_project(runtime, queues, limit, error):
     with runtime.database.writing() as connection:
