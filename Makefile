@@ -11,7 +11,7 @@ run: .venv/.run-ready
 	@exec $(BIN)/camelcards serve $(ARGS)
 
 test-fast: .venv/.dev-ready
-	$(BIN)/pytest --numprocesses 3 --dist worksteal --no-servers -m "not slow" -rfE \
+	$(BIN)/pytest --numprocesses 2 --dist worksteal --no-servers -m "not slow" -rfE \
 		--ignore tests/faults --ignore tests/packaging $(ARGS)
 
 test: .venv/.dev-ready

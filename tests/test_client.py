@@ -28,6 +28,7 @@ def test_a_refusal_carries_its_code_and_lines(embedded):
     assert refusal.value.errors[0].line == 2
 
 
+@pytest.mark.slow
 def test_a_request_whose_reply_was_lost_is_repeated_and_makes_one_batch(new_stack, tmp_path):
     stack = new_stack(command=FRAGILE_COMMAND, lease_seconds=2).start_all()
     assert list(stack.client.jobs()) == []
@@ -84,7 +85,7 @@ def test_no_request_waits_as_long_as_nginx_does_by_default(embedded):
     assert all(0 < float(wait) < 60 for wait in waits)
 
 
-def test_a_key_may_keep_the_line_end_of_its_file(new_stack):
-    stack = new_stack(api_keys="secret").start_all()
+def test_a_key_may_keep_the_line_end_of_its_file(new_service):
+    stack = new_service(api_keys="secret")
     with Client(stack.url, "secret\r\n") as client:
         assert list(client.jobs()) == []

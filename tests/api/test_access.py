@@ -11,17 +11,18 @@ from camelcards.projects.keys import Caller
 from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_api.app import create_app
+from tests.support.in_process import InProcessStack
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
-from tests.support.stack import Stack, run_command
+from tests.support.stack import run_command
 
+KEYS = "first-secret, second-secret"
 OPEN = ["/healthz", "/readyz", "/openapi.json", "/docs"]
 
 
 @pytest.fixture(scope="module")
 def keyed(tmp_path_factory):
-    settings = {"api_keys": "first-secret, second-secret", "log_level": "debug"}
-    with Stack(tmp_path_factory.mktemp("keyed"), **settings) as stack:
+    with InProcessStack(tmp_path_factory.mktemp("keyed"), api_keys=KEYS) as stack:
         yield stack.start_all()
 
 
@@ -42,15 +43,22 @@ def test_every_route_is_closed_unless_it_is_listed_as_open(stranger):
     assert all(stranger.get(path).status_code == 200 for path in OPEN)
 
 
-def test_any_key_works_as_a_bearer_token_or_a_password_and_none_is_logged(keyed, stranger):
+def test_any_key_works_as_a_bearer_token_or_a_password(stranger):
     assert stranger.get("/v1/jobs", headers={"Authorization": "bearer second-secret"}).is_success
     assert stranger.get("/v1/jobs", auth=("anyone", "first-secret")).is_success
     for wrong in ("Bearer first-secre", "Bearer", "Basic !", "first-secret", b"Bearer \xff"):
         response = stranger.get("/v1/jobs", headers={"Authorization": wrong})
         problem(response, 401, "unauthorized")
         assert "Basic" in response.headers["www-authenticate"]
-    assert "GET /v1/jobs" in keyed.api.log
-    assert "secre" not in keyed.api.log
+
+
+@pytest.mark.slow
+def test_no_key_is_logged(new_stack):
+    stack = new_stack(api_keys=KEYS, log_level="debug").start_all()
+    with httpx.Client(base_url=stack.url) as stranger:
+        test_any_key_works_as_a_bearer_token_or_a_password(stranger)
+    assert "GET /v1/jobs" in stack.api.log
+    assert "secre" not in stack.api.log
 
 
 def test_changing_the_api_key_does_not_defeat_idempotency(stranger):
@@ -63,6 +71,7 @@ def test_changing_the_api_key_does_not_defeat_idempotency(stranger):
     assert len(ids) == 1
 
 
+@pytest.mark.slow
 def test_serving_the_network_needs_keys_or_consent(tmp_path):
     done = run_command("serve", "--host", "0.0.0.0", cwd=tmp_path)
     assert done.returncode == 2
@@ -96,6 +105,7 @@ def test_another_site_cannot_submit_even_with_a_remembered_password(embedded, ke
         (["--allow-anonymous"], "localhost", ["localhost:8000"]),
     ],
 )
+@pytest.mark.slow
 def test_a_keyless_service_answers_only_to_its_own_names(
     new_stack, arguments, allowed_hosts, answered
 ):

@@ -1,5 +1,7 @@
 from uuid import uuid4
 
+import pytest
+
 from tests.support import naive
 from tests.support.replies import all_pages, csv_rows, problem
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, random_input
@@ -17,6 +19,7 @@ def test_a_bad_input_fails_its_own_job_only(http):
     problem(http.post(f"/v1/jobs/{bad['id']}/retry"), 409, "not_retryable")
 
 
+@pytest.mark.slow
 def test_a_full_batch_keeps_the_order_sent(http):
     inputs = [random_input(seed, hands=3) for seed in range(1000)]
     files = [("files", (f"{n}.txt", text.encode("utf-16"))) for n, text in enumerate(inputs)]

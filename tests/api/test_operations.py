@@ -6,9 +6,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from camelcards.client import Client
 from tests.support.faults import healthy_inputs
+from tests.support.in_process import invoke_command
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
-from tests.support.stack import run_command
 
 
 def metrics(stack):
@@ -62,8 +62,8 @@ def test_json_logs_follow_a_job_from_the_api_to_the_worker(new_stack, redis):
     assert story == ["accepted", "succeeded"]
 
 
-def test_retention_runs_by_itself(new_stack):
-    stack = new_stack(retention_days=1e-6, lease_seconds=1).start_all()
+def test_retention_runs_by_itself(new_service):
+    stack = new_service(retention_days=1e-6, lease_seconds=1)
     stack.client.submit_batch([("old", EXAMPLE)])
     eventually(lambda: stack.count("batches") == 0)
     assert stack.count("jobs") == stack.count("inputs") == stack.count("hands") == 0
@@ -95,7 +95,7 @@ def test_a_stray_celery_variable_redirects_nothing(new_stack, redis, monkeypatch
     ],
 )
 def test_a_bad_setting_stops_start_up_and_is_named(tmp_path, name, value):
-    done = run_command("serve", "--port", 0, cwd=tmp_path, **{name: value})
+    done = invoke_command("serve", "--port", 0, cwd=tmp_path, **{name: value})
     assert done.returncode == 2
     assert f"CAMELCARDS_{name.upper()}" in done.stderr
     assert "hunter2" not in done.stderr

@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import make_url
 
+from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
 
 
@@ -19,12 +20,12 @@ def refusing_writes(stack, request):
     postgres.execute(
         f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
     )
-    stack.api.wait_until(lambda: stack.http.get("/v1/jobs").is_success)
+    eventually(lambda: stack.http.get("/v1/jobs").is_success)
     yield
 
 
-def test_the_feed_and_the_metrics_answer_in_full(new_stack, database_url, request):
-    stack = new_stack(database_url).start_all()
+def test_the_feed_and_the_metrics_answer_in_full(new_service, database_url, request):
+    stack = new_service(database_url)
     job = stack.client.submit(EXAMPLE, wait=60)
     with refusing_writes(stack, request):
         [event] = stack.http.get("/v1/events").json()["items"]

@@ -67,15 +67,15 @@ def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
         assert ([row.player for row in page.items], page.player_count) == (["Stays"], 1)
 
 
-def test_erasing_can_be_repeated_and_the_log_keeps_no_name(embedded, slug):
+def test_erasing_can_be_repeated_and_the_log_keeps_no_name(embedded, slug, service_log):
     embedded.client.create_board(slug, kind="winnings")
     player = f"erased {slug}"
     job = embedded.client.enter(slug, player, EXAMPLE, wait=60)
     for _ in range(2):
         embedded.client.erase_player(player)
     problem(embedded.http.get(f"/v1/jobs/{job.id}"), 404, "not_found")
-    assert "Erased a player" in embedded.api.log
-    assert player not in embedded.api.log
+    assert "Erased a player" in service_log.text
+    assert player not in service_log.text
     for query in ("", "?player=a&board=b"):
         problem(embedded.http.delete(f"/v1/players{query}"), 422, "invalid_request")
 
@@ -97,6 +97,7 @@ def test_a_racer_whom_the_first_release_removed_is_erased_too(database_url, new_
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.slow
 def test_an_erased_name_is_in_none_of_sqlites_files(runtime):
     call(runtime, boards.create_board, NewBoard(slug="club", kind="winnings"))
     names = [f"zebedee-{number:x}-end" for number in random.Random(3).sample(range(2**40), 60)]

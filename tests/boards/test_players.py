@@ -10,15 +10,15 @@ import pytest
 from camelcards import score
 from camelcards.client import Filters, PlayerClient, ServiceError
 from tests.support.buggy import Solver
+from tests.support.in_process import InProcessStack
 from tests.support.replies import all_pages, csv_rows, problem
-from tests.support.stack import Stack
 
 TOMORROW = datetime.now(UTC) + timedelta(days=1)
 
 
 @pytest.fixture(scope="module")
 def keyed(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("players"), api_keys="teacher", log_level="debug") as stack:
+    with InProcessStack(tmp_path_factory.mktemp("players"), api_keys="teacher") as stack:
         yield stack.start_all()
 
 
@@ -75,7 +75,9 @@ def test_a_link_ends_with_a_reset_or_with_its_player(stack, slug):
     assert refusal(new.play) == (401, "unauthorized")
 
 
-def test_a_token_opens_nothing_else_and_reaches_no_log_cache_or_referer(keyed, slug):
+@pytest.mark.slow
+def test_a_token_opens_nothing_else_and_reaches_no_log_cache_or_referer(new_stack, slug):
+    keyed = new_stack(api_keys="teacher", log_level="debug").start_all()
     race(keyed, slug, opens_at=TOMORROW)
     [link] = keyed.client.players(slug)
     with httpx.Client(base_url=keyed.url, headers=bearer(link.token)) as player:
@@ -180,7 +182,9 @@ def test_without_manage_no_number_shows_and_nothing_from_a_frozen_time(keyed, sl
     assert next(keyed.client.claims(slug)).answer == right.part2
 
 
-def test_a_hint_that_a_restart_interrupted_is_still_computed(keyed, slug):
+@pytest.mark.slow
+def test_a_hint_that_a_restart_interrupted_is_still_computed(new_stack, slug):
+    keyed = new_stack(api_keys="teacher").start_all()
     [player] = race(keyed, slug, hints=True)
     wrong = Solver(1, "ties_as_poker").total(player.input())
     assert player.claim(part=1, answer=wrong).pending

@@ -8,13 +8,13 @@ import pytest
 
 from camelcards import score
 from camelcards.clock import now
+from tests.support.in_process import InProcessStack
 from tests.support.processes import eventually
-from tests.support.stack import Stack
 
 
 @pytest.fixture(scope="module")
 def keyed(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("keyed"), api_keys="organiser") as stack:
+    with InProcessStack(tmp_path_factory.mktemp("keyed"), api_keys="organiser") as stack:
         yield stack.start_all()
 
 

@@ -55,8 +55,8 @@ def test_each_kind_of_board_has_its_own_routes(embedded, slug):
     problem(embedded.http.get(f"/v1/boards/{slug}/standings?around=a"), 404, "not_found")
 
 
-def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_stack):
-    stack = new_stack(api_keys="secret").start_all()
+def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_service):
+    stack = new_service(api_keys="secret")
     stack.client.create_board("open", kind="winnings", public=True)
     stack.client.create_board("shut", kind="winnings")
     job = stack.client.enter("open", "a", EXAMPLE, wait=60)

@@ -29,6 +29,7 @@ def test_an_entry_is_an_ordinary_job_that_counts_once_it_has_finished(stack, slu
 
 
 @pytest.mark.parametrize("keep", ["best", "latest"])
+@pytest.mark.slow
 def test_concurrent_entries_and_withdrawals_leave_the_right_standings(stack, slug, keep):
     stack.client.create_board(slug, kind="winnings", keep=keep)
 
@@ -77,8 +78,8 @@ def test_names_are_one_player_in_any_unicode_form_and_stay_text_in_csv(stack, sl
     assert [row["player"] for row in csv_rows(exported.text)] == ["駱駝", "'=1+1;'@A1", "Zoë"]
 
 
-def test_retention_leaves_a_boards_jobs_until_the_board_is_gone(new_stack, database_url, slug):
-    stack = new_stack(database_url, retention_days=1e-6, lease_seconds=1).start_all()
+def test_retention_leaves_a_boards_jobs_until_the_board_is_gone(new_service, database_url, slug):
+    stack = new_service(database_url, retention_days=1e-6, lease_seconds=1)
     stack.client.create_board(slug, kind="winnings")
     for bid in (1, 2):
         stack.client.enter(slug, "a", f"AAAAA {bid}", wait=60)

@@ -40,6 +40,7 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
 @pytest.mark.parametrize(
     ("flags", "typed", "is_deleted"), [([], "n", False), ([], "y", True), (["--yes"], "n", True)]
 )
+@pytest.mark.slow
 def test_delete_asks_at_a_terminal(embedded, flags, typed, is_deleted):
     slug = embedded.client.create_board(str(uuid4()), kind="winnings").slug
     keyboard, terminal = os.openpty()

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.support.buggy import Solver
+from tests.support.in_process import invoke_command
 from tests.support.samples import EXAMPLE
-from tests.support.stack import run_command
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from tests.support.stack import run_command
     ],
 )
 def test_the_exit_status_gives_the_verdict(arguments, status, said):
-    done = run_command("check", "-", "--part", 2, *arguments, stdin=EXAMPLE.encode())
+    done = invoke_command("check", "-", "--part", 2, *arguments, stdin=EXAMPLE.encode())
     assert done.returncode == status
     assert said in done.stdout + done.stderr
 
@@ -27,11 +27,11 @@ def test_the_exit_status_gives_the_verdict(arguments, status, said):
 def test_a_generated_input_shows_a_bug_that_the_example_hides(tmp_path):
     solver, text = (
         Solver(2, "aabbJ_as_three_of_a_kind"),
-        run_command("generate", "--seed", 1).stdout,
+        invoke_command("generate", "--seed", 1).stdout,
     )
     assert solver.total(EXAMPLE) == 5905
     (tmp_path / "input.txt").write_text(text)
-    done = run_command(
+    done = invoke_command(
         *("check", tmp_path / "input.txt", "--part", 2, "--json"),
         *("--answer", solver.total(text), "--ranking", "-"),
         stdin=str(solver.ranking(text)).encode(),

@@ -63,6 +63,7 @@ def has_ended(pid_file):
     ],
     ids=["standard input", "path", "beside the script", "in another folder"],
 )
+@pytest.mark.slow
 def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, options, arguments):
     (folder / "mine.py").write_text(SOLVER.replace("SOURCE", source))
     before = files_in(folder)
@@ -75,6 +76,7 @@ def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, o
     assert files_in(folder) == before
 
 
+@pytest.mark.slow
 def test_a_program_that_writes_files_writes_none_of_the_users(folder):
     (folder / "out").mkdir()
     (folder / "out" / "answer.txt").write_text("mine")
@@ -86,17 +88,20 @@ def test_a_program_that_writes_files_writes_none_of_the_users(folder):
     assert files_in(folder) == before
 
 
+@pytest.mark.slow
 def test_a_stack_trace_names_the_users_own_file(folder):
     (folder / "mine.py").write_text("1 / 0")
     found, _ = debug(folder, "--", sys.executable, "-S", "mine.py")
     assert f'File "{folder / "mine.py"}"' in found["message"]
 
 
+@pytest.mark.slow
 def test_the_inputs_path_needs_no_quotes_in_a_shell(folder):
     found, _ = debug(folder, "--", "sh", "-c", "cat {}")
     assert "no number that could be a total" in found["message"]
 
 
+@pytest.mark.slow
 def test_a_tool_that_is_linked_still_finds_its_own_files(folder):
     tool, link = folder / "modules" / "tool" / "run.py", folder / "modules" / "run"
     tool.parent.mkdir(parents=True)
@@ -133,6 +138,7 @@ def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, s
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux hands orphans to a grandparent.")
+@pytest.mark.slow
 def test_a_child_in_a_session_of_its_own_is_ended_too(folder, pid_file):
     script = (
         "import subprocess; child = subprocess.Popen(['sleep', '600'], start_new_session=True);"
@@ -167,6 +173,7 @@ def test_an_interruption_leaves_no_process_and_changes_no_file(folder, pid_file,
         (["--as", "/input.txt", "--", "true"], "--as takes"),
     ],
 )
+@pytest.mark.slow
 def test_a_slip_in_the_call_is_explained(folder, arguments, said):
     done = run_command("debug", "input.txt", "--part", 2, *arguments, cwd=folder)
     assert (done.returncode, said in done.stderr) == (2, True)

@@ -11,9 +11,10 @@ import pytest
 from pyarrow import parquet
 
 from camelcards.client import Filters
+from tests.support.in_process import invoke_command
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
-from tests.support.stack import COMMAND, environment, run_command
+from tests.support.stack import COMMAND, environment
 
 
 @pytest.fixture
@@ -96,12 +97,13 @@ def test_a_broken_export_is_an_error_and_leaves_the_earlier_file(tmp_path, name,
     with HTTPServer(("127.0.0.1", 0), CutsExportsShort) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
-        done = run_command("export", "hands", file, "--name", name, url=url, cwd=tmp_path)
+        done = invoke_command("export", "hands", file, "--name", name, url=url, cwd=tmp_path)
         server.shutdown()
     assert (done.returncode, "broke off" in done.stderr) == (1, True)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
 
 
+@pytest.mark.slow
 def test_delete_asks_first_and_takes_only_what_it_asked_about(embedded, run):
     declined = embedded.run("delete", "--run", run)
     assert (declined.returncode, "Delete 3 jobs" in declined.stderr) == (1, True)

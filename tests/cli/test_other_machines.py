@@ -14,6 +14,7 @@ from tests.support import naive
 from tests.support.nginx import Nginx
 from tests.support.processes import free_port
 from tests.support.samples import EXAMPLE, random_input
+from tests.support.stack import run_command
 
 HANG_UP = "error_page 413 = @hang_up; location @hang_up { return 444; }"
 
@@ -44,12 +45,13 @@ def test_batches_shrink_to_pass_nginx_and_only_a_file_that_cannot_fails(
     assert "too large for a proxy" in done.stderr.splitlines()[0]
 
 
+@pytest.mark.slow
 def test_a_name_outside_the_code_page_is_spelled_out(embedded, tmp_path, monkeypatch):
     (tmp_path / "李.txt").write_text(EXAMPLE)
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    done = embedded.run("submit", "李.txt", cwd=tmp_path)
+    done = run_command("submit", "李.txt", cwd=tmp_path, url=embedded.url)
     assert (done.returncode, done.stdout.splitlines()[1].split()[0]) == (0, r"\u674e.txt")
-    as_json = embedded.run("submit", "李.txt", "--json", cwd=tmp_path)
+    as_json = run_command("submit", "李.txt", "--json", cwd=tmp_path, url=embedded.url)
     assert json.loads(as_json.stdout)[0]["name"] == "李.txt"
 
 

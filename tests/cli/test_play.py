@@ -3,7 +3,7 @@ from uuid import uuid4
 
 from camelcards import score
 from tests.support.buggy import Solver
-from tests.support.stack import run_command
+from tests.support.in_process import invoke_command
 
 
 def test_a_race_can_be_run_and_played_from_terminals(embedded):
@@ -14,17 +14,17 @@ def test_a_race_can_be_run_and_played_from_terminals(embedded):
     links = {each["player"]: each["link"] for each in json.loads(added.stdout)}
     assert (list(links), "zoë" in added.stderr) == (["Zoë", "Al"], True)
 
-    text = run_command("play", links["Zoë"], "--input").stdout
+    text = invoke_command("play", links["Zoë"], "--input").stdout
     wrong = Solver(1, "ties_as_poker").total(text)
-    missed = run_command("play", links["Zoë"], "--part", 1, "--answer", f"{wrong:,}")
+    missed = invoke_command("play", links["Zoë"], "--part", 1, "--answer", f"{wrong:,}")
     assert (missed.returncode, "left in part 1: 9" in missed.stdout) == (1, True)
     [claim] = json.loads(embedded.run("board", "claims", slug, "--json").stdout)
     embedded.run("board", "pardon", slug, claim["id"])
     embedded.client.claim(slug, "Zoë", part=1, answer=score(text).part1)
-    standing = run_command("play", links["Zoë"]).stdout
+    standing = invoke_command("play", links["Zoë"]).stdout
     for said in ("Stars: 1 of 2. Place: 1 of 2.", f"{wrong}  pardoned", "poker"):
         assert said in standing
 
     embedded.client.reset_player(slug, "Zoë")
-    refused = run_command("play", links["Zoë"])
+    refused = invoke_command("play", links["Zoë"])
     assert (refused.returncode, "replaced" in refused.stderr) == (1, True)

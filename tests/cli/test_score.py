@@ -4,19 +4,19 @@ import sys
 
 import pytest
 
+from tests.support.in_process import invoke_command
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, INPUTS
-from tests.support.stack import run_command
 
 
 def test_score_prints_both_answers():
-    done = run_command("score", "-", stdin=EXAMPLE.encode("utf-16"))
+    done = invoke_command("score", "-", stdin=EXAMPLE.encode("utf-16"))
     assert (done.returncode, done.stdout) == (0, "Part 1: 6440\nPart 2: 5905\n")
 
 
 def test_its_json_has_the_fields_of_a_job(embedded):
     job = embedded.http.post("/v1/jobs?wait=60", content=EXAMPLE)
-    done = run_command("score", "-", "--json", "--hands", stdin=EXAMPLE.encode())
+    done = invoke_command("score", "-", "--json", "--hands", stdin=EXAMPLE.encode())
     assert json.loads(done.stdout) == {
         "answers": EXAMPLE_ANSWERS,
         "hand_count": 5,
@@ -35,17 +35,18 @@ def test_its_json_has_the_fields_of_a_job(embedded):
     ],
 )
 def test_a_fault_goes_to_standard_error_with_its_status(arguments, status, message):
-    done = run_command("score", *arguments)
+    done = invoke_command("score", *arguments)
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
 
 
 def test_a_file_cannot_steer_the_terminal():
-    done = run_command("score", "-", stdin=b"32T3K 765\n\x1b[2JAA 5\n")
+    done = invoke_command("score", "-", stdin=b"32T3K 765\n\x1b[2JAA 5\n")
     assert done.returncode == 1
     assert "\x1b" not in done.stderr
 
 
+@pytest.mark.slow
 def test_score_loads_no_web_queue_or_database_package():
     program = (
         "import sys; from camelcards_cli.main import app;"
@@ -60,7 +61,7 @@ def test_many_files_give_a_row_each_and_a_bad_one_spoils_no_other(tmp_path):
     (tmp_path / "inputs").mkdir()
     (tmp_path / "inputs" / "a.txt").write_text(EXAMPLE, encoding="utf-16")
     (tmp_path / "inputs" / "b.txt").write_text("AAAA 1")
-    done = run_command("score", "missing.txt", "inputs", "--csv", cwd=tmp_path)
+    done = invoke_command("score", "missing.txt", "inputs", "--csv", cwd=tmp_path)
     assert done.returncode == 1
     assert [(r["name"], r["answers_part2"], r["error_code"]) for r in csv_rows(done.stdout)] == [
         ("missing.txt", "", "unreadable_file"),

@@ -7,7 +7,7 @@ import pytest
 
 from camelcards.client import Client, ClientError, PlayerClient
 from camelcards.settings import BadSetting, Settings, unknown_variable_warnings
-from tests.support.stack import run_command
+from tests.support.in_process import invoke_command
 
 # The service and the client each read their own variables, by the same rules.
 READERS = pytest.mark.parametrize(
@@ -70,17 +70,19 @@ def test_a_bad_value_in_a_file_names_the_files_variable(monkeypatch, tmp_path):
 
 def test_migrate_uses_the_database_in_the_file_and_warns_of_a_typo(tmp_path):
     (tmp_path / "url").write_text("sqlite:///meant.db\n")
-    done = run_command("migrate", cwd=tmp_path, database_url_file="url", brokerurl="secret")
+    done = invoke_command("migrate", cwd=tmp_path, database_url_file="url", brokerurl="secret")
     assert [file.name for file in tmp_path.glob("*.db")] == ["meant.db"]
     assert "CAMELCARDS_BROKERURL is not a setting" in done.stderr
     assert "secret" not in done.stderr
 
 
-def test_a_client_command_reads_files_and_warns_of_a_typo(new_stack, tmp_path):
-    stack = new_stack(api_keys="sesame").start_all()
+def test_a_client_command_reads_files_and_warns_of_a_typo(new_service, tmp_path):
+    stack = new_service(api_keys="sesame")
     (tmp_path / "url").write_bytes(f"\ufeff{stack.url}\r\n".encode())
     (tmp_path / "key").write_text("sesame\n")
-    done = run_command("list", "--json", cwd=tmp_path, url_file="url", api_key_file="key", ulr="x")
+    done = invoke_command(
+        "list", "--json", cwd=tmp_path, url_file="url", api_key_file="key", ulr="x"
+    )
     assert (done.returncode, done.stdout) == (0, "[]\n")
     assert done.stderr == (
         "Warning: CAMELCARDS_ULR is not a setting, and is ignored."

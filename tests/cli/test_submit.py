@@ -7,10 +7,10 @@ from uuid import uuid4
 import pytest
 
 from tests.support import naive
+from tests.support.in_process import invoke_command
 from tests.support.processes import eventually, free_port
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, random_input
-from tests.support.stack import run_command
 
 
 @pytest.fixture
@@ -38,6 +38,7 @@ def run_printed_delete(stack, log):
     return stack.run(*shlex.split(command), "--yes").stdout
 
 
+@pytest.mark.slow
 def test_a_folder_larger_than_a_batch_gives_a_row_a_file(stack, tmp_path):
     inputs = write_inputs(tmp_path, 1100)
     (tmp_path / "inputs" / ".DS_Store").write_bytes(b"\0")
@@ -69,8 +70,8 @@ def test_a_list_of_faults_says_when_it_is_cut_short(embedded, command, count):
 
 
 @pytest.mark.slow
-def test_a_small_backlog_is_waited_for(new_stack, tmp_path):
-    stack = new_stack(max_backlog=10).start_all()
+def test_a_small_backlog_is_waited_for(new_service, tmp_path):
+    stack = new_service(max_backlog=10)
     write_inputs(tmp_path, 20)
     done = stack.run("submit", "inputs")
     assert (done.returncode, done.stdout.count("succeeded"), stack.count("jobs")) == (0, 20, 20)
@@ -145,8 +146,9 @@ def test_a_wrong_request_is_explained(embedded, arguments, status, message):
     assert message in done.stderr
 
 
-def test_a_service_that_is_not_there_is_named():
+def test_a_service_that_is_not_there_is_named(monkeypatch):
+    monkeypatch.setattr("camelcards.client._transport._FIRST_CONTACT_SECONDS", 0.1)
     url = f"http://127.0.0.1:{free_port()}"
-    done = run_command("submit", "-", stdin=EXAMPLE.encode(), url=url)
+    done = invoke_command("submit", "-", stdin=EXAMPLE.encode(), url=url)
     assert done.returncode == 1
     assert url in done.stderr

@@ -21,6 +21,7 @@ def pages_with(language):
 
 
 @pages_with("console")
+@pytest.mark.slow
 def test_commands_print_what_the_page_shows(page, new_stack):
     find_program("curl", debian_package="curl")
     key = "the-teachers-key" if page.name == "leaderboards.md" else ""

@@ -287,8 +287,8 @@ def test_a_bad_parameter_is_named(embedded, query):
     assert refusal["detail"].startswith(query.partition("=")[0])
 
 
-def test_the_sweeper_drops_old_events(new_stack):
-    stack = new_stack(lease_seconds=1).start_all()
+def test_the_sweeper_drops_old_events(new_service):
+    stack = new_service(lease_seconds=1)
     stack.client.submit(EXAMPLE, wait=60)
     stack.sql("UPDATE events SET created_at = datetime(created_at, '-8 days')")
     eventually(lambda: stack.count("events") == 0)

@@ -11,9 +11,9 @@ from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_api.app import create_app
 from tests.support import naive
+from tests.support.in_process import InProcessStack
 from tests.support.processes import free_port
 from tests.support.samples import EXAMPLE
-from tests.support.stack import Stack
 
 SCOPES = ("submit", "read", "manage", "metrics")
 # A word in all that the owner stores, which no one else may ever see.
@@ -94,7 +94,9 @@ SENT = {
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("shared"), webhook_allowed_networks="127.0.0.1/32") as stack:
+    with InProcessStack(
+        tmp_path_factory.mktemp("shared"), webhook_allowed_networks="127.0.0.1/32"
+    ) as stack:
         yield stack.start_all()
 
 

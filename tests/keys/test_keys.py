@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from uuid import uuid4
 
-import httpx
 import pytest
 from sqlalchemy import insert, select
 
@@ -13,18 +12,20 @@ from camelcards.client import Client
 from camelcards.idempotency import fingerprint
 from camelcards.projects.keys import hash_secret
 from camelcards.storage.tables import idempotency_keys, jobs
+from tests.support.in_process import invoke_command
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
-from tests.support.stack import run_command
+from tests.support.stack import new_sqlite_database
 
 
-def test_a_key_from_creation_to_revocation(new_stack):
-    stack = new_stack().start_all()
+def test_a_key_from_creation_to_revocation(new_service, monkeypatch):
+    monkeypatch.setattr("camelcards_api.access.key_cache._CACHE_SECONDS", 0.1)
+    stack = new_service()
 
     def key(*arguments):
-        return run_command("key", *arguments, **stack.settings)
+        return invoke_command("key", *arguments, **stack.settings)
 
     assert stack.http.get("/v1/jobs").is_success
     created = key("create", "--project", "shop", "--scope", "read", "--name", "till")
@@ -50,7 +51,7 @@ def test_a_key_from_creation_to_revocation(new_stack):
 
 def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
     stack = new_stack(postgres.new_database())
-    done = run_command("key", "list", "--json", **stack.settings)
+    done = invoke_command("key", "list", "--json", **stack.settings)
     assert (json.loads(done.stdout), done.stderr) == ([], "")
 
 
@@ -63,32 +64,31 @@ def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
     ],
 )
 def test_a_mistyped_call_is_explained(tmp_path, arguments, message):
-    run_command("migrate", cwd=tmp_path)
-    done = run_command("key", *arguments, cwd=tmp_path)
+    done = invoke_command("key", *arguments, database_url=new_sqlite_database(tmp_path))
     assert (done.returncode != 0, done.stdout) == (True, "")
     assert message in done.stderr
 
 
 @pytest.mark.parametrize("arguments", [["list"], ["revoke", uuid4().hex]], ids=["list", "revoke"])
 def test_a_call_in_the_wrong_folder_says_where_it_looked(tmp_path, arguments):
-    assert str(tmp_path / "camelcards.db") in run_command("key", *arguments, cwd=tmp_path).stderr
+    assert str(tmp_path / "camelcards.db") in invoke_command("key", *arguments, cwd=tmp_path).stderr
     assert list(tmp_path.iterdir()) == []
 
 
-def test_revoking_a_key_names_its_webhooks_and_can_disable_them_later(new_stack):
-    stack = new_stack(webhook_allowed_networks=LOOPBACK).start_all()
+def test_revoking_a_key_names_its_webhooks_and_can_disable_them_later(new_service):
+    stack = new_service(webhook_allowed_networks=LOOPBACK)
     with (
         Receiver() as receiver,
         Client(stack.url, stack.new_key()) as leaving,
         Client(stack.url, stack.new_key()) as staying,
     ):
         theirs, ours = receiver.subscribe(leaving), receiver.subscribe(staying)
-        revoked = run_command("key", "revoke", theirs.created_by, **stack.settings)
+        revoked = invoke_command("key", "revoke", theirs.created_by, **stack.settings)
         assert str(theirs.id) in revoked.stdout
         assert str(ours.id) not in revoked.stdout
         assert "--disable-webhooks" in revoked.stderr
         assert staying.webhook(theirs.id).enabled
-        run_command("key", "revoke", theirs.created_by, "--disable-webhooks", **stack.settings)
+        invoke_command("key", "revoke", theirs.created_by, "--disable-webhooks", **stack.settings)
         states = [(each.enabled, each.disabled_reason) for each in staying.webhooks()]
     assert states == [(True, None), (False, "key_revoked")]
 
@@ -101,18 +101,19 @@ def test_a_revocation_is_logged_once_with_the_user_even_without_a_login_shell(
     stack = new_stack()
     stack.new_key()
     [(key_id,)] = stack.sql("SELECT id FROM api_keys")
-    first, second = (run_command("key", "revoke", key_id, **stack.settings) for _ in range(2))
+    first, second = (invoke_command("key", "revoke", key_id, **stack.settings) for _ in range(2))
     assert f"by {pwd.getpwuid(os.getuid()).pw_name} at the command line" in first.stderr
     assert (second.returncode, second.stderr) == (0, "That key was already revoked.\n")
 
 
-def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on(new_stack):
-    stack = new_stack(api_keys="old,new").start_all()
+def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on(new_service):
+    stack = new_service(api_keys="old,new")
 
     def send(key, idempotency_key):
         headers = {"Idempotency-Key": idempotency_key}
-        url = f"{stack.url}/v1/jobs"
-        return httpx.post(url, content=EXAMPLE, headers=headers, auth=("", key)).json()["id"]
+        return stack.http.post("/v1/jobs", content=EXAMPLE, headers=headers, auth=("", key)).json()[
+            "id"
+        ]
 
     shop = [stack.new_key("shop"), stack.new_key("shop", "submit")]
     assert (

@@ -5,8 +5,8 @@ from tests.support.samples import EXAMPLE
 
 
 @pytest.fixture
-def keyed(new_stack):
-    return new_stack(api_keys="secret").start_all()
+def keyed(new_service):
+    return new_service(api_keys="secret")
 
 
 def sign_in(browser, key="secret"):
@@ -29,7 +29,7 @@ def test_no_reply_that_needed_a_key_or_a_session_may_be_stored(keyed):
             assert (again.status_code, again.headers["cache-control"]) == (304, "no-store")
 
 
-def test_signing_in_again_ends_the_old_session_and_is_logged(keyed):
+def test_signing_in_again_ends_the_old_session_and_is_logged(keyed, service_log):
     with httpx.Client(base_url=keyed.url) as browser:
         sign_in(browser, "a wrong key")
         old = dict(sign_in(browser).cookies)
@@ -38,7 +38,7 @@ def test_signing_in_again_ends_the_old_session_and_is_logged(keyed):
         assert browser.get("/v1/jobs").status_code == 200
         assert httpx.get(f"{keyed.url}/v1/jobs", cookies=old).status_code == 401
         browser.post("/sign-out")
-    log = keyed.api.log
+    log = service_log.text
     assert log.count("Signed in, by key 1 of the settings") == 2
     assert (log.count("Signed out, by key 1"), log.count("Failed to sign in")) == (1, 1)
     assert "a wrong key" not in log

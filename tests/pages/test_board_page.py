@@ -40,8 +40,8 @@ def test_a_board_follows_its_title_state_and_stars_until_it_is_deleted(visit, em
     expect(page.locator("h1")).to_have_text("Not found")
 
 
-def test_a_board_that_is_made_private_asks_for_a_key(visit, new_stack):
-    stack = new_stack(api_keys="organiser").start_all()
+def test_a_board_that_is_made_private_asks_for_a_key(visit, new_service):
+    stack = new_service(api_keys="organiser")
     stack.client.create_board("shown", kind="race", public=True)
     page = visit(stack, "/boards/shown")
     with page.expect_response(lambda reply: reply.status == 401) as refusal:

@@ -72,8 +72,8 @@ def test_a_form_on_another_site_is_refused(visit, embedded):
     assert embedded.count("jobs") == before
 
 
-def test_with_keys_a_browser_may_still_send_one_as_its_password(visit, new_stack):
-    stack = new_stack(api_keys="secret").start_all()
+def test_with_keys_a_browser_may_still_send_one_as_its_password(visit, new_service):
+    stack = new_service(api_keys="secret")
     page = visit(stack, extra_http_headers={"Authorization": "Basic OnNlY3JldA=="})
     page.get_by_role("button", name="Try the example").click()
     expect(page.locator(".total")).to_have_text(["6440", "5905"])

@@ -10,15 +10,15 @@ from camelcards import generate
 from camelcards.client import Client
 from tests.pages.acts import follow, press, with_and_without_scripts
 from tests.support import naive
+from tests.support.in_process import InProcessStack
 from tests.support.samples import EXAMPLE
-from tests.support.stack import Stack
 
 PHONE = {"width": 340, "height": 700}
 
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("lists"), api_keys="secret") as stack:
+    with InProcessStack(tmp_path_factory.mktemp("lists"), api_keys="secret") as stack:
         yield stack.start_all()
 
 

@@ -178,8 +178,8 @@ def test_a_faulty_form_names_the_cause_and_keeps_the_class_list(embedded, change
     assert "Ada\nAlan</textarea>" in response.text
 
 
-def test_a_board_called_new_can_still_be_seen(new_stack):
-    stack = new_stack(api_keys="secret").start_all()
+def test_a_board_called_new_can_still_be_seen(new_service):
+    stack = new_service(api_keys="secret")
     assert httpx.get(f"{stack.url}/boards/new").status_code == 401
     stack.client.create_board("new", kind="race", title="Old board", public=True)
     assert (

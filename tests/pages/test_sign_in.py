@@ -1,14 +1,14 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.in_process import InProcessStack
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
-from tests.support.stack import Stack
 
 
 @pytest.fixture(scope="module")
 def keyed(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("keyed"), api_keys="secret") as stack:
+    with InProcessStack(tmp_path_factory.mktemp("keyed"), api_keys="secret") as stack:
         yield stack.start_all()
 
 

@@ -70,6 +70,7 @@ def test_the_conversation_covers_every_route_of_its_release(release):
 
 
 @each_release
+@pytest.mark.slow
 def test_a_released_conversation_gets_the_same_replies(release, database_url, new_stack):
     with conversation_with(new_stack(database_url, **SETTINGS)) as conversation:
         for number, (request, expected) in enumerate(recorded(release), 1):

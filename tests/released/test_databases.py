@@ -36,6 +36,7 @@ def without_new_fields(now, then):
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.slow
 def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
     record = restore(release, database_url)
     stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)

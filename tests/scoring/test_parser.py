@@ -262,6 +262,7 @@ def test_a_message_never_carries_a_control_character():
     assert errors_of("K9\x1b[2J 7")[0].message.isprintable()
 
 
+@pytest.mark.slow
 def test_the_limits_are_exact():
     assert len(score("22222 0\n" * 1_000_000).hands) == 1_000_000
     assert "1,000,000 hands" in errors_of("22222 0\n" * 1_000_001)[0].message

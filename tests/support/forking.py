@@ -39,7 +39,7 @@ _context.set_forkserver_preload(_PRELOADED)
 # An exit status can be read only once, and starting a process reads those of all the others.
 _status_lock = threading.Lock()
 
-# conftest.py turns this on. The benchmarks leave it off, and measure cold processes.
+# fixtures.py turns this on. The benchmarks leave it off, and measure cold processes.
 enabled = False
 
 

@@ -121,12 +121,15 @@ class Stack:
         """A restarted API has the same address as the one before."""
         self.api = self.start("serve", "--port", self._port, *arguments)
         self.api.wait_for_log("camelcards is running")
-        self._port = re.search(r"http://127.0.0.1:(\d+)", self.api.log)[1]
+        self.connect(re.search(r"http://127.0.0.1:(\d+)", self.api.log)[1])
+        return self.api
+
+    def connect(self, port):
+        self._port = port
         self.url = f"http://127.0.0.1:{self._port}"
         headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=90, verify=_TLS)
         self.client = Client(self.url, self.key)
-        return self.api
 
     def start_worker(self, concurrency=2):
         worker = self.start("worker", "--concurrency", concurrency)

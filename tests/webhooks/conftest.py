@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.in_process import InProcessStack
 from tests.support.receiver import LOOPBACK, Receiver
-from tests.support.stack import Stack
 
 
 @pytest.fixture
@@ -14,7 +14,9 @@ def new_receiver():
 
 @pytest.fixture(scope="session")
 def _service(tmp_path_factory):
-    with Stack(tmp_path_factory.mktemp("webhooks"), webhook_allowed_networks=LOOPBACK) as stack:
+    with InProcessStack(
+        tmp_path_factory.mktemp("webhooks"), webhook_allowed_networks=LOOPBACK
+    ) as stack:
         yield stack.start_all()
 
 

@@ -117,6 +117,7 @@ def test_the_url_is_requested_as_written_and_nothing_is_remembered(new_receiver)
     assert "Cookie" not in receiver.last_headers
 
 
+@pytest.mark.slow
 def test_a_certificate_must_be_trusted(new_receiver, new_stack, tmp_path, monkeypatch):
     pem = tmp_path / "receiver.pem"
     command = [find_program("openssl", debian_package="openssl"), "req", "-x509", "-nodes"]

@@ -9,12 +9,13 @@ import httpx
 import pytest
 
 from camelcards.webhooks.endpoints import MAX_WEBHOOKS
+from tests.support.in_process import invoke_command
 from tests.support.manual import ROOT, blocks
 from tests.support.processes import Process, eventually, free_port
 from tests.support.receiver import answer, hang
 from tests.support.replies import all_pages, problem
 from tests.support.samples import EXAMPLE
-from tests.support.stack import environment, run_command
+from tests.support.stack import environment
 
 
 def wait_for_status(client, webhook, status):
@@ -92,7 +93,7 @@ def test_erasing_a_player_erases_their_deliveries(service, new_receiver):
     assert [str(delivery.event_id) for delivery in client.deliveries(webhook.id)] == [kept]
 
 
-def test_the_secret_is_shown_once(service, new_receiver):
+def test_the_secret_is_shown_once(service, new_receiver, service_log):
     created = service.http.post("/v1/webhooks", json={"url": new_receiver().url})
     assert created.status_code == 201
     rest = created.json()
@@ -101,8 +102,8 @@ def test_the_secret_is_shown_once(service, new_receiver):
     assert all_pages(service.http, "/v1/webhooks") == [rest]
     assert service.http.delete(path).status_code == 204
     problem(service.http.get(path), 404, "not_found")
-    assert f"Deleted the webhook {rest['id']}" in service.api.log
-    assert secret not in service.api.log
+    assert f"Deleted the webhook {rest['id']}" in service_log.text
+    assert secret not in service_log.text
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,7 @@ def test_loopback_is_refused_by_default_however_it_is_spelled(embedded, new_rece
 
 
 def test_a_bad_range_stops_start_up_and_is_named(tmp_path):
-    done = run_command("migrate", cwd=tmp_path, webhook_allowed_networks="localhost")
+    done = invoke_command("migrate", cwd=tmp_path, webhook_allowed_networks="localhost")
     assert done.returncode
     assert "CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS: should list ranges" in done.stderr
 
@@ -180,6 +181,7 @@ def test_the_command_manages_a_webhook(service, new_receiver):
     assert list(service.client.webhooks()) == []
 
 
+@pytest.mark.slow
 def test_the_manuals_receiver_prints_true_events_and_refuses_others(service, tmp_path):
     [source] = blocks(ROOT / "docs" / "webhooks.md", "python")
     assert len([line for line in source.splitlines() if line]) <= 10
@@ -203,11 +205,12 @@ def test_the_manuals_receiver_prints_true_events_and_refuses_others(service, tmp
         receiver.kill()
 
 
-def test_the_metrics_count_attempts_and_show_what_is_pending(service, new_receiver):
+def test_the_metrics_count_attempts_and_show_what_is_pending(service, new_receiver, monkeypatch):
     def metric(name):
         text = service.http.get("/metrics").text
         return float(re.search(rf"(?m)^camelcards_{name} (.*)", text)[1])
 
+    monkeypatch.setattr("camelcards.webhooks.attempts.RETRY_SECONDS", [0.1] * 29)
     delivered = 'webhook_delivery_attempts_total{outcome="delivered"}'
     before, receiver = metric(delivered), new_receiver(answer(503))
     webhook = receiver.subscribe(service.client)

@@ -49,6 +49,7 @@ def test_a_lost_message_and_a_killed_worker_still_end_in_delivery(apart, redis, 
     assert first == second
 
 
+@pytest.mark.slow
 def test_a_new_webhook_does_not_wait_behind_the_requests_of_a_deleted_one(new_stack, new_receiver):
     stack = new_stack(webhook_allowed_networks=LOOPBACK).start_all()
     hanging, healthy = new_receiver(hang), new_receiver()
