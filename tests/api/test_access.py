@@ -116,6 +116,10 @@ def test_a_keyless_service_answers_only_to_its_own_names(
         assert response.status_code == (200 if host in answered else 403), host
 
 
+def test_a_keyless_service_refuses_a_foreign_name(embedded):
+    assert embedded.http.get("/v1/jobs", headers={"Host": "cards.example"}).status_code == 403
+
+
 def test_every_route_and_page_declares_who_may_call_it():
     app = create_app(Runtime(Settings(database_url="sqlite:///never-opened")), False)
     for route in iter_route_contexts(app.routes):

@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from alembic import command
 from sqlalchemy import CheckConstraint, inspect
 
 from camelcards.storage.tables import metadata
 from camelcards_migrations import alembic_config
+from tests.support.in_process import invoke_command
 from tests.support.stack import run_command
 
 
@@ -22,6 +24,7 @@ def test_the_migrations_give_the_tables_that_the_code_expects(runtime):
                 assert {each["sqltext"] for each in found} == {str(c.sqltext) for c in expected}
 
 
+@pytest.mark.slow
 def test_several_processes_may_migrate_at_once(database_url):
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda _: run_command("migrate", database_url=database_url), range(3)))
@@ -39,13 +42,13 @@ def test_on_postgresql_a_schema_that_is_behind_is_refused(postgres, redis):
 def test_a_database_from_a_newer_release_is_left_alone(new_stack):
     stack = new_stack()
     stack.sql("UPDATE alembic_version SET version_num = '9999'")
-    done = run_command("serve", "--port", 0, **stack.settings)
+    done = invoke_command("serve", "--port", 0, **stack.settings)
     assert done.returncode == 1
     assert "newer camelcards" in done.stderr
 
 
 def test_a_file_that_is_no_database_is_named(tmp_path):
     (tmp_path / "camelcards.db").write_text("32T3K 765\n" * 100)
-    done = run_command("serve", "--port", 0, cwd=tmp_path)
+    done = invoke_command("serve", "--port", 0, cwd=tmp_path)
     assert done.returncode == 1
     assert "camelcards.db" in done.stderr

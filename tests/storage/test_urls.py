@@ -2,8 +2,8 @@ import pytest
 from sqlalchemy import make_url
 
 from camelcards.settings import Settings
+from tests.support.in_process import invoke_command
 from tests.support.processes import free_port
-from tests.support.stack import run_command
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def test_a_postgresql_password_is_read_whole(written, meant):
 @pytest.mark.parametrize("password", ["hunter@secret", "hunter;secret", "hunter@secret/more"])
 def test_no_part_of_a_postgresql_password_is_shown(password):
     url = f"postgresql://me:{password}@127.0.0.1:{free_port()}/cards"
-    done = run_command("migrate", database_url=url)
+    done = invoke_command("migrate", database_url=url)
     assert "CAMELCARDS_DATABASE_URL" in done.stderr
     assert "hunter" not in done.stderr
     assert "secret" not in done.stderr
@@ -29,7 +29,7 @@ def test_no_part_of_a_postgresql_password_is_shown(password):
 @pytest.mark.parametrize("seconds", ["5s", "inf"])
 def test_a_timeout_that_is_no_number_is_named(seconds):
     url = f"postgresql://me@127.0.0.1:{free_port()}/cards?connect_timeout={seconds}"
-    done = run_command("migrate", database_url=url)
+    done = invoke_command("migrate", database_url=url)
     assert done.returncode == 2
     assert "CAMELCARDS_DATABASE_URL: connect_timeout" in done.stderr
 

@@ -114,7 +114,7 @@ def _copy_app(runtime, allow_anonymous):
 
 
 class InProcessStack(Stack):
-    """The API under uvicorn, a worker and the sweeper, each in a thread. `service_log` has its log."""
+    """The API under uvicorn, a worker and the sweeper, in threads. `service_log` has the log."""
 
     def __init__(self, *args, **settings):
         super().__init__(*args, **settings)
