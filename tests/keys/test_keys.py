@@ -21,7 +21,7 @@ from tests.support.stack import new_sqlite_database
 
 
 def test_a_key_from_creation_to_revocation(new_service, monkeypatch):
-    monkeypatch.setattr("camelcards_api.access.key_cache._CACHE_SECONDS", 0.1)
+    monkeypatch.setattr("camelcards_api.access.key_cache.KEY_CACHE_SECONDS", 0.1)
     stack = new_service()
 
     def key(*arguments):
