@@ -6,11 +6,13 @@ from pathlib import Path
 from benchmarks import (
     checking,
     cpu_shares,
+    fairness,
     finding,
     growth,
     hall,
     large_inputs,
     library,
+    migration,
     reading,
     release,
     throughput,
@@ -34,7 +36,7 @@ parser.add_argument(
 parser.add_argument(
     "--released",
     metavar="COMMAND",
-    help="Another installed camelcards, for the sections rates and storage to time beside this one",
+    help="Another installed camelcards, for rates, storage and fairness to time beside this one",
 )
 
 sections = {
@@ -45,11 +47,13 @@ sections = {
     "latency": throughput.measure_latency,
     "rates": lambda: release.measure_rates(options.released),
     "storage": lambda: release.measure_storage(options.released),
+    "fairness": lambda: fairness.measure(options.released),
+    "migration": migration.measure,
     "growth": growth.measure,
     "cpu": cpu_shares.measure,
     "reading": reading.measure,
     "finding": finding.measure_pages,
-    "exports": lambda: finding.measure_exports(options.released),
+    "exports": finding.measure_exports,
     "hall": hall.measure,
     "large": large_inputs.measure,
     "webhooks": webhooks.measure,

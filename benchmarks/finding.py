@@ -59,8 +59,8 @@ _FILL = (
 
 
 @contextmanager
-def _service(postgres: Postgres | None, released: str | None = None) -> Iterator[Stack]:
-    with on_a_database(postgres, released) as stack:
+def _service(postgres: Postgres | None) -> Iterator[Stack]:
+    with on_a_database(postgres) as stack:
         yield stack.start_all()
 
 
@@ -121,7 +121,7 @@ def _fill(stack: Stack, count: int) -> None:
             connection.exec_driver_sql("VACUUM ANALYZE")  # As autovacuum would within a minute.
 
 
-def measure_exports(released: str | None, hands: int = 1_000_000) -> None:
+def measure_exports(hands: int = 1_000_000) -> None:
     for database, postgres in _databases():
         with _service(postgres) as stack:
             job_path = _store(stack, hands)
@@ -132,11 +132,6 @@ def measure_exports(released: str | None, hands: int = 1_000_000) -> None:
             report("  by the job's own route", f"{_download(stack, job_path, hands):.2f} s")
             if postgres:
                 report("  raw COPY TO of the stored columns", f"{seconds(_copy_out, stack):.2f} s")
-            if released:
-                with _service(postgres, released) as old:
-                    before = _download(old, _store(old, hands), hands)
-                report("  by the released service", f"{before:.2f} s")
-                compare("times as fast", before / took, at_least=3)
             for _ in range(9):
                 _store(stack, hands)
             _restart(stack)

@@ -1,21 +1,23 @@
-"""Whether a request slows down behind a backlog, a player's many entries, or many waiters."""
+"""Whether requests and sweeps slow down as jobs, entries, deliveries and waiters pile up."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from socket import create_connection
 
 from benchmarks.common import compare, distributed, report, taking_turns
-from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
-from camelcards.jobs.lost_messages import LostMessageDetector
+from benchmarks.reading import fill_board
 from camelcards.runtime import Runtime
-from camelcards.service.sweep import recover_expired_leases
+from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings
+from tests.support.receiver import LOOPBACK, Receiver
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
 
 _BACKLOG = 9000
 _ENTRIES = 300
 _WAITERS = 500
+_KEPT_ENTRIES = (3000, 300_000)
+_DELIVERIES = (100, 1_000_000)
 
 
 def measure() -> None:
@@ -35,6 +37,47 @@ def measure() -> None:
         stack.start_all().client.create_board("board", kind="winnings")
         entries = _entering(stack, "few", _ENTRIES), _entering(stack, "many", 10 * _ENTRIES)
         _tenfold(f"An entry and its answer, after {_ENTRIES} entries", *entries)
+    _idle_sweep()
+    _pending_deliveries()
+
+
+def _idle_sweep() -> None:
+    """Retention has nothing to delete: every job is old, but is an entry of a board."""
+    with distributed() as few, distributed() as many:
+        for stack, count in zip((few, many), _KEPT_ENTRIES, strict=True):
+            stack.start_api()
+            fill_board(stack, count)
+            stack.api.stop()
+            stack.settings["retention_days"] = 1e-6
+        _grown("An idle sweep with retention", _KEPT_ENTRIES, "entries", _sweep(few), _sweep(many))
+        assert (few.count("jobs"), many.count("jobs")) == _KEPT_ENTRIES
+
+
+def _pending_deliveries() -> None:
+    """With no worker, so that they stay pending."""
+    with Receiver() as receiver, distributed() as few, distributed() as many:
+        for stack, count in zip((few, many), _DELIVERIES, strict=True):
+            stack.settings["webhook_allowed_networks"] = LOOPBACK
+            stack.start_api()
+            receiver.subscribe(stack.client)
+            stack.sql(
+                "INSERT INTO events (id, type, created_at, data) SELECT gen_random_uuid(),"
+                f" 'job.succeeded', now(), '{{}}' FROM generate_series(1, {count})"
+            )
+            stack.sql(
+                "INSERT INTO deliveries"
+                " (webhook_key, event_key, event_id, status, queued_at, due_at)"
+                " SELECT webhooks.key, events.key, events.id, 'pending', now(), now()"
+                " FROM webhooks, events"
+            )
+            stack.sql("ANALYZE")
+        _grown("/metrics", _DELIVERIES, "pending deliveries", _scrape(few), _scrape(many))
+
+
+def _grown(name: str, sizes: tuple[int, int], things: str, *actions: Callable[[], object]) -> None:
+    before, after = taking_turns(*actions)
+    report(f"{name}, {sizes[0]:,} {things}", f"{before:.1f} ms; with {sizes[1]:,}, {after:.1f}")
+    compare("the ratio", after / before, at_most=2)
 
 
 def _tenfold(name: str, small: Callable[[], object], large: Callable[[], object]) -> None:
@@ -52,9 +95,7 @@ def _scrape(stack: Stack) -> Callable[[], object]:
 
 
 def _sweep(stack: Stack) -> Callable[[], object]:
-    runtime = Runtime(Settings(**stack.settings))
-    queues = [LostMessageDetector(runtime, queue) for queue in (SINGLES_QUEUE, BACKLOG_QUEUE)]
-    return lambda: (recover_expired_leases(runtime), [queue.republish() for queue in queues])
+    return Sweeper(Runtime(Settings(**stack.settings)))._sweep
 
 
 def _entering(stack: Stack, player: str, earlier: int) -> Callable[[], object]:

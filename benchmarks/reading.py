@@ -52,13 +52,7 @@ def _standings(mode: str, stack: Stack) -> None:
         return read
 
     for players in (1000, 100_000):
-        _fill_board(stack, players)
-    # As autovacuum would within a minute.
-    if not stack.database.is_sqlite:
-        with stack.database.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
-                "VACUUM ANALYZE"
-            )
+        fill_board(stack, players)
     small, top, around = taking_turns(
         reader(1000, "", 51), reader(100_000, "", 51), reader(100_000, "around=p50000", 50_000)
     )
@@ -68,7 +62,7 @@ def _standings(mode: str, stack: Stack) -> None:
     compare("over the top page", around / top, at_most=10)
 
 
-def _fill_board(stack: Stack, players: int) -> None:
+def fill_board(stack: Stack, players: int) -> None:
     """Straight into the tables, since 100,000 requests would take a quarter of an hour."""
     slug = stack.client.create_board(f"of-{players}", kind="winnings").slug
     ranks = random.Random(7).sample(range(1, players + 1), players)
@@ -78,12 +72,15 @@ def _fill_board(stack: Stack, players: int) -> None:
     with stack.database.writing() as connection:
         filled = update(boards).filter_by(slug=slug).values(player_count=players)
         board_key = connection.scalar(filled.returning(boards.c.key))
-        first_key = connection.scalar(select(func.max(jobs.c.key))) + 1
+        first_key = connection.scalar(select(func.coalesce(func.max(jobs.c.key), 0))) + 1
         rows = [
             {"job_key": key, "board_key": board_key, "player": f"p{rank}"}
             for key, rank in enumerate(ranks, first_key)
         ]
         connection.execute(insert(jobs), [job | {"key": r["job_key"], "id": uuid4()} for r in rows])
+        if not stack.database.is_sqlite:  # So that later jobs get later keys.
+            sequence = func.pg_get_serial_sequence("jobs", "key")
+            connection.execute(select(func.setval(sequence, rows[-1]["job_key"])))
         connection.execute(insert(entries), rows)
         connection.execute(
             insert(standings),
@@ -95,3 +92,9 @@ def _fill_board(stack: Stack, players: int) -> None:
                 for part in (1, 2)
             ],
         )
+    # As autovacuum would within a minute.
+    if not stack.database.is_sqlite:
+        with stack.database.engine.connect() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
+                "VACUUM ANALYZE"
+            )

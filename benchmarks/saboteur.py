@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
@@ -20,10 +21,15 @@ class Saboteur:
     """Each public method breaks something, and puts back only what a supervisor would."""
 
     def __init__(
-        self, stack: Stack, postgres: Postgres, redis: Redis, receiver: Receiver, rng: random.Random
+        self,
+        stack: Stack,
+        postgres: Postgres,
+        redis: Redis,
+        receivers: list[Receiver],
+        rng: random.Random,
     ) -> None:
         self._stack, self._postgres, self._redis, self._rng = stack, postgres, redis, rng
-        self._receiver = receiver
+        self._receivers = receivers
         self._workers = [stack.start_worker(), stack.start_worker()]
 
     def kill_pool_child(self) -> None:
@@ -63,10 +69,11 @@ class Saboteur:
         self._for_a_while(self._postgres.process.freeze, self._postgres.process.resume)
 
     def fail_deliveries(self) -> None:
-        def answering(status: int) -> Callable[[], None]:
-            return lambda: setattr(self._receiver, "behave", answer(status))
+        def answer_with(status: int) -> None:
+            for receiver in self._receivers:
+                receiver.behave = answer(status)
 
-        self._for_a_while(answering(503), answering(204))
+        self._for_a_while(partial(answer_with, 503), partial(answer_with, 204))
 
     def repeat_messages(self) -> None:
         newest = [
