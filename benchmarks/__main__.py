@@ -6,6 +6,7 @@ from pathlib import Path
 from benchmarks import (
     checking,
     cpu_shares,
+    crowds,
     fairness,
     finding,
     growth,
@@ -58,6 +59,7 @@ sections = {
     "large": large_inputs.measure,
     "webhooks": webhooks.measure,
     "viewers": viewers.measure,
+    "crowds": crowds.measure,
 }
 parser.add_argument("sections", nargs="*", help=" ".join(sections))
 options = parser.parse_args()

@@ -1,17 +1,21 @@
 """Batch concurrent calls, so that they share one transaction.
 
 If no group is running, a call runs at once. Calls that arrive meanwhile form the next group, in
-order of arrival. There is no timer.
+order of arrival. There is no timer. Calls with different group keys never wait for each other's
+groups.
 """
 
 import asyncio
 import contextvars
+import math
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Generic, NamedTuple, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 
 from camelcards.errors import DatabaseUnavailable, unwrap
+from camelcards_api.heavy_work import FairLimiter
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,30 +23,58 @@ Result = TypeVar("Result")
 _MAX_GROUP_SIZE = 100
 
 
+class GroupKey(NamedTuple):
+    project_key: int
+    board: str
+
+
 class Batcher(Generic[Item, Result]):
-    def __init__(self, handle: Callable[[Sequence[Item]], Sequence[Result | Exception]]) -> None:
-        """`handle` is one transaction, and gives each member of a group its own outcome."""
-        self._handle = handle
-        self._waiting: list[tuple[Item, asyncio.Future[Result | Exception]]] = []
-        self._thread = CapacityLimiter(1)
-        self._task: asyncio.Task[None] | None = None
+    def __init__(
+        self,
+        handle: Callable[[Sequence[Item]], Sequence[Result | Exception]],
+        group_key: Callable[[Item], GroupKey | None] = lambda _: None,
+        limiter: FairLimiter | None = None,
+    ) -> None:
+        """`handle` is one transaction, and gives each member of a group its own outcome.
+
+        `limiter` bounds the groups that have a key. The one without a key always has a thread.
+        """
+        self._handle, self._group_key, self._limiter = handle, group_key, limiter
+        self._waiting: dict[GroupKey | None, list[tuple[Item, asyncio.Future[Result | Exception]]]]
+        self._waiting = {}
+        self._tasks: dict[GroupKey | None, asyncio.Task[None]] = {}
+        # Not anyio's shared threads, where a group would wait behind reads.
+        self._threads = CapacityLimiter(math.inf)
 
     async def __call__(self, item: Item) -> Result:
         outcome: asyncio.Future[Result | Exception] = asyncio.get_running_loop().create_future()
-        self._waiting.append((item, outcome))
-        if self._task is None or self._task.done():
+        key = self._group_key(item)
+        self._waiting.setdefault(key, []).append((item, outcome))
+        if key not in self._tasks:
             # A new context, or the first request's id would label every group's log lines.
-            self._task = asyncio.create_task(self._run_groups(), context=contextvars.Context())
+            context = contextvars.Context()
+            self._tasks[key] = asyncio.create_task(self._run_groups(key), context=context)
         return unwrap(await outcome)
 
-    async def _run_groups(self) -> None:
-        while group := self._waiting[:_MAX_GROUP_SIZE]:
-            del self._waiting[:_MAX_GROUP_SIZE]
-            members = [item for item, _ in group]
-            outcomes = await to_thread.run_sync(self._outcomes, members, limiter=self._thread)
-            for (_, future), outcome in zip(group, outcomes, strict=True):
-                if not future.cancelled():
-                    future.set_result(outcome)
+    async def _run_groups(self, key: GroupKey | None) -> None:
+        waiting = self._waiting[key]
+        try:
+            while waiting:
+                async with self._slot(key):
+                    group = waiting[:_MAX_GROUP_SIZE]
+                    del waiting[:_MAX_GROUP_SIZE]
+                    items = [item for item, _ in group]
+                    results = await to_thread.run_sync(self._outcomes, items, limiter=self._threads)
+                for (_, future), outcome in zip(group, results, strict=True):
+                    if not future.cancelled():
+                        future.set_result(outcome)
+        finally:
+            del self._waiting[key], self._tasks[key]
+
+    def _slot(self, key: GroupKey | None) -> AbstractAsyncContextManager[None]:
+        if key and self._limiter:
+            return self._limiter.slot(key.project_key, may_refuse=False)
+        return nullcontext()
 
     def _outcomes(self, members: Sequence[Item]) -> Sequence[Result | Exception]:
         try:

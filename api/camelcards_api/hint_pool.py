@@ -6,7 +6,6 @@ work without a Celery worker. Reading a claim that has no hint starts one, so a 
 
 import asyncio
 import logging
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -20,27 +19,27 @@ from camelcards.errors import DatabaseUnavailable
 from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Verdict
 from camelcards_api.cache import Cache
-from camelcards_api.hint_process import explain
+from camelcards_api.check_process import run_check
+from camelcards_api.heavy_work import FairLimiter, TooBusy
 
 log = logging.getLogger("camelcards.api")
 
 _Hint = list[Explanation] | None
 
-_MAX_PROCESSES = 4
 # More than one class sends at once, and about two seconds of work.
 _BUSY_QUEUE_LENGTH = 40
 
 
 class HintPool:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, processes: FairLimiter) -> None:
         self._runtime = runtime
-        self._limiter = CapacityLimiter(min(os.cpu_count() or 1, _MAX_PROCESSES))
+        self._processes = processes
         # Finished hints are in the database.
         self._running: Cache[_Hint] = Cache(keep=lambda _: False)
         self._busy = asyncio.Event()
 
     async def verdict_with_hint(
-        self, result: ClaimResult, wait: float, *, unless_busy: bool = False
+        self, project_key: int, result: ClaimResult, wait: float, *, unless_busy: bool = False
     ) -> Verdict:
         """Start the claim's hint, and if the board gives hints, wait for it.
 
@@ -48,7 +47,7 @@ class HintPool:
         """
         if result.wrong_answer is None:
             return result.verdict
-        task = self._start(result.wrong_answer)
+        task = self._start(project_key, result.wrong_answer)
         if result.verdict.explanations is None:
             return result.verdict
         if wait:
@@ -62,26 +61,32 @@ class HintPool:
         fields = {"explanations": hint or [], "pending": hint is None}
         return result.verdict.model_copy(update=fields)
 
-    async def compute_missing(self, wrong_answers: Iterable[WrongAnswer], wait: float = 0) -> bool:
+    async def compute_missing(
+        self, project_key: int, wrong_answers: Iterable[WrongAnswer], wait: float = 0
+    ) -> bool:
         """Returns whether any of the hints was finished during the wait."""
-        tasks = [self._start(wrong) for wrong in wrong_answers]
+        tasks = [self._start(project_key, wrong) for wrong in wrong_answers]
         return bool(tasks and wait and (await asyncio.wait(tasks, timeout=wait))[0])
 
-    def _start(self, wrong: WrongAnswer) -> asyncio.Task[_Hint]:
-        task = self._running.start(wrong, partial(self._compute, wrong))
+    def _start(self, project_key: int, wrong: WrongAnswer) -> asyncio.Task[_Hint]:
+        task = self._running.start(wrong, partial(self._compute, project_key, wrong))
         if len(self._running) > _BUSY_QUEUE_LENGTH:
             self._busy.set()
         return task
 
-    async def _compute(self, wrong: WrongAnswer) -> _Hint:
+    async def _compute(self, project_key: int, wrong: WrongAnswer) -> _Hint:
         try:
-            async with self._limiter:
+            async with self._processes.slot(project_key):
                 found = await to_thread.run_sync(stored_hint_or_input, self._runtime, wrong)
                 if isinstance(found, bytes):
-                    found = await to_process.run_sync(explain, found, wrong.part, wrong.answer)
+                    # The slot is the limit, in place of anyio's own.
+                    check = await to_process.run_sync(
+                        run_check, found, wrong.part, wrong.answer, limiter=CapacityLimiter(1)
+                    )
+                    found = check.explanations
                     await to_thread.run_sync(self._runtime.transact, store_hint, wrong, found)
                 return found
-        except (DatabaseUnavailable, BrokenWorkerProcess, OSError) as failure:
+        except (DatabaseUnavailable, TooBusy, BrokenWorkerProcess, OSError) as failure:
             log.warning("A claim's mistakes will be worked out later: %r", failure)
             return None
         finally:

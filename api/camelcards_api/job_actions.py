@@ -1,11 +1,11 @@
-"""Submit jobs and batches, and wait for them to finish. Routes and pages share these."""
+"""Submit jobs and batches, wait for them, and delete a job. Routes and pages share these."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from uuid import UUID
 
-from anyio import to_thread
 from sqlalchemy import Connection
 
 from camelcards.errors import DatabaseUnavailable, NotFound, unwrap
@@ -13,6 +13,7 @@ from camelcards.jobs.batches import get_batch
 from camelcards.jobs.queries import get_job
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Batch, Job, JobOrBatch
+from camelcards.service.delete import delete_job
 from camelcards.service.submit import Submission, accept
 from camelcards_api.state import AppState
 
@@ -23,13 +24,18 @@ async def submit(app: AppState, submission: Submission[JobOrBatch], wait: float 
     read_at, is_batch = time.monotonic(), submission.kind is Batch
     # These bypass the batcher, where they would delay the small jobs.
     if is_batch or len(submission.inputs[0].content) > _LARGE_INPUT_BYTES:
-        threads = app.write_threads if is_batch else app.large_input_thread
-        [outcome] = await to_thread.run_sync(accept, app.runtime, [submission], limiter=threads)
+        store = partial(accept, app.runtime, [submission])
+        [outcome] = await app.writes.run(submission.project.key, store)
         work = unwrap(outcome)
     else:
         work = await app.accept_job(submission)
     assert isinstance(work, submission.kind)
     return await wait_for_accepted(app, submission.project, work, wait, read_at)
+
+
+async def remove_job(app: AppState, project: Project, job_id: UUID) -> None:
+    """One transaction, but a long one if the job has a million hands."""
+    await app.writes.run(project.key, partial(app.runtime.transact, delete_job, project, job_id))
 
 
 async def wait_for_accepted(
@@ -57,7 +63,7 @@ async def _wait(
 ) -> JobOrBatch:
     deadline = time.monotonic() + wait
     while not work.finished and app.long_poller.seconds_left(deadline):
-        document = await app.long_poller.wait(str(work.id), read_at, deadline)
+        document = await app.long_poller.wait([str(work.id)], read_at, deadline)
         read_at = time.monotonic()
         if document:
             work = work.model_validate_json(document)

@@ -13,7 +13,8 @@ from uuid import UUID
 from anyio import to_thread
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.events.feed import latest_positions
+from camelcards.events.feed import latest_positions, topics_since
+from camelcards.events.record import project_of_topic
 from camelcards.jobs.queries import unfinished_work
 from camelcards.notifications import Notifications
 from camelcards.runtime import Runtime
@@ -25,13 +26,14 @@ _MAX_RECENT = 2000
 
 
 class LongPoller:
-    """A topic is the id of a job or a batch, or a project's feed."""
+    """A topic is the id of a job or a batch, or one type of event in a project's feed."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._waiters: defaultdict[str, set[asyncio.Future[str | None]]] = defaultdict(set)
         self._recent: OrderedDict[str, tuple[float, str | None]] = OrderedDict()
-        self._positions: dict[str, int] = {}
+        self._evicted_at = 0.0
+        self._positions: dict[int, int] = {}
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
@@ -46,21 +48,24 @@ class LongPoller:
     def seconds_left(self, deadline: float) -> float:
         return max(deadline - time.monotonic(), 0) if self._tasks else 0
 
-    async def wait(self, topic: str, read_at: float, deadline: float) -> str | None:
-        """Wait until the topic may have changed since `read_at`. Returns its document, if sent."""
-        notified_at, document = self._recent.get(topic, (0, None))
-        if notified_at >= read_at:
-            return document
+    async def wait(self, topics: Collection[str], read_at: float, deadline: float) -> str | None:
+        """Wait until a topic may have changed since `read_at`. Returns its document, if sent."""
+        for topic in topics:
+            notified_at, document = self._recent.get(topic, (self._evicted_at, None))
+            if notified_at >= read_at:
+                return document
         changed: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
-        self._waiters[topic].add(changed)
+        for topic in topics:
+            self._waiters[topic].add(changed)
         try:
             return await asyncio.wait_for(changed, self.seconds_left(deadline))
         except TimeoutError:
             return None
         finally:
-            self._waiters[topic].discard(changed)
-            if not self._waiters[topic]:
-                del self._waiters[topic]
+            for topic in topics:
+                self._waiters[topic].discard(changed)
+                if not self._waiters[topic]:
+                    del self._waiters[topic]
 
     def _wake(self, changes: Notifications) -> None:
         for topic, document in changes.items():
@@ -71,7 +76,7 @@ class LongPoller:
                 if not waiter.done():
                     waiter.set_result(document)
         while len(self._recent) > _MAX_RECENT:
-            self._recent.popitem(last=False)
+            _, (self._evicted_at, _) = self._recent.popitem(last=False)
 
     async def _poll(self) -> None:
         while True:
@@ -86,9 +91,14 @@ class LongPoller:
                 log.exception("A poll failed")
 
     def _changed(self, topics: Collection[str]) -> list[str]:
+        feeds = {key for topic in topics if (key := project_of_topic(topic))}
+        ids = {UUID(topic) for topic in topics if not project_of_topic(topic)}
         with self._runtime.database.reading() as connection:
-            before, self._positions = self._positions, latest_positions(connection, topics)
-            ids = {UUID(topic) for topic in topics if topic not in self._positions}
-            finished = ids - unfinished_work(connection, ids)
-        moved = (topic for topic, at in self._positions.items() if at != before.get(topic))
-        return [*map(str, finished), *moved]
+            changed = list(map(str, ids - unfinished_work(connection, ids)))
+            positions = latest_positions(connection, feeds)
+            for key, position in positions.items():
+                if position != self._positions.get(key):
+                    changed += topics_since(connection, key, self._positions.get(key))
+        # Last, so that a poll that fails is made up for by the next.
+        self._positions = positions
+        return changed

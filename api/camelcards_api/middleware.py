@@ -13,6 +13,7 @@ from camelcards.errors import Refusal, Unavailable
 from camelcards.logs import current_request_id
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.error_handlers import handle_error
+from camelcards_api.heavy_work import current_receive
 from camelcards_api.metrics import RequestCounts
 from camelcards_api.requests.upload_limits import UploadLimiter
 
@@ -32,6 +33,7 @@ class RequestMiddleware:
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if _VALID_REQUEST_ID.fullmatch(offered) else uuid4().hex
         current_request_id.set(request_id)
+        current_receive.set(receive)
         has_replied = False
 
         async def send_with_headers(message: Message) -> None:

@@ -22,7 +22,7 @@ async def join(app: AppState, code: str, player: str, token: str | None = None) 
 
 async def read_play(app: AppState, player: TokenOwner, wait: float = 0) -> Play:
     play, wrong_answers = await app.read_play(player)
-    if await app.hints.compute_missing(wrong_answers, wait):
+    if await app.hints.compute_missing(player.board.project_key, wrong_answers, wait):
         play, _ = await app.read_play(player)
     return play
 
@@ -44,5 +44,7 @@ async def judge(
 ) -> ClaimResult:
     """Every claim goes through here. `wait` is for its hint."""
     result = await app.judge_claim(claim)
-    verdict = await app.hints.verdict_with_hint(result, wait, unless_busy=unless_busy)
+    verdict = await app.hints.verdict_with_hint(
+        claim.project.key, result, wait, unless_busy=unless_busy
+    )
     return result._replace(verdict=verdict)

@@ -20,8 +20,13 @@ async def find_board(request: Request, slug: str) -> BoardRow | None:
     return await app.board_cache.get(slug, partial(app.find_board, slug), max_age)
 
 
-async def cached_response(request: Request, caller: Caller, make: Load[Response]) -> Response:
-    """For a BoardViewer. `make` may depend only on the URL, the board and the caller's rights."""
+async def cached_response(
+    request: Request, caller: Caller, make: Load[Response], *, is_search: bool
+) -> Response:
+    """For a BoardViewer. `make` may depend only on the URL, the board and the caller's rights.
+
+    A search is not shared: few ask for the same one, and it can then be dropped with its caller.
+    """
 
     async def make_with_etag() -> Response:
         response = await make()
@@ -32,7 +37,10 @@ async def cached_response(request: Request, caller: Caller, make: Load[Response]
     board, signed_in = request.state.board, getattr(request.state, "signed_in", False)
     key = str(request.url), caller.project, caller.scopes, signed_in
     version = board and (board, phase_of(board, now()))
-    cached = await app_state(request).response_cache.get(key, make_with_etag, version=version)
+    cache = app_state(request).response_cache
+    cached = await (
+        make_with_etag() if is_search else cache.get(key, make_with_etag, version=version)
+    )
     headers = {"ETag": cached.headers["ETag"], "Cache-Control": "private, no-cache"}
     # A substring test, because a proxy that compresses marks the tag as weak.
     if headers["ETag"] in request.headers.get("if-none-match", ""):

@@ -1,27 +1,26 @@
 """Downloads, Location headers, links and cookies that several routes share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Generator
 from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
 from fastapi import Request, Response
-from fastapi.responses import StreamingResponse
 
 from camelcards.boards.races.roster import Racer
+from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import PlayerLink
+from camelcards_api.downloads import CsvResponse
 from camelcards_api.state import app_state
 
 
-class CsvResponse(StreamingResponse):
-    media_type = "text/csv"
-
-
-def csv_download(chunks: Iterable[str | bytes], filename: str) -> CsvResponse:
-    return CsvResponse(chunks, headers=attachment_header(filename))
+def csv_download(
+    request: Request, caller: Caller, steps: Generator[str | bytes, None, None], filename: str
+) -> CsvResponse:
+    return CsvResponse(request, caller.project, steps, attachment_header(filename))
 
 
 def attachment_header(filename: str) -> dict[str, str]:

@@ -11,6 +11,7 @@ import uvicorn
 from camelcards.runtime import Runtime
 from camelcards_api.app import create_app
 from camelcards_api.middleware import RequestMiddleware
+from camelcards_api.send_timeout import SendTimeoutProtocol
 from camelcards_api.state import AppState
 
 _GRACE_SECONDS = 10
@@ -47,6 +48,7 @@ def run_server(
     server = Server(
         uvicorn.Config(
             RequestMiddleware(app, state.request_counts),
+            http=SendTimeoutProtocol,
             lifespan="off",
             ws="none",
             log_config=None,

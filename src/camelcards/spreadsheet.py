@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 from operator import attrgetter
@@ -36,7 +36,7 @@ def hands_csv(hands: Iterable[Hand]) -> Iterator[str]:
         yield chunk
 
 
-def records_csv(records: Iterable[object], fields: Sequence[str]) -> Iterator[str]:
+def records_csv(records: Iterable[object], fields: Sequence[str]) -> Generator[str, None, None]:
     text = heading(fields) + record_lines(records, fields)
     yield text if text.isascii() else BYTE_ORDER_MARK + text
 

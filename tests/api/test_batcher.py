@@ -3,15 +3,21 @@
 import asyncio
 import threading
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import pytest
 from sqlalchemy.exc import DBAPIError
 
 from camelcards import InvalidInput
+from camelcards.boards.boards import create_board, lock_boards
+from camelcards.boards.entries import Entry
+from camelcards.boards.races.judging import ReceivedClaim
 from camelcards.errors import DatabaseUnavailable
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
+from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
@@ -19,7 +25,7 @@ from camelcards.storage.tables import jobs
 from camelcards_api.batcher import Batcher
 from camelcards_api.job_actions import submit
 from camelcards_api.state import AppState
-from tests.support.direct import count
+from tests.support.direct import call, count, issue_input
 
 
 def submission(name=None, content=b"AAAAA 1", kind=Job):
@@ -103,15 +109,38 @@ def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
 def test_a_single_job_is_accepted_while_batches_wait_for_a_thread(runtime):
     async def send():
         app = AppState(runtime, allow_anonymous=False)
-        busy = [object() for _ in range(int(app.write_threads.total_tokens))]
-        for each in busy:
-            app.write_threads.acquire_on_behalf_of_nowait(each)
-        batch = asyncio.create_task(submit(app, submission(kind=Batch)))
-        await asyncio.sleep(0)
-        await asyncio.wait_for(submit(app, submission()), 60)
-        assert count(runtime, jobs) == 1
-        app.write_threads.release_on_behalf_of(busy[0])
+        async with app.writes.slot(DEFAULT_PROJECT.key), app.writes.slot(DEFAULT_PROJECT.key):
+            batch = asyncio.create_task(submit(app, submission(kind=Batch)))
+            await asyncio.sleep(0)
+            await asyncio.wait_for(submit(app, submission()), 60)
+            assert count(runtime, jobs) == 1
         await batch
 
     asyncio.run(send())
     assert count(runtime, jobs) == 2
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_work_that_waits_for_its_boards_lock_delays_no_other(runtime):
+    for slug, kind in product(("locked", "free"), ("winnings", "race")):
+        call(runtime, create_board, NewBoard(slug=f"{slug}-{kind}", kind=kind))
+    for slug in ("locked-race", "free-race"):
+        issue_input(runtime, slug, "a")
+
+    def entry_and_claim(app, slug):
+        entry = replace(submission(), entry=Entry("winnings", f"{slug}-winnings", "a"))
+        claim = ReceivedClaim(DEFAULT_PROJECT, f"{slug}-race", Claim(player="a", part=1, answer=1))
+        return [asyncio.create_task(each) for each in (submit(app, entry), app.judge_claim(claim))]
+
+    async def send():
+        app = AppState(runtime, allow_anonymous=False)
+        with runtime.database.writing() as connection:
+            lock_boards(connection, ["locked-winnings", "locked-race"])
+            waiting = entry_and_claim(app, "locked")
+            others = asyncio.gather(submit(app, submission()), *entry_and_claim(app, "free"))
+            await asyncio.wait_for(others, 30)
+            assert not any(each.done() for each in waiting)
+        await asyncio.gather(*waiting)
+
+    asyncio.run(send())
+    assert count(runtime, jobs) == 5

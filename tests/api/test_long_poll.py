@@ -6,13 +6,17 @@ from contextlib import closing
 
 import pytest
 
-from camelcards.events.record import FEED_TOPIC
+from camelcards.events.record import feed_topic
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
 from camelcards.service.delete import delete_job
 from camelcards_api.long_poll import LongPoller
 from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
+
+SUCCEEDED, FAILED = (
+    feed_topic(DEFAULT_PROJECT.key, f"job.{end}") for end in ("succeeded", "failed")
+)
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def watching(runtime, scenario):
         poller.start()
         await asyncio.sleep(0)
         async with asyncio.timeout(30):
-            return await scenario(lambda topic: poller.wait(str(topic), began, began + 60))
+            return await scenario(lambda topic: poller.wait([str(topic)], began, began + 60))
 
     return asyncio.run(run())
 
@@ -55,10 +59,49 @@ def test_with_every_notice_lost_the_poll_wakes_just_those_whose_work_has_ended(r
         run_jobs(elsewhere, [finished, *in_the_batch])
         elsewhere.transact(delete_job, DEFAULT_PROJECT, deleted)
         still_waiting = asyncio.create_task(wait(queued))
-        topics = finished, deleted, batch.id, f"{FEED_TOPIC}{DEFAULT_PROJECT.key}"
+        topics = finished, deleted, batch.id, SUCCEEDED
         return await asyncio.gather(*map(wait, topics)), still_waiting.done()
 
     assert watching(runtime, scenario) == ([None] * 4, False)
+
+
+@pytest.mark.parametrize("by", ["notification", "poll"])
+def test_an_event_wakes_only_those_who_wait_for_its_type(runtime, elsewhere, by):
+    job = submit_job(runtime, "AAAAA 1")
+
+    async def run():
+        poller = LongPoller(runtime)
+        poller.start()
+
+        def wait(topic):
+            now = time.monotonic()
+            return asyncio.create_task(poller.wait([topic], now, now + 60))
+
+        # The first poll of a feed has nothing to compare with, and wakes everyone.
+        await wait(FAILED)
+        await asyncio.sleep(0.02)
+        succeeded, failed = wait(SUCCEEDED), wait(FAILED)
+        await asyncio.sleep(0)
+        run_jobs(runtime if by == "notification" else elsewhere, [job.id])
+        await asyncio.wait_for(succeeded, 30)
+        await asyncio.sleep(0)
+        return failed.done()
+
+    assert not asyncio.run(run())
+
+
+def test_a_notification_that_was_evicted_before_the_wait_still_ends_it(runtime):
+    async def run():
+        poller, began = LongPoller(runtime), time.monotonic()
+        poller.start()
+        await asyncio.sleep(0)
+        runtime.notifier.send(dict.fromkeys([SUCCEEDED, *map(str, range(5000))]))
+        await asyncio.sleep(0)
+        waiting = asyncio.create_task(poller.wait([SUCCEEDED], began, began + 60))
+        await asyncio.sleep(0)
+        return waiting.done()
+
+    assert asyncio.run(run())
 
 
 def test_the_poll_outlives_a_query_that_fails(runtime, elsewhere, caplog):

@@ -1,5 +1,6 @@
 """The limits on all uploads together."""
 
+import asyncio
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +8,8 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from camelcards_api.requests.upload_limits import MAX_BYTES_IN_FLIGHT
+from camelcards.errors import Unavailable
+from camelcards_api.requests.upload_limits import MAX_BYTES_OF_A_PROJECT, UploadLimiter
 from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
@@ -28,12 +30,32 @@ def test_hanging_uploads_fill_a_limit_spare_small_ones_and_are_cut_off(new_stack
     stack = new_stack().start_all()
     large = EXAMPLE.ljust(12 * MIB)
     with ExitStack() as held:
-        count = MAX_BYTES_IN_FLIGHT // (15 * MIB)
+        count = MAX_BYTES_OF_A_PROJECT // (15 * MIB)
         hanging = [held.enter_context(leave_hanging(stack, 15)) for _ in range(count)]
         problem(stack.http.post("/v1/jobs", content=large), 503, "too_many_uploads")
         assert stack.http.post("/v1/jobs", content=EXAMPLE).status_code == 202
         assert {connection.recv(12) for connection in hanging} == {b"HTTP/1.1 408"}
     assert stack.http.post("/v1/jobs", content=large).status_code == 202
+
+
+def test_one_project_cannot_take_the_whole_allowance():
+    limiter, held = UploadLimiter(), ExitStack()
+
+    async def receive():
+        return {"body": bytes(16 * MIB)}
+
+    async def admitted(project_key):
+        scope = {"headers": [], "state": {"project_key": project_key}}
+        for count in range(100):
+            try:
+                await held.enter_context(limiter.metered(scope, receive))()
+            except Unavailable:
+                return count
+        return None
+
+    with held:
+        assert [asyncio.run(admitted(key)) for key in (1, 2, 3)] == [8, 2, 0]
+    assert asyncio.run(admitted(3)) == 8
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -11,7 +11,7 @@ from camelcards.boards.boards import change_board, create_board
 from camelcards.clock import now
 from camelcards.errors import Gone
 from camelcards.events.feed import delete_some_old_events, latest_positions, read_feed
-from camelcards.events.record import FEED_TOPIC, NewEvent, record
+from camelcards.events.record import NewEvent, record
 from camelcards.jobs.states import retry_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.runtime import Runtime, Transaction
@@ -211,7 +211,7 @@ def test_a_frozen_races_claims_reach_a_reader_only_at_the_thaw(runtime):
 def test_a_thaw_raises_the_latest_position_once_to_wake_readers(runtime):
     def marks():
         with runtime.database.reading() as connection:
-            return latest_positions(connection, [f"{FEED_TOPIC}{READER.key}"])
+            return latest_positions(connection, [READER.key])
 
     call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now()))
     issue_input(runtime, "race", "a")

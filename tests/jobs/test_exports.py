@@ -54,7 +54,7 @@ def test_a_job_that_is_deleted_meanwhile_is_absent_or_breaks_the_export(runtime)
     whole, broken = (
         exports.export_all_hands(runtime, DEFAULT_PROJECT, Filters(), False) for _ in range(2)
     )
-    start = [next(whole) for _ in range(3)]
+    start = [next(whole) for _ in range(5)]
     next(broken), next(broken)
     runtime.transact(delete_job, DEFAULT_PROJECT, gone.id)
     runtime.transact(delete_job, DEFAULT_PROJECT, large.id)

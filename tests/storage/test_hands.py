@@ -11,6 +11,7 @@ from sqlalchemy import event, text
 import camelcards
 from camelcards.errors import DatabaseUnavailable
 from camelcards.jobs import exports, hands
+from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.filters import Filters
 from camelcards.settings import Settings
@@ -54,7 +55,8 @@ def test_pages_and_exports_cross_chunks_in_every_order(runtime, order, monkeypat
     assert found == expected
     back = [call(runtime, hands.previous_cursor, job_id, order, 333, c) for c in cursors[:-1]]
     assert back == [None, *cursors[:-2]]
-    lines = b"".join(exports.export_hands(runtime, DEFAULT_PROJECT, job_id, order)).splitlines()
+    job = call(runtime, succeeded_job, job_id)
+    lines = b"".join(exports.export_hands(runtime, job, order)).splitlines()
     assert [int(line.split(b",")[0]) for line in lines[1:]] == [hand.line for hand in expected]
 
 

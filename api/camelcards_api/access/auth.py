@@ -63,6 +63,8 @@ def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable
         if caller.scopes.isdisjoint(scopes):
             needed = " or ".join(scopes)
             raise Forbidden("insufficient_scope", f"This needs a key with the scope {needed}.")
+        # For the limits on uploads.
+        request.state.project_key = caller.project.key
         return caller
 
     return authorize

@@ -115,7 +115,10 @@ async def board_page(
         return "?" + urlencode({k: int(v) if isinstance(v, bool) else v for k, v in fields.items()})
 
     async def make() -> Response:
-        view = await app_state(request).query(read_view, caller.project, slug, query)
+        app = app_state(request)
+        # Below the top, a rank is found by counting.
+        read = app.scan if query.search or query.around or query.cursor else app.query
+        view = await read(read_view, caller.project, slug, query)
         return await render(
             request,
             "board.html",
@@ -129,4 +132,4 @@ async def board_page(
             site_url=absolute_url(request, ""),
         )
 
-    return await cached_response(request, caller, make)
+    return await cached_response(request, caller, make, is_search=bool(query.search))

@@ -5,10 +5,10 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 
 from camelcards.checker.number_parser import InvalidNumber, read_number
-from camelcards.jobs.checks import check_job
 from camelcards.jobs.queries import get_job
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
+from camelcards_api.check_actions import check_job
 from camelcards_api.pages.render import render
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.state import app_state
@@ -35,7 +35,7 @@ async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response
     except InvalidNumber as refusal:
         return await render(request, "check.html", 422, job=job, sent=sent, notice=refusal)
     part, ranking = int(sent["part"]), sent["ranking"] or None
-    result = await app.run_cpu_bound(check_job, caller.project, job_id, part, answer, ranking)
+    result = await check_job(app, caller.project, job_id, lambda: (part, answer, ranking))
     return await render(request, "check.html", job=job, sent=sent, result=result)
 
 

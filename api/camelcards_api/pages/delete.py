@@ -13,6 +13,7 @@ from camelcards.jobs.queries import get_job, list_batch_jobs
 from camelcards.projects.keys import Caller
 from camelcards.service import delete
 from camelcards_api.access.auth import Manager, audit
+from camelcards_api.job_actions import remove_job
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.filters import StrictFilters
 from camelcards_api.state import app_state
@@ -30,9 +31,9 @@ async def confirm_delete_matches(
     if not (search := filters.as_parameters()):
         raise BadRequest("Search for the jobs to delete first.")
     project, back = caller.project.as_reader(), URL("/jobs").include_query_params(**search)
-    matches = await app.query(count_jobs, project, filters)
+    matches = await app.scan(count_jobs, project, filters)
     counted = filters.as_of(matches.counted_at)
-    sample = await app.query(list_jobs, project, counted, _JOBS_NAMED, None)
+    sample = await app.scan(list_jobs, project, counted, _JOBS_NAMED, None)
     return await render(
         request,
         "delete.html" if matches.jobs else "gone.html",
@@ -66,7 +67,7 @@ async def confirm_delete_job(
 @router.post("/jobs/{job_id}/delete")
 async def delete_job(request: Request, caller: Manager, job_id: UUID, back: str = "") -> Response:
     listing = URL("/jobs").replace(query=back)
-    deletion = app_state(request).transact(delete.delete_job, caller.project, job_id)
+    deletion = remove_job(app_state(request), caller.project, job_id)
     return await _delete_one(request, caller, deletion, f"job {job_id}", listing)
 
 

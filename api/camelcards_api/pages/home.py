@@ -1,11 +1,17 @@
+from functools import partial
 from uuid import UUID, uuid4
 
-from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
-from camelcards.errors import BacklogFull, DatabaseUnavailable, Refusal, StorageLimitReached
+from camelcards.errors import (
+    BacklogFull,
+    DatabaseUnavailable,
+    Refusal,
+    StorageLimitReached,
+    Unavailable,
+)
 from camelcards.jobs.browsing import recent_work
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
@@ -41,7 +47,7 @@ async def home_page(
 ) -> Response:
     app, draft = app_state(request), Draft()
     if mend:
-        draft = await app.run_cpu_bound(draft_from_failed_job, caller.project, mend)
+        draft = await app.scan(draft_from_failed_job, caller.project, mend)
     return await _home(request, caller, draft)
 
 
@@ -57,9 +63,10 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
         return redirect(request, await _submit(app_state(request), caller, form))
     except InvalidInput as refusal:
         [sent], is_typed = form.inputs, not form.files
-        draft = await to_thread.run_sync(form.draft.with_errors_of, sent, refusal, is_typed)
+        with_errors = partial(form.draft.with_errors_of, sent, refusal, is_typed)
+        draft = await app_state(request).reads.run(caller.project.key, with_errors)
         return await _home(request, caller, draft, 422)
-    except (BacklogFull, StorageLimitReached, DatabaseUnavailable) as refusal:
+    except (BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await redisplay_form(request, form, refusal)
 
 

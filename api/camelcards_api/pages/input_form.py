@@ -7,13 +7,13 @@ from typing import NamedTuple
 from uuid import UUID
 
 from fastapi import Request
+from sqlalchemy import Connection
 from starlette.datastructures import QueryParams
 
 from camelcards.errors import Conflict
 from camelcards.idempotency import fingerprint
 from camelcards.jobs.queries import get_input, get_job
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.names import MAX_NAME_LENGTH, strip_control_characters
 from camelcards.scoring.parser import parse_input
@@ -69,9 +69,8 @@ class Draft:
         return replace(draft, faults=InputErrors(sent.name, errors, more, is_typed or copy_file))
 
 
-def draft_from_failed_job(runtime: Runtime, project: Project, job_id: UUID) -> Draft:
-    with runtime.database.reading() as connection:
-        job, content = get_job(connection, project, job_id), get_input(connection, project, job_id)
+def draft_from_failed_job(connection: Connection, project: Project, job_id: UUID) -> Draft:
+    job, content = get_job(connection, project, job_id), get_input(connection, project, job_id)
     try:
         parse_input(content)
     except InvalidInput as refusal:

@@ -42,7 +42,7 @@ async def job_page(
         return await show("job_without_results.html", waited=waited)
     position = (job_id, order, _HANDS_PER_PAGE, cursor, cards)
     try:
-        found, cards_fault = await app.query(hands.list_hands, caller.project, *position), None
+        found, cards_fault = await app.scan(hands.list_hands, caller.project, *position), None
     except BadRequest as refusal:
         if cursor:
             raise
@@ -55,8 +55,8 @@ async def job_page(
         cards=cards,
         cards_fault=cards_fault,
         hands=found,
-        previous_cursor=await app.query(hands.previous_cursor, caller.project, *position),
-        type_counts=await app.query(hands.count_types, caller.project, job_id),
+        previous_cursor=await app.scan(hands.previous_cursor, caller.project, *position),
+        type_counts=await app.scan(hands.count_types, caller.project, job_id),
     )
 
 

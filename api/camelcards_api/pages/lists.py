@@ -26,7 +26,7 @@ async def jobs_page(
     request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
 ) -> Response:
     app, filters = app_state(request), _search_in(request)
-    page = await app.query(browse_jobs, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    page = await app.scan(browse_jobs, caller.project, filters, _ROWS_PER_PAGE, cursor)
     return await _show(request, caller, "jobs.html", filters, page, deleted)
 
 
@@ -35,7 +35,7 @@ async def batches_page(
     request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
 ) -> Response:
     app, filters = app_state(request), _search_in(request)
-    page = await app.query(browse_batches, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    page = await app.scan(browse_batches, caller.project, filters, _ROWS_PER_PAGE, cursor)
     return await _show(request, caller, "batches.html", filters, page, deleted)
 
 

@@ -54,7 +54,7 @@ async def manage_form(request: Request, caller: Manager, slug: Slug) -> Response
             audit(caller, f"Changed the join code of the board {slug}")
         return redirect(request, f"/boards/{slug}/manage")
     try:
-        entered = [racer.player for racer in await app.query(roster, caller.project, slug)]
+        entered = [racer.player for racer in await app.scan(roster, caller.project, slug)]
         class_list = read_class_list(typed, entered)
         await app.run(enrol, caller.project, slug, class_list.names)
     except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
@@ -76,10 +76,10 @@ async def slips_page(
     request: Request, caller: Manager, slug: Slug, player: Player | None = None
 ) -> Response:
     app = app_state(request)
-    racers = await app.query(roster, caller.project, slug)
+    racers = await app.scan(roster, caller.project, slug)
     links = [player_link(request, racer) for racer in racers if player in (None, racer.player)]
-    slips = await to_thread.run_sync(
-        lambda: [(each, qr_code(each.link)) for each in links], limiter=app.cpu_thread
+    slips = await app.reads.run(
+        caller.project.key, lambda: [(each, qr_code(each.link)) for each in links]
     )
     return await render(
         request,
@@ -102,7 +102,7 @@ async def _page(
 ) -> Response:
     app = app_state(request)
     overview = await app.query(get_overview, caller.project, slug)
-    await app.hints.compute_missing(overview.pending_hints)
+    await app.hints.compute_missing(caller.project.key, overview.pending_hints)
     join_address, code = absolute_url(request, "/join"), overview.board.join_code
     return await render(
         request,

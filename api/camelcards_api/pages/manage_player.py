@@ -71,7 +71,7 @@ async def _page(
 ) -> Response:
     app = app_state(request)
     overview = await app.query(get_overview, caller.project, slug, player)
-    await app.hints.compute_missing(overview.pending_hints)
+    await app.hints.compute_missing(caller.project.key, overview.pending_hints)
     link = None
     if show == "link":
         link = player_link(request, await app.query(find_racer, caller.project, slug, player)).link

@@ -2,9 +2,9 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-from anyio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData
@@ -13,6 +13,8 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from camelcards.errors import BadRequest, TooLarge
 from camelcards.schemas.metadata import MAX_PAIRS
 from camelcards_api.problems import describe_validation_errors
+from camelcards_api.requests.upload_limits import uploader
+from camelcards_api.state import app_state
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -49,14 +51,19 @@ async def read_bytes(request: Request, limit: int, wrapping: int = 0) -> bytes:
 async def read_json(
     request: Request, model: type[Model], limit: int = SMALL_BODY_BYTES, max_values: int = 10_000
 ) -> Model:
-    """`limit` is for the content. A quarter more is allowed for escapes such as `\\n`."""
-    body = await read_bytes(request, limit, wrapping=limit // 4)
+    body = await read_json_bytes(request, limit)
+    parse = partial(parse_json, body, model, max_values)
     if len(body) <= SMALL_BODY_BYTES:
-        return _parse_json(body, model, max_values)
-    return await to_thread.run_sync(_parse_json, body, model, max_values)
+        return parse()
+    return await app_state(request).writes.run(uploader(request.scope), parse)
 
 
-def _parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
+async def read_json_bytes(request: Request, limit: int) -> bytes:
+    """`limit` is for the content. A quarter more is allowed for escapes such as `\\n`."""
+    return await read_bytes(request, limit, wrapping=limit // 4)
+
+
+def parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
     # Parsed, a two-byte value takes dozens of bytes and an object hundreds, so count them first.
     if _has_more_than(max_values, b",", body):
         raise BadRequest(f"The JSON has more than {max_values:,} values.")

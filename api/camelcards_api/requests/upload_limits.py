@@ -1,6 +1,7 @@
 """Limit the total size of uploads in progress, and time out stalled ones."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,8 @@ from camelcards.errors import Unavailable, UploadStalled
 
 # A body is held a few times over while it is parsed and stored.
 MAX_BYTES_IN_FLIGHT = 160 * 1024 * 1024
+# Two of the largest batches. It leaves other projects room for two of the largest inputs.
+MAX_BYTES_OF_A_PROJECT = 128 * 1024 * 1024
 STALL_SECONDS = 15
 # This much of every body is not counted, so that large uploads cannot shut out ordinary ones.
 _FREE_BYTES = 64 * 1024
@@ -20,7 +23,7 @@ _PROGRESS_BYTES = 16 * 1024
 
 class UploadLimiter:
     def __init__(self) -> None:
-        self._in_flight = 0
+        self._in_flight: Counter[int] = Counter()
 
     @contextmanager
     def metered(self, scope: Scope, receive: Receive) -> Iterator[Receive]:
@@ -36,7 +39,8 @@ class UploadLimiter:
                 deadline = asyncio.get_running_loop().time() + STALL_SECONDS
                 progress_at = received + _PROGRESS_BYTES
             if not received:
-                self._require_room(int(Headers(scope=scope).get("content-length", 0)) - _FREE_BYTES)
+                announced = int(Headers(scope=scope).get("content-length", 0))
+                self._require_room(uploader(scope), announced - _FREE_BYTES)
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
@@ -45,20 +49,31 @@ class UploadLimiter:
             received += len(message.get("body", b""))
             is_complete = not message.get("more_body")
             more = max(received - _FREE_BYTES, 0) - counted
-            self._require_room(more)
-            counted += more
-            self._in_flight += more
+            self._require_room(uploader(scope), more)
+            if more:
+                counted += more
+                self._in_flight[uploader(scope)] += more
             return message
 
         try:
             yield metered_receive
         finally:
-            self._in_flight -= counted
+            if counted:
+                self._in_flight -= Counter({uploader(scope): counted})
 
-    def _require_room(self, size: int) -> None:
-        if size > 0 and self._in_flight + size > MAX_BYTES_IN_FLIGHT:
+    def _require_room(self, project_key: int, size: int) -> None:
+        if size > 0 and (
+            self._in_flight.total() + size > MAX_BYTES_IN_FLIGHT
+            or self._in_flight[project_key] + size > MAX_BYTES_OF_A_PROJECT
+        ):
             raise Unavailable(
                 "too_many_uploads",
-                f"The service takes {MAX_BYTES_IN_FLIGHT >> 20} MiB of uploads at a time."
-                " Try again shortly.",
+                f"The service takes {MAX_BYTES_IN_FLIGHT >> 20} MiB of uploads at a time, and"
+                f" {MAX_BYTES_OF_A_PROJECT >> 20} MiB from one project. Try again shortly.",
             )
+
+
+def uploader(scope: Scope) -> int:
+    """The key of the caller's project, which authentication has noted, or 0 for a stranger."""
+    project_key: int = scope["state"].get("project_key", 0)
+    return project_key

@@ -9,6 +9,7 @@ from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
+from camelcards_api.downloads import CsvResponse
 from camelcards_api.job_actions import read_when_finished, submit
 from camelcards_api.openapi import problems
 from camelcards_api.requests.parameters import (
@@ -20,7 +21,7 @@ from camelcards_api.requests.parameters import (
     idempotency_key,
 )
 from camelcards_api.requests.submissions import MANY_INPUTS, read_batch
-from camelcards_api.responses import CsvResponse, accepted_responses, csv_download, mark_accepted
+from camelcards_api.responses import accepted_responses, csv_download, mark_accepted
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"])
@@ -89,7 +90,9 @@ async def export_batch_jobs(
     request: Request, caller: ReaderOrSubmitter, batch_id: UUID
 ) -> CsvResponse:
     """The same, a row for each job."""
-    jobs = await app_state(request).query(
+    jobs = await app_state(request).scan(
         queries.list_batch_jobs, caller.project, batch_id, MAX_BATCH_INPUTS, None
     )
-    return csv_download(records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv")
+    return csv_download(
+        request, caller, records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv"
+    )

@@ -6,10 +6,10 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from camelcards import Check
-from camelcards.jobs.checks import check_job
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS
 from camelcards_api.access.auth import Reader
+from camelcards_api.check_actions import Question, check_job
 from camelcards_api.openapi import problems
 from camelcards_api.requests import bodies
 from camelcards_api.state import app_state
@@ -50,7 +50,10 @@ class NewCheck(BaseModel):
 )
 async def check_answer(request: Request, caller: Reader, job_id: UUID) -> Check:
     """Say whether an answer is right, and if not, why. The right answer is never given away."""
-    sent = await bodies.read_json(request, NewCheck, MAX_BYTES, max_values=MAX_HANDS + 10)
-    return await app_state(request).run_cpu_bound(
-        check_job, caller.project, job_id, sent.part, sent.answer, sent.ranking
-    )
+    body = await bodies.read_json_bytes(request, MAX_BYTES)
+
+    def parse() -> Question:
+        sent = bodies.parse_json(body, NewCheck, max_values=MAX_HANDS + 10)
+        return sent.part, sent.answer, sent.ranking
+
+    return await check_job(app_state(request), caller.project, job_id, parse)

@@ -57,7 +57,7 @@ async def list_claims(
     page, wrong_answers = await app.query(
         claim_log.list_claims, caller.project, slug, player, limit, cursor
     )
-    if await app.hints.compute_missing(wrong_answers, wait):
+    if await app.hints.compute_missing(caller.project.key, wrong_answers, wait):
         page, _ = await app.query(
             claim_log.list_claims, caller.project, slug, player, limit, cursor
         )

@@ -4,7 +4,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request
 
 from camelcards.events.feed import read_feed
-from camelcards.events.record import FEED_TOPIC
+from camelcards.events.record import feed_topics
 from camelcards.schemas.events import EventType, Feed
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import DEFAULT_LIMIT
@@ -34,12 +34,14 @@ async def list_events(
     """The project's events, oldest first. Following `next_cursor` misses and repeats nothing."""
     app = app_state(request)
     deadline = time.monotonic() + wait
+    # Types have no index, so a rare one is found by scanning the feed.
+    read = app.scan if type else app.query
     while True:
         read_at = time.monotonic()
-        feed = await app.query(read_feed, caller.project, cursor, type, limit)
+        feed = await read(read_feed, caller.project, cursor, type, limit)
         if feed.items or not app.long_poller.seconds_left(deadline):
             return feed
         cursor = feed.next_cursor
-        await app.long_poller.wait(f"{FEED_TOPIC}{caller.project.key}", read_at, deadline)
+        await app.long_poller.wait(feed_topics(caller.project.key, type), read_at, deadline)
         # The key may have been revoked during the wait.
         await authenticate(request, credentials)

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 from uuid import UUID
 
@@ -12,7 +13,8 @@ from camelcards.scoring.scores import Hand
 from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
-from camelcards_api.job_actions import read_when_finished, submit, wait_for_accepted
+from camelcards_api.downloads import CsvResponse, Download
+from camelcards_api.job_actions import read_when_finished, remove_job, submit, wait_for_accepted
 from camelcards_api.openapi import problems
 from camelcards_api.requests.filters import FILTERS, LenientFilters, StrictFilters
 from camelcards_api.requests.parameters import (
@@ -26,7 +28,6 @@ from camelcards_api.requests.parameters import (
 )
 from camelcards_api.requests.submissions import ONE_INPUT, read_input
 from camelcards_api.responses import (
-    CsvResponse,
     accepted_responses,
     attachment_header,
     csv_download,
@@ -43,10 +44,6 @@ exports_router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems())
 Verbatim = Annotated[
     bool, Query(description="For programs: no byte order mark, and no `'` before a formula.")
 ]
-
-
-class InputResponse(Response):
-    media_type = "application/octet-stream"
 
 
 @router.post(
@@ -82,7 +79,8 @@ async def list_jobs(
 ) -> Page[Job]:
     """Jobs, newest first."""
     app = app_state(request)
-    return await app.query(job_filters.list_jobs, caller.project, filters, limit, cursor)
+    read = app.scan if filters.as_parameters() else app.query
+    return await read(job_filters.list_jobs, caller.project, filters, limit, cursor)
 
 
 @router.delete("", responses=problems(), openapi_extra=FILTERS)
@@ -96,7 +94,7 @@ async def delete_jobs(request: Request, caller: Manager, filters: StrictFilters)
 @router.get("/count", responses=problems(), openapi_extra=FILTERS)
 async def count_jobs(request: Request, caller: Reader, filters: StrictFilters) -> Matches:
     """How much an export or a deletion with these filters would take."""
-    return await app_state(request).query(job_filters.count_jobs, caller.project, filters)
+    return await app_state(request).scan(job_filters.count_jobs, caller.project, filters)
 
 
 @router.get("/{job_id}", responses=problems(404))
@@ -109,17 +107,19 @@ async def get_job(request: Request, caller: ReaderOrSubmitter, job_id: UUID, wai
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
 async def delete_job(request: Request, caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
-    await app_state(request).transact(delete.delete_job, caller.project, job_id)
+    await remove_job(app_state(request), caller.project, job_id)
     audit(caller, f"Deleted the job {job_id}")
 
 
-@router.get("/{job_id}/input", response_class=InputResponse, responses=problems(404))
-async def get_input(request: Request, caller: ReaderOrSubmitter, job_id: UUID) -> InputResponse:
+@router.get("/{job_id}/input", response_class=Download, responses=problems(404))
+async def get_input(request: Request, caller: ReaderOrSubmitter, job_id: UUID) -> Download:
     """The bytes as they were sent."""
     app = app_state(request)
-    job = await app.query(queries.get_job, caller.project, job_id)
-    content = await app.query(queries.get_input, caller.project, job_id)
-    return InputResponse(content, headers=attachment_header(input_filename(job)))
+    job = await app.query(queries.find_job, caller.project, job_id)
+    headers = attachment_header(input_filename(job.document())) | {
+        "Content-Length": str(job.input_size)
+    }
+    return Download(request, caller.project, exports.export_input(app.runtime, job), headers)
 
 
 @router.get("/{job_id}/hands", responses=problems(404, 409))
@@ -134,7 +134,7 @@ async def list_hands(
 ) -> Page[Hand]:
     """Each hand's type, rank and winnings in both parts."""
     app = app_state(request)
-    return await app.query(hands.list_hands, caller.project, job_id, order, limit, cursor, cards)
+    return await app.scan(hands.list_hands, caller.project, job_id, order, limit, cursor, cards)
 
 
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))
@@ -143,9 +143,9 @@ async def export_hands(
 ) -> CsvResponse:
     """Every hand, streamed."""
     app = app_state(request)
-    filename = hands_filename(await app.query(queries.get_job, caller.project, job_id))
-    rows = await app.run(exports.export_hands, caller.project, job_id, order)
-    return csv_download(rows, filename)
+    job = await app.query(queries.succeeded_job, caller.project, job_id)
+    rows = exports.export_hands(app.runtime, job, order)
+    return csv_download(request, caller, rows, hands_filename(job.document()))
 
 
 @router.post(
@@ -167,8 +167,10 @@ async def export_jobs(
     request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
 ) -> CsvResponse:
     """A row for each job that matches, newest first, streamed."""
-    rows = await app_state(request).run(exports.export_jobs, caller.project, filters, verbatim)
-    return csv_download(rows, "jobs.csv")
+    app = app_state(request)
+    start = partial(exports.export_jobs, app.runtime, caller.project, filters, verbatim)
+    rows = await app.reads.run(caller.project.key, start)
+    return csv_download(request, caller, rows, "jobs.csv")
 
 
 @exports_router.get("/hands.csv", response_class=CsvResponse, openapi_extra=FILTERS)
@@ -176,5 +178,7 @@ async def export_all_hands(
     request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
 ) -> CsvResponse:
     """A row for each hand of those jobs, with `job_id` and `job_name`, streamed."""
-    rows = await app_state(request).run(exports.export_all_hands, caller.project, filters, verbatim)
-    return csv_download(rows, "hands.csv")
+    app = app_state(request)
+    start = partial(exports.export_all_hands, app.runtime, caller.project, filters, verbatim)
+    rows = await app.reads.run(caller.project.key, start)
+    return csv_download(request, caller, rows, "hands.csv")

@@ -9,10 +9,11 @@ from camelcards.service.enrol import enrol
 from camelcards.spreadsheet import records_csv
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.downloads import CsvResponse
 from camelcards_api.openapi import problems
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit, PlayerName
-from camelcards_api.responses import CsvResponse, csv_download, player_link
+from camelcards_api.responses import csv_download, player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(
@@ -54,9 +55,11 @@ async def list_players(
 @router.get("/players.csv", response_class=CsvResponse)
 async def export_players(request: Request, caller: Manager, slug: Slug) -> CsvResponse:
     """The whole roster, for a spreadsheet or a mail merge."""
-    racers = await app_state(request).query(roster.roster, caller.project, slug)
+    racers = await app_state(request).scan(roster.roster, caller.project, slug)
     links = [player_link(request, each) for each in racers]
-    return csv_download(records_csv(links, list(PlayerLink.model_fields)), f"{slug}-players.csv")
+    return csv_download(
+        request, caller, records_csv(links, list(PlayerLink.model_fields)), f"{slug}-players.csv"
+    )
 
 
 @router.post("/players/reset")

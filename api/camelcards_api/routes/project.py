@@ -1,3 +1,4 @@
+from anyio import to_thread
 from fastapi import APIRouter, Request
 
 from camelcards.schemas.projects import Project
@@ -12,4 +13,6 @@ router = APIRouter(prefix="/v1/project", tags=["Project"], dependencies=[KnownPa
 @router.get("")
 async def get_project(request: Request, caller: Reader) -> Project:
     """The caller's own project: what it has stored and queued, and how much it may."""
-    return await app_state(request).run(projects.get_project, caller.project)
+    return await to_thread.run_sync(
+        projects.get_project, app_state(request).runtime, caller.project
+    )

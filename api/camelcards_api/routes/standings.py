@@ -3,17 +3,18 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from camelcards.boards import standings
-from camelcards.schemas.boards import DateOrTime, RaceRow, Standings, WinningsRow
+from camelcards.boards.standings_csv import open_export, standings_csv
+from camelcards.schemas.boards import DateOrTime, Standings
 from camelcards.schemas.names import Name, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards.service import delete_entries
-from camelcards.spreadsheet import records_csv
 from camelcards_api.access.auth import BoardViewer, Manager, audit
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
+from camelcards_api.downloads import CsvResponse
 from camelcards_api.openapi import problems
 from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
 from camelcards_api.response_cache import cached_response
-from camelcards_api.responses import CsvResponse, csv_download
+from camelcards_api.responses import csv_download
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
@@ -47,10 +48,13 @@ async def get_standings(
 
     async def make() -> Response:
         query = (slug, part, limit, cursor, around, search, at)
-        page = await app_state(request).query(standings.get_standings, caller.project, *query)
+        app = app_state(request)
+        # Below the top, a rank is found by counting.
+        read = app.scan if search or around or cursor else app.query
+        page = await read(standings.get_standings, caller.project, *query)
         return Response(page.model_dump_json(), media_type="application/json")
 
-    return await cached_response(request, caller, make)
+    return await cached_response(request, caller, make, is_search=bool(search))
 
 
 @router.get(
@@ -60,14 +64,11 @@ async def export_standings(
     request: Request, caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
 ) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
-    reader, rows = await app_state(request).query(
-        standings.export_standings, caller.project, slug, part, at
-    )
-    if reader.board.kind == "race":
-        return csv_download(records_csv(rows, list(RaceRow.model_fields)), f"{slug}.csv")
-    day = f"-{reader.first_day}" if reader.first_day else ""
-    text = records_csv(rows, list(WinningsRow.model_fields))
-    return csv_download(text, f"{slug}{day}-part{part}.csv")
+    app = app_state(request)
+    export = await app.scan(open_export, caller.project, slug, part, at)
+    day = f"-{export.first_day}" if export.first_day else ""
+    name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
+    return csv_download(request, caller, standings_csv(app.runtime, export), f"{name}.csv")
 
 
 @router.delete("/standings", status_code=204)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, func, literal, select, tuple_
 
@@ -26,6 +26,15 @@ _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.j
 # A subquery, not a join, so that the planner has no choice but to walk the index.
 _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subquery()
 _ROWS = select(standings, _JOB_ID.label("job_id"))
+
+
+class Bookmark(NamedTuple):
+    """The last row that was read. The default is the start."""
+
+    cursor: str | None = None
+    position: int = 0
+    rank: int = 0
+    result: int | None = None
 
 
 class StandingsReader:
@@ -107,8 +116,24 @@ class StandingsReader:
             return paginator.cursor_of(above[-1])
         return "" if above else None
 
-    def all_rows(self) -> Iterator[WinningsRow | RaceRow]:
-        return self._ranked(self._paginator.rows(self._connection, None, None))
+    def rows_after(
+        self, after: Bookmark, limit: int
+    ) -> tuple[list[WinningsRow | RaceRow], Bookmark]:
+        """For reading all rows in steps. Ranks carry on from the bookmark, with no counting."""
+        items = []
+        _, position, rank, result = after
+        rows = self._paginator.rows(self._connection, limit, after.cursor)
+        for row in rows:
+            position += 1
+            if row.result != result:
+                rank, result = position, row.result
+            items.append(self._as_row(rank, row))
+        cursor = self._paginator.cursor_of(rows[-1]) if rows else after.cursor
+        return items, Bookmark(cursor, position, rank, result)
+
+    def has_names_beyond_ascii(self) -> bool:
+        named = select(standings.c.job_key).where(standings.c.player.regexp_match(r"[^\x01-\x7f]"))
+        return self._connection.scalar(named.where(self._scope).limit(1)) is not None
 
     def player_count(self) -> int:
         if self.is_frozen:
@@ -203,17 +228,6 @@ def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> d
         return day_of_key(key)
     # The cursor's entry is no longer ranked, so use the time at which it was received.
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
-
-
-def export_standings(
-    connection: Connection,
-    project: Project,
-    slug: str,
-    part: int,
-    at: date | datetime | None = None,
-) -> tuple[StandingsReader, Iterator[WinningsRow | RaceRow]]:
-    reader = open_standings(connection, project, slug, part, at)
-    return reader, reader.all_rows()
 
 
 def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:

@@ -8,11 +8,11 @@ from collections.abc import Collection
 from datetime import timedelta
 from json import loads
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, delete, func, select, union, update
 
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Gone, Unauthorized
-from camelcards.events.record import FEED_TOPIC
+from camelcards.events.record import feed_topic, feed_topics
 from camelcards.projects import Project
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import Event, Feed
@@ -73,11 +73,20 @@ def _event(row: AnyRow) -> Event:
     return Event(id=row.id, type=row.type, timestamp=row.created_at, data=data, cursor=cursor)
 
 
-def latest_positions(connection: Connection, topics: Collection[str]) -> dict[str, int]:
-    """For those topics that are feeds: a number that rises whenever there is more to read."""
-    keys = [int(topic.removeprefix(FEED_TOPIC)) for topic in topics if topic.startswith(FEED_TOPIC)]
-    query = select(projects.c.key, projects.c.events_numbered).where(projects.c.key.in_(keys))
-    return {f"{FEED_TOPIC}{key}": n for key, n in (connection.execute(query) if keys else ())}
+def latest_positions(connection: Connection, project_keys: Collection[int]) -> dict[int, int]:
+    """For each project: a number that rises whenever there is more to read."""
+    query = select(projects.c.key, projects.c.events_numbered)
+    some = query.where(projects.c.key.in_(project_keys))
+    return dict(connection.execute(some).all()) if project_keys else {}
+
+
+def topics_since(connection: Connection, project_key: int, position: int | None) -> list[str]:
+    """The topics of the events written or released after a position. Without one, all topics."""
+    if position is None:
+        return feed_topics(project_key)
+    types = select(events.c.type).filter_by(project_key=project_key)
+    later = (types.where(each > position) for each in (events.c.position, events.c.open_position))
+    return [feed_topic(project_key, type) for type in connection.scalars(union(*later))]
 
 
 def delete_some_old_events(transaction: Transaction) -> int:

@@ -8,7 +8,7 @@ how many events they may not see.
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 from uuid import uuid4
 
 from pydantic import BaseModel
@@ -22,7 +22,7 @@ from camelcards.storage.columns import to_microseconds
 from camelcards.storage.tables import events, projects
 from camelcards.webhooks.deliveries import create_deliveries, lock_enabled_webhooks
 
-FEED_TOPIC = "events:"
+_FEED_TOPIC = "events:"
 
 _LOCK_FEEDS = (
     select(projects.c.key, projects.c.events_numbered)
@@ -40,6 +40,21 @@ class NewEvent(NamedTuple):
     player: str | None = None
     # The slug of a frozen race. Until `release_events`, only managers can read the event.
     withheld_by: str | None = None
+
+
+def feed_topic(project_key: int, type: str) -> str:
+    """Each type has its own, so that an event wakes only the readers who wait for its type."""
+    return f"{_FEED_TOPIC}{project_key}:{type}"
+
+
+def feed_topics(project_key: int, types: Collection[str] = ()) -> list[str]:
+    """Of these types, or of all."""
+    return [feed_topic(project_key, type) for type in types or get_args(EventType)]
+
+
+def project_of_topic(topic: str) -> int | None:
+    """None if the topic is not a feed's."""
+    return int(topic.split(":")[1]) if topic.startswith(_FEED_TOPIC) else None
 
 
 def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
@@ -70,7 +85,7 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
     ]
     returning = ("key", "id", "project_key", "type", "created_at") if webhooks else ()
     create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
-    transaction.notify(f"{FEED_TOPIC}{key}" for key in set(project_keys))
+    transaction.notify({feed_topic(new.project_key, new.type) for new in new_events})
 
 
 def release_events(
@@ -91,7 +106,7 @@ def release_events(
         positions = _take_positions(connection, [project_key] * len(keys))
         changes = [{"open_position": position} for _, position in positions]
         update_rows(connection, events, dict(zip(keys, changes, strict=True)))
-        transaction.notify([f"{FEED_TOPIC}{project_key}"])
+        transaction.notify(feed_topics(project_key))
     return len(keys)
 
 

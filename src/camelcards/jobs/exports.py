@@ -1,22 +1,23 @@
-"""Jobs and hands as CSV, in steps. No connection is held between them, however slow the reader.
+"""Inputs, and jobs and hands as CSV, in steps. No connection is held between the steps.
 
 A job that is deleted meanwhile is left out. If part of it has been sent, the export breaks off.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain
+from tempfile import TemporaryFile
 from typing import Any
-from uuid import UUID
 
 import numpy as np
-from sqlalchemy import Column, Text, cast, or_, select
+from sqlalchemy import Column, LargeBinary, Text, cast, func, or_, select
 
 from camelcards import spreadsheet
 from camelcards.errors import NotFound
 from camelcards.jobs.filters import matching_jobs, paginate_jobs
 from camelcards.jobs.hands import SORT_COLUMNS
 from camelcards.jobs.hands_csv import hand_lines
-from camelcards.jobs.queries import succeeded_job, to_job_row
+from camelcards.jobs.queries import to_job_row
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
@@ -26,36 +27,55 @@ from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
 from camelcards.storage.hands import ALL_LINES, last_line, read_hands
 from camelcards.storage.pagination import Paginator, Query
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import jobs
+from camelcards.storage.tables import inputs, jobs
 
 _JOBS_IN_A_STEP = 1000
-_HANDS_IN_A_STEP = 20_000
+_HANDS_IN_A_STEP = 10_000
+_BYTES_IN_A_STEP = 1024 * 1024
+# A hand in a temporary file, in the order of `HandColumns`.
+_RECORD = np.dtype(
+    list(zip(HandColumns._fields, ["i4", "S5", "i8", "i1", "i4", "i1", "i4"], strict=True))
+)
 _JOBS_TEXT = (jobs.c.name, jobs.c.player, jobs.c.metadata, jobs.c.warnings, jobs.c.error)
+
+
+def export_input(runtime: Runtime, job: JobRow) -> Generator[bytes, None, None]:
+    for start in range(0, job.input_size, _BYTES_IN_A_STEP):
+        piece = func.substr(inputs.c.content, start + 1, _BYTES_IN_A_STEP, type_=LargeBinary)
+        with runtime.database.reading() as connection:
+            found = connection.scalar(
+                select(piece).join_from(inputs, jobs).where(jobs.c.id == job.id)
+            )
+        if found is None:
+            raise _deleted()
+        yield found
 
 
 def export_jobs(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
-) -> Iterator[str]:
+) -> Generator[str, None, None]:
     mark = (
         "" if verbatim else _byte_order_mark(runtime, matching_jobs(project, filters), _JOBS_TEXT)
     )
-    rows = (
-        spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
-        for step in _jobs_in_steps(runtime, paginate_jobs(project, filters))
-    )
-    return chain([mark + spreadsheet.heading(JOB_FIELDS)], rows)
+
+    def rows() -> Generator[str, None, None]:
+        yield mark + spreadsheet.heading(JOB_FIELDS)
+        for step in _jobs_in_steps(runtime, paginate_jobs(project, filters)):
+            yield spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
+
+    return rows()
 
 
 def export_all_hands(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
-) -> Iterator[bytes]:
+) -> Generator[bytes, None, None]:
     mark = (
         ""
         if verbatim
         else _byte_order_mark(runtime, matching_jobs(project, filters), [jobs.c.name])
     )
 
-    def rows() -> Iterator[bytes]:
+    def rows() -> Generator[bytes, None, None]:
         yield (mark + spreadsheet.heading((*HAND_FIELDS, "job.id", "job.name"))).encode()
         for group in _in_groups(
             chain.from_iterable(_jobs_in_steps(runtime, paginate_jobs(project, filters)))
@@ -75,21 +95,14 @@ def export_all_hands(
     return rows()
 
 
-def export_hands(
-    runtime: Runtime, project: Project, job_id: UUID, order: HandOrder
-) -> Iterator[bytes]:
-    with runtime.database.reading() as connection:
-        job = succeeded_job(connection, project, job_id)
-
-    def rows() -> Iterator[bytes]:
-        yield spreadsheet.heading(HAND_FIELDS).encode()
-        lines = b""
-        for lines in _lines_of_one_job(runtime, job, order):
-            yield lines.replace(b"\n", b"\r\n")
-        if not lines:
-            raise _deleted()
-
-    return rows()
+def export_hands(runtime: Runtime, job: JobRow, order: HandOrder) -> Generator[bytes, None, None]:
+    yield spreadsheet.heading(HAND_FIELDS).encode()
+    is_empty = True
+    for lines in _lines_of_one_job(runtime, job, order):
+        is_empty = is_empty and not lines
+        yield lines.replace(b"\n", b"\r\n")
+    if is_empty:
+        raise _deleted()
 
 
 def _byte_order_mark(runtime: Runtime, matching: Query, columns: Sequence[Column[Any]]) -> str:
@@ -148,19 +161,40 @@ def _lines_of_one_job(runtime: Runtime, job: JobRow, order: HandOrder) -> Iterat
         for start in starts[::direction]
         for hands in _read(runtime, [job], range(start, start + _HANDS_IN_A_STEP)).values()
     )
-    # Ranks have no index, so the whole job is sorted here. A million hands take 35 MB.
-    if column != "line" and (parts := list(parts)):
-        parts = [_concatenate(parts)]
+    if column != "line" and len(starts) > 1:
+        parts = _by_rank(parts, column, direction)
     sent = 0
     for hands in parts:
         in_order = getattr(hands, column).argsort()[::direction]
-        for start in range(0, len(in_order), _HANDS_IN_A_STEP):
-            yield hand_lines(
-                HandColumns(*(each[in_order[start:][:_HANDS_IN_A_STEP]] for each in hands))
-            )
+        yield hand_lines(HandColumns(*(each[in_order] for each in hands))) if len(in_order) else b""
         sent += len(in_order)
     if sent not in (0, job.hand_count):
         raise _deleted()
+
+
+def _by_rank(parts: Iterable[HandColumns], column: str, direction: int) -> Iterator[HandColumns]:
+    """Regroup the hands into runs of consecutive ranks: a bucket sort, in a temporary file.
+
+    Ranks have no index, and a slow reader must not keep a whole job in memory. They have no gaps,
+    so each bucket's place in the file is known. An empty part ends each step of filling it.
+    """
+    filled: Counter[int] = Counter()
+    with TemporaryFile() as file:
+        for hands in parts:
+            records = np.rec.fromarrays(list(hands), _RECORD).view(np.ndarray)
+            records = records[records[column].argsort()]
+            buckets, starts = np.unique(
+                (records[column] - 1) // _HANDS_IN_A_STEP, return_index=True
+            )
+            for bucket, run in zip(buckets.tolist(), np.split(records, starts[1:]), strict=True):
+                file.seek((bucket * _HANDS_IN_A_STEP + filled[bucket]) * _RECORD.itemsize)
+                file.write(run.tobytes())
+                filled[bucket] += len(run)
+            yield HandColumns(*(each[:0] for each in hands))
+        for bucket in sorted(filled)[::direction]:
+            file.seek(bucket * _HANDS_IN_A_STEP * _RECORD.itemsize)
+            records = np.frombuffer(file.read(filled[bucket] * _RECORD.itemsize), _RECORD)
+            yield HandColumns(*(records[name] for name in HandColumns._fields))
 
 
 def _read(

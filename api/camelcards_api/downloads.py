@@ -1,0 +1,53 @@
+"""Stream a download in steps. Between them it holds no thread or connection, and little memory."""
+
+from collections.abc import AsyncIterator, Generator, Iterator
+from contextlib import closing
+
+from anyio import to_thread
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from starlette.types import Send
+
+from camelcards.projects import Project
+from camelcards_api.state import app_state
+
+# Sent in small pieces, so that the server's write buffer stays small for a client that stalls.
+_PIECE_BYTES = 128 * 1024
+
+
+class Download(StreamingResponse):
+    """Starlette cancels `stream_response` when the client hangs up."""
+
+    media_type = "application/octet-stream"
+
+    def __init__(
+        self,
+        request: Request,
+        project: Project,
+        steps: Generator[str | bytes, None, None],
+        headers: dict[str, str],
+        # FastAPI reads this default for the OpenAPI document.
+        status_code: int = 200,
+    ) -> None:
+        self._app, self._project_key, self._steps = app_state(request), project.key, steps
+        super().__init__(self._pieces(steps), status_code, headers)
+
+    async def stream_response(self, send: Send) -> None:
+        async with self._app.downloads.slot(self._project_key):
+            with closing(self._steps):
+                await super().stream_response(send)
+
+    async def _pieces(self, steps: Iterator[str | bytes]) -> AsyncIterator[bytes]:
+        while True:
+            # Too late for a refusal: the status has been sent.
+            async with self._app.reads.slot(self._project_key, may_refuse=False):
+                step = await to_thread.run_sync(next, steps, None)
+            if step is None:
+                return
+            step = step.encode() if isinstance(step, str) else step
+            for start in range(0, len(step), _PIECE_BYTES):
+                yield step[start : start + _PIECE_BYTES]
+
+
+class CsvResponse(Download):
+    media_type = "text/csv"

@@ -1,0 +1,56 @@
+"""A board's standings as CSV, in steps. No connection is held between them."""
+
+from collections.abc import Generator
+from datetime import date, datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from camelcards import spreadsheet
+from camelcards.boards.standings import Bookmark, open_standings
+from camelcards.errors import NotFound
+from camelcards.projects import Project
+from camelcards.runtime import Runtime
+from camelcards.schemas.boards import RaceRow, WinningsRow
+from camelcards.storage.rows import BoardRow
+
+_ROWS_IN_A_STEP = 2000
+
+
+class Export(NamedTuple):
+    project: Project
+    board: BoardRow
+    part: int
+    first_day: date | None
+    is_frozen: bool
+    needs_byte_order_mark: bool
+
+
+def open_export(
+    connection: Connection, project: Project, slug: str, part: int, at: date | datetime | None
+) -> Export:
+    reader = open_standings(connection, project, slug, part, at)
+    needs_mark = reader.has_names_beyond_ascii()
+    return Export(project, reader.board, part, reader.first_day, reader.is_frozen, needs_mark)
+
+
+def standings_csv(runtime: Runtime, export: Export) -> Generator[str, None, None]:
+    fields = list((RaceRow if export.board.kind == "race" else WinningsRow).model_fields)
+    yield spreadsheet.BYTE_ORDER_MARK * export.needs_byte_order_mark + spreadsheet.heading(fields)
+    bookmark: Bookmark | None = Bookmark()
+    while bookmark:
+        lines, bookmark = _step(runtime, export, fields, bookmark)
+        yield lines
+
+
+def _step(
+    runtime: Runtime, export: Export, fields: list[str], after: Bookmark
+) -> tuple[str, Bookmark | None]:
+    project, board = export.project, export.board
+    with runtime.database.reading() as connection:
+        reader = open_standings(connection, project, board.slug, export.part, export.first_day)
+        if (reader.board.created_at, reader.is_frozen) != (board.created_at, export.is_frozen):
+            raise NotFound("A board was replaced, frozen or thawed in the middle of its export.")
+        rows, bookmark = reader.rows_after(after, _ROWS_IN_A_STEP)
+    lines = spreadsheet.record_lines(rows, fields)
+    return lines, bookmark if len(rows) == _ROWS_IN_A_STEP else None
