@@ -3,6 +3,7 @@
 A hand's *code* is its cards read as a number in base 13: `22222` is 0 and `AAAAA` is 371,292.
 """
 
+from itertools import product
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,10 @@ MAX_TOTAL = 2**53 - 1
 POSSIBLE_HANDS: int = len(CARDS) ** HAND_SIZE
 
 _PLACE_VALUES = len(CARDS) ** np.arange(HAND_SIZE - 1, -1, -1)
-_LETTERS = np.frombuffer(CARDS.encode(), np.uint8)
+# Every run of two and of three cards, as the bytes of an integer: two lookups spell a hand.
+_TWO_CARDS, _THREE_CARDS = (
+    np.array(list(map("".join, product(CARDS, repeat=n))), "S8").view("<u8") for n in (2, 3)
+)
 _LETTERS_TO_DIGITS = bytes.maketrans(CARDS.encode(), bytes(range(len(CARDS))))
 
 
@@ -60,4 +64,6 @@ def card_digits(codes: IntArray) -> IntArray:
 
 def decode_hands(codes: IntArray) -> NDArray[np.bytes_]:
     """Each hand's cards, as five ASCII bytes."""
-    return _LETTERS[card_digits(codes)].view(f"S{HAND_SIZE}").ravel()
+    first_two, last_three = np.divmod(codes, len(_THREE_CARDS))
+    words = _TWO_CARDS.take(first_two) | _THREE_CARDS.take(last_three) << 16
+    return words.view("S8").astype(f"S{HAND_SIZE}")
