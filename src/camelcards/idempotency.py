@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import Connection, select
 
 from camelcards.errors import BadRequest
-from camelcards.storage.bulk import in_array, insert_rows
+from camelcards.storage.bulk import in_array, insert_at_commit
 from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.tables import batches, idempotency_keys, jobs
 
@@ -71,7 +71,7 @@ class IdempotencyStore:
             }
             for key_hash, each in self._unsaved.items()
         ]
-        insert_rows(connection, idempotency_keys, rows)
+        insert_at_commit(connection, idempotency_keys, rows)
 
 
 def fingerprint(parts: Sequence[str | bytes]) -> str:

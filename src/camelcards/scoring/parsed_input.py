@@ -3,8 +3,8 @@
 A hand's *code* is its cards read as a number in base 13: `22222` is 0 and `AAAAA` is 371,292.
 """
 
-from itertools import product
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,5 +65,5 @@ def card_digits(codes: IntArray) -> IntArray:
 def decode_hands(codes: IntArray) -> NDArray[np.bytes_]:
     """Each hand's cards, as five ASCII bytes."""
     first_two, last_three = np.divmod(codes, len(_THREE_CARDS))
-    words = _TWO_CARDS.take(first_two) | _THREE_CARDS.take(last_three) << 16
+    words: NDArray[np.uint64] = _TWO_CARDS.take(first_two) | _THREE_CARDS.take(last_three) << 16
     return words.view("S8").astype(f"S{HAND_SIZE}")

@@ -18,12 +18,16 @@ from sqlalchemy import (
     Table,
     any_,
     bindparam,
+    cast,
     insert,
+    select,
     update,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+
+from camelcards.storage.postgresql import send_with_commit
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -42,7 +46,9 @@ def _compile_in_array(element: _InArray, compiler: SQLCompiler, **options: Any) 
 
 def in_array(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
     """Whether the column's value is in the list that is passed as this parameter."""
-    as_array = column == any_(bindparam(parameter, type_=ARRAY(column.type)))
+    array = bindparam(parameter, type_=ARRAY(column.type))
+    # The subquery hides the list's length, or PostgreSQL would plan each execution anew for it.
+    as_array = column == any_(cast(select(array).scalar_subquery(), array.type))
     return _InArray(as_array, column.in_(bindparam(parameter, expanding=True)))
 
 
@@ -54,7 +60,7 @@ def insert_rows(
         return []
     if connection.dialect.name == "postgresql":
         statement = _insert_from_json(table.name, tuple(rows[0]), returning)
-        result = connection.exec_driver_sql(statement, (to_json(rows).decode(),))
+        result = connection.exec_driver_sql(statement, (_json(rows),))
     else:
         result = connection.execute(_insert(table, returning), rows)
     return result.all() if returning else []
@@ -69,20 +75,32 @@ def update_rows(
     if connection.dialect.name == "postgresql":
         rows = [{**change, "key": key} for key, change in changes.items()]
         statement = _update_from_json(table.name, tuple(next(iter(changes.values()))))
-        connection.exec_driver_sql(statement, (to_json(rows).decode(), list(changes)))
+        connection.exec_driver_sql(statement, (_json(rows), list(changes)))
     else:
         rows = [{**change, "row_key": key} for key, change in changes.items()]
         connection.execute(_update(table), rows)
 
 
+def insert_at_commit(connection: Connection, table: Table, rows: Rows) -> None:
+    """As `insert_rows`, for rows that the transaction does not read again."""
+    if rows and connection.dialect.name == "postgresql":
+        send_with_commit(connection, _insert_from_json(table.name, tuple(rows[0]), ()), _json(rows))
+    else:
+        insert_rows(connection, table, rows)
+
+
 def add_to_rows(connection: Connection, table: Table, rows: Rows) -> None:
-    """Add each row's values to those stored under its primary key, or else insert it."""
+    """By the commit, add each row's values to those under its primary key, or else insert it."""
     if rows:
         statement = _add(table, tuple(rows[0]), connection.dialect.name)
         if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql(statement, (to_json(rows).decode(),))
+            send_with_commit(connection, statement, _json(rows))
         else:
             connection.exec_driver_sql(statement, [tuple(row.values()) for row in rows])
+
+
+def _json(rows: Rows) -> str:
+    return to_json(rows).decode()
 
 
 @cache
@@ -112,7 +130,7 @@ def _update_from_json(table: str, columns: tuple[str, ...]) -> str:
     return (
         f"UPDATE {table} SET {', '.join(f'{name} = new.{name}' for name in columns)}"
         f" FROM json_populate_recordset(NULL::{table}, %s::json) AS new"
-        f" WHERE {table}.key = new.key AND {table}.key = ANY(%s::bigint[])"
+        f" WHERE {table}.key = new.key AND {table}.key = ANY((SELECT %s::bigint[])::bigint[])"
     )
 
 

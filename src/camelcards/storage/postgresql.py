@@ -79,11 +79,17 @@ class Postgresql:
         try:
             with self._connect(began + _CONNECTION_WAIT_SECONDS) as connection:
                 yield connection
+                # Also after a read, because a rollback makes psycopg drop its prepared statements.
+                connection.commit()
             watchdog.answered_at = time.monotonic()
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
             cause = getattr(error, "orig", error)
             state = getattr(cause, "sqlstate", None) or ""
-            is_cut_off = connection is None or getattr(error, "connection_invalidated", False)
+            # An error from the driver's own calls has passed SQLAlchemy by.
+            is_broken = isinstance(error, psycopg.OperationalError) and not state
+            is_cut_off = (
+                connection is None or is_broken or getattr(error, "connection_invalidated", False)
+            )
             if not (is_cut_off or state.startswith(_OUTAGES)):
                 raise
             if isinstance(cause, psycopg.errors.DeadlockDetected):
@@ -103,8 +109,15 @@ class Postgresql:
             connection.begin()
             if connection.info["is_pooled"]:
                 connection.exec_driver_sql(_LIMIT_IDLING, (self._idle_limit, True))
+            deferred: list[tuple[str, tuple[object, ...]]] = []
+            connection.info["deferred"] = deferred
             yield connection
-            connection.commit()
+            if deferred:
+                driver = cast("DriverConnection", connection.connection.driver_connection)
+                with driver.pipeline():
+                    for statement, parameters in deferred:
+                        driver.execute(statement, parameters)
+                    driver.execute("COMMIT", prepare=False)
 
     def unsupported_reason(self) -> str | None:
         with self.reading() as connection:
@@ -157,6 +170,11 @@ class Postgresql:
             connection.execute(_LIMIT_IDLING, (self._idle_limit, False))
             connection.execute(_PREFER_INDEXES)
         connection.commit()
+
+
+def send_with_commit(connection: Connection, statement: str, *parameters: object) -> None:
+    """Defer a write, to save its round trip and to hold its row locks for the shortest time."""
+    connection.info["deferred"].append((statement, parameters))
 
 
 def _refuse_if_closed(connection: DriverConnection, *_: object) -> None:
