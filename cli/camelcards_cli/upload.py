@@ -29,7 +29,7 @@ _TOO_LARGE = (
 
 
 @dataclass(frozen=True)
-class _Input:
+class _FileToSend:
     position: int
     name: str
     content: bytes
@@ -96,17 +96,17 @@ class Upload:
                 bars.update(scoring, completed=sum(map(_finished_count, batches)))
                 batches[index] = self.client.batch(batch_id, wait=_PROGRESS_SECONDS)
 
-    def _read(self, files: Iterable[Path]) -> Iterator[_Input]:
+    def _read(self, files: Iterable[Path]) -> Iterator[_FileToSend]:
         for position, path in enumerate(files):
             try:
                 content = self._piped_by_position.pop(position, None) or read_limited(path)
                 if self.run and (path == STANDARD_INPUT or not path.is_file()):
                     self._piped_by_position[position] = content
-                yield _Input(position, job_name(path), content)
+                yield _FileToSend(position, job_name(path), content)
             except OSError as error:
                 self.unsent_by_position[position] = unreadable_file(job_name(path), error)
 
-    def _not_yet_in_run(self, inputs: Iterable[_Input]) -> Iterator[_Input]:
+    def _not_yet_in_run(self, inputs: Iterable[_FileToSend]) -> Iterator[_FileToSend]:
         if not self.run:
             yield from inputs
             return
@@ -116,8 +116,8 @@ class Upload:
             if is_new:
                 yield each
 
-    def _in_batches(self, inputs: Iterable[_Input]) -> Iterator[list[_Input]]:
-        batch: list[_Input] = []
+    def _in_batches(self, inputs: Iterable[_FileToSend]) -> Iterator[list[_FileToSend]]:
+        batch: list[_FileToSend] = []
         size = 0
         for each in inputs:
             if batch and (len(batch) >= self.max_files or size + each.size > self.max_bytes):
@@ -128,7 +128,7 @@ class Upload:
         if batch:
             yield batch
 
-    def _send(self, inputs: list[_Input], key: UUID) -> None:
+    def _send(self, inputs: list[_FileToSend], key: UUID) -> None:
         try:
             self._submit(self.client, inputs, key)
             return
@@ -154,7 +154,7 @@ class Upload:
             self._send(part, key)
             key = uuid4()
 
-    def _submit(self, client: Client, inputs: list[_Input], key: UUID) -> None:
+    def _submit(self, client: Client, inputs: list[_FileToSend], key: UUID) -> None:
         if not (run := self.run):
             self._record(self._post(client, inputs, str(key)))
             return
@@ -172,7 +172,7 @@ class Upload:
             else:
                 run.skip_used_key()
 
-    def _post(self, client: Client, inputs: list[_Input], key: str) -> Batch:
+    def _post(self, client: Client, inputs: list[_FileToSend], key: str) -> Batch:
         named = ((each.name, each.content) for each in inputs)
         return client.submit_batch(named, metadata=self.metadata, idempotency_key=key)
 

@@ -1,11 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from uuid import uuid4
 
+import psycopg
 import pytest
 from alembic import command
 from sqlalchemy import CheckConstraint, inspect
 
+from camelcards.settings import Settings
+from camelcards.storage.database import Database
 from camelcards.storage.tables import metadata
-from camelcards_migrations import alembic_config
+from camelcards_migrations import alembic_config, migrate
 from tests.support.in_process import invoke_command
 from tests.support.stack import run_command
 
@@ -52,3 +57,16 @@ def test_a_file_that_is_no_database_is_named(tmp_path):
     done = invoke_command("serve", "--port", 0, cwd=tmp_path)
     assert done.returncode == 1
     assert "camelcards.db" in done.stderr
+
+
+def test_a_role_that_may_not_install_pg_trgm_migrates_without_the_index(postgres, caplog):
+    url, role = postgres.new_database(), f"role_{uuid4().hex}"
+    postgres.execute(f"CREATE ROLE {role} LOGIN")
+    with psycopg.connect(url) as owner:
+        owner.execute(f"GRANT CREATE ON SCHEMA public TO {role}")
+    limited = Database(Settings(database_url=url.replace("postgres@", f"{role}@")))
+    with closing(limited):
+        migrate(limited)
+        indexes = {index["name"] for index in inspect(limited.engine).get_indexes("jobs")}
+    assert indexes & {"ix_jobs_queued", "ix_jobs_folded_name"} == {"ix_jobs_queued"}
+    assert "needs pg_trgm" in caplog.text

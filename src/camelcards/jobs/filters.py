@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, or_, select
 
 from camelcards.clock import now
 from camelcards.jobs.queries import jobs_of, to_document
 from camelcards.projects import Project
 from camelcards.schemas.filters import Filters, Matches
-from camelcards.schemas.jobs import Job
+from camelcards.schemas.jobs import UNFINISHED, Job
 from camelcards.schemas.paging import Page
 from camelcards.storage.dialects import IndexedEquals
 from camelcards.storage.pagination import Paginator, Query
@@ -87,7 +87,11 @@ def _indexed_filters(project: Project, filters: Filters) -> tuple[Query, list[_I
 
 def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
     if filters.name:
-        yield jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
+        is_named = jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
+        # Split in two, because the trigram index has only the finished jobs.
+        yield or_(
+            is_named & jobs.c.finished_at.is_not(None), jobs.c.status.in_(UNFINISHED) & is_named
+        )
     if filters.player:
         # A job that has left its board keeps `player` only so that erasure finds it.
         yield jobs.c.board.is_not(None)
