@@ -17,7 +17,7 @@ from sqlalchemy import Connection, select
 from camelcards.clock import now
 from camelcards.runtime import Transaction
 from camelcards.schemas.events import EventType
-from camelcards.storage.bulk import in_array, insert_rows, update_rows
+from camelcards.storage.bulk import in_array, insert_at_commit, insert_rows, update_rows
 from camelcards.storage.columns import to_microseconds
 from camelcards.storage.tables import events, projects
 from camelcards.webhooks.deliveries import create_deliveries, lock_enabled_webhooks
@@ -83,8 +83,11 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
             new_events, documents, positions, strict=True
         )
     ]
-    returning = ("key", "id", "project_key", "type", "created_at") if webhooks else ()
-    create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
+    if webhooks:
+        returning = ("key", "id", "project_key", "type", "created_at")
+        create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
+    else:
+        insert_at_commit(connection, events, rows)
     transaction.notify({feed_topic(new.project_key, new.type) for new in new_events})
 
 
