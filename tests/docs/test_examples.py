@@ -61,5 +61,5 @@ def test_python_gives_what_the_page_shows(page, embedded, monkeypatch):
 @pages_with("sql")
 def test_the_query_counts_the_hands_that_jokers_improve(page, stack):
     stack.client.submit(EXAMPLE, name="queried", wait=60)
-    [query] = blocks(page, "sql")
-    assert ("queried", 3) in map(tuple, stack.sql(query))
+    for query in blocks(page, "sql"):
+        assert ("queried", 3) in map(tuple, stack.sql(query))
