@@ -4,7 +4,6 @@ import os
 import re
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import parse_qs, quote, urlsplit
 
@@ -14,6 +13,7 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from camelcards.errors import reason_of
+from camelcards.settings_files import read_setting_file
 
 PREFIX = "CAMELCARDS_"
 _CLIENT_SETTINGS = ("url", "api_key")
@@ -38,25 +38,6 @@ class BadSetting(Exception):
 
 def _variable(setting: str) -> str:
     return PREFIX + setting.upper()
-
-
-def _read_file_of(variable: str) -> str | None:
-    # As pydantic-settings reads the environment: in any case, and an empty variable is unset.
-    environment = {name.upper(): value for name, value in os.environ.items() if value}
-    if not (path := environment.get(f"{variable}_FILE")):
-        return None
-    if variable in environment:
-        raise BadSetting(f"{variable} and {variable}_FILE are both set. Keep one.")
-    try:
-        # The path is never shown, because it may be the secret itself, put there by mistake.
-        value = Path(path).read_text("utf-8-sig").strip()
-    except OSError as error:
-        raise BadSetting(f"{variable}_FILE: cannot read the file: {error.strerror}") from None
-    except UnicodeError:
-        raise BadSetting(f"{variable}_FILE: the file should be UTF-8") from None
-    if not value or not value.isprintable():
-        raise BadSetting(f"{variable}_FILE: the file should hold the value, on one line")
-    return value
 
 
 def unknown_variable_warnings() -> list[str]:
@@ -135,8 +116,12 @@ class Settings(BaseSettings):
     @classmethod
     def from_environment(cls) -> Self:
         """Also reads each setting `CAMELCARDS_NAME` from the file in `CAMELCARDS_NAME_FILE`."""
+        # As pydantic-settings reads the environment: in any case, and an empty variable is unset.
+        environment = {name.upper(): value for name, value in os.environ.items() if value}
         from_files: dict[str, Any] = {
-            name: value for name in cls.model_fields if (value := _read_file_of(_variable(name)))
+            name: value
+            for name in cls.model_fields
+            if (value := read_setting_file(_variable(name), environment, BadSetting))
         }
         try:
             return cls(**from_files)

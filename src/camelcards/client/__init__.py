@@ -25,6 +25,7 @@ from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
 from camelcards.schemas.projects import Limits, Project, Usage
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
+from camelcards.settings_files import read_setting_file
 
 __all__ = [
     "Batch",
@@ -83,17 +84,4 @@ class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMetho
 
 
 def _setting(variable: str) -> str | None:
-    """The same rules as in `camelcards.settings`, which would load SQLAlchemy."""
-    if not (path := os.environ.get(f"{variable}_FILE")):
-        return os.environ.get(variable)
-    if os.environ.get(variable):
-        raise ClientError(f"{variable} and {variable}_FILE are both set. Keep one.")
-    try:
-        value = Path(path).read_text("utf-8-sig").strip()
-    except OSError as error:
-        raise ClientError(f"{variable}_FILE: cannot read the file: {error.strerror}") from None
-    except UnicodeError:
-        raise ClientError(f"{variable}_FILE: the file should be UTF-8") from None
-    if not value or not value.isprintable():
-        raise ClientError(f"{variable}_FILE: the file should hold the value, on one line")
-    return value
+    return read_setting_file(variable, os.environ, ClientError) or os.environ.get(variable)

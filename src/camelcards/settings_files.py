@@ -1,0 +1,23 @@
+"""Read a setting from the file that its `_FILE` variable names, for the service and the client."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def read_setting_file(
+    variable: str, environment: Mapping[str, str], error_type: type[Exception]
+) -> str | None:
+    """None if no file is named. Errors never show the path, which may be the secret by mistake."""
+    if not (path := environment.get(f"{variable}_FILE")):
+        return None
+    if environment.get(variable):
+        raise error_type(f"{variable} and {variable}_FILE are both set. Keep one.")
+    try:
+        value = Path(path).read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise error_type(f"{variable}_FILE: cannot read the file: {error.strerror}") from None
+    except UnicodeError:
+        raise error_type(f"{variable}_FILE: the file should be UTF-8") from None
+    if not value or not value.isprintable():
+        raise error_type(f"{variable}_FILE: the file should hold the value, on one line")
+    return value
