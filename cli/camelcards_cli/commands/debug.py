@@ -22,6 +22,7 @@ from camelcards_cli.terminal import (
     FAILURE,
     WRONG_CALL,
     JsonFlag,
+    counted,
     fail,
     note,
     print_json,
@@ -107,8 +108,7 @@ def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[
         numbers = count(1)
 
         def run(text: str) -> ProgramRun:
-            hands = len(text.splitlines())
-            note(f"Run {next(numbers)}: {hands:,} hand{'s' * (hands != 1)}")
+            note(f"Run {next(numbers)}: {counted(len(text.splitlines()), 'hand')}")
             path.unlink(missing_ok=True)
             path.write_bytes(text.encode())
             try:

@@ -8,12 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from camelcards.boards import winnings
-from camelcards.boards.boards import (
-    lock_boards,
-    owned_board,
-    require_kind,
-    require_open,
-)
+from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
 from camelcards.boards.races.roster import racers_of, require_unique_name
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token

@@ -163,7 +163,7 @@ class StandingsReader:
         return self._as_schema(items, self._paginator.next_cursor(rows, limit))
 
     def _ranked(
-        self, rows: Sequence[AnyRow], rank: int = 1, first_position: int = 1
+        self, rows: Sequence[AnyRow], rank: int, first_position: int
     ) -> Iterator[WinningsRow | RaceRow]:
         for index, row in enumerate(rows):
             if index and row.result != rows[index - 1].result:

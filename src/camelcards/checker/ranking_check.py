@@ -46,11 +46,7 @@ def check_ranking(
             text = ranking if isinstance(ranking, str) else decode(ranking)
             return _check_printout(parsed, part, text, total)
         checked = _check_list(parsed, part, ranking, total)
-        return (
-            checked
-            or _check_printout(parsed, part, "\n".join(ranking), total)
-            or _check_printout(parsed, part, "\n".join(ranking), total)
-        )
+        return checked or _check_printout(parsed, part, "\n".join(ranking), total)
     except (InvalidInput, Unreadable) as cause:
         reason = f"{cause} {_HOW_TO_PRINT}" + _GIVE_THE_TOTAL * (total is None)
         return RankingCheck(None, Misordering([], reason), reason)

@@ -8,14 +8,11 @@ A request is repeated while the service is busy or briefly away, if repeating it
 """
 
 import os
-from pathlib import Path
-from typing import Self
 
 from camelcards.client._boards import BoardMethods
 from camelcards.client._events import EventMethods
 from camelcards.client._jobs import JobMethods
 from camelcards.client._players import PlayerClient, PlayerMethods
-from camelcards.client._projects import ProjectMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.client._webhooks import WebhookMethods
 from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
@@ -56,7 +53,7 @@ __all__ = [
 _DEFAULT_URL = "http://127.0.0.1:8000"
 
 
-class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods, ProjectMethods):
+class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMethods):
     """`url` and `api_key` default to `CAMELCARDS_URL` and `CAMELCARDS_API_KEY`, or to the
     contents of the files in `CAMELCARDS_URL_FILE` and `CAMELCARDS_API_KEY_FILE`.
 
@@ -73,14 +70,9 @@ class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMetho
             retry_seconds,
         )
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._transport.close()
+    def project(self) -> Project:
+        """The name, usage and limits of the project that the key belongs to."""
+        return self._transport.fetch(Project, "GET", "/v1/project")
 
 
 def _setting(variable: str) -> str | None:

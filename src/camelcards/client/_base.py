@@ -1,8 +1,8 @@
-"""The base of the client's groups of methods: submitting, long polling and pagination."""
+"""What the clients' methods share: closing, submitting, long polling and pagination."""
 
 import time
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -16,6 +16,15 @@ _Item = TypeVar("_Item")
 
 class BaseClient:
     _transport: Transport
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
 
     def _submit(
         self, path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Self
 from uuid import UUID, uuid4
 
 from camelcards.client._base import BaseClient, path_of
@@ -49,7 +48,7 @@ class PlayerMethods(BaseClient):
         return self._transport.fetch(PlayerLink, "POST", "/v1/join", json=sent)
 
 
-class PlayerClient:
+class PlayerClient(BaseClient):
     """One player's side of a race. Their link is all that it needs."""
 
     def __init__(self, link: str, *, retry_seconds: float = 120) -> None:
@@ -58,15 +57,6 @@ class PlayerClient:
         if not (parts and is_service_url(service)):
             raise ClientError("That is not a player's link, which is like http://HOST/play/TOKEN.")
         self._transport = Transport(service, parts["token"], retry_seconds)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._transport.close()
 
     def play(self, *, wait: float = 0) -> Play:
         """The race, and the player's stars and claims. `wait` is for hints still to come."""

@@ -14,7 +14,8 @@ from camelcards.storage.bulk import in_array
 from camelcards.storage.pagination import AnyRow, Paginator
 from camelcards.storage.tables import IS_UNFINISHED, batches, jobs
 
-HAS_UNFINISHED_JOBS = exists().where(jobs.c.batch_key == batches.c.key, IS_UNFINISHED)
+HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
+HAS_UNFINISHED_JOBS = HAS_JOBS.where(IS_UNFINISHED)
 _BY_KEYS = select(batches).where(in_array(batches.c.key, "keys")).order_by(batches.c.key)
 _LOCK = _BY_KEYS.with_only_columns(batches.c.key).with_for_update(key_share=True)
 _FINISHED = _BY_KEYS.where(~HAS_UNFINISHED_JOBS)
@@ -33,8 +34,7 @@ def get_batch(connection: Connection, project: Project, batch_id: UUID) -> Batch
 
 def paginate_batches(project: Project, *where: ColumnElement[bool]) -> Paginator:
     """Newest first. A batch whose jobs were all deleted is left out, but still found by its id."""
-    has_jobs = exists().where(jobs.c.batch_key == batches.c.key)
-    query = select(batches).where(project.owns(batches), has_jobs, *where)
+    query = select(batches).where(project.owns(batches), HAS_JOBS, *where)
     return Paginator(query, [batches.c.key], descending=True)
 
 

@@ -25,7 +25,7 @@ from camelcards.schemas.jobs import HandOrder
 from camelcards.scoring.scores import HandColumns
 from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
 from camelcards.storage.hands import ALL_LINES, last_line, read_hands
-from camelcards.storage.pagination import Paginator, Query
+from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import inputs, jobs
 
@@ -54,9 +54,7 @@ def export_input(runtime: Runtime, job: JobRow) -> Generator[bytes, None, None]:
 def export_jobs(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Generator[str, None, None]:
-    mark = (
-        "" if verbatim else _byte_order_mark(runtime, matching_jobs(project, filters), _JOBS_TEXT)
-    )
+    mark = "" if verbatim else _byte_order_mark(runtime, project, filters, *_JOBS_TEXT)
 
     def rows() -> Generator[str, None, None]:
         yield mark + spreadsheet.heading(JOB_FIELDS)
@@ -69,11 +67,7 @@ def export_jobs(
 def export_all_hands(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Generator[bytes, None, None]:
-    mark = (
-        ""
-        if verbatim
-        else _byte_order_mark(runtime, matching_jobs(project, filters), [jobs.c.name])
-    )
+    mark = "" if verbatim else _byte_order_mark(runtime, project, filters, jobs.c.name)
 
     def rows() -> Generator[bytes, None, None]:
         yield (mark + spreadsheet.heading((*HAND_FIELDS, "job.id", "job.name"))).encode()
@@ -105,12 +99,15 @@ def export_hands(runtime: Runtime, job: JobRow, order: HandOrder) -> Generator[b
         raise _deleted()
 
 
-def _byte_order_mark(runtime: Runtime, matching: Query, columns: Sequence[Column[Any]]) -> str:
+def _byte_order_mark(
+    runtime: Runtime, project: Project, filters: Filters, *columns: Column[Any]
+) -> str:
     """It comes first in the file, so the database is asked whether any text will need it."""
     # JSON is stored with escapes.
     beyond_ascii = or_(*(cast(each, Text).regexp_match(r"[^ -~]|\\u") for each in columns))
+    query = matching_jobs(project, filters).where(beyond_ascii).limit(1)
     with runtime.database.reading() as connection:
-        found = connection.execute(matching.where(beyond_ascii).limit(1)).first()
+        found = connection.execute(query).first()
     return spreadsheet.BYTE_ORDER_MARK if found else ""
 
 

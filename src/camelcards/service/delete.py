@@ -13,7 +13,7 @@ from camelcards.boards.entries import withdraw_entries
 from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.events.record import record
-from camelcards.jobs.batches import find_batch, finished_batches
+from camelcards.jobs.batches import HAS_JOBS, find_batch, finished_batches
 from camelcards.jobs.filters import paginate_jobs
 from camelcards.jobs.queries import JOBS, job_rows, lock_job, to_job_row
 from camelcards.jobs.states import delete_rows
@@ -27,7 +27,6 @@ _JOBS_IN_A_STEP = 100
 _HANDS_IN_A_STEP = 50_000
 _BATCHES_IN_A_STEP = 1000
 
-_HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
 # For each project: its retention, and the age of the oldest job and batch that it may delete.
 _KEPT_FOR = select(
     *projects.c["key", "retention_days"],
@@ -123,7 +122,7 @@ def delete_some_old_jobs(transaction: Transaction, default_days: float | None) -
             empty = (
                 select(batches.c.key)
                 .filter_by(project_key=project_key)
-                .where(batches.c.created_at < cutoff, ~_HAS_JOBS)
+                .where(batches.c.created_at < cutoff, ~HAS_JOBS)
             )
             connection.execute(
                 delete(batches).where(batches.c.key.in_(empty.limit(_BATCHES_IN_A_STEP)))

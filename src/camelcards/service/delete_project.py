@@ -9,6 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, select, update
 from camelcards.boards.boards import mark_deleted
 from camelcards.clock import now
 from camelcards.events.feed import delete_some_events_of_project
+from camelcards.jobs.batches import HAS_JOBS
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.projects.keys import KEY_CACHE_SECONDS, delete_keys
 from camelcards.runtime import Runtime, Transaction
@@ -79,8 +80,7 @@ def _close(transaction: Transaction, project: Project) -> bool:
 
 
 def _delete_some_batches(transaction: Transaction, project: Project) -> int:
-    has_jobs = exists().where(jobs.c.batch_key == batches.c.key)
-    some = select(batches.c.key).where(project.owns(batches), ~has_jobs).limit(_ROWS_IN_A_STEP)
+    some = select(batches.c.key).where(project.owns(batches), ~HAS_JOBS).limit(_ROWS_IN_A_STEP)
     return transaction.connection.execute(delete(batches).where(batches.c.key.in_(some))).rowcount
 
 

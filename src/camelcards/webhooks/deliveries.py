@@ -14,11 +14,11 @@ from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
 from camelcards.storage.bulk import in_array, insert_rows
-from camelcards.storage.pagination import Paginator
+from camelcards.storage.pagination import AnyRow, Paginator
 from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
 
-_Rows = Sequence[Row[*tuple[Any, ...]]]
+_Rows = Sequence[AnyRow]
 
 # The lock keeps a webhook from being deleted before its deliveries are inserted, which would
 # violate their foreign key and fail the event's whole transaction.

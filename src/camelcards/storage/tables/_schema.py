@@ -1,12 +1,6 @@
 """What the tables share."""
 
-from sqlalchemy import (
-    BigInteger,
-    Column,
-    Index,
-    MetaData,
-    TextClause,
-)
+from sqlalchemy import BigInteger, Column, Index, MetaData, TextClause
 
 metadata = MetaData(
     naming_convention={
