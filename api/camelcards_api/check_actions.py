@@ -21,7 +21,7 @@ Question = tuple[int, int | None, Sequence[str] | None]
 async def check_job(
     app: AppState, project: Project, job_id: UUID, parse: Callable[[], Question]
 ) -> Check:
-    """`parse` is called only in the check's turn, because a parsed ranking is ten times larger."""
+    """`parse` runs only once the check has a slot, since a parsed ranking is ten times larger."""
     async with cancel_on_disconnect(), app.processes.slot(project.key):
         question = await to_thread.run_sync(parse)
         content = await app.query(get_input, project, job_id)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 MAX_WAITING = 2000
 
-# The request's connection. Unset in work that requests share, which no one hang-up may end.
+# The request's connection. Unset in shared work, which one client's disconnect must not cancel.
 current_receive: ContextVar[Receive | None] = ContextVar("current_receive", default=None)
 
 

@@ -26,7 +26,7 @@ log = logging.getLogger("camelcards.api")
 
 _Hint = list[Explanation] | None
 
-# More than one class sends at once, and about two seconds of work.
+# More hints than one school class asks for at once. They take about two seconds.
 _BUSY_QUEUE_LENGTH = 40
 
 

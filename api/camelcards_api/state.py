@@ -76,7 +76,7 @@ class AppState:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """A read whose cost grows with the data. It waits for the project's turn."""
+        """A read whose cost grows with the data. It waits for a slot in the limiter."""
         read = partial(self._read, query, project, *args, **kwargs)
         return await self.reads.run(project.key, read)
 
@@ -94,7 +94,7 @@ class AppState:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """A long write, which opens its own transactions. It waits for the project's turn."""
+        """A long write, which opens its own transactions. It waits for a slot in the limiter."""
         call = partial(use_case, self.runtime, project, *args, **kwargs)
         return await self.writes.run(project.key, call)
 

@@ -17,7 +17,7 @@ STANDARD_OUTPUT = Path("-")
 def export_csv(client: Client, table: ExportTable, filters: Filters, path: Path) -> int:
     """Returns the number of rows."""
     with _open_atomically(path) as file:
-        download = _Download(client, table, filters)
+        download = _ExportStream(client, table, filters)
         file.writelines(download.chunks(verbatim=False, quietly=file.isatty()))
     return download.rows
 
@@ -26,12 +26,12 @@ def export_parquet(client: Client, table: ExportTable, filters: Filters, path: P
     from camelcards_cli.parquet import write_parquet
 
     with _open_atomically(path) as file:
-        download = _Download(client, table, filters)
+        download = _ExportStream(client, table, filters)
         write_parquet(download.chunks(verbatim=True, quietly=False), file)
     return download.rows
 
 
-class _Download:
+class _ExportStream:
     def __init__(self, client: Client, table: ExportTable, filters: Filters) -> None:
         self._client, self._table, self._filters = client, table, filters
         self.rows = -1  # The first line is the heading.

@@ -1,4 +1,4 @@
-"""Why the service turns a request down. The API gives each class its HTTP status."""
+"""The service's errors. The API gives each kind of `Refusal` its HTTP status."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -39,7 +39,7 @@ class Gone(Refusal):
 
 
 class Conflict(Refusal):
-    """The request is sound, but not in the present state of things."""
+    """The request is valid, but conflicts with the current state."""
 
 
 class BadRequest(Refusal):

@@ -44,7 +44,7 @@ def test_a_stale_worker_cannot_finish_the_job_that_inherited_its_key(runtime, mo
 
 def test_a_task_is_not_killed_while_it_may_still_be_waiting_out_two_outages(runtime):
     app = create_worker_app(runtime, WebhookDispatcher(runtime))
-    assert app.conf.task_time_limit > 2 * score.OUTAGE_PATIENCE_SECONDS
+    assert app.conf.task_time_limit > 2 * score.OUTAGE_RETRY_SECONDS
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)

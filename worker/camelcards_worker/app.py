@@ -19,8 +19,8 @@ from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
 _REDIS_OPTIONS = {
-    # Redis has no acknowledgements, and kombu's imitation of them can leave a busy worker deaf
-    # for good after Redis restarts. Leases do that work here.
+    # Redis has no acknowledgements, and kombu's imitation of them can stop a busy worker from
+    # consuming after Redis restarts. Leases recover lost jobs instead.
     "ack_emulation": False,
     "socket_timeout": 5,
     "socket_connect_timeout": 2,
@@ -43,7 +43,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
         broker_connection_retry_on_startup=True,
         # A job does not need the broker once it has begun.
         worker_cancel_long_running_tasks_on_connection_loss=False,
-        # Workers have nothing to tell each other, and that chatter breaks when Redis restarts.
+        # Remote control is not needed, and its connection breaks when Redis restarts.
         worker_enable_remote_control=False,
     )
     heartbeat = Heartbeat(runtime)

@@ -86,9 +86,8 @@ class WebhookDispatcher:
                 try:
                     started = self._dispatch(send)
                 except Exception as error:
-                    if not isinstance(
-                        error, DatabaseUnavailable
-                    ):  # The database logs its own outages.
+                    # The database logs its own outages.
+                    if not isinstance(error, DatabaseUnavailable):
                         log.exception("A round of deliveries failed")
                     self._stopping.wait(_POLL_SECONDS)
                 # Wake-up messages are throttled, so poll again soon after each one.

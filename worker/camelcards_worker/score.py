@@ -21,23 +21,23 @@ from camelcards_worker.heartbeat import Heartbeat
 
 log = logging.getLogger("camelcards.worker")
 
-OUTAGE_PATIENCE_SECONDS = 600
+OUTAGE_RETRY_SECONDS = 600
 # An outage may hold up both the lease and the commit.
-LONGEST_TASK_SECONDS = 2 * OUTAGE_PATIENCE_SECONDS + 300
-_PATIENCE_WHEN_STOPPING_SECONDS = 5
+LONGEST_TASK_SECONDS = 2 * OUTAGE_RETRY_SECONDS + 300
+_OUTAGE_RETRY_SECONDS_WHEN_STOPPING = 5
 
 told_to_stop = threading.Event()
 
 # Giving up would cost a healthy job an attempt, so a worker waits an outage out. It does not wait
 # for room on the disk: a smaller job may fit, and this one may be deleted.
-_through_outages = tenacity.Retrying(
+_retry_during_outages = tenacity.Retrying(
     retry=tenacity.retry_if_exception_type(DatabaseUnavailable)
     & tenacity.retry_if_not_exception_type(DiskFull),
     wait=tenacity.wait_random_exponential(0.05, max=1),
-    stop=tenacity.stop_after_delay(OUTAGE_PATIENCE_SECONDS)
+    stop=tenacity.stop_after_delay(OUTAGE_RETRY_SECONDS)
     | (
         tenacity.stop_when_event_set(told_to_stop)
-        & tenacity.stop_after_delay(_PATIENCE_WHEN_STOPPING_SECONDS)
+        & tenacity.stop_after_delay(_OUTAGE_RETRY_SECONDS_WHEN_STOPPING)
     ),
     reraise=True,
 )
@@ -45,7 +45,7 @@ _through_outages = tenacity.Retrying(
 
 def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) -> None:
     try:
-        lease = _through_outages(
+        lease = _retry_during_outages(
             runtime.transact, take_lease, job_ids, runtime.settings.lease_seconds
         )
         with heartbeat.renewing(lease):
@@ -62,7 +62,7 @@ def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) 
 def _save(runtime: Runtime, lease: Lease, results: dict[int, JobResult]) -> None:
     try:
         for job in (
-            _through_outages(runtime.transact, save_results, lease, results) if results else ()
+            _retry_during_outages(runtime.transact, save_results, lease, results) if results else ()
         ):
             log.info(job.status, extra=job.log_fields())
     except LeaseLost as loss:
@@ -75,7 +75,7 @@ def _save(runtime: Runtime, lease: Lease, results: dict[int, JobResult]) -> None
             by_board[lease.boards_by_job_key[key]][key] = result
         if len(by_board) == 1:
             log.warning("%d jobs are postponed, because their board is locked", len(results))
-            _through_outages(runtime.transact, postpone, lease, results)
+            _retry_during_outages(runtime.transact, postpone, lease, results)
         else:
             for board in sorted(by_board, key=bool):
                 _save(runtime, lease, by_board[board])

@@ -54,7 +54,7 @@ async def authenticate(request: Request, credentials: Credentials) -> Caller:
 
 def anonymous(project_key: int = _NO_PROJECT) -> Caller:
     """A caller with no scopes, in the project of a public board or in none."""
-    return Caller.of("a stranger", project_key, [])
+    return Caller.of("an anonymous caller", project_key, [])
 
 
 def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable[Caller]]:

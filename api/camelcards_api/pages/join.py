@@ -23,7 +23,7 @@ router = APIRouter(prefix="/join", route_class=SecretRoute)
 _COOKIE = "camelcards_player"
 _COOKIE_LIFETIME = timedelta(hours=12)
 _TICKET_BYTES = 16
-# Someone on the class list who added an initial would be in the race twice.
+# The usual advice, to add an initial, would enter a player from the class list a second time.
 _NAME_TAKEN = (
     "Someone in this race has that name. If that is you, ask the organiser for your link."
     " If not, add a surname or an initial."

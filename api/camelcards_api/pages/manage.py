@@ -1,4 +1,4 @@
-"""The organiser's page. It may be on a projector, so it holds no link and no number."""
+"""The organiser's page. It may be on a projector, so it shows no link or claimed answer."""
 
 from typing import Annotated
 from urllib.parse import urlencode
@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from camelcards.boards.races.claim_log import pardon
 from camelcards.boards.races.class_list import ClassList, read_class_list
-from camelcards.boards.races.controls import apply_action
+from camelcards.boards.races.organiser_controls import apply_action
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_race, roster
 from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReached, Unavailable
@@ -19,8 +19,8 @@ from camelcards.service.enrol import enrol
 from camelcards_api import problems
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.pages.reachability import qr_code, reachability_warnings
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.reachability import reachability_warnings
+from camelcards_api.pages.render import qr_code, redirect, render
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.responses import absolute_url, player_link
 from camelcards_api.state import app_state

@@ -12,8 +12,7 @@ from camelcards.schemas.names import Player, Slug, as_player
 from camelcards.service.delete_entries import remove_player
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.pages.reachability import qr_code
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.render import qr_code, redirect, render
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.responses import player_link
 from camelcards_api.state import app_state

@@ -1,11 +1,9 @@
-"""Reachability warnings for a race's organiser, and QR codes for its links."""
+"""Warn a race's organiser if players cannot reach the service, or if it has no keys."""
 
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import segno
 from fastapi import Request
-from markupsafe import Markup
 
 from camelcards_api.access.site import is_loopback
 from camelcards_api.responses import absolute_url
@@ -23,9 +21,3 @@ async def reachability_warnings(request: Request) -> ReachabilityWarnings:
     return ReachabilityWarnings(
         not await app_state(request).keys.needs_keys(), host if is_private else None
     )
-
-
-def qr_code(link: str) -> Markup:
-    # Choosing the best of the eight masks is most of the work, and a reader takes any of them.
-    code = segno.make_qr(link, error="m", mask=2)
-    return Markup(code.svg_inline(omitsize=True, light="#fff", svgclass="qr", title="QR code"))

@@ -1,9 +1,11 @@
-"""Render templates, error pages and redirects."""
+"""Render templates, error pages, redirects and QR codes."""
 
+import segno
 from anyio import to_thread
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.problems import Problem
@@ -74,3 +76,9 @@ async def error_page(request: Request, problem: Problem) -> HTMLResponse:
 def redirect(request: Request, path: str) -> RedirectResponse:
     """After a form, so that reloading the page does not send it again."""
     return RedirectResponse(app_state(request).site.root + path, 303)
+
+
+def qr_code(link: str) -> Markup:
+    # Choosing the best of the eight masks is most of the work, and a reader takes any of them.
+    code = segno.make_qr(link, error="m", mask=2)
+    return Markup(code.svg_inline(omitsize=True, light="#fff", svgclass="qr", title="QR code"))

@@ -74,6 +74,6 @@ class UploadLimiter:
 
 
 def uploader(scope: Scope) -> int:
-    """The key of the caller's project, which authentication has noted, or 0 for a stranger."""
+    """The key of the caller's project, which authentication has noted, or 0 if anonymous."""
     project_key: int = scope["state"].get("project_key", 0)
     return project_key

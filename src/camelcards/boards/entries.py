@@ -23,7 +23,7 @@ MAX_JOINERS = 500
 
 
 class Entry(NamedTuple):
-    """`by` is what enters a racer: a request for their input, the roster, or the join code."""
+    """`by` is how a racer was entered: by asking for their input, the roster or the join code."""
 
     kind: Kind
     slug: str

@@ -4,7 +4,7 @@
         job = client.submit(Path("input.txt").read_bytes(), wait=30)
         print(job.answers)
 
-A request is repeated while the service is busy or briefly away, if repeating it is safe.
+A request is repeated while the service is busy or briefly unavailable, if repeating it is safe.
 """
 
 import os

@@ -145,7 +145,7 @@ class Transport:
         def warn_once(state: tenacity.RetryCallState) -> None:
             if state.attempt_number == 1 and self._has_answered and not cut_off_count:
                 seconds = self._retry_seconds
-                log.warning("The service is busy or away. Trying for up to %g s.", seconds)
+                log.warning("The service is busy or unavailable. Trying for up to %g s.", seconds)
 
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(should_retry),

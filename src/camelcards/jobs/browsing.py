@@ -42,7 +42,7 @@ def browse_jobs(
 def browse_batches(
     connection: Connection, project: Project, filters: Filters, limit: int, cursor: str | None
 ) -> ListPage[NamedBatch]:
-    """Those that hold a job that matches."""
+    """A page of the batches that have a matching job."""
     found = matching_jobs(project, filters).with_only_columns(jobs.c.batch_key).subquery()
     only = [exists().where(found.c.batch_key == batches.c.key)] if filters.as_parameters() else []
     page = _page(connection, paginate_batches(project, *only), limit, cursor)

@@ -102,7 +102,7 @@ def export_hands(runtime: Runtime, job: JobRow, order: HandOrder) -> Generator[b
 def _byte_order_mark(
     runtime: Runtime, project: Project, filters: Filters, *columns: Column[Any]
 ) -> str:
-    """It comes first in the file, so the database is asked whether any text will need it."""
+    """The mark is sent first, so ask the database whether any text to come is not ASCII."""
     # JSON is stored with escapes.
     beyond_ascii = or_(*(cast(each, Text).regexp_match(r"[^ -~]|\\u") for each in columns))
     query = matching_jobs(project, filters).where(beyond_ascii).limit(1)
@@ -123,7 +123,7 @@ def _jobs_in_steps(runtime: Runtime, paginator: Paginator) -> Iterator[list[JobR
 
 
 def _in_groups(every_job: Iterator[JobRow]) -> Iterator[list[JobRow]]:
-    """Those with hands, as many as fit in a step. A large job is a group by itself."""
+    """The jobs that have hands, in groups that fit in a step. A large job is a group by itself."""
     group: list[JobRow] = []
     size = 0
     for job in every_job:

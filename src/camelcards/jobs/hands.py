@@ -28,7 +28,7 @@ def list_hands(
     cursor: str | None,
     cards: str = "",
 ) -> Page[Hand]:
-    """Those that begin with `cards`."""
+    """A page of the hands that begin with `cards`."""
     job = succeeded_job(connection, project, job_id)
     paginator = _paginator(connection, job, order, limit + 1, cursor, cards)
     return paginator.page(connection, limit, cursor, lambda row: build_hand(*row))

@@ -143,7 +143,7 @@ def _one_step(found: Sequence[JobRow]) -> list[JobRow]:
 
 
 def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
-    """With all that follows: standings, a batch that is now finished, and waiting requests."""
+    """Also updates standings, records the batches that this finishes, and wakes waiters."""
     if locked_jobs:
         connection = transaction.connection
         withdraw_entries(connection, locked_jobs)

@@ -1,7 +1,7 @@
 """Delete a board, or take a player off one, in short transactions.
 
-The entries' jobs are kept, as ordinary jobs. A job is freed in the transaction that deletes its
-entry, so a race's answers are never readable while claims for them count.
+The entries' jobs are kept, as ordinary jobs. A job leaves its board in the transaction that
+deletes its entry, so a race's answers are never readable while claims for them count.
 """
 
 from collections.abc import Sequence

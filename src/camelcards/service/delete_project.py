@@ -30,7 +30,7 @@ from camelcards.storage.tables import (
 )
 
 _ROWS_IN_A_STEP = 500
-# Every other row of a project's goes with a row of one of these, or in `_finish`.
+# A project's other rows are deleted with the rows of these tables, or by `_finish`.
 _OWNED = (jobs, batches, boards, events, webhooks)
 
 
@@ -116,7 +116,7 @@ def _finish(transaction: Transaction, project: Project) -> bool:
     if is_empty:
         connection.execute(delete(usage).where(project.owns(usage)))
     if project.key == DEFAULT_PROJECT.key:
-        # Keyless use and the keys in the settings go on, and what they have sent since may stay.
+        # It stays in use with no key or a key from the settings, so it need not end up empty.
         return True
     if is_empty:
         delete_keys(transaction, project)

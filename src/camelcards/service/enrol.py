@@ -29,7 +29,7 @@ def race_submission(project: Project, entry: Entry) -> Submission[Job]:
 def join_submission(
     runtime: Runtime, code: str, player: str, token: str | None
 ) -> tuple[str, Submission[Job]]:
-    """The slug of the race with this join code, in any project, and what enters the player."""
+    """The slug of the race with this join code, in any project, and the player's submission."""
     with runtime.database.reading() as connection:
         board = require_joinable(board_with_code(connection, code), now())
     project = Project(board.project_key, may_manage=False)

@@ -18,7 +18,7 @@ from camelcards.storage.tables import jobs
 def erase_player(runtime: Runtime, project: Project, player: str) -> None:
     with runtime.database.reading() as connection:
         slugs = boards_entered(connection, project, player, "winnings")
-    # Standings first, or each deleted entry would put the player's next one on show.
+    # Standings first, or each deleted entry would promote the player's next one.
     for slug in slugs:
         with suppress(NotFound):
             remove_player(runtime, project, slug, player)

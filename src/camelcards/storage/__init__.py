@@ -1,1 +1,1 @@
-"""The engine, the tables, and all that differs between SQLite and PostgreSQL."""
+"""The engine, the tables, and most of what differs between SQLite and PostgreSQL."""

@@ -1,4 +1,4 @@
-"""The rows that one module hands to another."""
+"""The rows of `jobs` and `boards` as named tuples."""
 
 import unicodedata
 from datetime import datetime

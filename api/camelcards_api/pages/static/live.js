@@ -3,7 +3,7 @@
 
 import { millisecondsToNextDeadline, setClock, showTimes } from "./times.js";
 
-const PATIENCE_MILLISECONDS = 8000;
+const TIMEOUT_MILLISECONDS = 8000;
 const REGIONS = "#live, [data-live]";
 
 // Not location.href, which fetch refuses if it has a password in it.
@@ -52,7 +52,7 @@ async function refresh() {
     cache: "no-store",
     // Without Accept, a refusal would ask for a password, and hang until one is given.
     headers: { Accept: "text/html", "Cache-Control": "max-stale=1", ...(etag && { "If-None-Match": etag }) },
-    signal: AbortSignal.timeout(PATIENCE_MILLISECONDS),
+    signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
   });
   if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
   setClock(response.headers.get("Date"));

@@ -95,6 +95,6 @@ def _cells(number: int, line: str, delimiter: str) -> list[str]:
     if len(line) > _MAX_LINE_LENGTH:
         raise BadRequest(f"Line {number} of the list is too long. Put each name on its own line.")
     bullet = _BULLET.match(line)
-    # A row at a time, so that a stray quotation mark cannot swallow the names first_row it.
+    # A row at a time, so that a stray quotation mark cannot swallow the names below it.
     [cells] = csv.reader([line[bullet.end() :] if bullet else line], delimiter=delimiter)
     return [" ".join(cell.split()) for cell in cells]

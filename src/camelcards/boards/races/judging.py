@@ -88,7 +88,7 @@ def judge_claims(
 
 
 class _ClaimBatch:
-    """Loads what the claims need, judges each in turn, and stores them together."""
+    """Loads what the claims need, judges them in order, and stores them together."""
 
     def __init__(self, transaction: Transaction, received: Sequence[ReceivedClaim]) -> None:
         self._transaction, self._connection = transaction, transaction.connection

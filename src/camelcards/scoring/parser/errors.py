@@ -59,6 +59,6 @@ def quoted(text: str) -> str:
     return repr(text[:_MAX_QUOTED_CHARACTERS] + "..." * cut)
 
 
-def describe_lines(cite_first_few: Sequence[int], count: int) -> str:
-    listed = ", ".join(map(str, cite_first_few)) + ", ..." * (count > len(cite_first_few))
+def describe_lines(first_few: Sequence[int], count: int) -> str:
+    listed = ", ".join(map(str, first_few)) + ", ..." * (count > len(first_few))
     return f"1 line (line {listed})" if count == 1 else f"{count:,} lines (lines {listed})"

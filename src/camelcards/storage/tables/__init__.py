@@ -1,4 +1,4 @@
-"""The schema as the code sees it. Migrations create it, and a test holds the two together.
+"""The schema as the code sees it. Migrations create it, and a test checks that they agree.
 
 A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """

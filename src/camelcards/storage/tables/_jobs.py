@@ -36,7 +36,7 @@ batches = Table(
 )
 
 # Literal SQL, because a partial index serves only a query that repeats its condition exactly.
-# It means status = 'queued', in words that keep the planner off the status index.
+# It means status = 'queued', but omits that column so that the planner cannot use its index.
 IS_QUEUED = text("finished_at IS NULL AND lease_token IS NULL")
 IS_PUBLISHED = text(f"{IS_QUEUED} AND queue IS NOT NULL")
 # Written as NOT IN so that the planner cannot choose the status index. With statistics from a quiet
@@ -80,7 +80,7 @@ jobs = Table(
     Column("board", String(64)),
     # Only managers may read it: it is a player's input in a race.
     Column("restricted", Boolean, nullable=False, server_default=false()),
-    # The broker queue of its latest message. Null while it waits in the database for its turn.
+    # The broker queue of its latest message. Null while it waits for the scheduler.
     Column("queue", String(32)),
     partial_index("ix_jobs_board", "project_key", "board", "key", where=text("board IS NOT NULL")),
     partial_index(

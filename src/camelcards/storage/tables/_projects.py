@@ -50,7 +50,7 @@ usage = Table(
     Column("stored_bytes", BigInteger, nullable=False),
 )
 
-# For the scheduler: a project's clock of worker time, and what it read when its last turn began.
+# For the scheduler: the worker time that a project has used, now and when it was last scheduled.
 project_clocks = Table(
     "project_clocks",
     metadata,
