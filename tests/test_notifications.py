@@ -1,4 +1,4 @@
-"""The poll would hide notices that never arrive, so they are tested without it."""
+"""The poll would hide notifications that never arrive, so they are tested without it."""
 
 import asyncio
 
@@ -6,7 +6,7 @@ from camelcards.notifications import Notifier
 from camelcards.settings import Settings
 
 
-def test_notices_travel_by_redis_and_again_after_it_has_been_away(redis):
+def test_notifications_travel_by_redis_and_again_after_an_outage(redis):
     sender, listener = (Notifier(Settings(broker_url=redis.url)) for _ in range(2))
     heard = {}
 

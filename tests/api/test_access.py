@@ -27,27 +27,27 @@ def keyed(tmp_path_factory):
 
 
 @pytest.fixture
-def stranger(keyed):
+def anonymous(keyed):
     with httpx.Client(base_url=keyed.url) as client:
         yield client
 
 
-def test_every_route_is_closed_unless_it_is_listed_as_open(stranger):
-    documented = stranger.get("/openapi.json").json()["paths"]
+def test_every_route_is_closed_unless_it_is_listed_as_open(anonymous):
+    documented = anonymous.get("/openapi.json").json()["paths"]
     routes = [(method, path) for path in documented for method in documented[path]]
     routes.remove(("post", "/v1/join"))  # Its code stands in for a key.
     routes += [("get", page) for page in ("/", "/jobs/{id}", "/boards/{slug}", "/no-such-page")]
     for method, path in routes:
-        response = stranger.request(method, re.sub(r"\{\w+\}", str(uuid4()), path))
+        response = anonymous.request(method, re.sub(r"\{\w+\}", str(uuid4()), path))
         assert response.status_code == (200 if path in OPEN else 401), (method, path)
-    assert all(stranger.get(path).status_code == 200 for path in OPEN)
+    assert all(anonymous.get(path).status_code == 200 for path in OPEN)
 
 
-def test_any_key_works_as_a_bearer_token_or_a_password(stranger):
-    assert stranger.get("/v1/jobs", headers={"Authorization": "bearer second-secret"}).is_success
-    assert stranger.get("/v1/jobs", auth=("anyone", "first-secret")).is_success
+def test_any_key_works_as_a_bearer_token_or_a_password(anonymous):
+    assert anonymous.get("/v1/jobs", headers={"Authorization": "bearer second-secret"}).is_success
+    assert anonymous.get("/v1/jobs", auth=("anyone", "first-secret")).is_success
     for wrong in ("Bearer first-secre", "Bearer", "Basic !", "first-secret", b"Bearer \xff"):
-        response = stranger.get("/v1/jobs", headers={"Authorization": wrong})
+        response = anonymous.get("/v1/jobs", headers={"Authorization": wrong})
         problem(response, 401, "unauthorized")
         assert "Basic" in response.headers["www-authenticate"]
 
@@ -55,15 +55,15 @@ def test_any_key_works_as_a_bearer_token_or_a_password(stranger):
 @pytest.mark.slow
 def test_no_key_is_logged(new_stack):
     stack = new_stack(api_keys=KEYS, log_level="debug").start_all()
-    with httpx.Client(base_url=stack.url) as stranger:
-        test_any_key_works_as_a_bearer_token_or_a_password(stranger)
+    with httpx.Client(base_url=stack.url) as anonymous:
+        test_any_key_works_as_a_bearer_token_or_a_password(anonymous)
     assert "GET /v1/jobs" in stack.api.log
     assert "secre" not in stack.api.log
 
 
-def test_changing_the_api_key_does_not_defeat_idempotency(stranger):
+def test_changing_the_api_key_does_not_defeat_idempotency(anonymous):
     ids = {
-        stranger.post(
+        anonymous.post(
             "/v1/jobs", content=EXAMPLE, auth=("", key), headers={"Idempotency-Key": "1"}
         ).json()["id"]
         for key in ("first-secret", "second-secret")

@@ -51,7 +51,7 @@ def test_a_lone_job_goes_at_once_and_those_that_arrive_meanwhile_share_a_commit(
     async def send():
         batcher = Batcher(held)
         sent = [asyncio.create_task(batcher(submission("0")))]
-        # The loop turns a few times and then stands still, so no timer could start the group.
+        # The event loop runs a few times and then blocks, so no timer could start the group.
         for _ in range(10):
             await asyncio.sleep(0)
         assert has_begun.wait(60)
@@ -85,7 +85,7 @@ def test_a_group_that_may_have_been_committed_is_not_stored_again(runtime):
     assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseUnavailable] * 3, 3)
 
 
-def test_a_group_is_stored_once_whatever_its_message_and_notice_raise(runtime, database_url):
+def test_a_group_is_stored_once_whatever_its_message_and_notification_raise(runtime, database_url):
     # Such a name fails before any look-up, with a UnicodeError that neither client wraps.
     mistyped = Runtime(Settings(database_url=database_url, broker_url="redis://127..0.1"))
     with closing(mistyped.database):

@@ -1,4 +1,4 @@
-"""The poller in this process. Work that is done `elsewhere` sends it no notice."""
+"""The poller in this process. Work that is done `elsewhere` sends it no notification."""
 
 import asyncio
 import time
@@ -39,7 +39,7 @@ def watching(runtime, scenario):
     return asyncio.run(run())
 
 
-def test_a_notice_that_comes_before_the_wait_brings_the_finished_job(runtime):
+def test_a_notification_that_comes_before_the_wait_brings_the_finished_job(runtime):
     job = submit_job(runtime, "AAAAA 7")
 
     async def scenario(wait):
@@ -50,7 +50,9 @@ def test_a_notice_that_comes_before_the_wait_brings_the_finished_job(runtime):
     assert Job.model_validate_json(watching(runtime, scenario)).answers.part1 == 7
 
 
-def test_with_every_notice_lost_the_poll_wakes_just_those_whose_work_has_ended(runtime, elsewhere):
+def test_with_every_notification_lost_the_poll_wakes_just_those_whose_work_has_ended(
+    runtime, elsewhere
+):
     batch = submit_batch(runtime, ["AAAAA 1"] * 2)
     in_the_batch = job_ids(runtime)
     finished, deleted, queued = (submit_job(runtime, "AAAAA 1").id for _ in range(3))

@@ -121,7 +121,7 @@ def test_a_deletion_is_logged_with_who_did_it(new_stack):
     stack.api.wait_for_log(f"Deleted the job {job.id}, by key {UUID(key_id)}")
 
 
-def test_a_waiter_gets_its_answer_though_no_notice_can_reach_it(new_stack, redis):
+def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack, redis):
     redis.client.execute_command("ACL SETUSER default resetchannels")
     stack = new_stack(broker_url=redis.url).start_all()
     for _ in range(2):

@@ -83,10 +83,12 @@ def test_a_socks_proxy_is_used(embedded, monkeypatch):
         assert "6440" in submit_example(embedded, url=f"http://127.0.0.1:{free_port()}").stdout
 
 
-@pytest.mark.parametrize("proxy", ["socks5://{away}", "socks5://{not_socks}", "socks4://{away}"])
+@pytest.mark.parametrize(
+    "proxy", ["socks5://{closed}", "socks5://{not_socks}", "socks4://{closed}"]
+)
 def test_a_proxy_that_does_not_work_is_blamed_without_its_password(embedded, monkeypatch, proxy):
     with Nginx("") as nginx:
-        ports = {"away": free_port(), "not_socks": nginx.port}
+        ports = {"closed": free_port(), "not_socks": nginx.port}
         places = {name: f"me:secret@127.0.0.1:{port}" for name, port in ports.items()}
         monkeypatch.setenv("ALL_PROXY", proxy.format(**places))
         done = submit_example(embedded)

@@ -40,7 +40,7 @@ def test_a_fault_goes_to_standard_error_with_its_status(arguments, status, messa
     assert message in done.stderr
 
 
-def test_a_file_cannot_steer_the_terminal():
+def test_a_file_cannot_control_the_terminal():
     done = invoke_command("score", "-", stdin=b"32T3K 765\n\x1b[2JAA 5\n")
     assert done.returncode == 1
     assert "\x1b" not in done.stderr

@@ -44,7 +44,7 @@ def opened(url):
 def ask(database, question="SELECT 1"):
     with suppress(DatabaseUnavailable), database.reading() as connection:
         return connection.exec_driver_sql(question).scalar()
-    return "away"
+    return "unavailable"
 
 
 def test_a_burst_on_a_frozen_database_gets_503_in_time_and_the_service_recovers(
@@ -104,7 +104,7 @@ def test_when_the_first_of_two_hosts_freezes_the_second_takes_over(freezable, po
     with opened(f"postgresql://postgres@{hosts}/postgres") as database:
         assert ask(database, "SELECT inet_server_port()") == freezable.port
         freezable.process.freeze()
-        assert ask(database) == "away"
+        assert ask(database) == "unavailable"
         assert ask(database, "SELECT inet_server_port()") == postgres.port
 
 

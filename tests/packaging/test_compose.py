@@ -61,8 +61,8 @@ def test_the_services_run_together_and_pass_their_health_checks(
 
     url = f"http://127.0.0.1:{port}/v1/jobs?wait=60"
     assert httpx.post(url, content=EXAMPLE, auth=("", key)).json()["answers"] == EXAMPLE_ANSWERS
-    stranger = httpx.post(url, content=EXAMPLE, headers={"Host": "elsewhere.example"})
-    assert stranger.status_code == (401 if key else 403)
+    anonymous = httpx.post(url, content=EXAMPLE, headers={"Host": "elsewhere.example"})
+    assert anonymous.status_code == (401 if key else 403)
 
     inputs = [random_input(seed, hands=1000) for seed in range(120)]
     (stack.folder / "inputs").mkdir()

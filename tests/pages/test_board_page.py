@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from camelcards import score
 from camelcards.clock import now
-from tests.pages.acts import follow, press
+from tests.pages.actions import follow, press
 
 PHONE = {"width": 360, "height": 740}
 

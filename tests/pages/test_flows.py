@@ -4,7 +4,7 @@ from uuid import uuid4
 from playwright.sync_api import expect
 
 from camelcards import generate
-from tests.pages.acts import drop, follow, press, with_and_without_scripts
+from tests.pages.actions import drop, follow, press, with_and_without_scripts
 from tests.support import naive
 from tests.support.buggy import Solver
 from tests.support.replies import csv_rows

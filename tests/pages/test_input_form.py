@@ -5,7 +5,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.acts import drop, follow, press, upload, with_and_without_scripts
+from tests.pages.actions import drop, follow, press, upload, with_and_without_scripts
 from tests.support.samples import EXAMPLE
 
 EXAMPLE_TOTALS = ["6440", "5905"]

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from camelcards import generate
 from camelcards.client import Client
-from tests.pages.acts import follow, press, with_and_without_scripts
+from tests.pages.actions import follow, press, with_and_without_scripts
 from tests.support import naive
 from tests.support.in_process import InProcessStack
 from tests.support.samples import EXAMPLE

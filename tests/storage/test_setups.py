@@ -30,7 +30,7 @@ def score_many_at_once(stack):
         stack.assert_all_scored(dict(zip(ids, inputs, strict=True)))
     for process in (stack.api, stack.worker):
         assert "Traceback" not in process.log
-        assert "is away" not in process.log
+        assert "is unavailable" not in process.log
 
 
 def test_jobs_are_scored_through_pgbouncer_in_transaction_mode(new_stack, postgres, redis):

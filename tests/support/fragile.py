@@ -1,6 +1,6 @@
 """The `camelcards` command, made to fail at an exact moment.
 
-Files in the current folder steer it, so the product needs no switches for tests:
+Files in the current folder control it, so the product needs no switches for tests:
 
 - While `hold` exists, a job with the hand `22222` waits once it is leased, before it is scored.
 - While `poison` exists, a job with the hand `33333` kills the process that scores it.
