@@ -1,0 +1,8 @@
+"""A webhook's previous secret, and test events."""
+
+revision = "0017"
+down_revision = "0016"
+
+
+def upgrade() -> None:
+    pass

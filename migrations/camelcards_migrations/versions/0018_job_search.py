@@ -1,0 +1,8 @@
+"""Search jobs as players are searched."""
+
+revision = "0018"
+down_revision = "0017"
+
+
+def upgrade() -> None:
+    pass
