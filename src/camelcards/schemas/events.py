@@ -6,14 +6,18 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-EventType = Literal["job.succeeded", "job.failed", "batch.finished", "claim.judged"]
+from camelcards.schemas.boards import Period, RaceRow, WinningsRow
+
+EventType = Literal[
+    "job.succeeded", "job.failed", "batch.finished", "claim.judged", "standings.finalized"
+]
 
 
 class Event(BaseModel):
     id: UUID
     type: str = Field(description="More types may come.", examples=["job.succeeded"])
     timestamp: datetime
-    data: dict[str, Any] = Field(description="The job, the batch, or the judged claim.")
+    data: dict[str, Any] = Field(description="It depends on the type.")
     cursor: str | None = Field(
         None,
         description="In the feed: where to carry on after this event.",
@@ -32,3 +36,19 @@ class ClaimJudged(BaseModel):
     part: int
     correct: bool
     stars: int
+
+
+class WinningsTop(BaseModel):
+    part1: list[WinningsRow]
+    part2: list[WinningsRow]
+
+
+class RaceTop(BaseModel):
+    race: list[RaceRow]
+
+
+class StandingsFinalized(BaseModel):
+    board: str
+    period: Period | None = Field(description="Null if the board never resets.")
+    player_count: int
+    top: WinningsTop | RaceTop = Field(description="The first 100 rows of the standings.")
