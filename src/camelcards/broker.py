@@ -2,17 +2,17 @@
 
 import logging
 import os
-import ssl
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID, uuid4
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis import RedisError
+from redis import RedisError, UsernamePasswordCredentialProvider
 
+from camelcards.broker_url import BrokerURL
 from camelcards.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -44,23 +44,56 @@ def wake_dispatcher() -> Message:
     return Message(DELIVERIES_QUEUE, job_ids=[])
 
 
-def create_celery(settings: Settings, **configuration: Any) -> Celery:
+class _SentinelLogin(UsernamePasswordCredentialProvider):
+    def __json__(self) -> str:
+        """`celery inspect stats` and Flower show the transport's options, as kombu's JSON."""
+        return "********"
+
+
+def sentinel_options(url: BrokerURL, timeout: float) -> dict[str, Any]:
+    """For the connections to the sentinels, which inherit nothing from the master's."""
+    options = {"socket_timeout": timeout, "socket_connect_timeout": timeout, **url.tls}
+    if url.sentinel_password:
+        login = _SentinelLogin(url.sentinel_username, url.sentinel_password)
+        options["credential_provider"] = login
+    return options | {"ssl": bool(url.tls)}
+
+
+def create_celery(
+    settings: Settings, redis_options: Mapping[str, Any], **configuration: Any
+) -> Celery:
     # Celery ranks its own environment variables above any configuration in code, so one meant for
     # another program would send our jobs to that program's broker.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    app = Celery(
-        "camelcards", broker=settings.broker_url or "memory://localhost/", set_as_current=False
-    )
+    app = Celery("camelcards", set_as_current=False)
     app.config_from_object(
-        {"task_ignore_result": True, "task_default_queue": SINGLES_QUEUE, **configuration}
+        {
+            "task_ignore_result": True,
+            "task_default_queue": SINGLES_QUEUE,
+            **_broker_configuration(settings, redis_options),
+            **configuration,
+        }
     )
-    if settings.broker_url is None:
-        app.conf.broker_transport = "camelcards.memory_broker:MemoryTransport"
-    if str(settings.broker_url).startswith("rediss:"):
-        # Left to itself, kombu accepts any certificate.
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     return app
+
+
+def _broker_configuration(settings: Settings, redis_options: Mapping[str, Any]) -> dict[str, Any]:
+    if settings.broker_url is None:
+        transport = "camelcards.memory_broker:MemoryTransport"
+        return {"broker_url": "memory://localhost/", "broker_transport": transport}
+    url = BrokerURL.parse(settings.broker_url)
+    # Redis has no acknowledgements, and kombu's imitation of them can stop a busy worker from
+    # consuming after Redis restarts. Leases recover lost jobs instead.
+    options = {"ack_emulation": False, **redis_options}
+    if url.master_name:
+        options["master_name"] = url.master_name
+        options["sentinel_kwargs"] = sentinel_options(url, options["socket_connect_timeout"])
+    return {
+        "broker_url": url.for_celery,
+        "broker_use_ssl": url.tls or False,
+        "broker_transport_options": options,
+    }
 
 
 class Broker:
@@ -68,16 +101,17 @@ class Broker:
 
     def __init__(self, settings: Settings) -> None:
         self._paused_until = self._next_wake_up = 0.0
+        # Describing a task's arguments takes time, and only monitors show them.
+        self._argsrepr = None if settings.celery_monitoring else ""
         self._celery = create_celery(
             settings,
-            task_publish_retry=False,
-            broker_pool_acquire_timeout=TIMEOUT_SECONDS,
-            broker_transport_options={
+            {
                 "socket_timeout": TIMEOUT_SECONDS,
                 "socket_connect_timeout": TIMEOUT_SECONDS,
                 "max_retries": 0,
-                "ack_emulation": False,
             },
+            task_publish_retry=False,
+            broker_pool_acquire_timeout=TIMEOUT_SECONDS,
         )
 
     def publish(self, messages: Iterable[Message]) -> None:
@@ -111,9 +145,8 @@ class Broker:
             queue=message.queue,
             task_id=str(message.id),
             ignore_result=True,
-            # A third of the time would go on describing the arguments for monitors, and on
-            # declaring a queue, which neither broker needs.
-            argsrepr="",
+            argsrepr=self._argsrepr,
             kwargsrepr="",
+            # Declaring the queue takes time, and neither broker needs it.
             declare=(),
         )

@@ -5,13 +5,14 @@ import re
 from difflib import get_close_matches
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from camelcards.broker_url import BrokerURL
 from camelcards.errors import reason_of
 from camelcards.settings_files import read_setting_file
 
@@ -21,7 +22,6 @@ _CLIENT_SETTINGS = ("url", "api_key")
 _KUBERNETES_SERVICE_LINK = re.compile(
     r"\w+_(SERVICE_HOST=|SERVICE_PORT\w*=|PORT_\d+_(TCP|UDP|SCTP)\w*=|PORT=(tcp|udp|sctp)://)"
 )
-_TLS_OPTIONS = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
 _ADDRESS = re.compile(
     r"""
     (?: ( [^:/]* (?: :[^@]*[^/?]* )? ) @ )?   # The login, up to the last @ before the hosts.
@@ -103,6 +103,7 @@ class Settings(BaseSettings):
 
     database_url: str = Field("sqlite:///camelcards.db", repr=False)
     broker_url: str | None = Field(None, repr=False)
+    celery_monitoring: bool = False
     public_url: str | None = None
     api_keys: CommaSeparated = Field((), repr=False)
     allowed_hosts: CommaSeparated = ()
@@ -165,20 +166,9 @@ class Settings(BaseSettings):
     @field_validator("broker_url")
     @classmethod
     def _name_a_redis_server(cls, value: str | None) -> str | None:
-        if value is None:
-            return None
-        try:
-            url = urlsplit(value)
-            is_redis = url.scheme in ("redis", "rediss") and url.hostname and url.port != 0
-        except ValueError:
-            is_redis = False
-        if not is_redis or url.fragment or not re.fullmatch("/?[0-9]*", url.path):
-            raise ValueError("should be redis://HOST:PORT/NUMBER, or rediss://... for TLS")
-        options = parse_qs(url.query, keep_blank_values=True).keys()
-        if options and (url.scheme != "rediss" or not options <= set(_TLS_OPTIONS)):
-            raise ValueError(f"should have no options but, with rediss, {', '.join(_TLS_OPTIONS)}")
-        login = url.netloc.rpartition("@")[0]
-        return value.replace(f"//{login}@", f"//{_escape_login(login)}@", 1)
+        if value is not None:
+            BrokerURL.parse(value)
+        return value
 
     @field_validator("public_url")
     @classmethod

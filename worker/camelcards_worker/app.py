@@ -1,5 +1,9 @@
 """The Celery application that workers run, embedded or not."""
 
+import logging
+import os
+import socket
+from typing import Any
 from uuid import UUID
 
 from celery import Celery
@@ -14,49 +18,79 @@ from camelcards.broker import (
     create_celery,
 )
 from camelcards.runtime import Runtime
+from camelcards.settings import Settings
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
-_REDIS_OPTIONS = {
-    # Redis has no acknowledgements, and kombu's imitation of them can stop a busy worker from
-    # consuming after Redis restarts. Leases recover lost jobs instead.
-    "ack_emulation": False,
+log = logging.getLogger("camelcards.worker")
+
+REDIS_OPTIONS = {
     "socket_timeout": 5,
     "socket_connect_timeout": 2,
     "socket_keepalive": True,
+    # How soon a worker notices a server that hangs or is cut off, and asks the sentinels again.
+    "health_check_interval": 5,
 }
+
+
+class ScoringFailed(Exception):
+    """Names only the type of its cause, whose text may quote an input."""
 
 
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
     queues = SINGLES_QUEUE, BACKLOG_QUEUE, DELIVERIES_QUEUE
+    is_monitored = _is_monitored(runtime.settings)
     app = create_celery(
         runtime.settings,
+        REDIS_OPTIONS,
         task_queues=[Queue(name, routing_key=name) for name in queues],
         # Hold no message beyond those being worked on, so that an idle worker can have it.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         # A job that hangs keeps renewing its lease, so something else has to end it.
         task_time_limit=LONGEST_TASK_SECONDS,
-        broker_transport_options=_REDIS_OPTIONS if runtime.settings.broker_url else {},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A job does not need the broker once it has begun.
         worker_cancel_long_running_tasks_on_connection_loss=False,
-        # Remote control is not needed, and its connection breaks when Redis restarts.
-        worker_enable_remote_control=False,
+        # One process for each core that the container's CPU limit allows.
+        worker_concurrency="auto",
+        worker_enable_remote_control=is_monitored,
+        worker_send_task_events=is_monitored,
     )
     heartbeat = Heartbeat(runtime)
 
     @app.task(name=SCORE_TASK, shared=False)
     def score(job_ids: list[str]) -> None:
-        score_jobs(runtime, heartbeat, [UUID(job_id) for job_id in job_ids])
+        try:
+            score_jobs(runtime, heartbeat, [UUID(job_id) for job_id in job_ids])
+        except Exception as error:
+            # Celery sends whatever a task raises to monitors.
+            log.exception("Scoring failed")
+            raise ScoringFailed(type(error).__name__) from None
 
     @app.task(name=DELIVER_TASK, shared=False)
     def deliver() -> None:
         dispatcher.wake()
 
     return app
+
+
+def worker_options(settings: Settings) -> dict[str, Any]:
+    """The arguments of Celery's worker that its configuration has no names for."""
+    return {
+        # Monitors tell workers apart by name, and a host may have several.
+        "hostname": f"camelcards-{os.getpid()}@{socket.gethostname()}",
+        "without_gossip": True,
+        "without_mingle": True,
+        "without_heartbeat": not _is_monitored(settings),
+    }
+
+
+def _is_monitored(settings: Settings) -> bool:
+    """No monitor can reach the embedded worker's broker."""
+    return settings.celery_monitoring and settings.broker_url is not None
 
 
 NO_WORKER_GOSSIP = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
