@@ -5,12 +5,14 @@ import threading
 from collections import Counter
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_network
 
 from standardwebhooks import Webhook
 
 from tests.support.processes import eventually
 
 LOOPBACK = "127.0.0.1/32"
+ALLOWED_NETWORKS = [ip_network(LOOPBACK)]
 
 
 def answer(status, **headers):

@@ -10,6 +10,7 @@ from sqlalchemy import delete, event, select, update
 
 from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
+from camelcards.events.feed import KEPT_FOR, delete_some_old_events
 from camelcards.events.record import NewEvent, record
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.projects.keys import create_key, revoke_key
@@ -24,13 +25,12 @@ from camelcards.webhooks.attempts import (
     record_results,
     webhooks_due,
 )
-from camelcards.webhooks.deliveries import list_deliveries, retry_delivery, retry_failed_deliveries
+from camelcards.webhooks.deliveries import send_test_event, list_deliveries, retry_delivery, retry_failed_deliveries
 from camelcards.webhooks.statistics import read_delivery_statistics
 from tests.support.direct import call, count
-from tests.support.receiver import LOOPBACK
+from tests.support.receiver import ALLOWED_NETWORKS
 
 URL = "http://127.0.0.1/hook"
-ALLOWED = [ip_network(LOOPBACK)]
 CLAIM = ClaimJudged(board="race", player="ada", part=1, correct=True, stars=1)
 EVENT = NewEvent(DEFAULT_PROJECT.key, "claim.judged", CLAIM, "ada")
 OTHER_PROJECT = Project(2, may_manage=True)
@@ -40,7 +40,7 @@ REFUSED = AttemptResult(500, "The receiver answered 500.")
 @pytest.fixture
 def webhook(runtime):
     return runtime.transact(
-        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED_NETWORKS
     )
 
 
@@ -75,7 +75,7 @@ def change(runtime, webhook, **changes):
         webhook.id,
         WebhookChanges(**changes),
         None,
-        ALLOWED,
+        ALLOWED_NETWORKS,
     )
 
 
@@ -267,7 +267,7 @@ def pending_count(runtime):
 
 def test_the_pending_count_follows_every_change_and_cascade(runtime, webhook):
     other = runtime.transact(
-        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), None, ALLOWED_NETWORKS
     )
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda _: record_events(runtime, *[EVENT] * 5), range(12)))
@@ -292,12 +292,12 @@ def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webh
         runtime.transact(create_key, "default", ["manage"])[0] for _ in "abc"
     )
     made = runtime.transact(
-        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), maker, ALLOWED
+        endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), maker, ALLOWED_NETWORKS
     )
     moved = WebhookChanges(url=f"{URL}/new", enabled=True)
     for key_id in (mover, bystander):
         changed = runtime.transact(
-            endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, key_id, ALLOWED
+            endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, key_id, ALLOWED_NETWORKS
         )
     assert (changed.created_by, changed.url_changed_by) == (maker, mover)
     record_events(runtime)
@@ -310,12 +310,21 @@ def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webh
     finish(runtime, in_flight, AttemptResult(410, "Gone."))
     # The API goes on accepting a revoked key from its cache for a few seconds.
     with pytest.raises(Unauthorized):
-        runtime.transact(endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, mover, ALLOWED)
+        runtime.transact(endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, mover, ALLOWED_NETWORKS)
     with pytest.raises(Unauthorized):
         runtime.transact(
-            endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), mover, ALLOWED
+            endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), mover, ALLOWED_NETWORKS
         )
     assert [state(runtime, each) for each in (webhook, made)] == [
         (True, None),
         (False, "key_revoked"),
     ]
+
+
+def test_a_test_event_is_kept_as_long_as_any_other(runtime, webhook):
+    record_events(runtime)
+    runtime.transact(send_test_event, DEFAULT_PROJECT, webhook.id)
+    execute(runtime, update(events).values(created_at=now() - KEPT_FOR))
+    recent = runtime.transact(send_test_event, DEFAULT_PROJECT, webhook.id)
+    assert runtime.transact_in_steps(delete_some_old_events) == 2
+    assert only_delivery(runtime, webhook) == recent

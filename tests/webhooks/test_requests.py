@@ -24,7 +24,8 @@ OK = b"HTTP/1.1 200 OK\r\n"
 def send(receiver, url=None, allowed=ALLOWED, times=1):
     receiver.secret = SECRET
     event = uuid4(), "job.failed", now(), "{}"
-    delivery = LeasedDelivery(1, uuid4(), 0, now(), 1, uuid4(), url or receiver.url, SECRET, *event)
+    webhook = (1, uuid4(), url or receiver.url, SECRET, None)
+    delivery = LeasedDelivery(1, uuid4(), 0, now(), *webhook, *event)
     with dispatcher.http_client(allowed) as start_request:
         return [start_request(delivery).result(60) for _ in range(times)][-1]
 

@@ -51,6 +51,27 @@ def test_each_webhook_gets_the_types_that_it_asked_for(service, new_receiver):
     assert [each["event_type"] for each in listed] == ["claim.judged", "job.failed"]
 
 
+def test_a_test_event_goes_to_one_webhook_and_to_no_feed(service, new_receiver):
+    client, tested, other = service.client, new_receiver(), new_receiver()
+    webhook, bystander = tested.subscribe(client, types=["job.failed"]), other.subscribe(client)
+    feed = list(client.events(wait=0))
+    delivery = client.test_webhook(webhook.id)
+    [event] = tested.wait_for(1)
+    assert (event["id"], event["type"]) == (str(delivery.event_id), "webhook.test")
+    assert event["data"] == {"webhook_id": str(webhook.id)}
+    assert list(client.deliveries(bystander.id)) == []
+    assert list(client.events(wait=0)) == feed
+
+
+def test_the_command_says_why_a_test_event_was_not_delivered(service, new_receiver):
+    webhook = new_receiver(answer(500)).subscribe(service.client)
+    tested = service.run("webhook", "test", webhook.id)
+    assert tested.returncode == 1
+    assert "The receiver answered 500." in tested.stderr
+    service.client.update_webhook(webhook.id, enabled=False)
+    problem(service.http.post(f"/v1/webhooks/{webhook.id}/test"), 409, "webhook_disabled")
+
+
 def test_a_hanging_receiver_holds_up_neither_jobs_nor_others(service, new_receiver):
     client, hanging, healthy = service.client, new_receiver(hang), new_receiver()
     stuck = hanging.subscribe(client)

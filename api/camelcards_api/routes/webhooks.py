@@ -9,13 +9,21 @@ from camelcards.schemas.webhooks import (
     DeliveryStatus,
     NewWebhook,
     RetriedDeliveries,
+    SecretRotation,
     Webhook,
     WebhookChanges,
 )
 from camelcards.webhooks import deliveries, endpoints
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.openapi import problems
-from camelcards_api.requests.bodies import json_body, read_json
+from camelcards_api.requests.bodies import (
+    SMALL_BODY_BYTES,
+    json_body,
+    json_schema,
+    parse_json,
+    read_bytes,
+    read_json,
+)
 from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
 from camelcards_api.state import app_state
 
@@ -70,6 +78,30 @@ async def delete_webhook(request: Request, caller: Manager, webhook_id: UUID) ->
     """Delete a webhook and its deliveries."""
     await app_state(request).run(endpoints.delete_webhook, caller.project, webhook_id)
     audit(caller, f"Deleted the webhook {webhook_id}")
+
+
+@router.post(
+    "/{webhook_id}/rotate-secret",
+    responses=problems(404, 409, 413),
+    openapi_extra={"requestBody": {"content": {"application/json": json_schema(SecretRotation)}}},
+)
+async def rotate_webhook_secret(
+    request: Request, caller: Manager, webhook_id: UUID
+) -> CreatedWebhook:
+    """Replace the secret. During the overlap, each delivery is also signed with the old one."""
+    body = await read_bytes(request, SMALL_BODY_BYTES)
+    overlap = parse_json(body or b"{}", SecretRotation, max_values=10).overlap_seconds
+    webhook = await app_state(request).transact(
+        endpoints.rotate_secret, caller.project, webhook_id, overlap, caller.key_id
+    )
+    audit(caller, f"Rotated the secret of the webhook {webhook_id}")
+    return webhook
+
+
+@router.post("/{webhook_id}/test", status_code=202, responses=problems(404, 409))
+async def send_test_event(request: Request, caller: Manager, webhook_id: UUID) -> Delivery:
+    """Deliver a `webhook.test` event to this webhook, whatever its types. It is in no feed."""
+    return await app_state(request).transact(deliveries.send_test_event, caller.project, webhook_id)
 
 
 @router.get("/{webhook_id}/deliveries", responses=problems(404))

@@ -1,3 +1,4 @@
+import time
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,7 +9,7 @@ import typer
 from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
 
 if TYPE_CHECKING:
-    from camelcards.client import Webhook
+    from camelcards.client import Client, Delivery, Webhook
 
 webhook = typer.Typer(
     name="webhook",
@@ -19,10 +20,14 @@ webhook = typer.Typer(
     Examples:
       camelcards webhook create https://app.example/hooks --type batch.finished
       camelcards webhook list
+      camelcards webhook test ID
+      camelcards webhook rotate-secret ID
       camelcards webhook deliveries ID --status failed
       camelcards webhook retry ID --failed
     """,
 )
+
+_POLL_SECONDS = 0.25
 
 Id = Annotated[UUID, typer.Argument(metavar="ID", help="The webhook's id.")]
 Types = Annotated[
@@ -102,6 +107,50 @@ def delete(webhook_id: Id) -> None:
 
 
 @webhook.command()
+def rotate_secret(
+    webhook_id: Id,
+    overlap_seconds: Annotated[
+        int, typer.Option(min=0, help="For how long the old secret also signs. 0 ends it now.")
+    ] = 86_400,
+    as_json: JsonFlag = False,
+) -> None:
+    """Replace the secret, and print the new one, which is not shown again."""
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        rotated = client.rotate_webhook_secret(webhook_id, overlap_seconds=overlap_seconds)
+    if as_json:
+        print_json(rotated.model_dump(mode="json"))
+    else:
+        end = rotated.overlap_ends_at
+        old = f"also signs until {end:%Y-%m-%d %H:%M:%S} UTC" if end else "no longer signs"
+        note(f"The old secret {old}. Keep the new one, which is not shown again:")
+        print(rotated.secret)
+
+
+@webhook.command("test")
+def send_test_event(
+    webhook_id: Id,
+    wait: Annotated[
+        int, typer.Option(min=1, max=3600, help="Seconds to wait for the receiver's answer.")
+    ] = 30,
+    as_json: JsonFlag = False,
+) -> None:
+    """Send a webhook.test event, and say how the receiver answered. Exits 1 unless with 2xx."""
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        delivery = _after_first_attempt(client, webhook_id, client.test_webhook(webhook_id), wait)
+    if as_json:
+        print_json(delivery.model_dump(mode="json"))
+    if not delivery.attempts:
+        fail(f"The test event has had no answer after {wait} s. Is a worker running?")
+    if delivery.last_error:
+        fail(f"The test event was not delivered. {delivery.last_error}")
+    note(f"The test event was delivered. The receiver answered {delivery.last_status}.")
+
+
+@webhook.command()
 def deliveries(
     webhook_id: Id,
     status: Annotated[
@@ -149,6 +198,17 @@ def retry(
         for event_id in event_ids or []:
             client.retry_delivery(webhook_id, event_id)
             note(f"The event {event_id} will be sent again.")
+
+
+def _after_first_attempt(
+    client: "Client", webhook_id: UUID, delivery: "Delivery", seconds: float
+) -> "Delivery":
+    deadline, event_id = time.monotonic() + seconds, delivery.event_id
+    while not delivery.attempts and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+        found = (each for each in client.deliveries(webhook_id) if each.event_id == event_id)
+        delivery = next(found, delivery)
+    return delivery
 
 
 def _unless_all(types: list[str] | None) -> list[str] | None:

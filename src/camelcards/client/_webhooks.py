@@ -7,6 +7,7 @@ from uuid import UUID
 from camelcards.client._base import BaseClient, path_of
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import (
+    DEFAULT_OVERLAP_SECONDS,
     CreatedWebhook,
     Delivery,
     DeliveryStatus,
@@ -43,6 +44,18 @@ class WebhookMethods(BaseClient):
 
     def delete_webhook(self, webhook_id: UUID | str) -> None:
         self._transport.send("DELETE", path_of("webhooks", webhook_id))
+
+    def rotate_webhook_secret(
+        self, webhook_id: UUID | str, *, overlap_seconds: float = DEFAULT_OVERLAP_SECONDS
+    ) -> CreatedWebhook:
+        """Keep the new `secret`. The old one also signs for `overlap_seconds`."""
+        path = path_of("webhooks", webhook_id, "rotate-secret")
+        sent = {"overlap_seconds": overlap_seconds}
+        return self._transport.fetch(CreatedWebhook, "POST", path, json=sent)
+
+    def test_webhook(self, webhook_id: UUID | str) -> Delivery:
+        """Have a `webhook.test` event delivered. `deliveries` tells what became of it."""
+        return self._transport.fetch(Delivery, "POST", path_of("webhooks", webhook_id, "test"))
 
     def deliveries(
         self, webhook_id: UUID | str, *, status: DeliveryStatus | None = None

@@ -92,13 +92,17 @@ def topics_since(connection: Connection, project_key: int, position: int | None)
 def delete_some_old_events(transaction: Transaction) -> int:
     """One step of retention. Returns how many events it deleted."""
     connection = transaction.connection
-    old = select(events.c.project_key, events.c.position).where(
+    old = select(*events.c["key", "project_key", "position"]).where(
         events.c.created_at < now() - KEPT_FOR
     )
     rows = connection.execute(old.order_by(events.c.created_at).limit(_DELETED_IN_A_STEP)).all()
     deleted = 0
+    # A webhook's test events have no position.
+    if tests := [row.key for row in rows if row.position is None]:
+        deleted += connection.execute(delete(events).where(events.c.key.in_(tests))).rowcount
+    in_feeds = [(row.project_key, row.position) for row in rows if row.position is not None]
     # Sorted, the highest position of each project is the one that stays in the dict.
-    for project_key, last in dict(sorted(map(tuple, rows))).items():
+    for project_key, last in dict(sorted(in_feeds)).items():
         expired = delete(events).filter_by(project_key=project_key).where(events.c.position <= last)
         gone = connection.execute(
             expired.returning(events.c.position, events.c.open_position)

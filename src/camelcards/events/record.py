@@ -84,7 +84,7 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
         )
     ]
     if webhooks:
-        returning = ("key", "id", "project_key", "type", "created_at")
+        returning = ("key", "id", "project_key", "type")
         create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
     else:
         insert_at_commit(connection, events, rows)

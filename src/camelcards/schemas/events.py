@@ -11,6 +11,8 @@ from camelcards.schemas.boards import Period, RaceRow, WinningsRow
 EventType = Literal[
     "job.succeeded", "job.failed", "batch.finished", "claim.judged", "standings.finalized"
 ]
+# Sent to one webhook on request. It is in no feed, and cannot be subscribed to.
+WEBHOOK_TEST = "webhook.test"
 
 
 class Event(BaseModel):
@@ -52,3 +54,7 @@ class StandingsFinalized(BaseModel):
     period: Period | None = Field(description="Null if the board never resets.")
     player_count: int
     top: WinningsTop | RaceTop = Field(description="The first 100 rows of the standings.")
+
+
+class WebhookTest(BaseModel):
+    webhook_id: UUID

@@ -10,6 +10,8 @@ from camelcards.schemas.events import EventType
 from camelcards.schemas.names import without_control_characters
 
 MAX_URL_LENGTH = 2000
+DEFAULT_OVERLAP_SECONDS = 24 * 3600
+MAX_OVERLAP_SECONDS = 30 * 24 * 3600
 
 DeliveryStatus = Literal["pending", "delivered", "failed"]
 DisabledReason = Literal["gone", "failing", "key_revoked"]
@@ -48,6 +50,17 @@ class WebhookChanges(BaseModel):
     enabled: bool = Field(default_factory=bool)
 
 
+class SecretRotation(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    overlap_seconds: float = Field(
+        default=DEFAULT_OVERLAP_SECONDS,
+        ge=0,
+        le=MAX_OVERLAP_SECONDS,
+        description="For how long the old secret also signs. 0 ends every old secret now.",
+    )
+
+
 class Webhook(BaseModel):
     id: UUID
     url: str
@@ -60,6 +73,9 @@ class Webhook(BaseModel):
     )
     disabled_reason: DisabledReason | None = Field(
         default=None, description="Null if it is enabled, or was disabled on request."
+    )
+    overlap_ends_at: datetime | None = Field(
+        default=None, description="When the last old secret stops signing. Null if none does."
     )
 
 

@@ -11,10 +11,11 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, bindparam, case, func, select, update
 
-from camelcards.clock import now
+from camelcards.clock import real_now
 from camelcards.runtime import Transaction
 from camelcards.storage.bulk import in_array
 from camelcards.storage.tables import deliveries, events, webhooks
+from camelcards.webhooks.signing import PreviousSecrets
 
 # The pauses double from 4 seconds to 4 hours, and add up to just over DISABLE_AFTER.
 RETRY_SECONDS = [min(4 * 2**failures, 4 * 3600) for failures in range(29)]
@@ -48,7 +49,7 @@ _HAS_KEY = in_array(deliveries.c.key, "keys")
 _LEASED = (
     select(
         *deliveries.c["key", "lease_token", "failures", "queued_at", "webhook_key"],
-        *webhooks.c["id", "url", "secret"],
+        *webhooks.c["id", "url", "secret", "previous_secrets"],
         *events.c["id", "type", "created_at", "data"],
     )
     .select_from(deliveries.join(webhooks).join(events))
@@ -76,6 +77,7 @@ class LeasedDelivery(NamedTuple):
     webhook_id: UUID
     url: str
     secret: str
+    previous_secrets: PreviousSecrets | None
     event_id: UUID
     event_type: str
     timestamp: datetime
@@ -92,15 +94,15 @@ class AttemptResult(NamedTuple):
 
 def webhooks_due(connection: Connection) -> dict[int, UUID]:
     """The webhooks that have a delivery due and are neither disabled nor paused: ids by key."""
-    return dict(connection.execute(_WEBHOOKS_DUE, {"now": now()}).all())
+    return dict(connection.execute(_WEBHOOKS_DUE, {"now": real_now()}).all())
 
 
 def lease_deliveries(
     connection: Connection, webhook_key: int, limit: int, seconds: float
 ) -> list[LeasedDelivery]:
     """A lease only postpones `due_at`, so a dead worker's deliveries become due again."""
-    parameters = {"webhook": webhook_key, "limit": limit, "now": now()}
-    lease = {"lease_token": uuid4(), "due_at": now() + timedelta(seconds=seconds)}
+    parameters = {"webhook": webhook_key, "limit": limit, "now": real_now()}
+    lease = {"lease_token": uuid4(), "due_at": real_now() + timedelta(seconds=seconds)}
     keys = connection.scalars(_LEASE, parameters | lease).all()
     return (
         list(map(LeasedDelivery._make, connection.execute(_LEASED, {"keys": keys}))) if keys else []
@@ -110,7 +112,7 @@ def lease_deliveries(
 def release_leases(connection: Connection, unanswered: Iterable[LeasedDelivery]) -> None:
     for delivery in unanswered:
         lease = {"keys": [delivery.key], "token": delivery.token}
-        connection.execute(_RELEASE, lease | {"due_at": now()})
+        connection.execute(_RELEASE, lease | {"due_at": real_now()})
 
 
 def record_results(
@@ -145,14 +147,14 @@ def _update_webhook(
     if any(result.error is None for _, result in results):
         connection.execute(webhook.where(failing_since.is_not(None)).values(failing_since=None))
     else:
-        connection.execute(webhook.where(failing_since.is_(None)).values(failing_since=now()))
+        connection.execute(webhook.where(failing_since.is_(None)).values(failing_since=real_now()))
 
     if seconds := max(result.retry_after_seconds for _, result in results):
-        until = now() + timedelta(seconds=min(seconds, MAX_RETRY_AFTER_SECONDS))
+        until = real_now() + timedelta(seconds=min(seconds, MAX_RETRY_AFTER_SECONDS))
         is_longer = paused_until.is_(None) | (paused_until < until)
         connection.execute(webhook.where(is_longer).values(paused_until=until))
 
-    cutoff = now() - DISABLE_AFTER
+    cutoff = real_now() - DISABLE_AFTER
     if keys := {delivery.key for delivery, result in results if result.status == HTTPStatus.GONE}:
         reason = "gone"
     # The delivery must be old too. Otherwise two brief faults, with no events in the days
@@ -176,4 +178,4 @@ def _next_state(result: AttemptResult, failures: int, disables: bool) -> dict[st
     if disables or failures >= len(RETRY_SECONDS):
         return {"status": "failed", "due_at": None}
     delay = timedelta(seconds=RETRY_SECONDS[failures] * random.uniform(1, 1 + _JITTER))
-    return {"status": "pending", "due_at": now() + delay, "failures": failures + 1}
+    return {"status": "pending", "due_at": real_now() + delay, "failures": failures + 1}

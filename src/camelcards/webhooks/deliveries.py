@@ -2,15 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
-from sqlalchemy import ColumnElement, Connection, Row, case, select, update
+from sqlalchemy import ColumnElement, Connection, Row, case, insert, select, update
 
 from camelcards.broker import wake_dispatcher
-from camelcards.clock import now
+from camelcards.clock import now, real_now
 from camelcards.errors import Conflict, NotFound
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
+from camelcards.schemas.events import WEBHOOK_TEST, WebhookTest
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
 from camelcards.storage.bulk import in_array, insert_rows
@@ -44,15 +45,9 @@ def lock_enabled_webhooks(connection: Connection, project_keys: Collection[int])
 
 
 def create_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_events: _Rows) -> None:
+    due_now = _due_now()
     rows = [
-        {
-            "webhook_key": webhook.key,
-            "event_key": event.key,
-            "event_id": event.id,
-            "status": "pending",
-            "queued_at": event.created_at,
-            "due_at": event.created_at,
-        }
+        {"webhook_key": webhook.key, "event_key": event.key, "event_id": event.id, **due_now}
         for event in new_events
         for webhook in enabled_webhooks
         if webhook.project_key == event.project_key
@@ -61,6 +56,23 @@ def create_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_eve
     if rows:
         insert_rows(transaction.connection, deliveries, rows)
         transaction.outbox.append(wake_dispatcher())
+
+
+def send_test_event(transaction: Transaction, project: Project, webhook_id: UUID) -> Delivery:
+    """To this webhook alone, whatever its types. The event has no position, so no feed shows it."""
+    connection = transaction.connection
+    lock_enabled_webhooks(connection, [project.key])
+    webhook = find_webhook(connection, project, webhook_id)
+    _refuse_if_disabled(webhook)
+    event_id, data = uuid4(), WebhookTest(webhook_id=webhook_id).model_dump_json()
+    event = insert(events).values(
+        id=event_id, project_key=project.key, type=WEBHOOK_TEST, created_at=now(), data=data
+    )
+    event_key = connection.scalar(event.returning(events.c.key))
+    delivery = {"webhook_key": webhook.key, "event_key": event_key, "event_id": event_id}
+    connection.execute(insert(deliveries).values(delivery | _due_now()))
+    _resume(transaction, webhook.key)
+    return _read_delivery(connection, deliveries.c.event_key == event_key)
 
 
 def list_deliveries(
@@ -89,7 +101,7 @@ def retry_delivery(
     if not _requeue(transaction, webhook.key, condition):
         raise NotFound("This webhook has no delivery of that event.")
     _refuse_if_disabled(webhook)
-    return Delivery.model_validate(connection.execute(_DELIVERIES.where(condition)).one()._asdict())
+    return _read_delivery(connection, condition)
 
 
 def retry_failed_deliveries(
@@ -115,13 +127,25 @@ def retry_failed_deliveries(
 
 def _requeue(transaction: Transaction, webhook_key: int, condition: ColumnElement[bool]) -> int:
     """Make these deliveries due now, even during a Retry-After pause, with all their retries."""
-    paused = update(webhooks).filter_by(key=webhook_key).where(webhooks.c.paused_until > now())
+    _resume(transaction, webhook_key)
+    requeue = update(deliveries).values(**_due_now(), failures=0, lease_token=None)
+    return transaction.connection.execute(requeue.where(condition)).rowcount
+
+
+def _resume(transaction: Transaction, webhook_key: int) -> None:
+    """End a Retry-After pause, and wake the dispatcher."""
+    paused = update(webhooks).filter_by(key=webhook_key).where(webhooks.c.paused_until > real_now())
     transaction.connection.execute(paused.values(paused_until=None))
     transaction.outbox.append(wake_dispatcher())
-    requeue = update(deliveries).values(
-        status="pending", failures=0, queued_at=now(), due_at=now(), lease_token=None
-    )
-    return transaction.connection.execute(requeue.where(condition)).rowcount
+
+
+def _due_now() -> dict[str, Any]:
+    moment = real_now()
+    return {"status": "pending", "queued_at": moment, "due_at": moment}
+
+
+def _read_delivery(connection: Connection, condition: ColumnElement[bool]) -> Delivery:
+    return Delivery.model_validate(connection.execute(_DELIVERIES.where(condition)).one()._asdict())
 
 
 def _refuse_if_disabled(webhook: Row[Any]) -> None:

@@ -1,7 +1,5 @@
 """Create, find, change and delete webhooks."""
 
-from base64 import b64encode
-from secrets import token_bytes
 from typing import Any, get_args
 from uuid import UUID, uuid4
 
@@ -19,8 +17,10 @@ from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.pagination import Paginator
 from camelcards.storage.tables import api_keys, deliveries, webhooks
 from camelcards.webhooks.addresses import Networks, refuse_private_url
+from camelcards.webhooks.signing import new_secret, overlap_ends_at, retire
 
 MAX_WEBHOOKS = 20
+MAX_PREVIOUS_SECRETS = 10
 
 _DELETE_BATCH_SIZE = 1000
 _HEALTHY = {"failing_since": None, "paused_until": None}
@@ -34,7 +34,7 @@ def create_webhook(
     allowed: Networks,
 ) -> CreatedWebhook:
     refuse_private_url(new.url, allowed)
-    webhook_id, secret = uuid4(), f"whsec_{b64encode(token_bytes(32)).decode()}"
+    webhook_id, secret = uuid4(), new_secret()
     connection = transaction.connection
     advisory_lock(connection, f"webhooks {project.key}")
     require_project(connection, project)
@@ -101,6 +101,30 @@ def change_webhook(
     return get_webhook(connection, project, webhook_id)
 
 
+def rotate_secret(
+    transaction: Transaction,
+    project: Project,
+    webhook_id: UUID,
+    overlap_seconds: float,
+    key_id: UUID | None,
+) -> CreatedWebhook:
+    connection = transaction.connection
+    _refuse_if_revoked(connection, key_id)
+    # Or two rotations at once would both retire the same secret, and one's new secret be lost.
+    advisory_lock(connection, f"webhooks {project.key}")
+    webhook, secret = find_webhook(connection, project, webhook_id), new_secret()
+    previous = retire(webhook.secret, webhook.previous_secrets, overlap_seconds)
+    if len(previous) > MAX_PREVIOUS_SECRETS:
+        raise Conflict(
+            "too_many_secrets",
+            f"{MAX_PREVIOUS_SECRETS} old secrets still sign for this webhook."
+            " Wait until one expires, or rotate with an overlap of 0, which ends them all.",
+        )
+    rotate = update(webhooks).values(secret=secret, previous_secrets=previous)
+    connection.execute(rotate.filter_by(key=webhook.key))
+    return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
+
+
 def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
     """Deliveries are deleted first, in batches: one long cascade would block finishing jobs."""
 
@@ -141,4 +165,5 @@ def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
 
 def _to_webhook(row: Row[Any]) -> Webhook:
     types = [each for each in get_args(EventType) if row.types is None or each in row.types]
-    return Webhook.model_validate({**row._asdict(), "types": types})
+    derived = {"types": types, "overlap_ends_at": overlap_ends_at(row.previous_secrets)}
+    return Webhook.model_validate(row._asdict() | derived)

@@ -8,12 +8,12 @@ from email.utils import parsedate_to_datetime
 from urllib.parse import unquote_to_bytes
 
 from pydantic import HttpUrl
-from standardwebhooks import Webhook
 from yarl import URL
 
-from camelcards.clock import now
+from camelcards.clock import real_now
 from camelcards.schemas.events import Event
 from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
+from camelcards.webhooks.signing import signature_headers, unexpired
 
 
 def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]:
@@ -24,13 +24,9 @@ def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]
         timestamp=delivery.timestamp,
         data=json.loads(delivery.data),
     )
-    body, sent_at = event.model_dump_json(), now()
-    headers = {
-        "Content-Type": "application/json",
-        "webhook-id": str(event.id),
-        "webhook-timestamp": str(int(sent_at.timestamp())),
-        "webhook-signature": Webhook(delivery.secret).sign(str(event.id), sent_at, body),
-    }
+    body = event.model_dump_json()
+    secrets = [delivery.secret, *unexpired(delivery.previous_secrets)]
+    headers = signature_headers(secrets, str(event.id), body) | {"Content-Type": "application/json"}
     url = URL(str(HttpUrl(delivery.url)), encoded=True)
     if url.raw_user or url.raw_password:
         headers["Authorization"] = _basic_auth(url)
@@ -51,7 +47,7 @@ def _seconds_to_wait(retry_after: str) -> float:
         return float(retry_after)
     try:
         date = parsedate_to_datetime(retry_after)
-        return max(0, (date.replace(tzinfo=date.tzinfo or UTC) - now()).total_seconds())
+        return max(0, (date.replace(tzinfo=date.tzinfo or UTC) - real_now()).total_seconds())
     except (ValueError, OverflowError):
         return 0
 

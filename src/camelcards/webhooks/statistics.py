@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from camelcards.clock import now
+from camelcards.clock import real_now
 from camelcards.storage.counters import read_counters
 from camelcards.storage.tables import deliveries, delivery_counts, webhooks
 
@@ -31,6 +31,6 @@ def read_delivery_statistics(connection: Connection) -> DeliveryStatistics:
     totals = read_counters(connection)
     return DeliveryStatistics(
         int(pending or 0),
-        (now() - oldest).total_seconds() if oldest else 0,
+        (real_now() - oldest).total_seconds() if oldest else 0,
         {name: totals[f"deliveries:{status}"] for status, name in _OUTCOME_OF_STATUS.items()},
     )

@@ -42,6 +42,8 @@ webhooks = Table(
     Column("failing_since", UtcTime),
     # From the receiver's Retry-After.
     Column("paused_until", UtcTime),
+    # Secrets that a rotation replaced, each with the Unix time at which it stops signing.
+    Column("previous_secrets", JSON(none_as_null=True)),
     Index(None, "project_key"),
 )
 
