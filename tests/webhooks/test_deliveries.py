@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from ipaddress import ip_network
 from itertools import pairwise
 
 import pytest
@@ -25,7 +24,12 @@ from camelcards.webhooks.attempts import (
     record_results,
     webhooks_due,
 )
-from camelcards.webhooks.deliveries import send_test_event, list_deliveries, retry_delivery, retry_failed_deliveries
+from camelcards.webhooks.deliveries import (
+    list_deliveries,
+    retry_delivery,
+    retry_failed_deliveries,
+    send_test_event,
+)
 from camelcards.webhooks.statistics import read_delivery_statistics
 from tests.support.direct import call, count
 from tests.support.receiver import ALLOWED_NETWORKS
@@ -310,7 +314,9 @@ def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webh
     finish(runtime, in_flight, AttemptResult(410, "Gone."))
     # The API goes on accepting a revoked key from its cache for a few seconds.
     with pytest.raises(Unauthorized):
-        runtime.transact(endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, mover, ALLOWED_NETWORKS)
+        runtime.transact(
+            endpoints.change_webhook, DEFAULT_PROJECT, made.id, moved, mover, ALLOWED_NETWORKS
+        )
     with pytest.raises(Unauthorized):
         runtime.transact(
             endpoints.create_webhook, DEFAULT_PROJECT, NewWebhook(url=URL), mover, ALLOWED_NETWORKS
