@@ -1,9 +1,11 @@
 """The service's statistics in Prometheus's format, and the request counts among them."""
 
 import asyncio
-from collections import Counter
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from anyio import to_thread
@@ -13,24 +15,53 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.jobs.statistics import Histogram, ProjectStatistics, Statistics
+from camelcards.jobs.statistics import (
+    Histogram,
+    ProjectStatistics,
+    Statistics,
+    histogram_of,
+    observe,
+)
 from camelcards.runtime import Runtime, Transaction
 from camelcards.webhooks.statistics import DeliveryStatistics
 
-_PREFIX = "request "
+# The names of counters are "request METHOD ROUTE STATUS" and "duration METHOD ROUTE:BUCKET".
+_COUNT, _DURATION = "request ", "duration "
 _SECONDS_BETWEEN_WRITES = 5
 
 
+class Stopwatch:
+    """Times a request."""
+
+    def __init__(self) -> None:
+        self._started_at = time.monotonic()
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._started_at
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        seconds = self.seconds()
+        try:
+            yield
+        finally:
+            self._started_at = time.monotonic() - seconds
+
+
+current_stopwatch: ContextVar[Stopwatch] = ContextVar("stopwatch", default=Stopwatch())  # noqa: B039
+
+
 class RequestCounts:
-    """Counts by route and status. Buffered, because a commit costs more than most requests."""
+    """Counts and durations by route. Buffered, because a commit costs more than most requests."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._reported: Counter[str] = Counter()
-        self._unsaved: Counter[str] = Counter()
+        self._reported: dict[str, float] = {}
+        self._unsaved: defaultdict[str, float] = defaultdict(float)
 
-    def add(self, method: str, route: str, status: int) -> None:
-        self._unsaved[f"{method} {route} {status}"] += 1
+    def add(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._unsaved[f"{_COUNT}{method} {route} {status}"] += 1
+        observe(self._unsaved, f"{_DURATION}{method} {route}", seconds)
 
     async def save_periodically(self) -> None:
         while True:
@@ -38,31 +69,29 @@ class RequestCounts:
             await self.save()
 
     async def save(self) -> None:
-        counts, self._unsaved = self._unsaved, Counter()
-        with suppress(DatabaseUnavailable):
+        counts, self._unsaved = self._unsaved, defaultdict(float)
+        try:
             if counts:
                 await to_thread.run_sync(self._runtime.transact, _add_counts, counts)
-            return
-        self._unsaved += counts
+        except DatabaseUnavailable:
+            for name, amount in counts.items():
+                self._unsaved[name] += amount
 
-    def totals(self, counters: Mapping[str, float]) -> Counter[str]:
-        """The stored counts and this process's unsaved ones, by "METHOD ROUTE STATUS"."""
-        stored = {
-            name.removeprefix(_PREFIX): int(count)
-            for name, count in counters.items()
-            if name.startswith(_PREFIX)
-        }
-        # Counts that are being saved are in neither, and Prometheus takes any fall for a reset.
-        self._reported |= Counter(stored) + self._unsaved
+    def totals(self, stored: Mapping[str, float]) -> Mapping[str, float]:
+        """The stored counters, with this process's unsaved amounts added."""
+        for name in stored.keys() | self._unsaved.keys():
+            total = stored.get(name, 0) + self._unsaved.get(name, 0)
+            # Amounts that are being saved are in neither, and Prometheus takes a fall for a reset.
+            self._reported[name] = max(total, self._reported.get(name, 0))
         return self._reported
 
 
-def _add_counts(transaction: Transaction, counts: Counter[str]) -> None:
-    transaction.counters.update({_PREFIX + name: count for name, count in counts.items()})
+def _add_counts(transaction: Transaction, counts: Mapping[str, float]) -> None:
+    transaction.counters.update(counts)
 
 
 def render_metrics(
-    statistics: Statistics, deliveries: DeliveryStatistics, requests: Mapping[str, int]
+    statistics: Statistics, deliveries: DeliveryStatistics, requests: Mapping[str, float]
 ) -> bytes:
     return generate_latest(_MetricsCollector(statistics, deliveries, requests))
 
@@ -71,7 +100,7 @@ def render_metrics(
 class _MetricsCollector(Collector):
     statistics: Statistics
     deliveries: DeliveryStatistics
-    requests: Mapping[str, int]
+    requests: Mapping[str, float]
 
     def collect(self) -> Iterator[Metric]:
         figures = self.statistics
@@ -79,6 +108,9 @@ class _MetricsCollector(Collector):
         for status, count in figures.jobs_by_status.items():
             jobs.add_metric([status], count)
         yield jobs
+        yield GaugeMetricFamily(
+            "camelcards_workers", "Workers with a heartbeat within the last lease.", figures.workers
+        )
         yield GaugeMetricFamily(
             "camelcards_oldest_queued_job_age_seconds",
             "How long ago the oldest queued job was accepted or queued again; 0 if there is none.",
@@ -103,7 +135,7 @@ class _MetricsCollector(Collector):
             figures.republished,
         )
         yield from _projects(figures.projects)
-        yield _requests(self.requests)
+        yield from _requests(self.requests)
         yield from _deliveries(self.deliveries)
 
 
@@ -146,15 +178,30 @@ def _deliveries(figures: DeliveryStatistics) -> Iterator[Metric]:
     )
 
 
-def _requests(counts: Mapping[str, int]) -> Metric:
-    labels = ["method", "route", "status"]
-    requests = CounterMetricFamily("camelcards_requests", "Requests answered.", labels=labels)
-    for name, count in sorted(counts.items()):
-        requests.add_metric(name.split(), count)
-    return requests
+def _requests(counters: Mapping[str, float]) -> list[Metric]:
+    counts = CounterMetricFamily(
+        "camelcards_requests", "Requests answered.", labels=["method", "route", "status"]
+    )
+    durations = HistogramMetricFamily(
+        "camelcards_request_duration_seconds",
+        "From a request's headers to its reply's, less the time spent in `wait`.",
+        labels=["method", "route"],
+    )
+    for name, amount in sorted(counters.items()):
+        if name.startswith(_COUNT):
+            counts.add_metric(name.split()[1:], amount)
+        elif name.startswith(_DURATION) and name.endswith(":sum"):
+            series = name.removesuffix(":sum")
+            durations.add_metric(
+                series.split()[1:], _buckets(histogram_of(counters, series)), amount
+            )
+    return [counts, durations]
 
 
 def _histogram(name: str, meaning: str, histogram: Histogram) -> Metric:
+    return HistogramMetricFamily(name, meaning, _buckets(histogram), histogram.total_seconds)
+
+
+def _buckets(histogram: Histogram) -> list[tuple[str, float]]:
     to_text: Callable[[float], str] = floatToGoString
-    buckets = [(to_text(bound), count) for bound, count in histogram.counts_up_to.items()]
-    return HistogramMetricFamily(name, meaning, buckets, histogram.total_seconds)
+    return [(to_text(bound), count) for bound, count in histogram.counts_up_to.items()]

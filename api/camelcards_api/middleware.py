@@ -1,4 +1,4 @@
-"""Middleware that adds a request id, upload limits and security headers, and counts requests."""
+"""Middleware that adds a request id, upload limits and security headers, and times requests."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from camelcards.logs import current_request_id
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.error_handlers import handle_error
 from camelcards_api.heavy_work import current_receive
-from camelcards_api.metrics import RequestCounts
+from camelcards_api.metrics import RequestCounts, Stopwatch, current_stopwatch
 from camelcards_api.requests.upload_limits import UploadLimiter
 
 log = logging.getLogger("camelcards.requests")
@@ -30,6 +30,8 @@ class RequestMiddleware:
         self._uploads = UploadLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stopwatch = Stopwatch()
+        current_stopwatch.set(stopwatch)
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if _VALID_REQUEST_ID.fullmatch(offered) else uuid4().hex
         current_request_id.set(request_id)
@@ -40,7 +42,7 @@ class RequestMiddleware:
             nonlocal has_replied
             if message["type"] == "http.response.start":
                 has_replied = True
-                self._count(scope, message["status"])
+                self._count(scope, message["status"], stopwatch.seconds())
                 if scope["state"].get("no_store"):
                     MutableHeaders(scope=message)["Cache-Control"] = "no-store"
                 own = {name for name, _ in message["headers"]}
@@ -68,10 +70,10 @@ class RequestMiddleware:
                 raise
             log.warning("A reply was broken off: %s", error.__cause__)
 
-    def _count(self, scope: Scope, status: int) -> None:
+    def _count(self, scope: Scope, status: int, seconds: float) -> None:
         """By route and not by path, since paths are unbounded and may contain secrets."""
         route = scope.get("route")
         is_routed = scope["method"] in getattr(route, "methods", ())
         method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
-        self._counts.add(method, path, status)
+        self._counts.add(method, path, status, seconds)
         log.debug("%s %s %d", method, path, status)

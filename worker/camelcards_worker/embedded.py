@@ -9,9 +9,11 @@ from typing import Any
 from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 
 from camelcards.broker import SINGLES_QUEUE, Message
+from camelcards.jobs.workers import this_worker
 from camelcards.runtime import Runtime
 from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher
+from camelcards_worker.heartbeat import WorkerHeartbeat
 from camelcards_worker.score import told_to_stop
 
 _GRACE_SECONDS = 20
@@ -38,6 +40,9 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()
     dispatcher.start()
+    heartbeat = WorkerHeartbeat(runtime, this_worker(processes=1, embedded=True))
+    heartbeat.beat()
+    heartbeat.start()
     ready.wait(_GRACE_SECONDS)
     try:
         yield
@@ -49,3 +54,4 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
         runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
         dispatcher.stop()
         thread.join(_GRACE_SECONDS)
+        heartbeat.stop()

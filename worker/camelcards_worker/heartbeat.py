@@ -1,5 +1,6 @@
-"""One thread in each process renews its leases, so that a slow job is not taken for a dead one."""
+"""Threads that tell the database what is alive: the jobs in hand, and the worker itself."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -7,12 +8,17 @@ from contextlib import contextmanager, suppress
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.jobs.leases import Lease, renew_lease
+from camelcards.jobs.workers import Worker, record_heartbeat, remove_worker
 from camelcards.runtime import Runtime
+
+log = logging.getLogger("camelcards.worker")
 
 _RENEWALS_IN_A_LEASE = 5
 
 
 class Heartbeat:
+    """Renews a process's leases, so that a slow job is not taken for a dead one."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._leases: set[Lease] = set()
@@ -37,3 +43,32 @@ class Heartbeat:
             for lease in self._leases.copy():
                 with suppress(DatabaseUnavailable):
                     self._runtime.transact(renew_lease, lease, seconds)
+
+
+class WorkerHeartbeat(threading.Thread):
+    """Keeps a worker in the list of live ones. It needs no broker, so it tells the two apart."""
+
+    def __init__(self, runtime: Runtime, worker: Worker) -> None:
+        super().__init__(name="worker heartbeat", daemon=True)
+        self._runtime, self._worker = runtime, worker
+        self._stopping = threading.Event()
+
+    def run(self) -> None:
+        while not self._stopping.wait(self._runtime.settings.lease_seconds / _RENEWALS_IN_A_LEASE):
+            self.beat()
+
+    def beat(self) -> None:
+        try:
+            with suppress(DatabaseUnavailable):
+                seconds = self._runtime.settings.lease_seconds
+                self._runtime.transact(record_heartbeat, self._worker, seconds)
+        except Exception:
+            log.exception("A heartbeat failed")
+
+    def stop(self) -> None:
+        """Take the worker off the list, without waiting for its lease to end."""
+        self._stopping.set()
+        if self.is_alive():
+            self.join()
+        with suppress(DatabaseUnavailable):
+            self._runtime.transact(remove_worker, self._worker)

@@ -14,12 +14,14 @@ from celery import Celery, signals
 from celery.worker.consumer import Consumer
 from redis import ResponseError
 
+from camelcards.jobs.workers import Worker, this_worker
 from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings
 from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher
+from camelcards_worker.heartbeat import WorkerHeartbeat
 from camelcards_worker.score import told_to_stop
 
 log = logging.getLogger("camelcards.worker")
@@ -66,24 +68,30 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     signals.worker_shutting_down.connect(on_shutdown, weak=False)
     signals.worker_ready.connect(on_ready, weak=False)
 
+    identity = this_worker(concurrency or os.cpu_count() or 1, embedded=False)
+    heartbeat = WorkerHeartbeat(runtime, identity)
+    heartbeat.beat()  # A child sends the later ones.
     runtime.database.close()
-    app: Any = _create_app(runtime)
+    app: Any = _create_app(runtime, identity)
     # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
-    recreate = (_create_app_in_spawned_child, (runtime.settings,))
+    recreate = (_create_app_in_spawned_child, (runtime.settings, identity))
     ForkingPickler.register(type(app), lambda _: recreate)  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
         consumer_cls=_BackoffConsumer,
-        concurrency=concurrency,
+        concurrency=identity.processes,
         quiet=True,
         redirect_stdouts=False,
         **NO_WORKER_GOSSIP,
     )
-    worker.start()
+    try:
+        worker.start()
+    finally:
+        heartbeat.stop()
     return 0 if stop_requested else int(worker.exitcode or 0)
 
 
-def _create_app(runtime: Runtime) -> Celery:
+def _create_app(runtime: Runtime, identity: Worker) -> Celery:
     dispatcher = WebhookDispatcher(runtime)
 
     def on_child_start(**_: object) -> None:
@@ -94,6 +102,7 @@ def _create_app(runtime: Runtime) -> Celery:
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
             Sweeper(runtime).start()
+            WorkerHeartbeat(runtime, identity).start()
 
     signals.worker_process_init.connect(on_child_start, weak=False)
     signals.worker_process_shutdown.connect(lambda **_: dispatcher.stop(), weak=False)
@@ -109,6 +118,6 @@ def _create_app(runtime: Runtime) -> Celery:
     return app
 
 
-def _create_app_in_spawned_child(settings: Settings) -> Celery:
+def _create_app_in_spawned_child(settings: Settings, identity: Worker) -> Celery:
     configure_logging(settings)
-    return _create_app(Runtime(settings))
+    return _create_app(Runtime(settings), identity)

@@ -1,6 +1,7 @@
 """Figures for the operator. They live in the database, so every process reports the same ones."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -10,6 +11,7 @@ from typing import get_args
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
 from camelcards.clock import now
+from camelcards.jobs.workers import live_workers
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Status
 from camelcards.storage.counters import USAGE_COLUMNS, read_counters
@@ -63,11 +65,22 @@ class Statistics:
     scoring: Histogram
     retries: float
     republished: float
+    workers: int
     counters: Mapping[str, float]
 
 
+def observe(counters: defaultdict[str, float], name: str, seconds: float) -> None:
+    """Add to a histogram, which is kept as a counter for each bucket and one for the sum."""
+    counters[f"{name}:sum"] += seconds
+    counters[f"{name}:{_BUCKETS[bisect_left(_BUCKETS, seconds)]}"] += 1
+
+
+def histogram_of(counters: Mapping[str, float], name: str) -> Histogram:
+    cumulative = accumulate(counters.get(f"{name}:{bound}", 0) for bound in _BUCKETS)
+    return Histogram(dict(zip(_BUCKETS, cumulative, strict=True)), counters.get(f"{name}:sum", 0))
+
+
 def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> None:
-    amounts = transaction.counters
     for job in finished:
         assert job.started_at
         assert job.finished_at
@@ -76,9 +89,7 @@ def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> No
             "scoring": job.finished_at - job.started_at,
         }
         for name, duration in durations.items():
-            seconds = max(duration.total_seconds(), 0)
-            amounts[f"{name}:sum"] += seconds
-            amounts[f"{name}:{next(bound for bound in _BUCKETS if seconds <= bound)}"] += 1
+            observe(transaction.counters, name, max(duration.total_seconds(), 0))
 
 
 def read_project_statistics(
@@ -103,19 +114,15 @@ def read_statistics(connection: Connection) -> Statistics:
     begin_snapshot(connection)
     by_project = read_project_statistics(connection)
     totals = read_counters(connection)
-
-    def histogram(name: str) -> Histogram:
-        cumulative = accumulate(totals[f"{name}:{bound}"] for bound in _BUCKETS)
-        return Histogram(dict(zip(_BUCKETS, cumulative, strict=True)), totals[f"{name}:sum"])
-
     return Statistics(
         projects=by_project,
         jobs_by_status={s: sum(p.jobs_by_status[s] for p in by_project) for s in get_args(Status)},
         oldest_queued_seconds=max(each.oldest_queued_seconds for each in by_project),
-        waiting=histogram("waiting"),
-        scoring=histogram("scoring"),
+        waiting=histogram_of(totals, "waiting"),
+        scoring=histogram_of(totals, "scoring"),
         retries=totals["retries"],
         republished=totals["republished"],
+        workers=len(live_workers(connection)),
         counters=totals,
     )
 

@@ -26,6 +26,7 @@ from camelcards.storage.tables._projects import (
 )
 from camelcards.storage.tables._schema import metadata
 from camelcards.storage.tables._webhooks import deliveries, delivery_counts, webhooks
+from camelcards.storage.tables._workers import workers
 
 __all__ = [
     "IS_PUBLISHED",
@@ -55,4 +56,5 @@ __all__ = [
     "standings",
     "usage",
     "webhooks",
+    "workers",
 ]
