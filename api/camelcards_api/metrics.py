@@ -4,12 +4,12 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 
 from anyio import to_thread
-from prometheus_client import Metric, generate_latest
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
@@ -21,6 +21,7 @@ from camelcards.jobs.statistics import (
     Statistics,
     histogram_of,
     observe,
+    require_database,
 )
 from camelcards.runtime import Runtime, Transaction
 from camelcards.webhooks.statistics import DeliveryStatistics
@@ -67,6 +68,10 @@ class RequestCounts:
         while True:
             await asyncio.sleep(_SECONDS_BETWEEN_WRITES)
             await self.save()
+            # So that `camelcards_database_writable` recovers, although /metrics never writes.
+            if self._runtime.database.last_write_failed:
+                with suppress(DatabaseUnavailable):
+                    await to_thread.run_sync(require_database, self._runtime)
 
     async def save(self) -> None:
         counts, self._unsaved = self._unsaved, defaultdict(float)
@@ -90,17 +95,13 @@ def _add_counts(transaction: Transaction, counts: Mapping[str, float]) -> None:
     transaction.counters.update(counts)
 
 
-def render_metrics(
-    statistics: Statistics, deliveries: DeliveryStatistics, requests: Mapping[str, float]
-) -> bytes:
-    return generate_latest(_MetricsCollector(statistics, deliveries, requests))
-
-
 @dataclass
-class _MetricsCollector(Collector):
+class Metrics(Collector):
     statistics: Statistics
     deliveries: DeliveryStatistics
     requests: Mapping[str, float]
+    broker_is_up: bool
+    database_is_writable: bool
 
     def collect(self) -> Iterator[Metric]:
         figures = self.statistics
@@ -108,6 +109,12 @@ class _MetricsCollector(Collector):
         for status, count in figures.jobs_by_status.items():
             jobs.add_metric([status], count)
         yield jobs
+        yield GaugeMetricFamily("camelcards_broker_up", "1 if it answers.", self.broker_is_up)
+        yield GaugeMetricFamily(
+            "camelcards_database_writable",
+            "0 from a write of this process that failed, until a trial write succeeds.",
+            self.database_is_writable,
+        )
         yield GaugeMetricFamily(
             "camelcards_workers", "Workers with a heartbeat within the last lease.", figures.workers
         )

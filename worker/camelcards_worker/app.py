@@ -91,6 +91,3 @@ def worker_options(settings: Settings) -> dict[str, Any]:
 def _is_monitored(settings: Settings) -> bool:
     """No monitor can reach the embedded worker's broker."""
     return settings.celery_monitoring and settings.broker_url is not None
-
-
-NO_WORKER_GOSSIP = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}

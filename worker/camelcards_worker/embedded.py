@@ -11,7 +11,7 @@ from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 from camelcards.broker import SINGLES_QUEUE, Message
 from camelcards.jobs.workers import this_worker
 from camelcards.runtime import Runtime
-from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
+from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import WorkerHeartbeat
 from camelcards_worker.score import told_to_stop
@@ -27,7 +27,10 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     # Not `app.Worker`, which takes over the signals and standard output.
     app: Any = create_worker_app(runtime, dispatcher)
     worker = app.WorkController(
-        pool="solo", concurrency=1, ready_callback=lambda _: ready.set(), **NO_WORKER_GOSSIP
+        pool="solo",
+        concurrency=1,
+        ready_callback=lambda _: ready.set(),
+        **worker_options(runtime.settings),
     )
 
     def work() -> None:
@@ -40,7 +43,7 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
     thread = threading.Thread(target=work, name="worker", daemon=True)
     thread.start()
     dispatcher.start()
-    heartbeat = WorkerHeartbeat(runtime, this_worker(processes=1, embedded=True))
+    heartbeat = WorkerHeartbeat(runtime, this_worker(embedded=True))
     heartbeat.beat()
     heartbeat.start()
     ready.wait(_GRACE_SECONDS)

@@ -19,7 +19,7 @@ from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings
-from camelcards_worker.app import NO_WORKER_GOSSIP, create_worker_app
+from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import WorkerHeartbeat
 from camelcards_worker.score import told_to_stop
@@ -68,10 +68,7 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     signals.worker_shutting_down.connect(on_shutdown, weak=False)
     signals.worker_ready.connect(on_ready, weak=False)
 
-    identity = this_worker(concurrency or os.cpu_count() or 1, embedded=False)
-    heartbeat = WorkerHeartbeat(runtime, identity)
-    heartbeat.beat()  # A child sends the later ones.
-    runtime.database.close()
+    identity = this_worker(embedded=False)
     app: Any = _create_app(runtime, identity)
     # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
     recreate = (_create_app_in_spawned_child, (runtime.settings, identity))
@@ -79,11 +76,15 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     worker = app.Worker(
         pool="prefork",
         consumer_cls=_BackoffConsumer,
-        concurrency=identity.processes,
+        concurrency=concurrency,
         quiet=True,
         redirect_stdouts=False,
-        **NO_WORKER_GOSSIP,
+        **worker_options(runtime.settings),
     )
+    identity.processes = worker.concurrency
+    heartbeat = WorkerHeartbeat(runtime, identity)
+    heartbeat.beat()  # A child sends the later ones.
+    runtime.database.close()
     try:
         worker.start()
     finally:

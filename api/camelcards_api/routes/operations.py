@@ -2,14 +2,14 @@ from typing import Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
 from camelcards.broker import SINGLES_QUEUE
 from camelcards.jobs.statistics import read_statistics, require_database
 from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
-from camelcards_api.metrics import render_metrics
+from camelcards_api.metrics import Metrics
 from camelcards_api.openapi import problems
 from camelcards_api.state import app_state
 
@@ -52,5 +52,12 @@ async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     app = app_state(request)
     deliveries = await app.query(read_delivery_statistics)
     statistics = await app.query(read_statistics)
-    requests = app.request_counts.totals(statistics.counters)
-    return MetricsResponse(render_metrics(statistics, deliveries, requests))
+    waiting = await to_thread.run_sync(app.runtime.broker.queue_length, SINGLES_QUEUE)
+    metrics = Metrics(
+        statistics,
+        deliveries,
+        app.request_counts.totals(statistics.counters),
+        broker_is_up=waiting is not None,
+        database_is_writable=not app.runtime.database.last_write_failed,
+    )
+    return MetricsResponse(generate_latest(metrics))

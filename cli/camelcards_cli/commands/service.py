@@ -32,7 +32,12 @@ def serve(
 
 def worker(
     concurrency: Annotated[
-        int | None, typer.Option(min=1, help="How many processes.  [default: one for each core]")
+        int | None,
+        typer.Option(
+            min=1,
+            help="How many processes."
+            "  [default: one for each core, within the container's CPU limit]",
+        ),
     ] = None,
     alive_file: Annotated[
         Path | None, typer.Option(help="A file to touch every 5 seconds, for a health check.")

@@ -133,5 +133,6 @@ def require_database(runtime: Runtime) -> None:
     with database.reading() as connection:
         connection.execute(select(jobs.c.key).limit(1))
     if database.last_write_failed:
+        database.require_room()
         runtime.transact(lambda transaction: transaction.counters.update(trial_writes=1))
         database.last_write_failed = False

@@ -19,19 +19,18 @@ class Worker(BaseModel):
     host: str
     pid: int
     version: str
-    processes: int
+    processes: int = 1
     embedded: bool
     started_at: datetime
     last_heartbeat_at: datetime
 
 
-def this_worker(processes: int, *, embedded: bool) -> Worker:
+def this_worker(*, embedded: bool) -> Worker:
     return Worker(
         id=uuid4(),
         host=socket.gethostname(),
         pid=os.getpid(),
         version=version("camelcards"),
-        processes=processes,
         embedded=embedded,
         started_at=now(),
         last_heartbeat_at=now(),

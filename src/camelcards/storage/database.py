@@ -16,6 +16,7 @@ from camelcards.storage.sqlite import Sqlite
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_WARNINGS = 5
+_MIN_FREE_MEGABYTES = 4
 _ENGINE_OPTIONS = {
     "pool_size": 16,
     "max_overflow": 0,
@@ -62,6 +63,10 @@ class Database:
             self.last_write_failed = True
             self._report(outage)
             raise
+
+    def require_room(self) -> None:
+        """Raise DiskFull if the disk is full or nearly so. It changes nothing."""
+        self._backend.require_room(_MIN_FREE_MEGABYTES)
 
     def purge(self, deleted_texts: Collection[str]) -> None:
         """Remove what is left of them in SQLite's files. PostgreSQL has no cheap way to."""

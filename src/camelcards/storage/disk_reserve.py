@@ -96,6 +96,12 @@ class DiskReserve:
                 )
             self._is_released = False
 
+    def room(self, connection: sqlite3.Connection) -> int:
+        """The bytes that new data may take: on the disk and in free pages, less the reserve."""
+        used, _ = _database_sizes(connection)
+        available = self._free_bytes() + _file_size(self._file) + _file_size(self._database)
+        return available - used - min(used, _MAX_RESERVE_BYTES)
+
     def release(self) -> None:
         self._file.unlink(missing_ok=True)
         self._is_low_on_space = self._is_released = True

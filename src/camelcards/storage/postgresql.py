@@ -34,6 +34,10 @@ _LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s
 # analysed. The penalty for a scan that cannot be avoided would turn compilation on.
 _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
 
+# SQL cannot ask for the free space. A function's rows spill into a temporary file once they pass
+# work_mem, which needs no privilege and leaves nothing behind.
+_SPILL_KILOBYTES = "SELECT count(*) FROM unnest(array_fill(repeat('x', 1000), ARRAY[%s::int]))"
+
 
 class _Pool(QueuePool):
     """Discards a broken connection. LIFO order would hand out its empty slot before a good one."""
@@ -118,6 +122,13 @@ class Postgresql:
                     for statement, parameters in deferred:
                         driver.execute(statement, parameters)
                     driver.execute("COMMIT", prepare=False)
+
+    def require_room(self, megabytes: int) -> None:
+        with self.reading() as connection:
+            if connection.exec_driver_sql("SHOW transaction_read_only").scalar_one() == "on":
+                raise DatabaseUnavailable("It is read-only.")
+            connection.exec_driver_sql("SET LOCAL work_mem = '64kB'")
+            connection.exec_driver_sql(_SPILL_KILOBYTES, (megabytes * 1024,))
 
     def unsupported_reason(self) -> str | None:
         with self.reading() as connection:

@@ -75,6 +75,11 @@ class Sqlite:
                 driver.rollback()
                 self._reserve.restore(driver)
 
+    def require_room(self, megabytes: int) -> None:
+        with self.reading() as connection:
+            if self._reserve.room(_driver_of(connection)) < megabytes * 2**20:
+                raise DiskFull(f"Less than {megabytes} MiB are free, beyond the reserve.")
+
     def purge(self, deleted_texts: Collection[bytes]) -> None:
         with self._write_lock, self.reading() as connection:
             truncate_log(_driver_of(connection))
