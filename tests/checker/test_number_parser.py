@@ -16,6 +16,9 @@ from camelcards.checker.number_parser import InvalidNumber, read_number
         *("Part 2 - 250372698", "The answer is 250372698.", "Answer 2: 250372698", "2) 250372698"),
         *("p2 250372698", "Part 2: 250372698 (1.2ms)", "250372698 [took 840 µs]"),
         *('"250372698"', "Ok(250372698)", "np.int64(250372698)", "[1] 250372698", "`250372698`"),
+        *("part2-250372698", "day7-part2-250372698", "P2-250372698", "answer-250372698"),
+        *("Out[2]: 250372698", "Out[17]:\n250372698", "Out[3]= 250372698", "[12]: 250372698"),
+        *("250372698 points", "250,372,698 total winnings.", "250372698 is my answer for part 2"),
         *("250,372,698", "250.372.698", "250 372 698", "250_372_698", "250'372'698"),
         *("25,03,72,698", "2,5037,2698", "250\u202f372\xa0698", "250\u2019372\u2019698"),
         *("250,372,698.000", "250.372.698,000", "250 372 698,0", "Part 2:\n250372698"),
@@ -35,11 +38,18 @@ def test_small_and_negative_numbers_are_read(text, number):
     assert read_number(text) == number
 
 
+@pytest.mark.parametrize("text", ["Part 2: -5", "Part 2 -5", "part2--5", "Out[2]: -5", "-5 points"])
+def test_a_minus_sign_after_a_label_is_kept(text):
+    assert read_number(text) == -5
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("2.5037E8", "rounded"),
-        ("2.503727e+08", "rounded"),
+        ("2.503727e+08", "rounded: .* your program"),
+        ("6.44E+03", "rounded by a spreadsheet"),
+        ("2,50373E+08", "rounded by a spreadsheet"),
         ("5.000", "two ways, as 5 or as 5000"),
         ("6440 5905", "two ways"),
         ("1.2.3", "two ways"),
@@ -50,6 +60,9 @@ def test_small_and_negative_numbers_are_read(text, number):
         ("2.503726985E8", "not a whole number"),
         (".5", "not a whole number"),
         ("250 million", "not a whole number"),
+        ("250 million points", "not a whole number"),
+        ("25 lakh", "not a whole number"),
+        ("Out[2]:", "not a whole number"),
         ("250M", "not a whole number"),
         ("Part 2", "not a whole number"),
         ("", "not a whole number"),

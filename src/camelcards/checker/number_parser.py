@@ -11,17 +11,23 @@ _TOO_LARGE = 2**63
 _MAX_CHARACTERS = 200
 
 ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-# Digits that are no part of the total: "Part 2", "Answer 2:", "int64(", "u64", R's "[1]"
-# and "(12 ms)".
+# Digits that are no part of the total: "Part 2", "Answer 2:", a notebook's "Out[2]:", "int64(",
+# "u64", R's "[1]" and "(12 ms)". A hyphen that touches the label, as in "part2-", is no minus sign.
 _LABEL = re.compile(
-    r"(?:part|day|\bp)[ _#-]*\d{1,2}(?!\d)|(?<![\d.,])\b[a-z]*[ #]*0?[12] *[:=)](?=.*\d)"
+    r"(?:part|day|\bp)[ _#-]*\d{1,2}(?!\d)-?|(?<![\d.,])\b[a-z]*[ #]*0?[12] *[:=)](?=.*\d)"
+    r"|\bout ?\[\d+\]|^\[\d+\]:(?=.*\d)"
     r"|[a-z]+(?:32|64)\(|(?<=\d)_?[iu](?:32|64|128)\b|^\[1\](?= +\d)"
     r"|[(\[][a-z: ]*[\d.,]+ ?[mnuµμ]?s[)\]]",
     re.IGNORECASE,
 )
 _NUMERAL = re.compile(r"(?P<digits>\d+(?:[.,_' ]\d+)*)(?:\.?[eE](?P<exponent>[-+]?\d{1,3}))?")
 _PREFIX = re.compile(r"\D*?(?P<minus>(?<!\w)-)?(?<![.,])")
-_SUFFIX = re.compile(r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])\W*", re.IGNORECASE)
+# The words that may follow are listed, since an unknown one may change the value, as "lakh" does.
+_SUFFIX = re.compile(
+    r"(?:n|u?l{0,2}|_?[iu]size|(?<=\.0)[fd])"
+    r"(?:\W*(?:points?|pts|winnings|dollars|total|score|answer|result|is|in|for|the|my)\b)*\W*",
+    re.IGNORECASE,
+)
 # Digit groups of three, of two (India) or of four (East Asia). Just two groups of four are refused,
 # since they could be two numbers.
 _GROUPED = re.compile(r"\d+(?:[_']\d+)*|\d{1,3}[., ]\d{3}|\d{1,4}([., ])\d{2,4}(?:\1\d{2,4})+")
@@ -90,6 +96,12 @@ def _scientific(digits: str, exponent: str, shown: str) -> Decimal:
     if not re.fullmatch(r"\d+([.,]\d+)?", digits):
         raise InvalidNumber(f"{shown} is not a whole number. {_DIGITS_ONLY_HINT}")
     if int(exponent) > len(digits.replace(",", ".").partition(".")[2]):
+        # Programming languages print a small "e", or no plus sign.
+        if "E+" in shown:
+            raise InvalidNumber(
+                f"{shown} looks rounded by a spreadsheet: its last digits are missing. Format the"
+                " cell as a number with no decimal places, and copy it again."
+            )
         raise InvalidNumber(
             f"{shown} looks rounded: its last digits are missing. Have your program add up and"
             " print the total as an integer."
