@@ -25,15 +25,16 @@ class ScratchFolder:
     def __init__(self, root: Path, folder: Path, name: Path | None) -> None:
         self._root, self._real_folder = root, folder
         self._files_left, self._bytes_left = MAX_COPIED_FILES, MAX_COPIED_BYTES
-        left_out = Path(os.path.normpath(folder / (name or _INPUT)))
         self.folder = self._inside(folder)
+        self._left_out = left_out = self._locate(name or Path(_INPUT))
         # The path for `{}` is outside the folder, whose name may have spaces that a shell splits.
         self.input = self._inside(left_out) if name else root / _INPUT
 
         rebuilt = {folder, *folder.parents, *left_out.parents}
         for real in rebuilt:
             self._inside(real).mkdir(parents=True, exist_ok=True)
-        for real in sorted(rebuilt):
+        # The working folder goes first, so that the input's neighbours cannot use up the limits.
+        for real in sorted(rebuilt, key=lambda real: (not real.is_relative_to(folder), real)):
             for entry in _entries(real):
                 if entry not in rebuilt and entry != left_out:
                     self._add(
@@ -41,9 +42,18 @@ class ScratchFolder:
                     )
 
     def translate(self, argument: str) -> str:
-        """Rewrite an absolute path into the user's folder so that it points into the copy."""
-        is_inside = Path(argument).is_relative_to(self._real_folder)
-        return str(self._inside(Path(argument))) if is_inside else argument
+        """Point an absolute path into the copy, if it is in the folder or beside the input."""
+        if not Path(argument).is_absolute():
+            return argument
+        real = self._locate(Path(argument))
+        is_copied = real.is_relative_to(self._real_folder) or real.parent == self._left_out.parent
+        return str(self._inside(real)) if is_copied else argument
+
+    def _locate(self, path: Path) -> Path:
+        """An absolute path from elsewhere may reach the folder through a link, as `$PWD` can."""
+        if path.is_absolute() and not path.is_relative_to(self._real_folder):
+            return Path(os.path.realpath(path))
+        return Path(os.path.normpath(self._real_folder / path))
 
     def _inside(self, real: Path) -> Path:
         return self._root / real.relative_to(real.anchor)

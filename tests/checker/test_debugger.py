@@ -11,11 +11,12 @@ from camelcards.checker.mistakes import catalogue
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
 INPUT = generate(300, seed=7)
+INPUT_HINT = "The input arrives so."
 BUGGY = Solver(2, "aabbJ_as_three_of_a_kind")
 
 
 def diagnose(program, part=2, text=INPUT):
-    found = debug(text.encode(), part, program)
+    found = debug(text.encode(), part, program, INPUT_HINT)
     assert str(Solver(part).total(text)) not in str(asdict(found) | {"runs": None})
     return found
 
@@ -48,6 +49,8 @@ def test_the_message_gives_the_rule_and_the_catalogues_advice():
 OUTPUTS = [
     "{one}\n{two}",
     "({one}, {two})",
+    "part1-{one}\npart2-{two}",
+    "mean: NaN\nPart 1: {one}\nPart 2: {two}",
     "Part 1: {one:,}\nPart 2: {two:,}\nTook {clock} ms",
     "Part two\n{two}n\nPart one\n{one}n",
     "Day 7 of 2023: {hands} hands\n{rows}\ntotal {one}\n{rows}\ntotal {two}\n{clock}",
@@ -138,6 +141,59 @@ def test_a_crash_on_the_last_line_break_is_named():
         lambda text: ProgramRun("", "ValueError", 1) if text.endswith("\n") else ProgramRun("1")
     )
     assert "line break" in found.message
+
+
+@pytest.mark.parametrize(
+    "output", ["NaN", "Part 1: NaN", "{hands} hands\n-nan", "NaN\n{two}", "p1 NaN\np2 {two}0"]
+)
+def test_nan_is_shown_and_no_other_number_is_judged(output):
+    def program(text):
+        return ProgramRun(output.format(hands=text.count("\n"), two=Solver(2).total(text)))
+
+    found = diagnose(program, part=1)
+    assert (found.correct, found.input, found.got) == (False, None, None)
+    assert "NaN means" in found.message
+    assert INPUT_HINT not in found.message
+
+
+@pytest.mark.parametrize(
+    ("is_nan", "said"),
+    [(lambda text: text.endswith("\n"), "line break"), (lambda text: "JJJJJ" in text, "one hand")],
+)
+def test_nan_is_traced_to_its_cause(is_nan, said):
+    found = diagnose(lambda text: ProgramRun("Part 2: " + ("NaN" if is_nan(text) else "1")))
+    assert "    Part 2: NaN" in found.message
+    assert said in found.message
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [
+        (ProgramRun("", "AssertionError", 1), "its own assertions"),
+        (ProgramRun("", "day7.c:9: main: Assertion `n == 5' failed.", -6), "its own assertions"),
+        (ProgramRun("Cannot open the file", "", 1), INPUT_HINT),
+        (ProgramRun("Total: undefined"), INPUT_HINT),
+    ],
+)
+def test_a_program_that_never_gives_a_total_is_quoted(run, cause):
+    message = diagnose(lambda text: run).message
+    assert f"    {run.output or run.errors}" in message
+    assert cause in message.split("\n\n")[-1]
+
+
+@pytest.mark.parametrize("prints_its_test", [False, True])
+def test_another_files_total_is_not_judged(prints_its_test):
+    example = generate(5, seed=1)
+
+    def program(text):
+        output = f"Part 2: {Solver(2).total(text)}\n" * prints_its_test
+        if text != example:
+            return ProgramRun(output, "AssertionError", 1)
+        return ProgramRun(f"{output}Part 2: {Solver(2).total(INPUT)}")
+
+    found = diagnose(program, text=example)
+    assert (found.correct, found.input) == (False, None)
+    assert "cannot tell" in found.message
 
 
 def test_an_input_that_is_already_smallest_keeps_its_answer_hidden():

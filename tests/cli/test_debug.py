@@ -54,6 +54,9 @@ def has_ended(pid_file):
     [
         ("sys.stdin.read()", [], []),
         ("open(sys.argv[1]).read()", [], ["{}"]),
+        ("open(sys.argv[1]).read()", [], ["input.txt"]),
+        ("open('input.txt').read()", [], []),
+        ("pathlib.Path(__file__).resolve().with_name('input.txt').read_text()", [], []),
         (
             "pathlib.Path(__file__).resolve().with_name('input.txt').read_text()",
             ["--as", "input.txt"],
@@ -61,7 +64,15 @@ def has_ended(pid_file):
         ),
         ("open('../data/7.txt').read()", ["--as", "../data/7.txt"], []),
     ],
-    ids=["standard input", "path", "beside the script", "in another folder"],
+    ids=[
+        "standard input",
+        "path",
+        "FILE as an argument",
+        "FILE",
+        "FILE beside the script",
+        "--as beside the script",
+        "--as in another folder",
+    ],
 )
 @pytest.mark.slow
 def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, options, arguments):
@@ -74,6 +85,63 @@ def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, o
     assert found["got"] == Solver(2, "joker_ties_as_jack").total(found["input"])
     assert f"Run {found['runs']}: 2 hands" in done.stderr
     assert files_in(folder) == before
+
+
+@pytest.mark.parametrize("path", ["inputs/7.txt", "../data/7.txt", "{root}/link/inputs/7.txt"])
+@pytest.mark.slow
+def test_a_file_that_is_reached_through_links_is_replaced_only_in_the_copy(folder, path):
+    (folder.parent / "data").mkdir()
+    (folder.parent / "data" / "7.txt").write_text(INPUT)
+    (folder.parent / "link").symlink_to(folder)
+    (folder / "inputs").symlink_to(folder.parent / "data")
+    (folder / "mine.py").write_text(SOLVER.replace("SOURCE", "open(sys.argv[1]).read()"))
+    before, path = files_in(folder), path.format(root=folder.parent)
+    command = [sys.executable, "-S", "mine.py", path]
+    done = run_command("debug", path, "--part", 2, "--", *command, cwd=folder)
+    assert "On these two hands" in done.stdout
+    assert files_in(folder) == before
+
+
+@pytest.mark.slow
+def test_an_absolute_path_is_named_and_its_file_is_never_touched(folder):
+    real = folder / "input.txt"
+    (folder / "mine.py").write_text(SOLVER.replace("SOURCE", f"open('{real}').read()"))
+    changed_at = real.stat().st_ctime_ns
+    found, _ = debug(folder, "--", sys.executable, "-S", "mine.py")
+    assert (found["input"], real.stat().st_ctime_ns) == (None, changed_at)
+    assert f"Part 2: {Solver(2, 'joker_ties_as_jack').total(INPUT)}" in found["message"]
+    assert "absolute path" in found["message"]
+
+
+@pytest.mark.slow
+def test_a_program_may_test_itself_on_the_file_and_then_read_standard_input(folder):
+    test = "assert len(open('input.txt').readlines()) == 40"
+    (folder / "mine.py").write_text(test + SOLVER.replace("SOURCE", "sys.stdin.read()"))
+    found, _ = debug(folder, "--", sys.executable, "-S", "mine.py")
+    assert found["input"].count("\n") == 2
+
+
+@pytest.mark.slow
+def test_a_build_in_a_linked_folder_is_left_with_the_whole_input(folder):
+    (folder / ".build").mkdir()
+    debug(folder, "--", "cp", "input.txt", ".build/embedded")
+    assert (folder / ".build" / "embedded").read_text() == INPUT
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        [sys.executable, "-S", "day7.ipynb"],
+        ["./day7.ipynb"],
+        ["sh", "-c", "echo Writing $(wc -c < input.txt) bytes to day7.ipynb >&2"],
+    ],
+    ids=["as Python", "as a program", "with Jupyter's log"],
+)
+@pytest.mark.slow
+def test_a_notebook_is_to_be_exported(folder, command):
+    (folder / "day7.ipynb").write_text('{"cells": [{"execution_count": null}]}')
+    done = run_command("debug", "input.txt", "--part", 2, "--", *command, cwd=folder)
+    assert "nbconvert" in done.stdout + done.stderr
 
 
 @pytest.mark.slow

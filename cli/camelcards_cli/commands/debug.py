@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from typer.core import TyperCommand
 import camelcards
 from camelcards.checker import debug as debugging
 from camelcards.checker.debug.trials import Program, ProgramRun
-from camelcards_cli.input_files import read_or_fail, reporting_faults_in
+from camelcards_cli.input_files import STANDARD_INPUT, read_or_fail, reporting_faults_in
 from camelcards_cli.program_runner import run_program
 from camelcards_cli.scratch_folder import ScratchFolder
 from camelcards_cli.terminal import (
@@ -34,6 +33,15 @@ _SEED = 7
 _MAX_HANDS_SHOWN = 20
 _MAX_TIMEOUT_SECONDS = 3600
 _USAGE_HINT = "Put your program's whole command after --, unquoted, as in: -- python day7.py"
+_INPUT_HINT = (
+    "If your program opens a file by itself, give debug that same file, as in `camelcards debug"
+    " inputs/day07.txt ...`, from a folder that holds the program too. If it takes the input's path"
+    " as an argument, put {} there."
+)
+_NOTEBOOK_HINT = (
+    "A notebook shows its values in its cells, where debug cannot read them. Put print(...) around"
+    " the total, export it with `jupyter nbconvert --to script`, and debug that script."
+)
 
 
 class CommandAfterDashes(TyperCommand):
@@ -58,7 +66,7 @@ def debug(
     ] = None,
     name: Annotated[
         Path | None,
-        typer.Option("--as", metavar="NAME", help="The file that your program opens by itself."),
+        typer.Option("--as", metavar="NAME", help="The file that your program opens, if not FILE."),
     ] = None,
     timeout: Annotated[
         float,
@@ -72,9 +80,9 @@ def debug(
 
     \b
     Examples:
-      camelcards debug input.txt --part 2 -- python day7.py        (reads standard input)
-      camelcards debug input.txt --part 2 -- node day7.js {}       (takes the input's path)
-      camelcards debug input.txt --part 2 --as input.txt -- ./day7 (opens input.txt)
+      camelcards debug input.txt --part 2 -- python day7.py     (opens input.txt, or reads stdin)
+      camelcards debug input.txt --part 2 -- node day7.js {}    (takes the input's path)
+      camelcards debug other.txt --part 2 --as in.txt -- ./day7 (opens in.txt)
     """
     command = context.meta["command"]
     if context.args or not command:
@@ -84,8 +92,22 @@ def debug(
     if os.name != "posix":
         fail("debug needs Linux or macOS. On Windows, run it in WSL.")
     content = read_or_fail(file) if file else camelcards.generate(seed=_SEED).encode()
-    with reporting_faults_in(file or Path()), _program(command, name, timeout) as program:
-        diagnosis = debugging.debug(content, part, program)
+    hint = _NOTEBOOK_HINT if _has_notebook(command) else _INPUT_HINT
+
+    def diagnose(opened: Path | None) -> debugging.Diagnosis:
+        with _program(command, opened, uses_stdin, timeout) as program:
+            return debugging.debug(content, part, program, hint)
+
+    # Unless told how the program reads, offer it the input both on stdin and in place of FILE.
+    uses_stdin = not (name or any("{}" in word for word in command))
+    replaces_file = uses_stdin and file and file != STANDARD_INPUT and file.is_file()
+    with reporting_faults_in(file or Path()):
+        diagnosis = diagnose(file if replaces_file else name)
+        if replaces_file and diagnosis.input is None and diagnosis.got is not None:
+            # It may test itself on FILE, and then read standard input.
+            note(f"Again, with {file} left whole")
+            if (second := diagnose(None)).input:
+                diagnosis = second
 
     if as_json:
         print_json(asdict(diagnosis))
@@ -95,31 +117,46 @@ def debug(
         raise typer.Exit(FAILURE)
 
 
+def _has_notebook(command: list[str]) -> bool:
+    return any(".ipynb" in word for word in command)
+
+
 @contextmanager
-def _program(command: list[str], name: Path | None, timeout: float) -> Iterator[Program]:
+def _program(
+    command: list[str], opened: Path | None, uses_stdin: bool, timeout: float
+) -> Iterator[Program]:
     # Turn these signals into SystemExit, so that the program is killed and the folder removed.
     for stop_signal in (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(stop_signal, lambda number, _: sys.exit(128 + number))
     with TemporaryDirectory(prefix="camelcards-") as scratch:
-        scratch_folder = ScratchFolder(Path(scratch), Path.cwd(), name)
+        scratch_folder = ScratchFolder(Path(scratch), Path.cwd(), opened)
         path = scratch_folder.input
-        stdin = Path(os.devnull) if name or any("{}" in word for word in command) else path
+        stdin = path if uses_stdin else Path(os.devnull)
         words = [scratch_folder.translate(word).replace("{}", str(path)) for word in command]
-        numbers = count(1)
+        texts: list[str] = []
 
         def run(text: str) -> ProgramRun:
-            note(f"Run {next(numbers)}: {counted(len(text.splitlines()), 'hand')}")
+            texts.append(text)
+            note(f"Run {len(texts)}: {counted(len(text.splitlines()), 'hand')}")
             path.unlink(missing_ok=True)
             path.write_bytes(text.encode())
             try:
                 done = run_program(words, scratch_folder.folder, stdin, timeout)
             except OSError as error:
-                fail(f"{command[0]} cannot be started: {error.strerror}. {_USAGE_HINT}", WRONG_CALL)
+                hint = _NOTEBOOK_HINT if _has_notebook(command[:1]) else _USAGE_HINT
+                fail(f"{command[0]} cannot be started: {error.strerror}. {hint}", WRONG_CALL)
+            if _has_notebook(command) and not done.status:
+                # Jupyter's log has numbers, such as "Writing 1234 bytes", that are no totals.
+                return replace(done, errors="")
             # A stack trace should name the user's own files.
             errors = done.errors.replace(str(scratch_folder.folder), str(Path.cwd()))
             return replace(done, errors=errors)
 
         yield run
+        if opened and texts and texts[-1] != texts[0]:
+            # A build that embeds the file, as Rust's `include_str!` does, may be in a linked
+            # folder. It must not be left holding a short input.
+            run(texts[0])
 
 
 def _show(diagnosis: debugging.Diagnosis) -> None:

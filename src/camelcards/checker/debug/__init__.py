@@ -22,24 +22,15 @@ _SMALL_BIDS = ((3, 5, 7, 11), (4, 9, 2, 7))
 # With fewer hands, too many mistakes share a total.
 _MIN_HANDS_FOR_ADVICE = 100
 _FIXED_COUNT_FACTOR = 10
-
-_FIXED_HAND_COUNT = (
-    "Your program's total is wrong, and on a short input it is many times too high, which hides"
-    " the bug. It seems to assume how many hands there are. Have it count them, and try again."
-)
-_HOW_INPUT_ARRIVES = (
-    "The input goes to its standard input, unless the command has {} for the input's path, or --as"
-    " gives the name of the file that it opens."
-)
-_NONDETERMINISTIC = (
-    "Your program answers differently each time on the same input. Look for a result that depends"
-    " on the order of a set or a hash map, on a variable that is never set, or on threads."
-)
+_ASSERTION = re.compile(r"assert", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`input` is the smallest found on which the program is wrong or crashes."""
+    """`input` is the smallest found on which the program is wrong or crashes.
+
+    `got` without `input` is a total that was not judged, since no shorter input gave one.
+    """
 
     correct: bool
     input: str | None
@@ -49,16 +40,23 @@ class Diagnosis:
     message: str
 
 
-def debug(content: bytes, part: int, program: Program) -> Diagnosis:
-    """Raises `InvalidInput` if the input cannot be read. Its right total is never revealed."""
-    debugger = _Debugger(parse_input(content), part, TrialRunner(program, original=content))
+def debug(content: bytes, part: int, program: Program, input_hint: str = "") -> Diagnosis:
+    """Raises `InvalidInput` if the input cannot be read. Its right total is never revealed.
+
+    `input_hint` says how the program gets its input. It is shown if that may be what went wrong.
+    """
+    runner = TrialRunner(program, original=content)
+    debugger = _Debugger(parse_input(content), part, runner, input_hint)
     diagnosis = debugger.diagnose()
     return replace(diagnosis, message=debugger.mask_answer(diagnosis.message))
 
 
 class _Debugger:
-    def __init__(self, parsed: ParsedInput, part: int, runner: TrialRunner) -> None:
+    def __init__(
+        self, parsed: ParsedInput, part: int, runner: TrialRunner, input_hint: str
+    ) -> None:
         self._parsed, self._part, self._runner = parsed, part, runner
+        self._input_hint = input_hint
         self._answer = rank(parsed, PARTS[part]).total
 
     def diagnose(self) -> Diagnosis:
@@ -70,34 +68,65 @@ class _Debugger:
         got = full.numbers[position] if position else None
         # A crash in the other part does not count against this one.
         if full.crashed and got != self._answer:
-            return self._shrink_crash(full, probe)
+            return self._shrink_failure(
+                full, probe, lambda trial: trial.crashed, self._cause_of_failure(probe)
+            )
+        has_total = got == self._answer or full.sample.is_plausible(position, self._part)
+        if full.printed_nan and not has_total:
+            return self._shrink_failure(full, probe, lambda trial: trial.printed_nan, messages.NAN)
         if position is None:
             return self._message(
-                f"Your program printed no number that could be a total. {_HOW_INPUT_ARRIVES}"
+                "Your program printed no number that could be a total."
+                f" It {messages.describe_run(full.run)}",
+                self._input_hint,
             )
         if got is None:
-            return self._message(
-                "Your program's total is rounded or has a fraction. Add it up and print it as an"
-                " integer."
-            )
+            return self._message(messages.ROUNDED)
         if probe.numbers.get(position) == got and self._answer != probe.totals[self._part]:
             return self._message(
                 "Your program prints the same total for different inputs, so it seems to ignore"
-                f" the input that it is given. {_HOW_INPUT_ARRIVES}"
+                " the input that it is given. On three hands it"
+                f" {messages.describe_run(probe.run)}",
+                messages.WHOLE_INPUT if full.sample.is_near(position, self._part) else "",
+                self._input_hint,
             )
         if self._runner.run(self._parsed).numbers.get(position) != got:
-            return self._message(_NONDETERMINISTIC)
+            return self._message(messages.NONDETERMINISTIC)
         if got == self._answer:
             return replace(self._message("Your program is right on this input."), correct=True)
+        if not self._follows_input(full, probe, position):
+            message = (
+                f"Your program prints {got}, which is not this input's total. debug cannot tell"
+                " whether that is a bug or another file's total, because on a shorter input your"
+                f" program {messages.describe_run(probe.run)}"
+            )
+            advice = messages.known_mistake([(self._parsed, got)], self._part).strip()
+            return replace(self._message(message, self._cause_of_failure(probe), advice), got=got)
         if full.sample.is_near(position, self._part) and self._assumes_hand_count(probe, position):
             advice = messages.known_mistake([(self._parsed, got)], self._part)
-            return self._message(_FIXED_HAND_COUNT + advice)
+            return self._message(messages.FIXED_HAND_COUNT + advice)
         return self._shrink_wrong_total(full, position)
 
     def mask_answer(self, message: str) -> str:
-        """Mask the right total, in any digit grouping, in the indented lines that quote stderr."""
+        """Mask the right total, in any digit grouping, in the indented lines that quote output."""
         answer = re.compile(r"(?<!\d)" + r"[\W_]?".join(str(self._answer)) + r"(?!\d)")
         return re.sub(r"(?m)^ .*", lambda line: answer.sub("...", line[0]), message)
+
+    def _follows_input(self, full: Trial, probe: Trial, position: OutputPosition) -> bool:
+        """Whether another input changes the total.
+
+        A program may only test itself on this input, and then print the total of another file.
+        """
+
+        def differs(trial: Trial) -> bool:
+            got = trial.numbers.get(position)
+            return not trial.crashed and got not in (None, full.numbers[position])
+
+        all_but_one = self._parsed.subset(np.arange(1, len(self._parsed)))
+        return differs(probe) or (len(all_but_one) > 0 and differs(self._runner.run(all_but_one)))
+
+    def _cause_of_failure(self, trial: Trial) -> str:
+        return messages.OWN_ASSERTION if _ASSERTION.search(trial.run.errors) else self._input_hint
 
     def _assumes_hand_count(self, probe: Trial, position: OutputPosition) -> bool:
         """Detect a hard-coded hand count (three hands ranked 998 to 1,000), which hides the bug."""
@@ -112,7 +141,7 @@ class _Debugger:
         smallest, got = failures[-1], failures[-1].numbers[position]
         again = (self._runner.run(smallest.parsed).numbers.get(position) for _ in range(2))
         if got is None or any(number != got for number in again):
-            return self._message(_NONDETERMINISTIC)
+            return self._message(messages.NONDETERMINISTIC)
         wrong_totals = (
             (trial.parsed, total)
             for trial in failures
@@ -123,25 +152,28 @@ class _Debugger:
         message += messages.known_mistake(wrong_totals, self._part)
         return self._result(smallest, got, message)
 
-    def _shrink_crash(self, full: Trial, probe: Trial) -> Diagnosis:
+    def _shrink_failure(
+        self, full: Trial, probe: Trial, fails: Callable[[Trial], bool], general_cause: str
+    ) -> Diagnosis:
+        """Shrink a crash or a NaN. `general_cause` is shown if it happens whatever the hands."""
         others = (self._runner.run(parse_input(text)) for text in _OTHER_PROBES)
-        if probe.crashed and all(trial.crashed for trial in others):
-            ending = messages.describe_crash(probe.run)
-            if not self._runner.run(probe.parsed, final_newline=False).crashed:
-                cause = "It trips over the line break that ends the input: skip empty lines."
-                return self._result(probe, None, f"On this input your program {ending}\n\n{cause}")
+        if fails(probe) and all(map(fails, others)):
+            ending = messages.describe_run(probe.run)
+            if not fails(self._runner.run(probe.parsed, final_newline=False)):
+                message = f"On this input your program {ending}\n\n{messages.FINAL_LINE_BREAK}"
+                return self._result(probe, None, message)
             return self._message(
-                f"On every input that was tried, your program {ending}\n\n{_HOW_INPUT_ARRIVES}"
+                f"On every input that was tried, your program {ending}", general_cause
             )
 
-        def crashes(trial: Trial) -> bool:
-            return trial.crashed and trial.run.status == full.run.status
+        def fails_alike(trial: Trial) -> bool:
+            return fails(trial) and trial.run.status == full.run.status
 
-        smallest = self._shrink(full, crashes)[-1]
-        if not crashes(self._runner.run(smallest.parsed)):
-            return self._message(_NONDETERMINISTIC)
-        hands, ending = messages.these_hands(smallest.parsed), messages.describe_crash(smallest.run)
-        return self._result(smallest, None, f"On {hands} your program crashes: it {ending}")
+        smallest = self._shrink(full, fails_alike)[-1]
+        if not fails_alike(self._runner.run(smallest.parsed)):
+            return self._message(messages.NONDETERMINISTIC)
+        hands, ending = messages.these_hands(smallest.parsed), messages.describe_run(smallest.run)
+        return self._result(smallest, None, f"On {hands} your program {ending}")
 
     def _shrink(self, full: Trial, is_failure: Callable[[Trial], bool]) -> list[Trial]:
         """The failing trials, largest first. File order is kept, since a bug may depend on it."""
@@ -177,5 +209,6 @@ class _Debugger:
     def _result(self, trial: Trial, got: int | None, message: str) -> Diagnosis:
         return Diagnosis(False, trial.text, self._expected(trial), got, self._runner.count, message)
 
-    def _message(self, message: str) -> Diagnosis:
+    def _message(self, *paragraphs: str) -> Diagnosis:
+        message = "\n\n".join(filter(None, paragraphs))
         return Diagnosis(False, None, None, None, self._runner.count, message)

@@ -9,13 +9,38 @@ from camelcards.checker.debug.trials import ProgramRun
 from camelcards.checker.evidence import explain_win
 from camelcards.checker.explanations import explain
 from camelcards.checker.findings import CitedHand
+from camelcards.checker.number_parser import ANSI_ESCAPE
 from camelcards.scoring.parsed_input import ParsedInput, decode_hands
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
 
 _MAX_HANDS_SHOWN = 5
-_MAX_ERROR_LINES = 10
-_MAX_ERROR_LINE_LENGTH = 200
+_MAX_QUOTED_LINES = 10
+_MAX_QUOTED_LINE_LENGTH = 200
+
+FIXED_HAND_COUNT = (
+    "Your program's total is wrong, and on a short input it is many times too high, which hides"
+    " the bug. It seems to assume how many hands there are. Have it count them, and try again."
+)
+NONDETERMINISTIC = (
+    "Your program answers differently each time on the same input. Look for a result that depends"
+    " on the order of a set or a hash map, on a variable that is never set, or on threads."
+)
+ROUNDED = "Your program's total is rounded or has a fraction. Add it up and print it as an integer."
+FINAL_LINE_BREAK = "It trips over the line break that ends the input: skip empty lines."
+NAN = (
+    "NaN means that something in the sum is not a number. Look for a bid that is not converted"
+    " from text, a sum with no starting value, or an index past the end of a list."
+)
+OWN_ASSERTION = (
+    "One of its own assertions fails. If that checks the example, a known total or the number of"
+    " hands, take it out for now, so that debug can look for the bug behind it."
+)
+WHOLE_INPUT = (
+    "That looks like the total of a whole input. debug shortens only a temporary copy of the file"
+    " that you give it. If your program opens that file by an absolute path, it still reads the"
+    " real one: make the path relative. An input that is pasted or compiled in stays whole too."
+)
 
 
 def these_hands(parsed: ParsedInput) -> str:
@@ -63,21 +88,29 @@ def known_mistake(wrong_totals: Iterable[tuple[ParsedInput, int]], part: int) ->
     return ""
 
 
-def describe_crash(run: ProgramRun) -> str:
-    """The end of a sentence that starts "your program": how it failed, and its stderr."""
+def describe_run(run: ProgramRun) -> str:
+    """The end of a sentence that starts "your program": how it ended, and what it printed last."""
+    if run.stopped:
+        return f"{run.stopped}."
+    if not run.status:
+        shown = _quote(run.output) or _quote(run.errors)
+        return f"prints:\n\n{shown}" if shown else "prints nothing."
     ending = f"fails with exit status {run.status}"
     if run.status < 0:
         with suppress(ValueError):
             ending = f"is ended by {signal.Signals(-run.status).name}"
-    if lines := _shorten_traces(run.errors)[-_MAX_ERROR_LINES:]:
-        shown = "\n".join(f"    {line[:_MAX_ERROR_LINE_LENGTH]}" for line in lines)
-        return f"{ending}. Its last words were:\n\n{shown}"
-    return f"{ending}."
+    shown = _quote(run.errors) or _quote(run.output)
+    return f"{ending}. Its last words were:\n\n{shown}" if shown else f"{ending}."
 
 
-def _shorten_traces(errors: str) -> list[str]:
-    """Stderr with long stack traces shortened, since many languages name the error above them."""
-    lines = [line for line in errors.splitlines() if any(map(str.isalnum, line))]
+def _quote(printed: str) -> str:
+    lines = _shorten_traces(ANSI_ESCAPE.sub("", printed))[-_MAX_QUOTED_LINES:]
+    return "\n".join(f"    {line[:_MAX_QUOTED_LINE_LENGTH]}" for line in lines)
+
+
+def _shorten_traces(printed: str) -> list[str]:
+    """Its lines, with long stack traces cut, since many languages name the error above them."""
+    lines = [line for line in printed.splitlines() if any(map(str.isalnum, line))]
     kept = []
     for is_indented, group in groupby(lines, lambda line: line[0].isspace()):
         block = list(group)

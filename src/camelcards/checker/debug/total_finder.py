@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from camelcards.checker.number_parser import ANSI_ESCAPE, InvalidNumber, read_number
 
-_PART = re.compile(r"\b(?:part|p|answer|solution|star|task)[ _#-]*(?:(1|one)|2|two)\b")
+_PART = re.compile(r"\b(?:part|p|answer|solution|star|task)[ _#-]*(?:(1|one)|2|two)\b(?:-(?=\d))?")
 _TIME = re.compile(r"\b\d[\d.,]* ?(?:[mnuµμ]?s|m?secs?|[a-z]*seconds?)\b|\b\d+:\d\d:[\d.,]+")
 _NUMBER = re.compile(
     r"(?<![\w.])-?(?:\d{1,3}([,._'\xa0\u202f])\d{3}(?:\1\d{3})*(?:\.0+)?|\d+(?:\.\d+)?(?:e[-+]?\d+)?)"
@@ -49,6 +49,15 @@ class OutputSample:
     def is_near(self, position: OutputPosition, part: int) -> bool:
         number = self.numbers.get(position)
         return number is not None and self.totals[part] / 4 <= number <= self.totals[part] * 4
+
+    def is_plausible(self, position: OutputPosition | None, part: int) -> bool:
+        """Whether the number passes for this part's total, and not a count or the other part's."""
+        if position is None or not self.is_near(position, part):
+            return False
+        return _PART_MARKS[part] in position.label or (
+            _PART_MARKS[3 - part] not in position.label
+            and self.numbers[position] != self.totals[3 - part]
+        )
 
 
 def numbers_in(output: str) -> PrintedNumbers:

@@ -1,5 +1,6 @@
 """Run the user's program on chosen hands, with a limit on the number of runs."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,8 @@ from camelcards.scoring.rules import HAND_SIZE, PARTS
 
 MAX_RUNS = 200
 MAX_STOPPED_RUNS = 3
+
+_NAN = re.compile(r"\bnan\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,10 @@ class Trial:
         run = self.run
         shows_error = run.status < 0 or run.status > 128 or run.errors.strip() or not self.numbers
         return bool(run.status and shows_error and not run.stopped)
+
+    @property
+    def printed_nan(self) -> bool:
+        return bool(_NAN.search(self.run.output))
 
 
 class TrialRunner:
