@@ -13,7 +13,7 @@ from camelcards_api.access.auth import authenticate, read_credentials
 from camelcards_api.pages.home import redisplay_form
 from camelcards_api.pages.input_form import read_submitted_form
 from camelcards_api.pages.render import error_page
-from camelcards_api.pages.sign_in import sign_in_required
+from camelcards_api.pages.sign_in import sign_in_required, sign_in_to_resend
 from camelcards_api.state import app_state
 
 _PATHS_FOR_PROGRAMS = ("/v1", "/healthz", "/readyz", "/metrics", "/openapi.json")
@@ -24,6 +24,8 @@ async def handle_error(request: Request, error: Exception) -> Response:
     is_for_programs = request.scope["path"].startswith(_PATHS_FOR_PROGRAMS)
     if problem.status == 401 and _is_a_browser(request, is_for_programs):
         wanted = f"{quote(request.scope['path'])}?{request.url.query}".removesuffix("?")
+        if request.method == "POST" and not is_for_programs:
+            return await sign_in_to_resend(request, wanted)
         return await sign_in_required(request, wanted if request.method == "GET" else "/")
     if is_for_programs:
         return problems.problem_response(problem)

@@ -14,6 +14,12 @@ def follow(page, name):
     page.wait_for_load_state()
 
 
+def sign_in(page, key):
+    page.get_by_label("Your key").fill(key)
+    with page.expect_navigation():
+        press(page, "Sign in")
+
+
 def upload(page, texts_by_name):
     files = [
         {"name": name, "mimeType": "text/plain", "buffer": text.encode()}

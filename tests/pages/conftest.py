@@ -1,9 +1,75 @@
+"""A browser, and the services to point it at.
+
+A test that asks for `stack`, or for `keyed`, runs twice: on SQLite in this process, and on
+PostgreSQL and Redis behind nginx, which sends each request to the other of two API processes.
+"""
+
+import copy
+from contextlib import contextmanager
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.servers import find_program
+from tests.support.in_process import InProcessStack
+from tests.support.nginx import Nginx
+from tests.support.processes import free_port
+from tests.support.servers import Redis, find_program
+from tests.support.stack import Stack
 
 expect.set_options(timeout=60_000)
+
+_LOCATION = """location / {
+    proxy_pass http://api;
+    proxy_set_header Host $http_host;
+    client_max_body_size 80m;
+}"""
+
+
+@contextmanager
+def _behind_nginx(first):
+    """The same service with a second API, reached through nginx."""
+    both = copy.copy(first)
+    both.connect(free_port())
+    both.start_api()
+    servers = "".join(f"server {each.url.removeprefix('http://')};" for each in (first, both))
+    with Nginx(_LOCATION, f"upstream api {{ {servers} }}") as nginx:
+        both.connect(nginx.port)
+        yield both
+
+
+@pytest.fixture(scope="session")
+def proxied(distributed):
+    with _behind_nginx(distributed) as stack:
+        yield stack
+
+
+@pytest.fixture(params=["embedded", "proxied"])
+def stack(request):
+    """A shared service without keys."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def keyed_embedded(tmp_path_factory):
+    with InProcessStack(tmp_path_factory.mktemp("keyed"), api_keys="secret") as stack:
+        yield stack.start_all()
+
+
+@pytest.fixture(scope="session")
+def keyed_proxied(tmp_path_factory, postgres):
+    folder, database = tmp_path_factory.mktemp("keyed"), postgres.new_database()
+    with (
+        Redis() as redis,
+        Stack(folder, database, broker_url=redis.url, api_keys="secret") as first,
+        _behind_nginx(first.start_all()) as stack,
+    ):
+        yield stack
+
+
+@pytest.fixture(params=["embedded", "proxied"])
+def keyed(request):
+    """A shared service whose key is `secret`. `new_key` gives a test a project of its own."""
+    return request.getfixturevalue(f"keyed_{request.param}")
 
 
 @pytest.fixture(scope="module")

@@ -17,24 +17,24 @@ def check(visit, stack, answer="", ranking="", **options):
     return page
 
 
-def test_a_pasted_total_is_explained_as_mistake_example_and_remedy(visit, embedded):
+def test_a_pasted_total_is_explained_as_mistake_example_and_remedy(visit, stack):
     total = Solver(2, "aabbJ_as_three_of_a_kind").total(INPUT)
     page = check(
-        visit, embedded, f"Part 2: {total:,}.000\u200b", viewport={"width": 360, "height": 700}
+        visit, stack, f"Part 2: {total:,}.000\u200b", viewport={"width": 360, "height": 700}
     )
     expect(page.locator(".steps dt")).to_have_text(["Mistake", "Example", "Remedy"])
     expect(page.locator(".steps .hand")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_a_rounded_total_comes_back_with_the_reason(visit, embedded):
-    page = check(visit, embedded, "<b>1.99E6")
+def test_a_rounded_total_comes_back_with_the_reason(visit, stack):
+    page = check(visit, stack, "<b>1.99E6")
     expect(page.get_by_role("alert")).to_contain_text("'<b>1.99E6' looks rounded")
     expect(page.get_by_label("Your answer")).to_have_value("<b>1.99E6")
 
 
-def test_a_printout_that_cannot_be_read_is_not_called_wrong(visit, embedded):
-    page = check(visit, embedded, ranking=INPUT)
+def test_a_printout_that_cannot_be_read_is_not_called_wrong(visit, stack):
+    page = check(visit, stack, ranking=INPUT)
     expect(page.get_by_role("alert")).to_contain_text("could not be read")
     expect(page.locator(".finding")).to_contain_text("the input's own order")
     expect(page.locator(".bad, .cited .hand")).to_have_count(0)

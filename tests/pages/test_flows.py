@@ -12,8 +12,8 @@ from tests.support.samples import EXAMPLE
 
 
 @with_and_without_scripts
-def test_one_click_gives_the_examples_answers(visit, embedded, scripts):
-    page = visit(embedded, java_script_enabled=scripts)
+def test_one_click_gives_the_examples_answers(visit, stack, scripts):
+    page = visit(stack, java_script_enabled=scripts)
     press(page, "Try the example")
     expect(page.locator(".total")).to_have_text(["6440", "5905"])
     expect(page.locator(".chart tr", has_text="Four of a kind")).to_have_text(re.compile(r"0\s+3"))
@@ -21,8 +21,8 @@ def test_one_click_gives_the_examples_answers(visit, embedded, scripts):
     expect(row).to_contain_text("▲ 3")
 
 
-def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, embedded):
-    page = visit(embedded, permissions=["clipboard-read", "clipboard-write"])
+def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, stack):
+    page = visit(stack, permissions=["clipboard-read", "clipboard-write"])
     for key in ("Tab", "Enter", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type(EXAMPLE)
@@ -33,9 +33,9 @@ def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, embedded
     assert page.evaluate("navigator.clipboard.readText()") == "5905"
 
 
-def test_a_bad_input_comes_back_with_its_text_and_faulty_lines(visit, embedded):
+def test_a_bad_input_comes_back_with_its_text_and_faulty_lines(visit, stack):
     text = "\n32T3K 765\n</textarea><b>x 1\nKK677 28"
-    page = visit(embedded)
+    page = visit(stack)
     page.get_by_label("Paste your input").fill(text)
     press(page, "Score")
     expect(page.get_by_label("Paste your input")).to_have_value(text)
@@ -85,9 +85,9 @@ def test_hands_are_sorted_and_paged_both_ways(visit, stack):
 
 
 @with_and_without_scripts
-def test_a_learner_checks_an_answer_without_seeing_the_right_one(visit, embedded, scripts):
+def test_a_learner_checks_an_answer_without_seeing_the_right_one(visit, stack, scripts):
     text = generate(seed=2)
-    page = visit(embedded, java_script_enabled=scripts)
+    page = visit(stack, java_script_enabled=scripts)
     upload = {"name": "input.txt", "mimeType": "text/plain", "buffer": text.encode("utf-16")}
     page.get_by_label("drop one file").set_input_files(upload)
     press(page, "Check my answer")
@@ -101,14 +101,14 @@ def test_a_learner_checks_an_answer_without_seeing_the_right_one(visit, embedded
     assert not any(str(total) in page.content() for total in naive.totals(text).values())
 
 
-def test_a_board_refreshes_itself_and_finds_a_player(visit, embedded):
+def test_a_board_refreshes_itself_and_finds_a_player(visit, stack):
     slug = str(uuid4())
-    embedded.client.create_board(slug, kind="winnings")
-    page = visit(embedded, f"/boards/{slug}")
+    stack.client.create_board(slug, kind="winnings")
+    page = visit(stack, f"/boards/{slug}")
     expect(page.get_by_text("No players yet")).to_be_visible()
     page.get_by_label("Player").fill("p1")
     for bid in range(1, 61):
-        embedded.client.enter(slug, f"p{bid}", f"AAAAA {bid}")
+        stack.client.enter(slug, f"p{bid}", f"AAAAA {bid}")
     expect(page.get_by_text("60 players")).to_be_visible()
     press(page, "Find")
     expect(page.locator("tr[aria-current]")).to_have_text(re.compile(r"60\s+p1\s+1"))

@@ -20,8 +20,8 @@ def expect_files(page, *names):
 
 
 @with_and_without_scripts
-def test_after_back_a_pasted_input_is_scored_and_not_the_old_file(visit, embedded, scripts):
-    page = visit(embedded, java_script_enabled=scripts)
+def test_after_back_a_pasted_input_is_scored_and_not_the_old_file(visit, stack, scripts):
+    page = visit(stack, java_script_enabled=scripts)
     upload(page, {"old.txt": EXAMPLE})
     press(page, "Score")
     expect(page.locator(".total")).to_have_text(EXAMPLE_TOTALS)
@@ -31,9 +31,9 @@ def test_after_back_a_pasted_input_is_scored_and_not_the_old_file(visit, embedde
     expect(page.locator(".total")).to_have_text(["7", "7"])
 
 
-def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, embedded):
+def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, stack):
     # Playwright turns the back-forward cache off. A reply of 204 leaves the page as that would.
-    page = visit(embedded)
+    page = visit(stack)
     upload(page, {"old.txt": EXAMPLE})
     page.route("/", lambda route: route.fulfill(status=204))
     with page.expect_response("/"):
@@ -43,8 +43,8 @@ def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, 
 
 
 @with_and_without_scripts
-def test_text_and_a_file_together_are_both_scored(visit, embedded, scripts):
-    page = visit(embedded, java_script_enabled=scripts)
+def test_text_and_a_file_together_are_both_scored(visit, stack, scripts):
+    page = visit(stack, java_script_enabled=scripts)
     box(page).fill("AAAAA 7")
     upload(page, {"file.txt": EXAMPLE})
     expect(page.get_by_text("scored too")).to_be_visible(visible=scripts)
@@ -53,8 +53,8 @@ def test_text_and_a_file_together_are_both_scored(visit, embedded, scripts):
 
 
 @with_and_without_scripts
-def test_a_second_bad_files_faults_stand_above_its_own_text(visit, embedded, scripts):
-    page = visit(embedded, java_script_enabled=scripts)
+def test_a_second_bad_files_faults_stand_above_its_own_text(visit, stack, scripts):
+    page = visit(stack, java_script_enabled=scripts)
     for name, text in {"first.txt": "AAAAA 1\nAAAA 2\n", "second.txt": "KKKKK x\n"}.items():
         upload(page, {name: text})
         press(page, "Score")
@@ -67,8 +67,8 @@ def test_a_second_bad_files_faults_stand_above_its_own_text(visit, embedded, scr
     expect(box(page)).to_be_empty()
 
 
-def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, embedded):
-    page = visit(embedded)
+def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, stack):
+    page = visit(stack)
     drop(page, {"a.txt": EXAMPLE, "b.txt": EXAMPLE})
     drop(page, {"a.txt": EXAMPLE, "c.txt": EXAMPLE})
     upload(page, {"d.txt": EXAMPLE})
@@ -78,13 +78,13 @@ def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, embedded):
     expect_files(page, "a.txt", "c.txt", "d.txt")
 
 
-def test_a_dropped_folder_stands_for_its_files(visit, embedded, tmp_path):
+def test_a_dropped_folder_stands_for_its_files(visit, stack, tmp_path):
     # More than the hundred that Chromium lists at a time.
     names = [f"class/{n:03}.txt" for n in range(101)] + ["class/late/000.txt", "loose.txt"]
     (tmp_path / "class/late").mkdir(parents=True)
     for name in (*names, "class/.hidden"):
         (tmp_path / name).write_text(EXAMPLE)
-    page = visit(embedded)
+    page = visit(stack)
     dragged = [str(tmp_path / name) for name in ("class", "loose.txt")]
     drag = {"x": 99, "y": 99, "data": {"items": [], "files": dragged, "dragOperationsMask": 1}}
     browser = page.context.new_cdp_session(page)
@@ -96,8 +96,8 @@ def test_a_dropped_folder_stands_for_its_files(visit, embedded, tmp_path):
 
 
 @with_and_without_scripts
-def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(visit, embedded, scripts):
-    page, mark = visit(embedded, java_script_enabled=scripts), uuid4()
+def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(visit, stack, scripts):
+    page, mark = visit(stack, java_script_enabled=scripts), uuid4()
     box(page).fill(EXAMPLE)
     upload(page, {f"{mark}-{n}": "AAAAA 1" for n in range(1000)})
     page.locator(".primary").click()
@@ -107,11 +107,11 @@ def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(visit, em
         page.locator("#remove-all").click()
     page.locator(".primary").click()
     expect(page.locator(".total")).to_have_text(EXAMPLE_TOTALS)
-    assert embedded.count(f"jobs WHERE name LIKE '{mark}%'") == 0
+    assert stack.count(f"jobs WHERE name LIKE '{mark}%'") == 0
 
 
-def test_an_empty_file_can_be_mended_under_its_name(visit, embedded):
-    page = visit(embedded)
+def test_an_empty_file_can_be_mended_under_its_name(visit, stack):
+    page = visit(stack)
     upload(page, {"empty.txt": ""})
     press(page, "Score")
     expect(page.get_by_label("Its name")).to_have_value("empty.txt")
@@ -121,16 +121,16 @@ def test_an_empty_file_can_be_mended_under_its_name(visit, embedded):
 
 
 @pytest.mark.parametrize(("scripts", "count"), [(True, 1), (False, 30)])
-def test_a_double_click_stores_once(visit, embedded, scripts, count):
-    page, mark = visit(embedded, java_script_enabled=scripts), uuid4()
+def test_a_double_click_stores_once(visit, stack, scripts, count):
+    page, mark = visit(stack, java_script_enabled=scripts), uuid4()
     upload(page, {f"{mark}-{n}.txt": EXAMPLE for n in range(count)})
     page.get_by_role("button", name="Score").dblclick(delay=40)
     expect(page.locator(".total, .files").first).to_be_visible()
-    assert embedded.count(f"jobs WHERE name LIKE '{mark}%'") == count
+    assert stack.count(f"jobs WHERE name LIKE '{mark}%'") == count
 
 
-def test_one_form_stores_an_input_once_and_another_input_anew(visit, embedded):
-    page = visit(embedded, java_script_enabled=False)
+def test_one_form_stores_an_input_once_and_another_input_anew(visit, stack):
+    page = visit(stack, java_script_enabled=False)
 
     def score(text):
         # In a new tab, so that the form stays, and no click can cancel the request before it.
@@ -147,8 +147,8 @@ def test_one_form_stores_an_input_once_and_another_input_anew(visit, embedded):
     assert score(EXAMPLE) != first
 
 
-def test_a_mended_file_keeps_its_name_down_to_the_download(visit, embedded):
-    page = visit(embedded)
+def test_a_mended_file_keeps_its_name_down_to_the_download(visit, stack):
+    page = visit(stack)
     upload(page, {"zoë.txt": "10JQK 4"})
     press(page, "Score")
     expect(box(page)).to_have_value("10JQK 4")
@@ -160,11 +160,11 @@ def test_a_mended_file_keeps_its_name_down_to_the_download(visit, embedded):
     assert download.value.suggested_filename == "zoë.txt"
 
 
-def test_mending_a_failed_job_starts_from_its_text_name_and_metadata(visit, embedded):
+def test_mending_a_failed_job_starts_from_its_text_name_and_metadata(visit, stack):
     text, metadata = "AAAA 1\nKKKKK 2\nQQQQQ x\nJJJJJ -1\n", {"class": '7"b'}
     inputs = [{"name": "ada.txt", "input": text, "metadata": metadata}]
-    batch = embedded.http.post("/v1/batches?wait=60", json={"inputs": inputs}).json()
-    page = visit(embedded, f"/batches/{batch['id']}")
+    batch = stack.http.post("/v1/batches?wait=60", json={"inputs": inputs}).json()
+    page = visit(stack, f"/batches/{batch['id']}")
     expect(page.get_by_role("row", name="ada.txt")).to_contain_text("and 2 more faults")
     follow(page, "ada.txt")
     follow(page, "Send a mended input")
@@ -174,16 +174,16 @@ def test_mending_a_failed_job_starts_from_its_text_name_and_metadata(visit, embe
         box(page).fill(attempt)
         with page.expect_navigation():
             press(page, "Score")
-    job = embedded.client.job(page.url.rpartition("/")[2])
+    job = stack.client.job(page.url.rpartition("/")[2])
     assert (job.name, job.metadata) == ("ada.txt", metadata)
 
 
 @pytest.mark.parametrize(("count", "says_so"), [(20, False), (21, True)])
-def test_a_list_of_faults_says_when_there_are_more(visit, embedded, count, says_so):
+def test_a_list_of_faults_says_when_there_are_more(visit, stack, count, says_so):
     text = "AAAAA 1\n" + "AAAA 1\n" * count
-    batch = embedded.client.submit_batch([("bad.txt", text)], wait=60)
-    [job] = embedded.client.batch_jobs(batch.id)
-    page = visit(embedded, f"/jobs/{job.id}")
+    batch = stack.client.submit_batch([("bad.txt", text)], wait=60)
+    [job] = stack.client.batch_jobs(batch.id)
+    page = visit(stack, f"/jobs/{job.id}")
     expect(page.get_by_text("more faults than these 20")).to_be_visible(visible=says_so)
     page.goto("/")
     box(page).fill(text)
@@ -196,16 +196,16 @@ def test_a_list_of_faults_says_when_there_are_more(visit, embedded, count, says_
     ("text", "advice"),
     [("32T3K 765 T55J5 684", "on its own line"), ("<html>32T3K 765", "saved web page")],
 )
-def test_a_refused_paste_comes_back_with_advice_that_fits(visit, embedded, text, advice):
-    page = visit(embedded)
+def test_a_refused_paste_comes_back_with_advice_that_fits(visit, stack, text, advice):
+    page = visit(stack)
     box(page).fill(text)
     press(page, "Score")
     expect(page.get_by_role("alert")).to_contain_text(advice)
     expect(box(page)).to_have_value(text)
 
 
-def test_an_invisible_mark_in_a_files_name_refuses_nothing(visit, embedded):
-    page = visit(embedded)
+def test_an_invisible_mark_in_a_files_name_refuses_nothing(visit, stack):
+    page = visit(stack)
     upload(page, {"\u202aada.txt\u202c": EXAMPLE, "\u2066bob\u2069.txt": EXAMPLE})
     press(page, "Score")
     expect_files(page, "ada.txt", "bob.txt")

@@ -10,38 +10,31 @@ from camelcards import generate
 from camelcards.client import Client
 from tests.pages.actions import follow, press, with_and_without_scripts
 from tests.support import naive
-from tests.support.in_process import InProcessStack
 from tests.support.samples import EXAMPLE
 
 PHONE = {"width": 340, "height": 700}
 
 
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with InProcessStack(tmp_path_factory.mktemp("lists"), api_keys="secret") as stack:
-        yield stack.start_all()
-
-
 @pytest.fixture
-def key_with(service):
+def key_with(keyed):
     project = uuid4().hex
 
     def key_with(scope):
-        return service.new_key(project, scope)
+        return keyed.new_key(project, scope)
 
     return key_with
 
 
 @pytest.fixture
-def client(service, key_with):
-    return Client(service.url, key_with("manage"))
+def client(keyed, key_with):
+    return Client(keyed.url, key_with("manage"))
 
 
 @pytest.fixture
-def open_as(visit, service, key_with):
+def open_as(visit, keyed, key_with):
     def open_as(scope, path, **options):
         headers = {"Authorization": f"Bearer {key_with(scope)}"}
-        return visit(service, path, extra_http_headers=headers, **options)
+        return visit(keyed, path, extra_http_headers=headers, **options)
 
     return open_as
 

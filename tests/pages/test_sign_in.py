@@ -1,20 +1,13 @@
+from uuid import uuid4
+
+import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.in_process import InProcessStack
+from camelcards.projects.keys import hash_secret
+from tests.pages.actions import follow, press, sign_in, upload, with_and_without_scripts
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
-
-
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with InProcessStack(tmp_path_factory.mktemp("keyed"), api_keys="secret") as stack:
-        yield stack.start_all()
-
-
-def sign_in(page, key):
-    page.get_by_label("Your key").fill(key)
-    page.get_by_role("button", name="Sign in").click()
 
 
 def test_signing_in_leads_to_the_page_that_was_wanted_and_signing_out_ends_it(visit, keyed):
@@ -31,15 +24,20 @@ def test_signing_in_leads_to_the_page_that_was_wanted_and_signing_out_ends_it(vi
 
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     page.context.add_cookies([cookie])
-    assert page.request.get(f"/v1/jobs/{job.id}").status == 401
+    # Another API process remembers a session for a moment.
+    eventually(lambda: page.request.get(f"/v1/jobs/{job.id}").status == 401)
 
 
 def test_revoking_a_key_ends_its_sessions(visit, keyed):
     page = visit(keyed, "/sign-in")
-    sign_in(page, keyed.new_key("club"))
+    sign_in(page, key := keyed.new_key("club"))
     expect(page.get_by_role("button", name="Sign out")).to_be_visible()
-    keyed.sql("UPDATE api_keys SET revoked_at = created_at")
+    keyed.sql(
+        "UPDATE api_keys SET revoked_at = created_at WHERE key_hash = :hash", hash=hash_secret(key)
+    )
     eventually(lambda: page.reload().status == 401)
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
@@ -65,3 +63,112 @@ def test_a_program_that_accepts_html_is_still_asked_for_basic(keyed):
         "unauthorized",
         "Basic",
     )
+
+
+def signed_in(visit, keyed, path, **options):
+    page = visit(keyed, path, **options)
+    sign_in(page, "secret")
+    return page
+
+
+@with_and_without_scripts
+def test_a_pasted_input_outlasts_its_session_and_a_mistyped_key(visit, keyed, scripts):
+    page = signed_in(visit, keyed, "/", java_script_enabled=scripts)
+    text = f'\n{EXAMPLE}"><b>x'
+    page.get_by_label("Paste your input").fill(text)
+    page.context.clear_cookies()
+    press(page, "Check my answer")
+    sign_in(page, "a typo")
+    expect(page.get_by_text("Your form is kept")).to_be_visible()
+    sign_in(page, "secret")
+    expect(page.get_by_label("Paste your input")).to_have_value(text)
+    assert "secret" not in page.content()
+    expect(page.locator(".primary")).to_contain_text("Check my answer")
+
+
+def test_any_form_is_sent_on_after_signing_in(visit, keyed):
+    job = keyed.client.submit(EXAMPLE, wait=60)
+    page = signed_in(visit, keyed, f"/jobs/{job.id}/check")
+    page.get_by_label("Your answer").fill("6440")
+    page.context.clear_cookies()
+    press(page, "Check")
+    sign_in(page, "secret")
+    expect(page.locator(".verdict.good")).to_be_visible()
+
+    page.goto(f"/jobs/{job.id}/delete")
+    page.context.clear_cookies()
+    press(page, "Delete")
+    sign_in(page, "secret")
+    expect(page.get_by_role("alert")).to_have_text("Deleted 1 job.")
+
+
+def test_files_that_signing_in_cannot_keep_are_asked_for_and_nothing_is_scored(visit, keyed):
+    page, before = signed_in(visit, keyed, "/"), keyed.count("jobs")
+    page.get_by_label("Paste your input").fill(EXAMPLE)
+    upload(page, {"more.txt": EXAMPLE})
+    page.context.clear_cookies()
+    press(page, "Score")
+    sign_in(page, "secret")
+    expect(page.get_by_role("alert")).to_contain_text("files were not kept")
+    expect(page.get_by_label("Paste your input")).to_have_value(EXAMPLE)
+    assert keyed.count("jobs") == before
+
+
+def test_a_form_is_kept_only_up_to_a_limit_and_never_for_another_site(keyed_embedded):
+    def send(text, **headers):
+        headers = {"Accept": "text/html", **headers}
+        return httpx.post(keyed_embedded.url, files={"input": (None, text)}, headers=headers)
+
+    kept = send("AAAAA 7")
+    assert (kept.status_code, kept.headers["cache-control"]) == (401, "no-store")
+    assert "AAAAA 7" in kept.text
+    assert "too large to keep" in send("AAAAA 7\n" * 500_000).text
+    assert "AAAAA 7" not in send("AAAAA 7", Origin="http://elsewhere.example").text
+
+
+def test_back_to_a_refused_form_shows_what_was_typed(visit, keyed):
+    page = signed_in(visit, keyed, "/")
+    box = page.get_by_label("Paste your input")
+    box.fill("AAAA 7")
+    press(page, "Score")
+    expect(page.get_by_role("alert")).to_be_visible()
+    follow(page, "Jobs")
+    page.go_back()
+    expect(box).to_have_value("AAAA 7")
+
+
+@with_and_without_scripts
+def test_back_to_a_verdict_shows_it_until_signing_out(visit, keyed, scripts):
+    job = keyed.client.submit(EXAMPLE, wait=60)
+    page = signed_in(visit, keyed, f"/jobs/{job.id}/check", java_script_enabled=scripts)
+    page.get_by_label("Your answer").fill("6440")
+    press(page, "Check")
+    expect(page.locator(".verdict.good")).to_be_visible()
+    follow(page, "Show me the answers")
+    page.go_back()
+    expect(page.locator(".verdict.good")).to_be_visible()
+    with page.expect_navigation():
+        press(page, "Sign out")
+    page.go_back()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    expect(page.locator("main")).not_to_contain_text("6440")
+
+
+@pytest.mark.parametrize(
+    ("scope", "offered"),
+    [
+        (None, ["API", "Sign in"]),
+        ("submit", ["camelcards", "API"]),
+        ("read", ["camelcards", "Jobs", "Batches", "Boards", "API"]),
+    ],
+)
+def test_the_layout_links_only_to_what_the_viewer_can_open(visit, keyed_embedded, scope, offered):
+    board = keyed_embedded.client.create_board(str(uuid4()), kind="winnings", public=True)
+    page = visit(keyed_embedded, "/sign-in")
+    if scope:
+        sign_in(page, keyed_embedded.new_key("default", scope))
+    for path in ("/sign-in", "/nowhere", f"/boards/{board.slug}"):
+        page.goto(path)
+        links = page.get_by_role("banner").get_by_role("link")
+        expect(links).to_have_text(offered)
+        assert all(page.request.get(link.get_attribute("href")).ok for link in links.all())

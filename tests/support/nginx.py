@@ -20,6 +20,7 @@ http {
     fastcgi_temp_path fastcgi;
     scgi_temp_path scgi;
     uwsgi_temp_path uwsgi;
+    $upstream
     server {
         listen 127.0.0.1:$port;
         $directives
@@ -29,14 +30,19 @@ http {
 
 
 class Nginx(Server):
-    """`directives` is the inside of a `server` block, such as a `location`, less its `listen`."""
+    """`directives` is the inside of a `server` block, such as a `location`, less its `listen`.
 
-    def __init__(self, directives):
+    `upstream` is a block that stands beside it.
+    """
+
+    def __init__(self, directives, upstream=""):
         # Debian puts it in a folder that is on root's PATH alone.
         self._program = find_program("nginx", "/usr/sbin/nginx", debian_package="nginx-light")
         super().__init__()
         self.url = f"http://127.0.0.1:{self.port}"
-        configuration = _CONFIGURATION.substitute(port=self.port, directives=directives)
+        configuration = _CONFIGURATION.substitute(
+            port=self.port, directives=directives, upstream=upstream
+        )
         (self.folder / "nginx.conf").write_text(configuration)
         self._options = {}
         if os.geteuid() == 0:  # Root's workers become another user, who could not enter the folder.

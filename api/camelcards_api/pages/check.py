@@ -1,33 +1,49 @@
 """The page for checking an answer. It never shows the job's own answers."""
 
+from urllib.parse import urlencode
 from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
 
 from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.jobs.queries import get_job
+from camelcards.projects.keys import Caller
+from camelcards.schemas.jobs import Job
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
 from camelcards_api.check_actions import check_job
-from camelcards_api.pages.render import render
+from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/jobs/{job_id}/check")
 
+_MAX_QUERY_LENGTH = 1000
+
 
 @router.get("")
-async def check_page(request: Request, caller: Reader, job_id: UUID) -> Response:
-    app = app_state(request)
-    return await render(request, "check.html", job=await app.query(get_job, caller.project, job_id))
+async def check_page(
+    request: Request, caller: Reader, job_id: UUID, part: str = "1", answer: str | None = None
+) -> Response:
+    job = await app_state(request).query(get_job, caller.project, job_id)
+    if answer is None:
+        return await render(request, "check.html", job=job)
+    return await _check(request, caller, job, {"part": part, "answer": answer, "ranking": ""})
 
 
 @router.post("")
 async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response:
-    app = app_state(request)
-    job = await app.query(get_job, caller.project, job_id)
+    job = await app_state(request).query(get_job, caller.project, job_id)
     async with read_form(request, MAX_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}
+    query = urlencode({"part": sent["part"], "answer": sent["answer"]})
+    if sent["ranking"] or len(query) > _MAX_QUERY_LENGTH:
+        return await _check(request, caller, job, sent)
+    # It fits in an address, so Back and Reload show the verdict again.
+    return redirect(request, f"/jobs/{job_id}/check?{query}")
+
+
+async def _check(request: Request, caller: Caller, job: Job, sent: dict[str, str]) -> Response:
     if fault := _form_error(**sent):
         return await render(request, "check.html", 422, job=job, sent=sent, notice=fault)
     try:
@@ -35,8 +51,11 @@ async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response
     except InvalidNumber as refusal:
         return await render(request, "check.html", 422, job=job, sent=sent, notice=refusal)
     part, ranking = int(sent["part"]), sent["ranking"] or None
-    result = await check_job(app, caller.project, job_id, lambda: (part, answer, ranking))
-    return await render(request, "check.html", job=job, sent=sent, result=result)
+    app = app_state(request)
+    result = await check_job(app, caller.project, job.id, lambda: (part, answer, ranking))
+    # The printout leaves the form: the next answer will come from a mended program.
+    sent = sent | {"ranking": ""}
+    return await render(request, "check.html", job=job, sent=sent, result=result, printout=ranking)
 
 
 def _form_error(part: str, answer: str, ranking: str) -> str | None:

@@ -20,6 +20,7 @@ from camelcards_api import problems
 from camelcards_api.access.auth import ReaderOrSubmitter, Submitter
 from camelcards_api.job_actions import submit
 from camelcards_api.pages.input_form import (
+    LIMITS_NOTICE,
     Draft,
     SubmittedForm,
     draft_from_failed_job,
@@ -35,10 +36,6 @@ _RECENT_ROWS = 8
 _MAX_BOARDS = 5
 # Long enough that the next page usually opens with the answers on it.
 _WAIT_SECONDS = 0.5
-_LIMITS_NOTICE = (
-    f"The form takes up to {MAX_BATCH_INPUTS:,} inputs and {MAX_BATCH_BYTES >> 20} MiB at a time."
-    " The command camelcards submit takes any number."
-)
 
 
 @router.get("/")
@@ -54,11 +51,8 @@ async def home_page(
 @router.post("/")
 async def submit_form(request: Request, caller: Submitter) -> Response:
     form = await read_submitted_form(request)
-    if len(form.inputs) > 1 and form.intent == "check":
-        notice = "Only one input can be checked at a time: a pasted text, or one file."
-        return await _home(request, caller, form.with_notice(notice), 422)
-    if len(form.inputs) > MAX_BATCH_INPUTS:
-        return await _home(request, caller, form.with_notice(_LIMITS_NOTICE), 422)
+    if fault := form.fault():
+        return await _home(request, caller, form.with_notice(fault), 422)
     try:
         return redirect(request, await _submit(app_state(request), caller, form))
     except InvalidInput as refusal:
@@ -85,7 +79,7 @@ async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
         batch = Submission(caller.project, Batch, inputs, None, key)
         return f"/batches/{(await submit(app, batch, _WAIT_SECONDS)).id}"
     job = Submission(caller.project, Job, inputs, None, key)
-    if form.intent == "check":
+    if form.draft.intent == "check":
         return f"/jobs/{(await submit(app, job)).id}/check"
     return f"/jobs/{(await submit(app, job, _WAIT_SECONDS)).id}"
 
@@ -108,7 +102,7 @@ async def _home(request: Request, caller: Caller, draft: Draft, status: int = 20
         scopes=scopes,
         draft=draft,
         token=uuid4(),
-        limits={"inputs": MAX_BATCH_INPUTS, "bytes": MAX_BATCH_BYTES, "notice": _LIMITS_NOTICE},
+        limits={"inputs": MAX_BATCH_INPUTS, "bytes": MAX_BATCH_BYTES, "notice": LIMITS_NOTICE},
         recent=recent,
         boards=boards,
     )

@@ -8,9 +8,9 @@ from uuid import UUID
 
 from fastapi import Request
 from sqlalchemy import Connection
-from starlette.datastructures import QueryParams
+from starlette.datastructures import FormData, QueryParams
 
-from camelcards.errors import Conflict
+from camelcards.errors import BadRequest, Conflict
 from camelcards.idempotency import fingerprint
 from camelcards.jobs.queries import get_input, get_job
 from camelcards.projects import Project
@@ -22,11 +22,15 @@ from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faul
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
 from camelcards_api.pages.render import NO_SPOILERS
-from camelcards_api.requests.bodies import read_form, text_field
+from camelcards_api.requests.bodies import TooManyFiles, read_form, text_field
 from camelcards_api.requests.filters import valid_metadata
 from camelcards_api.requests.submissions import files_in
 
 _MAX_EDITABLE_BYTES = 256 * 1024
+LIMITS_NOTICE = (
+    f"The form takes up to {MAX_BATCH_INPUTS:,} inputs and {MAX_BATCH_BYTES >> 20} MiB at a time."
+    " The command camelcards submit takes any number."
+)
 
 
 class InputErrors(NamedTuple):
@@ -38,13 +42,25 @@ class InputErrors(NamedTuple):
     are_in_textarea: bool
 
 
+class FailedJob(NamedTuple):
+    """The job whose input is being mended, and its batch."""
+
+    id: UUID
+    batch_id: UUID
+
+
 @dataclass(frozen=True)
 class Draft:
-    """What the form shows. The name and metadata are those of an input that is being corrected."""
+    """What the form shows. The name and metadata are those of an input that is being corrected.
+
+    `intent` is the button that was pressed, which Enter then presses again.
+    """
 
     text: str = ""
     name: str = ""
     metadata: dict[str, str] = field(default_factory=dict)
+    replaces: FailedJob | None = None
+    intent: str = "score"
     notice: str | None = None
     faults: InputErrors | None = None
 
@@ -74,29 +90,47 @@ def draft_from_failed_job(connection: Connection, project: Project, job_id: UUID
     try:
         parse_input(content)
     except InvalidInput as refusal:
-        return Draft(metadata=job.metadata).with_errors_of(Input(content, job.name), refusal, False)
+        draft = Draft(
+            metadata=job.metadata,
+            replaces=FailedJob(job.id, job.batch_id) if job.batch_id else None,
+        )
+        return draft.with_errors_of(Input(content, job.name), refusal, False)
     raise Conflict("nothing_to_mend", "That job's input has no fault to mend.")
 
 
 @dataclass(frozen=True)
 class SubmittedForm:
-    """`token` is new each time that the form is shown."""
+    """`token` is new each time that the form is shown. `unread_files` says why some are missing."""
 
-    intent: str
     token: str
     draft: Draft
     files: list[Input]
+    unread_files: str | None = None
 
     @cached_property
     def inputs(self) -> list[Input]:
         """All that the user saw in the form: the text, the files, or both."""
-        if self.intent == "example":
+        if self.draft.intent == "example":
             return [Input(EXAMPLE.encode(), "The example")]
         typed = Input(self.draft.text.encode(), self.draft.name or None)
         sent = [typed, *self.files] if self.draft.text or not self.files else self.files
-        marks = NO_SPOILERS if self.intent == "check" else {}
+        marks = NO_SPOILERS if self.draft.intent == "check" else {}
         metadata = valid_metadata(self.draft.metadata | marks)
         return [replace(each, metadata=metadata) for each in sent]
+
+    @property
+    def replaces(self) -> FailedJob | None:
+        return None if self.draft.intent == "example" else self.draft.replaces
+
+    def fault(self) -> str | None:
+        """Why the form cannot be sent as it is."""
+        if self.unread_files and self.draft.intent != "example":
+            return self.unread_files
+        if len(self.inputs) > 1 and self.draft.intent == "check":
+            return "Only one input can be checked at a time: a pasted text, or one file."
+        if len(self.inputs) > 1 and self.replaces:
+            return "Only one input can go back to the batch: a pasted text, or one file."
+        return LIMITS_NOTICE if len(self.inputs) > MAX_BATCH_INPUTS else None
 
     def idempotency_header(self) -> str | None:
         """Covers the content too, because after Back the same token may come with new inputs."""
@@ -106,23 +140,41 @@ class SubmittedForm:
 
     def with_notice(self, notice: str) -> Draft:
         """A page cannot preselect files, so the user must choose them again."""
-        if self.files:
+        if self.files or self.unread_files:
             notice += " Nothing was stored, so choose again."
         return replace(self.draft, notice=notice)
 
 
 async def read_submitted_form(request: Request) -> SubmittedForm:
-    async with read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
-        intent, token, text, name, metadata, refused = (
-            text_field(form, each)
-            for each in ("intent", "token", "input", "name", "metadata", "refused")
-        )
-        files = await files_in(form)
+    try:
+        async with read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
+            unsent = "Your files were not kept while you signed in."
+            return _submitted(
+                form, await files_in(form), unsent if "unsent_files" in form else None
+            )
+    except TooManyFiles as refusal:
+        return _submitted(refusal.fields, [], LIMITS_NOTICE)
+
+
+def _submitted(form: FormData, files: list[Input], unread_files: str | None) -> SubmittedForm:
+    intent, token, text, name, metadata, refused, replaces = (
+        text_field(form, each)
+        for each in ("intent", "token", "input", "name", "metadata", "refused", "replaces")
+    )
     # The files replace a refused text that the user left unchanged.
     if files and (not text.strip() or _digest(text) == refused):
         text = name = ""
     name = strip_control_characters(name).strip()[:MAX_NAME_LENGTH]
-    return SubmittedForm(intent, token, Draft(text, name, dict(QueryParams(metadata))), files)
+    draft = Draft(text, name, dict(QueryParams(metadata)), _failed_job(replaces), intent)
+    return SubmittedForm(token, draft, files, unread_files)
+
+
+def _failed_job(ids: str) -> FailedJob | None:
+    job_id, _, batch_id = ids.partition(" ")
+    try:
+        return FailedJob(UUID(job_id), UUID(batch_id)) if ids else None
+    except ValueError:
+        raise BadRequest("replaces: should be the ids of a job and its batch") from None
 
 
 def _digest(text: str) -> str:

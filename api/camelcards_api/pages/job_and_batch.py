@@ -1,5 +1,6 @@
 """The page of a job, and of a batch."""
 
+import re
 from functools import partial
 from uuid import UUID
 
@@ -21,6 +22,8 @@ from camelcards_api.state import app_state
 router = APIRouter()
 
 _HANDS_PER_PAGE = 50
+# Five cards, a separator and a number. With fewer cards the number may be more of them.
+_HAND_AND_BID = re.compile(r"((?:(?:10|[2-9A-Za-z]) ?){5})[\s,;]+\d+")
 
 
 @router.get("/jobs/{job_id}")
@@ -33,7 +36,7 @@ async def job_page(
     cards: str = "",
 ) -> Response:
     app = app_state(request)
-    job, cards = await app.query(get_job, caller.project, job_id), cards.strip()
+    job, cards = await app.query(get_job, caller.project, job_id), _without_bid(cards)
     is_in_race = job.board and (await app.query(find_job, caller.project, job_id)).restricted
     may_delete = "manage" in caller.scopes and not is_in_race
     show = partial(render, request, job=job, scopes=caller.scopes, may_delete=may_delete)
@@ -58,6 +61,12 @@ async def job_page(
         previous_cursor=await app.scan(hands.previous_cursor, caller.project, *position),
         type_counts=await app.scan(hands.count_types, caller.project, job_id),
     )
+
+
+def _without_bid(typed: str) -> str:
+    """People paste a whole line of their input."""
+    line = _HAND_AND_BID.fullmatch(typed.strip())
+    return (line[1] if line else typed).strip()
 
 
 @router.post("/jobs/{job_id}/retry")

@@ -7,9 +7,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from camelcards.errors import Refusal
+from camelcards.projects.keys import Scope
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.parser.errors import list_faults
+from camelcards_api.access.auth import authenticate, read_credentials
 from camelcards_api.problems import headers_for
 from camelcards_api.state import app_state
 
@@ -56,18 +59,36 @@ _TEMPLATES.filters |= {
 async def render(
     request: Request, template: str, status: int = 200, **context: object
 ) -> HTMLResponse:
-    """Templates start each link with `root`, the public URL's path."""
+    """Templates start each link with `root`, the public URL's path. `scopes` are the viewer's."""
+    if "scopes" not in context:
+        context["scopes"] = await _scopes_of_viewer(request)
+    context["answers_a_form"] = request.method == "POST"
     context["root"] = app_state(request).site.root
     context["signed_in"] = getattr(request.state, "signed_in", False)
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)
     return HTMLResponse(html, status)
 
 
+async def _scopes_of_viewer(request: Request) -> frozenset[Scope]:
+    """Asked here too, because a page that is open to anyone has not looked at the key."""
+    if _is_for_a_player(request):
+        return frozenset()
+    try:
+        return (await authenticate(request, await read_credentials(request))).scopes
+    except Refusal:
+        return frozenset()
+
+
+def _is_for_a_player(request: Request) -> bool:
+    return "token" in request.path_params
+
+
 async def error_page(request: Request, problem: Problem) -> HTMLResponse:
     heading = _PLAIN_HEADINGS.get(problem.status, "Something went wrong")
-    # A player has no key, so their error page has no navigation.
-    is_for_a_player = "token" in request.path_params
-    context = {"problem": problem, "heading": heading, "is_for_a_player": is_for_a_player}
+    context = {"problem": problem, "heading": heading, "is_for_a_player": _is_for_a_player(request)}
+    if problem.status >= 500:
+        # Looking up the key could fail in the same way.
+        context["scopes"] = frozenset()
     response = await render(request, "error.html", problem.status, **context)
     response.headers.update(headers_for(problem))
     return response

@@ -1,15 +1,22 @@
-"""Sign in and out. A browser exchanges an API key for a session cookie."""
+"""Sign in and out. A browser exchanges an API key for a session cookie.
+
+A form that finds its session ended travels on in the sign-in form's hidden fields. The service
+stores none of it.
+"""
 
 import re
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData
 
+from camelcards.errors import Refusal
 from camelcards.projects.keys import hash_secret
 from camelcards.projects.sessions import SESSION_LENGTH, end_session, start_session
+from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards_api.access.auth import SESSION_COOKIE, Anyone, audit
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.requests.bodies import media_type, read_form, text_field
 from camelcards_api.responses import set_token_cookie
 from camelcards_api.state import app_state
 
@@ -17,35 +24,48 @@ router = APIRouter()
 
 # A path of ours, and not something that a browser would take for another host.
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_OWN_FIELDS = ("key", "next", "resend")
+# Far less than a form may hold, because anyone can send this much without a key.
+_MAX_KEPT_BYTES = 1024 * 1024
+_NOT_KEPT = (
+    "Your session has ended, and your form is too large to keep here."
+    " Sign in from another tab, and then go back to the form in this one."
+)
+
+Fields = list[tuple[str, str]]
 
 
 @router.get("/sign-in")
 async def sign_in_page(request: Request, _: Anyone, next: str = "/") -> Response:
     if not await app_state(request).keys.needs_keys():
         return redirect(request, "/")
-    return await render(request, "sign_in.html", next=next, notice=None)
+    return await render(request, "sign_in.html", next=next, notice=None, unsent=None)
 
 
 @router.post("/sign-in")
 async def sign_in_form(request: Request, caller: Anyone) -> Response:
     app = app_state(request)
     app.site.refuse_cross_site(request)
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
+    async with read_form(request, 2 * _MAX_KEPT_BYTES, max_files=0) as form:
         key_hash, next_path = hash_secret(text_field(form, "key").strip()), text_field(form, "next")
+        unsent = _fields_to_keep(form) if "resend" in form else None
     owner = await app.keys.find_caller(key_hash)
     if owner is None:
         audit(caller, "Failed to sign in")
         notice = "That key is not known, or has been revoked."
-        return await sign_in_required(request, next_path, notice)
+        return await sign_in_required(request, next_path, notice, unsent)
     if owner.scopes.isdisjoint(("read", "submit")):
         notice = "That key is for metrics, and opens no page."
-        return await sign_in_required(request, next_path, notice)
+        return await sign_in_required(request, next_path, notice, unsent)
     old_token = request.cookies.get(SESSION_COOKIE)
     token = await to_thread.run_sync(app.runtime.transact, start_session, key_hash, old_token)
     if old_token:
         app.keys.forget_session(old_token)
     audit(owner, "Signed in")
     response = redirect(request, next_path if _OWN_PATH.fullmatch(next_path) else "/")
+    if unsent is not None:
+        # The browser then sends this same form there, with the new cookie.
+        response.status_code = 307
     set_token_cookie(request, response, SESSION_COOKIE, token, SESSION_LENGTH, app.site.root or "/")
     return response
 
@@ -65,8 +85,33 @@ async def sign_out_form(request: Request, _: Anyone) -> Response:
     return response
 
 
-async def sign_in_required(request: Request, next_path: str, notice: str | None = None) -> Response:
-    response = await render(request, "sign_in.html", 401, next=next_path, notice=notice)
+async def sign_in_to_resend(request: Request, action: str) -> Response:
+    """For a form that came without a session."""
+    if media_type(request) != "multipart/form-data":
+        # A form that is only a button.
+        return await sign_in_required(request, action, unsent=[])
+    try:
+        async with read_form(request, _MAX_KEPT_BYTES, MAX_BATCH_INPUTS) as form:
+            return await sign_in_required(request, action, unsent=_fields_to_keep(form))
+    except Refusal:
+        return await sign_in_required(request, "/", _NOT_KEPT)
+
+
+def _fields_to_keep(form: FormData) -> Fields:
+    """A page cannot preselect files, so `unsent_files` only tells that there were some."""
+    items = [(name, value) for name, value in form.multi_items() if name not in _OWN_FIELDS]
+    texts = [(name, value) for name, value in items if isinstance(value, str)]
+    has_files = any(not isinstance(value, str) and value.filename for _, value in items)
+    return texts + [("unsent_files", "1")] * has_files
+
+
+async def sign_in_required(
+    request: Request, next_path: str, notice: str | None = None, unsent: Fields | None = None
+) -> Response:
+    context = {"next": next_path, "notice": notice, "unsent": unsent}
+    response = await render(request, "sign_in.html", 401, **context)
+    if unsent:
+        request.state.no_store = True
     # Not Basic, for which a browser would show its own prompt over this page.
     response.headers["WWW-Authenticate"] = 'Bearer realm="camelcards"'
     return response

@@ -84,6 +84,14 @@ def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:
     return len(pieces) > 4 * limit or sum(piece.count(mark) for piece in between_strings) > limit
 
 
+class TooManyFiles(BadRequest):
+    """`fields` are the text fields that came before the files."""
+
+    def __init__(self, detail: str, fields: FormData) -> None:
+        super().__init__(detail)
+        self.fields = fields
+
+
 class _FormParser(MultiPartParser):
     is_complete = False
 
@@ -107,6 +115,9 @@ async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterat
     try:
         form = await parser.parse()
     except MultiPartException as error:
+        if error.message.startswith("Too many files"):
+            fields = FormData([each for each in parser.items if isinstance(each[1], str)])
+            raise TooManyFiles(error.message, fields) from None
         raise BadRequest(error.message) from None
     try:
         if not parser.is_complete:

@@ -44,8 +44,9 @@ class NewBatch(BaseModel):
 _FILE = {"type": "string", "format": "binary"}
 ONE_INPUT = METADATA | bodies.documented_body(
     {
-        "text/plain": {"schema": {"type": "string"}, "example": EXAMPLE},
         "application/json": bodies.json_schema(NewJob),
+        # Any other type, such as text/plain, is read in the same way.
+        "application/octet-stream": {"schema": _FILE},
         "multipart/form-data": {
             "schema": {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
         },
