@@ -3,6 +3,7 @@
 from anyio import to_thread
 
 from camelcards.boards.boards import require_started
+from camelcards.boards.profiles import PlayerBanned, profile_of
 from camelcards.boards.races.judging import ClaimResult, ReceivedClaim
 from camelcards.boards.races.roster import Racer, TokenOwner, find_racer
 from camelcards.clock import now
@@ -30,6 +31,8 @@ async def read_play(app: AppState, player: TokenOwner, wait: float = 0) -> Play:
 async def read_own_input(app: AppState, player: TokenOwner) -> bytes:
     """Still available after the close, so that players can finish their programs."""
     require_started(player.board, now())
+    if (await app.query(profile_of, player.board.project_key, player.racer.player)).banned:
+        raise PlayerBanned
     return await app.read_race_input(player.racer)
 
 

@@ -1,11 +1,15 @@
+from contextlib import suppress
+
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards import boards
 from camelcards.boards.entries import Entry
+from camelcards.boards.player_standings import standing_after
 from camelcards.boards.races.roster import find_racer
-from camelcards.schemas.boards import Board, BoardChanges, NewBoard
+from camelcards.errors import DatabaseUnavailable
+from camelcards.schemas.boards import Board, BoardChanges, EntryJob, NewBoard
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
@@ -72,7 +76,7 @@ async def delete_board(request: Request, caller: Manager, slug: Slug) -> None:
 @router.post(
     "/{slug}/entries",
     status_code=202,
-    responses=accepted_responses(Job) | problems(404, 409, 413, 429),
+    responses=accepted_responses(EntryJob) | problems(404, 409, 413, 429),
     openapi_extra=ONE_INPUT,
 )
 async def submit_entry(
@@ -84,14 +88,19 @@ async def submit_entry(
     key: Idempotency = None,
     name: JobName = None,
     wait: Wait = 0,
-) -> Job:
-    """Winnings: score an input as an ordinary job, and count it for the player."""
+) -> EntryJob:
+    """Winnings: score an input as a job, and count it for the player. `wait` gives their rank."""
     app = app_state(request)
     sent, entry = await read_input(request, name), Entry("winnings", slug, player)
     submission = Submission(caller.project, Job, [sent], entry, idempotency_key(app, caller, key))
     job = await submit(app, submission, wait)
     mark_accepted(request, response, job)
-    return job
+    standing = None
+    # The caller must learn that the entry was accepted, even without its rank.
+    with suppress(DatabaseUnavailable):
+        if job.answers:
+            standing = await app.query(standing_after, caller.project, job)
+    return EntryJob.model_construct(**dict(job), standing=standing)
 
 
 @router.post("/{slug}/inputs", response_class=PlainTextResponse, responses=problems(404, 409, 429))

@@ -4,7 +4,6 @@ from camelcards.boards.races import roster
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import NewPlayers, PlayerLink
-from camelcards.service import erase
 from camelcards.service.enrol import enrol
 from camelcards.spreadsheet import records_csv
 from camelcards_api.access.auth import Manager, audit
@@ -25,8 +24,6 @@ router = APIRouter(
 )
 
 _MAX_ROSTER_BYTES = 1024 * 1024
-
-erasure_router = APIRouter(tags=["Leaderboards"], dependencies=[KnownParameters])
 
 
 @router.post("/players", responses=problems(413, 429), openapi_extra=json_body(NewPlayers))
@@ -70,10 +67,3 @@ async def reset_player_link(
     racer = await app_state(request).transact(roster.reset_token, caller.project, slug, player)
     audit(caller, f"Replaced a player's link on the board {slug}")
     return player_link(request, racer)
-
-
-@erasure_router.delete("/v1/players", status_code=204, responses=problems())
-async def erase_player(request: Request, caller: Manager, player: PlayerName) -> None:
-    """Erase a player from the project: standings, claims, links, jobs, events and deliveries."""
-    await app_state(request).run(erase.erase_player, caller.project, player)
-    audit(caller, "Erased a player")

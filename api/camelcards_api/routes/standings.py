@@ -4,15 +4,23 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 
 from camelcards.boards import standings
 from camelcards.boards.standings_csv import open_export, standings_csv
-from camelcards.schemas.boards import DateOrTime, Standings
-from camelcards.schemas.names import Name, Slug
-from camelcards.schemas.paging import DEFAULT_LIMIT
+from camelcards.projects.keys import Caller
+from camelcards.schemas.boards import MAX_LISTED_PLAYERS, DateOrTime, PeriodSummary, Standings
+from camelcards.schemas.names import Name, Player, Slug
+from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete_entries
 from camelcards_api.access.auth import BoardViewer, Manager, audit
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
 from camelcards_api.downloads import CsvResponse
 from camelcards_api.openapi import problems
-from camelcards_api.requests.parameters import Around, Cursor, Limit, PlayerName, RankedPart
+from camelcards_api.requests.parameters import (
+    Around,
+    Cursor,
+    KnownParameters,
+    Limit,
+    PlayerName,
+    RankedPart,
+)
 from camelcards_api.response_cache import cached_response
 from camelcards_api.responses import csv_download
 from camelcards_api.state import app_state
@@ -20,12 +28,27 @@ from camelcards_api.state import app_state
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
 
 Search = Annotated[
-    Name | None, Query(description="Only names that hold this, whatever their case or accents.")
+    Name | None,
+    Query(description="Only names with all these words, ignoring case and accents."),
 ]
 At = Annotated[
     DateOrTime | None,
     Query(description="If the board resets: the period with this time, or this date in its zone."),
 ]
+
+
+Players = Annotated[
+    list[Player] | None,
+    Query(
+        max_length=MAX_LISTED_PLAYERS,
+        description="Only these players, each with their rank among all. Repeat it for each.",
+    ),
+]
+
+
+def _hidden_fields(caller: Caller) -> set[str]:
+    """A public reader has no scopes."""
+    return set() if caller.scopes else {"metadata"}
 
 
 async def _open_to_other_sites(request: Request, _: BoardViewer) -> None:
@@ -43,18 +66,34 @@ async def get_standings(
     cursor: Cursor = None,
     search: Search = None,
     at: At = None,
+    players: Players = None,
 ) -> Response:
     """Players, best first. Equal results share a rank. A public board needs no key."""
 
-    async def make() -> Response:
-        query = (slug, part, limit, cursor, around, search, at)
-        app = app_state(request)
-        # Below the top, a rank is found by counting.
-        read = app.scan if search or around or cursor else app.query
-        page = await read(standings.get_standings, caller.project, *query)
-        return Response(page.model_dump_json(), media_type="application/json")
+    if players and "limit" not in request.query_params:
+        limit = MAX_LISTED_PLAYERS
 
-    return await cached_response(request, caller, make, is_search=bool(search))
+    async def make() -> Response:
+        query, app = (slug, part, limit, cursor, around, search, at, players), app_state(request)
+        read = app.scan if search else app.query
+        page = await read(standings.get_standings, caller.project, *query)
+        document = page.model_dump_json(exclude={"items": {"__all__": _hidden_fields(caller)}})
+        return Response(document, media_type="application/json")
+
+    return await cached_response(request, caller, make, is_search=bool(search or players))
+
+
+@router.get("/periods", dependencies=[Depends(_open_to_other_sites), KnownParameters])
+async def list_periods(
+    request: Request,
+    caller: BoardViewer,
+    slug: Slug,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> Page[PeriodSummary]:
+    """The periods that have players, newest first. A public board needs no key."""
+    app = app_state(request)
+    return await app.query(standings.list_periods, caller.project, slug, limit, cursor)
 
 
 @router.get(
@@ -68,7 +107,8 @@ async def export_standings(
     export = await app.scan(open_export, caller.project, slug, part, at)
     day = f"-{export.first_day}" if export.first_day else ""
     name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
-    return csv_download(request, caller, standings_csv(app.runtime, export), f"{name}.csv")
+    lines = standings_csv(app.runtime, export, _hidden_fields(caller))
+    return csv_download(request, caller, lines, f"{name}.csv")
 
 
 @router.delete("/standings", status_code=204)

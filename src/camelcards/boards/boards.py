@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
+from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
 from camelcards.boards.races import freezing
 from camelcards.boards.races.tokens import as_join_code, new_join_code
 from camelcards.boards.standings_updates import recompute_race_standings
@@ -25,6 +26,7 @@ from camelcards.storage.tables import boards
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields)).where(~boards.c.deleted)
 _LOCKED = _BOARDS.with_for_update(key_share=True)
 _TIMING = attrgetter("opens_at", "penalty_seconds", "freezes_at")
+_ENDING = attrgetter("opens_at", "closes_at", "freezes_at")
 _DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
     "winnings": {"keep": "best", "reset": None, "time_zone": "UTC"},
     "race": {
@@ -58,6 +60,13 @@ def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str
         return {}
     rows = connection.execute(_LOCKED.where(boards.c.slug.in_(wanted)).order_by(boards.c.key))
     return {row.slug: BoardRow._make(row) for row in rows}
+
+
+def lock_board_to_finalize(connection: Connection, due_by: datetime) -> BoardRow | None:
+    """A board that is locked is skipped: an entry may be on its way in."""
+    due = _BOARDS.where(boards.c.finalize_at <= due_by).order_by(boards.c.finalize_at).limit(1)
+    board = connection.execute(due.with_for_update(key_share=True, skip_locked=True)).first()
+    return BoardRow._make(board) if board else None
 
 
 def owned_board(by_slug: Mapping[str, BoardRow], project: Project, slug: str) -> BoardRow:
@@ -125,7 +134,7 @@ def require_started(board: BoardRow, received_at: datetime) -> None:
 
 def require_open(board: BoardRow, received_at: datetime) -> None:
     require_started(board, received_at)
-    if board.closes_at and received_at >= board.closes_at:
+    if board.closes_at and counted_at(board, received_at) >= board.closes_at:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
 
@@ -140,7 +149,10 @@ def create_board(transaction: Transaction, project: Project, new: NewBoard) -> B
     connection.execute(
         insert(boards).values(**values, project_key=project.key, created_at=now(), player_count=0)
     )
-    return get_board(connection, project, new.slug)
+    board = find_board(connection, project, new.slug)
+    first_end = next_end(board, board.created_at) or board.closes_at
+    connection.execute(update(boards).filter_by(key=board.key).values(finalize_at=first_end))
+    return _as_schema(connection, project, board)
 
 
 def change_board(
@@ -153,13 +165,26 @@ def change_board(
     for name in ("slug", "kind", "keep", "reset", "time_zone"):
         if sent.get(name, settings[name]) != settings[name]:
             raise BadRequest(f"{name}: cannot be changed")
-    values = _with_defaults(settings | sent, before.join_code) | {"version": before.version + 1}
+    values = _with_defaults(settings | sent, before.join_code)
+    values["version"] = before.version + 1
+    after = before._replace(**values)
+    if _ENDING(after) != _ENDING(before):
+        values |= {"finalize_at": now()} | _reopening(after)
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     if after.kind == "race" and _TIMING(after) != _TIMING(before):
         recompute_race_standings(connection, after)
         release_events(transaction, project.key, slug, before=after.freezes_at)
     return _as_schema(connection, project, after)
+
+
+def _reopening(board: BoardRow) -> dict[str, int]:
+    """A board that is not closed has a period under way, which will be finalized (again)."""
+    if phase_of(board, now()).window == "closed":
+        return {}
+    last_ended = period_key_at(board, now()) - 1
+    names = ("final_period", "announced_period")
+    return {name: min(getattr(board, name), last_ended) for name in names}
 
 
 def mark_deleted(connection: Connection, project: Project, *which: ColumnElement[bool]) -> int:

@@ -9,6 +9,8 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from camelcards.boards import winnings
 from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
+from camelcards.boards.periods import counted_at
+from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players
 from camelcards.boards.races.roster import racers_of, require_unique_name
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
@@ -39,9 +41,12 @@ def entries_of(board: BoardRow, player: str) -> ColumnElement[bool]:
 class EntryWriter:
     """Checks and stores the entries of submitted jobs. Their boards stay locked until commit."""
 
-    def __init__(self, connection: Connection, wanted: Iterable[Entry | None]) -> None:
+    def __init__(self, connection: Connection, wanted: Collection[tuple[Project, Entry]]) -> None:
         self._connection = connection
-        self._boards = lock_boards(connection, (entry.slug for entry in wanted if entry))
+        players = {(project.key, entry.player) for project, entry in wanted}
+        lock_players(connection, *players, shared=True)
+        self._banned = banned_among(connection, players)
+        self._boards = lock_boards(connection, (entry.slug for _, entry in wanted))
         self._entered: dict[UUID, Entry] = {}
 
     def board(self, project: Project, entry: Entry) -> BoardRow:
@@ -52,6 +57,9 @@ class EntryWriter:
     def check(self, project: Project, entry: Entry, received_at: datetime) -> UUID | None:
         """Raise if the board refuses the entry. Return the job's id if the racer has an input."""
         board = self.board(project, entry)
+        # An organiser may still enrol a whole class. The banned player gets no standing.
+        if entry.by != "roster" and (project.key, entry.player) in self._banned:
+            raise PlayerBanned
         if entry.by == "request":
             require_open(board, received_at)
         if entry.kind != "race":
@@ -80,7 +88,12 @@ class EntryWriter:
 
     def add(self, entry: Entry, job: JobRow) -> JobRow:
         self._entered[job.id] = entry
-        return job._replace(board=entry.slug, player=entry.player, restricted=entry.kind == "race")
+        return job._replace(
+            board=entry.slug,
+            player=entry.player,
+            restricted=entry.kind == "race",
+            created_at=counted_at(self._boards[entry.slug], job.created_at),
+        )
 
     def store(self, stored_jobs: Sequence[JobRow]) -> None:
         entered = [(job, self._entered[job.id]) for job in stored_jobs if job.board]
@@ -135,7 +148,8 @@ def withdraw_entries(connection: Connection, locked_jobs: Iterable[JobRow]) -> N
         connection.execute(delete(entries).filter_by(job_key=key))
 
 
-def boards_entered(connection: Connection, project: Project, player: str, kind: Kind) -> list[str]:
+def boards_entered(connection: Connection, project: Project, player: str) -> dict[str, Kind]:
+    """Their kinds by slug, newest first."""
     has_entered = exists().where(entries.c.board_key == boards.c.key, entries.c.player == player)
-    query = select(boards.c.slug).where(project.owns(boards), has_entered).filter_by(kind=kind)
-    return list(connection.scalars(query))
+    query = select(boards.c.slug, boards.c.kind).where(project.owns(boards), ~boards.c.deleted)
+    return dict(connection.execute(query.where(has_entered).order_by(boards.c.key.desc())).all())

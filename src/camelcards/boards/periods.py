@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
+from camelcards.clock import now
 from camelcards.schemas.boards import Board, Period, Reset, load_zone
 from camelcards.storage.rows import BoardRow
 
@@ -48,6 +49,30 @@ def period_at(board: BoardRow | Board, at: date | datetime) -> Period | None:
 def period_key(day: date | None) -> int:
     """The first day as a number, 20260329. A change of time zone rules cannot move a date."""
     return int(f"{day:%Y%m%d}") if day else 0
+
+
+def period_key_at(board: BoardRow, at: date | datetime) -> int:
+    return period_key(first_day(board, at))
+
+
+def next_end(board: BoardRow, moment: datetime) -> datetime | None:
+    """The first time after `moment` at which a period ends or the board closes."""
+    phase = phase_of(board, moment)
+    ends = [] if phase.window == "closed" else [phase.resets_at, board.closes_at]
+    return min(filter(None, ends), default=None)
+
+
+def is_final(board: BoardRow, at: date | datetime) -> bool:
+    """Of the period that holds `at`, or of the whole board if it never resets."""
+    period = period_at(board, at)
+    before_the_board = period is not None and period.ends_at <= board.created_at
+    return before_the_board or period_key_at(board, at) <= board.final_period
+
+
+def counted_at(board: BoardRow, received_at: datetime) -> datetime:
+    """What was held up until its period had become final counts as received now."""
+    is_too_late = period_key_at(board, received_at) <= board.final_period
+    return now() if is_too_late else received_at
 
 
 def day_of_key(key: int) -> date:

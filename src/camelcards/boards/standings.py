@@ -1,26 +1,41 @@
-"""Read a board's standings. Ranks are not stored: one new leader would change them all."""
+"""Read a board's standings, and the list of its periods."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import Any, NamedTuple
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, func, literal, select, tuple_
+from sqlalchemy import BigInteger, Connection, Text, cast, exists, literal, select
 
 from camelcards.boards.boards import NoSuchPlayer, find_board
-from camelcards.boards.periods import clamp_to_window, day_of_key, first_day, period_at, period_key
+from camelcards.boards.periods import (
+    clamp_to_window,
+    day_of_key,
+    first_day,
+    is_final,
+    period_at,
+    period_key,
+)
+from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.freezing import frozen_player_count, is_frozen_for
+from camelcards.boards.ranks import find_ranks
 from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, stars_and_seconds
 from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.projects import Project
-from camelcards.schemas.boards import RaceRow, Standings, WinningsRow
-from camelcards.schemas.names import searchable
+from camelcards.schemas.boards import PeriodSummary, RaceRow, Standings, WinningsRow
+from camelcards.schemas.paging import Page
+from camelcards.schemas.profiles import Profile
 from camelcards.storage.columns import from_microseconds
 from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import jobs, periods, standings
+from camelcards.storage.search import has_every_word
+from camelcards.storage.tables import jobs, periods, profiles, standings
+
+Row = WinningsRow | RaceRow
 
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
 # A subquery, not a join, so that the planner has no choice but to walk the index.
@@ -54,6 +69,7 @@ class StandingsReader:
         self.period = period_at(board, self.first_day) if self.first_day else None
         if board.kind == "race":
             part = FROZEN_PART if self.is_frozen else RACE_PART
+        self._part = part
         self._scope = (
             (standings.c.board_key == board.key)
             & (standings.c.period == period_key(self.first_day))
@@ -79,61 +95,61 @@ class StandingsReader:
         )
 
     def search(self, text: str, limit: int, cursor: str | None = None) -> Standings:
-        """The players whose names contain the text, each with their rank among all players."""
-        rank = func.rank().over(order_by=standings.c.result).label("rank")
-        ranked = select(standings, rank).where(self._scope).subquery()
-        order = [ranked.c[column.name] for column in _ORDER]
-        job_id = select(jobs.c.id).where(jobs.c.key == ranked.c.job_key).scalar_subquery()
-        query = select(ranked, job_id.label("job_id"))
-        query = query.where(ranked.c.search_name.contains(searchable(text), autoescape=True))
-        paginator = Paginator(query, order)
-        rows = paginator.rows(self._connection, limit + 1, cursor)
-        items = [self._as_row(row.rank, row) for row in rows[:limit]]
-        return self._as_schema(items, paginator.next_cursor(rows, limit))
+        """The players whose names have every word, each with their rank among all players."""
+        return self._sparse_page(self._searching(text), limit, cursor)
+
+    def page_of(self, players: Collection[str], limit: int, cursor: str | None = None) -> Standings:
+        """Only these players, each with their rank among all."""
+        # Two steps, so that the planner cannot walk the whole order in search of them.
+        theirs = select(standings.c.job_key).where(self._scope, standings.c.player.in_(players))
+        query = _ROWS.where(standings.c.job_key.in_(self._connection.scalars(theirs).all()))
+        paginator = Paginator(query.filter_by(part=self._part), _ORDER)
+        return self._sparse_page(paginator, limit, cursor)
+
+    def row_of(self, player: str) -> Row | None:
+        row = self._row_of(player)
+        return self._as_rows([row], self.ranks_of([row.job_key]))[0] if row else None
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
-        """Racers' ranks, by job key. A racer who entered after the freeze has no frozen rank."""
-        results = select(standings.c.job_key, standings.c.result).where(self._scope)
-        own = results.where(standings.c.job_key.in_(job_keys)).subquery()
-        better = select(func.count()).where(self._scope, standings.c.result < own.c.result)
-        ranks = select(own.c.job_key, better.correlate(own).scalar_subquery() + 1)
-        return dict(self._connection.execute(ranks).all())
+        """By job key. A racer who is banned, or entered after the freeze, has none."""
+        period = period_key(self.first_day)
+        return find_ranks(self._connection, self.board.key, period, self._part, job_keys)
 
     def previous_cursor(self, player: str, limit: int, text: str = "") -> str | None:
         """The cursor of the page before the player's: empty for the first page, None if none."""
         player_row = self._row_of(player)
         if player_row is None:
             return None
-        named = (
-            [standings.c.search_name.contains(searchable(text), autoescape=True)] if text else []
-        )
-        paginator, cursor = (
-            replace(self._paginator, where=named),
-            self._paginator.cursor_of(player_row),
-        )
+        paginator, cursor = self._searching(text), self._paginator.cursor_of(player_row)
         above = paginator.rows(self._connection, limit + 1, cursor, backwards=True)
         if len(above) > limit:
             return paginator.cursor_of(above[-1])
         return "" if above else None
 
-    def rows_after(
-        self, after: Bookmark, limit: int
-    ) -> tuple[list[WinningsRow | RaceRow], Bookmark]:
+    def rows_after(self, after: Bookmark, limit: int) -> tuple[list[Row], Bookmark]:
         """For reading all rows in steps. Ranks carry on from the bookmark, with no counting."""
-        items = []
+        ranks = {}
         _, position, rank, result = after
         rows = self._paginator.rows(self._connection, limit, after.cursor)
         for row in rows:
             position += 1
             if row.result != result:
                 rank, result = position, row.result
-            items.append(self._as_row(rank, row))
+            ranks[row.job_key] = rank
         cursor = self._paginator.cursor_of(rows[-1]) if rows else after.cursor
-        return items, Bookmark(cursor, position, rank, result)
+        return self._as_rows(rows, ranks), Bookmark(cursor, position, rank, result)
 
-    def has_names_beyond_ascii(self) -> bool:
-        named = select(standings.c.job_key).where(standings.c.player.regexp_match(r"[^\x01-\x7f]"))
-        return self._connection.scalar(named.where(self._scope).limit(1)) is not None
+    def has_text_beyond_ascii(self) -> bool:
+        beyond_ascii = r"[^\x01-\x7f]"
+        in_profile = exists().where(
+            profiles.c.project_key == self.board.project_key,
+            profiles.c.player == standings.c.player,
+            profiles.c.display_name.regexp_match(beyond_ascii)
+            # Stored JSON has such characters as escapes.
+            | cast(profiles.c.metadata, Text).contains("\\u", autoescape=True),
+        )
+        has_any = standings.c.player.regexp_match(beyond_ascii) | in_profile
+        return bool(self._connection.scalar(exists().where(self._scope, has_any).select()))
 
     def player_count(self) -> int:
         if self.is_frozen:
@@ -148,37 +164,41 @@ class StandingsReader:
     def _row_of(self, player: str) -> AnyRow | None:
         return self._connection.execute(_ROWS.where(self._scope).filter_by(player=player)).first()
 
-    def _count(self, *conditions: Any) -> int:
-        count = select(func.count()).select_from(standings).where(self._scope, *conditions)
-        return self._connection.execute(count).scalar_one()
+    def _searching(self, text: str) -> Paginator:
+        return replace(self._paginator, where=[has_every_word(standings.c.search_name, text)])
+
+    def _sparse_page(self, paginator: Paginator, limit: int, cursor: str | None) -> Standings:
+        rows = paginator.rows(self._connection, limit + 1, cursor)
+        ranks = self.ranks_of([row.job_key for row in rows[:limit]])
+        return self._as_schema(rows[:limit], ranks, paginator.next_cursor(rows, limit))
 
     def _ranked_page(self, rows: Sequence[AnyRow], limit: int, is_first: bool) -> Standings:
-        rank = position = 1
-        if rows and not is_first:
-            rank = self._count(standings.c.result < rows[0].result) + 1
-            first = (literal(rows[0]._mapping[column], BigInteger) for column in _ORDER[1:])
-            earlier = tuple_(*_ORDER[1:]) < tuple_(*first)
-            position = rank + self._count(standings.c.result == rows[0].result, earlier)
-        items = list(self._ranked(rows[:limit], rank, position))
-        return self._as_schema(items, self._paginator.next_cursor(rows, limit))
+        """Only the first two results are looked up: the first may tie with earlier pages' rows."""
+        ties = [list(tie) for _, tie in groupby(rows[:limit], attrgetter("result"))]
+        known = {} if is_first else self.ranks_of([tie[0].job_key for tie in ties[:2]])
+        ranks: dict[int, int] = {}
+        rank = 1
+        for tie in ties:
+            rank = known.get(tie[0].job_key, rank)
+            ranks |= {row.job_key: rank for row in tie}
+            rank += len(tie)
+        return self._as_schema(rows[:limit], ranks, self._paginator.next_cursor(rows, limit))
 
-    def _ranked(
-        self, rows: Sequence[AnyRow], rank: int, first_position: int
-    ) -> Iterator[WinningsRow | RaceRow]:
-        for index, row in enumerate(rows):
-            if index and row.result != rows[index - 1].result:
-                rank = first_position + index
-            yield self._as_row(rank, row)
+    def _as_rows(self, rows: Sequence[AnyRow], ranks: dict[int, int]) -> list[Row]:
+        players = [row.player for row in rows]
+        profile_of = profiles_of(self._connection, self.board.project_key, players)
+        as_row = _race_row if self.board.kind == "race" else _winnings_row
+        return [as_row(ranks[row.job_key], row, profile_of[row.player]) for row in rows]
 
-    def _as_row(self, rank: int, row: AnyRow) -> WinningsRow | RaceRow:
-        return _race_row(rank, row) if self.board.kind == "race" else _winnings_row(rank, row)
-
-    def _as_schema(self, items: list[WinningsRow | RaceRow], next_cursor: str | None) -> Standings:
+    def _as_schema(
+        self, rows: Sequence[AnyRow], ranks: dict[int, int], next_cursor: str | None
+    ) -> Standings:
         return Standings(
-            items=items,
+            items=self._as_rows(rows, ranks),
             next_cursor=next_cursor,
             player_count=self.player_count(),
             period=self.period,
+            final=is_final(self.board, self.first_day or now()) and not self.is_frozen,
         )
 
 
@@ -208,16 +228,38 @@ def get_standings(
     around: str | None = None,
     search: str | None = None,
     at: date | datetime | None = None,
+    players: Collection[str] | None = None,
 ) -> Standings:
-    """A page from the top, after a cursor, or with one player in its middle."""
+    """A page from the top or after a cursor, of all players or some, or around one player."""
     if search and around:
         raise BadRequest("search: cannot go together with around")
+    if players and (search or around):
+        raise BadRequest("players: cannot go together with search or around")
     reader = open_standings(connection, project, slug, part, at, cursor)
+    if players:
+        return reader.page_of(players, limit, cursor)
     if search:
         return reader.search(search, limit, cursor)
     return (
         reader.page_around(around, limit) if around and not cursor else reader.page(limit, cursor)
     )
+
+
+def list_periods(
+    connection: Connection, project: Project, slug: str, limit: int, cursor: str | None
+) -> Page[PeriodSummary]:
+    """Those that have players, newest first. A board that never resets has none."""
+    begin_snapshot(connection)
+    board = find_board(connection, project, slug)
+
+    def summary(row: AnyRow) -> PeriodSummary:
+        day = day_of_key(row.period)
+        times = dict(period_at(board, day) or {})
+        return PeriodSummary(**times, player_count=row.player_count, final=is_final(board, day))
+
+    query = select(periods).filter_by(board_key=board.key).where(periods.c.player_count > 0)
+    paginator = Paginator(query, [periods.c.period], descending=True)
+    return paginator.page(connection, limit, cursor, summary)
 
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
@@ -230,16 +272,26 @@ def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> d
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
 
 
-def _winnings_row(rank: int, row: AnyRow) -> WinningsRow:
+def _winnings_row(rank: int, row: AnyRow, profile: Profile) -> Row:
     return WinningsRow(
         rank=rank,
         player=row.player,
         score=-row.result,
         job_id=row.job_id,
         submitted_at=from_microseconds(row.reached_at_microseconds),
+        display_name=profile.display_name,
+        metadata=profile.metadata,
     )
 
 
-def _race_row(rank: int, row: AnyRow) -> RaceRow:
+def _race_row(rank: int, row: AnyRow, profile: Profile) -> Row:
     stars, seconds = stars_and_seconds(row.result)
-    return RaceRow(rank=rank, player=row.player, stars=stars, seconds=seconds, wrong=row.wrong)
+    return RaceRow(
+        rank=rank,
+        player=row.player,
+        stars=stars,
+        seconds=seconds,
+        wrong=row.wrong,
+        display_name=profile.display_name,
+        metadata=profile.metadata,
+    )

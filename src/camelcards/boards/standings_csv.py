@@ -1,6 +1,6 @@
 """A board's standings as CSV, in steps. No connection is held between them."""
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -30,12 +30,15 @@ def open_export(
     connection: Connection, project: Project, slug: str, part: int, at: date | datetime | None
 ) -> Export:
     reader = open_standings(connection, project, slug, part, at)
-    needs_mark = reader.has_names_beyond_ascii()
+    needs_mark = reader.has_text_beyond_ascii()
     return Export(project, reader.board, part, reader.first_day, reader.is_frozen, needs_mark)
 
 
-def standings_csv(runtime: Runtime, export: Export) -> Generator[str, None, None]:
-    fields = list((RaceRow if export.board.kind == "race" else WinningsRow).model_fields)
+def standings_csv(
+    runtime: Runtime, export: Export, without: Collection[str]
+) -> Generator[str, None, None]:
+    row_type = RaceRow if export.board.kind == "race" else WinningsRow
+    fields = [name for name in row_type.model_fields if name not in without]
     yield spreadsheet.BYTE_ORDER_MARK * export.needs_byte_order_mark + spreadsheet.heading(fields)
     bookmark: Bookmark | None = Bookmark()
     while bookmark:

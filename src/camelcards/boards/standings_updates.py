@@ -1,17 +1,36 @@
-"""Write the standings, and update the board's version, player counts and frozen standings."""
+"""Write the standings, and with the board's version, counts and frozen standings."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, select, update
 
+from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.freezing import frozen_standings_of
 from camelcards.boards.races.rules import CountedClaim, standing_of
+from camelcards.boards.ranks import buckets_of, update_buckets
 from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, StandingRow
 from camelcards.schemas.names import searchable
+from camelcards.schemas.profiles import Profile
+from camelcards.storage.bulk import add_to_rows, in_array
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import boards, claims, entries, jobs, periods, standings
 
+_OF_PLAYER = select(*standings.c[StandingRow._fields]).filter_by(
+    board_key=bindparam("board_key"), player=bindparam("player")
+)
+_OF_PLAYER_IN_PERIOD = _OF_PLAYER.filter_by(period=bindparam("period"))
+_HAS_ROWS = select(_OF_PLAYER.exists())
+_DELETE = delete(standings).where(in_array(standings.c.job_key, "job_keys"))
+_INSERT = insert(standings)
+_UPDATE_BOARD = (
+    update(boards)
+    .filter_by(key=bindparam("board_key"))
+    .values(
+        player_count=boards.c.player_count + bindparam("new_players"), version=boards.c.version + 1
+    )
+)
 _CHANGED_BY_A_CLAIM = ("result", "reached_at_microseconds", "wrong")
 _UPDATE_RACER = update(standings).filter_by(job_key=bindparam("racer"), part=RACE_PART)
 _RACERS = (
@@ -19,6 +38,27 @@ _RACERS = (
     .join_from(entries, jobs)
     .join(standings, (standings.c.job_key == entries.c.job_key) & (standings.c.part == RACE_PART))
 )
+
+
+class Replacement(NamedTuple):
+    """All of a player's rows in some periods: those that are stored, and those to store."""
+
+    player: str
+    before: Sequence[StandingRow]
+    after: Sequence[StandingRow]
+
+
+def search_name(profile: Profile) -> str:
+    return searchable(profile.display_name or profile.player)
+
+
+def stored_rows(
+    connection: Connection, board: BoardRow, player: str, period: int | None = None
+) -> list[StandingRow]:
+    """In one period, or in all."""
+    query = _OF_PLAYER if period is None else _OF_PLAYER_IN_PERIOD
+    parameters = {"board_key": board.key, "player": player, "period": period}
+    return list(map(StandingRow._make, connection.execute(query, parameters)))
 
 
 def replace_standings(
@@ -29,23 +69,48 @@ def replace_standings(
     period: int | None = None,
 ) -> None:
     """Replace a player's rows in one period, or in all. Store a racer's claims first."""
-    owner = {"board_key": locked_board.key, "player": player}
-    old_rows = delete(standings).filter_by(**owner).returning(standings.c.period)
-    if period is not None:
-        old_rows = old_rows.filter_by(period=period)
-    before, after = set(connection.scalars(old_rows)), {row.period for row in rows}
-    change = bool(after) - bool(before)
-    if locked_board.reset:
-        for each in before ^ after:
-            _add_to_player_count(connection, locked_board, each, 1 if each in after else -1)
-        if connection.scalar(select(select(standings).filter_by(**owner).exists())):
-            change = 0
-    if rows:
-        named = owner | {"search_name": searchable(player)}
-        connection.execute(insert(standings), [row._asdict() | named for row in rows])
-        _add_frozen_standings(connection, locked_board, entries.c.job_key == rows[0].job_key)
-    counts = {"player_count": boards.c.player_count + change, "version": boards.c.version + 1}
-    connection.execute(update(boards).filter_by(key=locked_board.key).values(counts))
+    before = stored_rows(connection, locked_board, player, period)
+    apply_replacements(connection, locked_board, [Replacement(player, before, rows)])
+
+
+def apply_replacements(
+    connection: Connection, locked_board: BoardRow, replacements: Sequence[Replacement]
+) -> None:
+    """One for each player at most. All rows are inserted here, so a banned player gets none."""
+    players = [each.player for each in replacements if each.after]
+    profiles = profiles_of(connection, locked_board.project_key, players)
+    banned = {player for player, profile in profiles.items() if profile.banned}
+    replacements = [r._replace(after=[]) if r.player in banned else r for r in replacements]
+    old_keys = list({row.job_key for each in replacements for row in each.before})
+    new_keys = list({row.job_key for each in replacements for row in each.after})
+    new_rows = [
+        row._asdict()
+        | {"board_key": locked_board.key, "player": player}
+        | {"search_name": search_name(profiles[player])}
+        for player, _, after in replacements
+        for row in after
+    ]
+    is_race = locked_board.kind == "race"
+    removed = [] if is_race else buckets_of(connection, old_keys)
+    if old_keys:
+        connection.execute(_DELETE, {"job_keys": old_keys})
+    new_players = _update_period_counts(connection, locked_board, replacements)
+    if new_rows:
+        connection.execute(_INSERT, new_rows)
+    if is_race:
+        _add_frozen_standings(connection, locked_board, entries.c.job_key.in_(new_keys))
+    else:
+        update_buckets(connection, removed, buckets_of(connection, new_keys))
+    connection.execute(_UPDATE_BOARD, {"board_key": locked_board.key, "new_players": new_players})
+
+
+def recount_racer(connection: Connection, locked_board: BoardRow, player: str) -> None:
+    """Derive a racer's rows from their claims."""
+    theirs = (entries.c.board_key == locked_board.key) & (entries.c.player == player)
+    counted = claims_by_job_key(connection, theirs)
+    issued = connection.execute(select(jobs.c.key, jobs.c.created_at).join(entries).where(theirs))
+    rows = [standing_of(locked_board, key, issued_at, counted[key]) for key, issued_at in issued]
+    replace_standings(connection, locked_board, player, rows)
 
 
 def update_race_standings(
@@ -106,10 +171,24 @@ def _add_frozen_standings(
         connection.execute(insert(standings), rows)
 
 
-def _add_to_player_count(
-    connection: Connection, locked_board: BoardRow, period: int, change: int
-) -> None:
-    key = {"board_key": locked_board.key, "period": period}
-    count = update(periods).filter_by(**key).values(player_count=periods.c.player_count + change)
-    if not connection.execute(count).rowcount:
-        connection.execute(insert(periods).values(**key, player_count=change))
+def _update_period_counts(
+    connection: Connection, locked_board: BoardRow, replacements: Sequence[Replacement]
+) -> int:
+    """Call it between deleting and inserting. Returns the change in the board's own count."""
+    changes: Counter[int] = Counter()
+    new_players = 0
+    for player, before, after in replacements:
+        changes.update({row.period for row in after})
+        changes.subtract({row.period for row in before})
+        change = bool(after) - bool(before)
+        owner = {"board_key": locked_board.key, "player": player}
+        if change and not (locked_board.reset and connection.scalar(_HAS_ROWS, owner)):
+            new_players += change
+    if locked_board.reset:
+        rows = [
+            {"board_key": locked_board.key, "period": period, "player_count": change}
+            for period, change in changes.items()
+            if change
+        ]
+        add_to_rows(connection, periods, rows)
+    return new_players

@@ -1,25 +1,32 @@
 """The rules of a winnings board: players send inputs, and rank by one entry's total."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from camelcards.boards.boards import lock_boards
 from camelcards.boards.periods import first_day, period_key
 from camelcards.boards.standing_row import StandingRow
-from camelcards.boards.standings_updates import replace_standings
+from camelcards.boards.standings_updates import (
+    Replacement,
+    apply_replacements,
+    stored_rows,
+)
 from camelcards.schemas.boards import Keep
+from camelcards.storage.bulk import in_array
 from camelcards.storage.columns import to_microseconds
-from camelcards.storage.rows import BoardRow, JobRow
-from camelcards.storage.tables import entries, jobs, standings
+from camelcards.storage.rows import BoardRow
+from camelcards.storage.tables import entries, jobs
 
 _SCORED = (
     select(entries.c.player, jobs.c.key, jobs.c.created_at, jobs.c.part1, jobs.c.part2)
     .join_from(entries, jobs)
     .where(jobs.c.part1.is_not(None))
 )
-_STANDINGS = select(*(standings.c[name] for name in StandingRow._fields))
+_SCORED_JOBS = _SCORED.add_columns(entries.c.board_key).where(
+    in_array(entries.c.job_key, "job_keys")
+)
 
 
 def _rows_to_keep(candidates: Sequence[StandingRow], keep: Keep) -> list[StandingRow]:
@@ -32,39 +39,43 @@ def _rows_to_keep(candidates: Sequence[StandingRow], keep: Keep) -> list[Standin
     return list(kept.values())
 
 
-def add_to_standings(connection: Connection, finished: Sequence[JobRow]) -> None:
+def add_to_standings(
+    connection: Connection, locked_boards: Iterable[BoardRow], job_keys: Sequence[int]
+) -> None:
     """Compares each new entry with the player's current rows only, not with all their entries."""
-    entered = {job.key: job.board for job in finished if job.board and not job.restricted}
-    for board in lock_boards(connection, entered.values()).values():
-        # Read under the lock, since a player may have been removed meanwhile.
-        on_board = _SCORED.where(entries.c.job_key.in_(entered), entries.c.board_key == board.key)
-        for player, *entry in connection.execute(on_board).all():
-            new = _rows_of_entry(board, *entry)
-            of_player = _STANDINGS.filter_by(
-                board_key=board.key, player=player, period=new[0].period
-            )
-            before = list(map(StandingRow._make, connection.execute(of_player)))
+    # Read under the lock, since a player may have been removed meanwhile.
+    scored = connection.execute(_SCORED_JOBS, {"job_keys": job_keys}).all()
+    for board in locked_boards:
+        new_rows: defaultdict[str, list[StandingRow]] = defaultdict(list)
+        for player, *entry, board_key in scored:
+            if board_key == board.key:
+                new_rows[player] += _rows_of_entry(board, *entry)
+        replacements = []
+        for player, new in new_rows.items():
+            periods = {row.period for row in new}
+            before = [row for p in periods for row in stored_rows(connection, board, player, p)]
             after = _rows_to_keep([*before, *new], board.keep)
             if set(after) != set(before):
-                replace_standings(connection, board, player, after, new[0].period)
+                replacements.append(Replacement(player, before, after))
+        if replacements:
+            apply_replacements(connection, board, replacements)
 
 
-def recount(connection: Connection, locked_board: BoardRow, player: str, without: int) -> None:
+def recount(connection: Connection, locked_board: BoardRow, player: str, without: int = 0) -> None:
+    """Derive a player's rows from their entries, all but the one whose job key is `without`."""
     of_player = _SCORED.where(
         entries.c.board_key == locked_board.key, entries.c.player == player, jobs.c.key != without
     )
     # A ranked entry keeps its period, even if the time zone's rules have changed since.
-    ranked = select(standings.c.job_key, standings.c.period)
-    ranked = ranked.filter_by(board_key=locked_board.key, player=player)
-    periods: dict[int, int] = dict(connection.execute(ranked).all())
+    before = stored_rows(connection, locked_board, player)
+    periods = {row.job_key: row.period for row in before}
     candidates = [
         row._replace(period=periods.get(row.job_key, row.period))
         for _, *entry in connection.execute(of_player)
         for row in _rows_of_entry(locked_board, *entry)
     ]
-    replace_standings(
-        connection, locked_board, player, _rows_to_keep(candidates, locked_board.keep)
-    )
+    after = _rows_to_keep(candidates, locked_board.keep)
+    apply_replacements(connection, locked_board, [Replacement(player, before, after)])
 
 
 def _rows_of_entry(

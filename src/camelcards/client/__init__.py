@@ -7,6 +7,8 @@
 A request is repeated while the service is busy or briefly unavailable, if repeating it is safe.
 """
 
+from camelcards.schemas.boards import EntryJob, PeriodSummary, Standings
+from camelcards.schemas.profiles import PlayerSummary, Profile
 import os
 
 from camelcards.client._boards import BoardMethods
@@ -31,7 +33,12 @@ __all__ = [
     "ClientError",
     "CreatedWebhook",
     "Delivery",
+    "EntryJob",
     "Event",
+    "PeriodSummary",
+    "PlayerSummary",
+    "Profile",
+    "Standings",
     "Filters",
     "Job",
     "JudgedClaim",

@@ -1,5 +1,6 @@
 """What the clients' methods share: closing, submitting, long polling and pagination."""
 
+from camelcards.schemas.jobs import Batch
 import time
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
@@ -12,6 +13,8 @@ from camelcards.schemas.paging import MAX_LIMIT, Page
 from camelcards.scoring.parser import as_bytes
 
 _Item = TypeVar("_Item")
+_Job = TypeVar("_Job", bound=Job)
+_Work = TypeVar("_Work", bound=Job | Batch)
 
 
 class BaseClient:
@@ -27,11 +30,11 @@ class BaseClient:
         self._transport.close()
 
     def _submit(
-        self, path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None
-    ) -> Job:
+        self, model: type[_Job], path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None
+    ) -> _Job:
         deadline = time.monotonic() + wait
         job = self._transport.fetch(
-            Job,
+            model,
             "POST",
             path,
             idempotency_key=key or str(uuid4()),
@@ -41,9 +44,9 @@ class BaseClient:
         wait_left = deadline - time.monotonic()
         if job.finished or wait_left <= 0:
             return job
-        return self._wait_for(Job, path_of("jobs", job.id), wait_left)
+        return self._wait_for(model, path_of("jobs", job.id), wait_left)
 
-    def _wait_for(self, model: type[JobOrBatch], path: str, wait: float) -> JobOrBatch:
+    def _wait_for(self, model: type[_Work], path: str, wait: float) -> _Work:
         deadline = time.monotonic() + wait
         while True:
             step = min(max(deadline - time.monotonic(), 0), WAIT_STEP_SECONDS)

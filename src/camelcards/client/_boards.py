@@ -1,5 +1,8 @@
 """The client's methods for boards."""
 
+from collections.abc import Iterable
+from camelcards.schemas.boards import EntryJob, PeriodSummary
+from camelcards.schemas.profiles import PlayerSummary, Profile
 from collections.abc import Iterator, Mapping
 from datetime import date, datetime
 from typing import TypedDict, Unpack
@@ -33,6 +36,12 @@ class _BoardSettings(TypedDict, total=False):
     hints: bool | None
     freezes_at: datetime | None
     joining: bool | None
+
+
+class _ProfileChanges(TypedDict, total=False):
+    display_name: str | None
+    metadata: dict[str, str] | None
+    banned: bool
 
 
 class BoardMethods(BaseClient):
@@ -75,12 +84,18 @@ class BoardMethods(BaseClient):
         metadata: Mapping[str, str] | None = None,
         wait: float = 0,
         idempotency_key: str | None = None,
-    ) -> Job:
-        """As `submit`, and the job counts for a player on a winnings board."""
+    ) -> EntryJob:
+        """As `submit`, and the job counts for a player on a winnings board.
+
+        If it succeeds within `wait`, its `standing` has the player's ranks.
+        """
         params = {"player": player, "name": name, **as_parameters(metadata or {})}
-        return self._submit(
-            path_of("boards", slug, "entries"), content, params, wait, idempotency_key
-        )
+        path, key = path_of("boards", slug, "entries"), idempotency_key or str(uuid4())
+        job = self._submit(EntryJob, path, content, params, wait, key)
+        if job.answers and "standing" not in job.model_fields_set:
+            # It finished after the first reply. Repeating the request gives its standing.
+            job = self._submit(EntryJob, path, content, params, 0, key)
+        return job
 
     def race_input(self, slug: str, player: str) -> str:
         """The player's own input. The first call enters them in the race."""
@@ -122,9 +137,42 @@ class BoardMethods(BaseClient):
         params = {"part": part, "around": player, "limit": limit, "at": at and at.isoformat()}
         return self._transport.fetch(Standings, "GET", path, params=params).items
 
-    def erase_player(self, player: str) -> None:
-        """From the whole project: their standings, claims, links, jobs and events."""
-        self._transport.send("DELETE", path_of("players"), params={"player": player})
+    def standings_page(
+        self,
+        slug: str,
+        *,
+        players: Iterable[str] | None = None,
+        part: int = 1,
+        at: date | datetime | None = None,
+    ) -> Standings:
+        """The first 100 rows, or those of up to 200 `players`, with `player_count` and `final`."""
+        if isinstance(players, str):
+            raise TypeError("players should be a list of names")
+        wanted = None if players is None else list(players)
+        params = {"part": part, "players": wanted, "at": at and at.isoformat()}
+        path = path_of("boards", slug, "standings")
+        page = self._transport.fetch(Standings, "GET", path, params=params)
+        # A query cannot hold an empty list, so the service has answered for everyone.
+        return page.model_copy(update={"items": [], "next_cursor": None}) if wanted == [] else page
+
+    def periods(self, slug: str) -> Iterator[PeriodSummary]:
+        """Those that have players, newest first."""
+        return self._paginate(Page[PeriodSummary], path_of("boards", slug, "periods"))
+
+    def player(self, player: str, *, part: int = 1) -> PlayerSummary:
+        """Their profile, and their row on each board that they are on."""
+        params = {"player": player, "part": part}
+        return self._transport.fetch(PlayerSummary, "GET", path_of("players"), params=params)
+
+    def update_player(self, player: str, **changes: Unpack[_ProfileChanges]) -> Profile:
+        """Change the fields that are given. None removes the display name or the metadata."""
+        path, sent = path_of("players"), to_jsonable_python(changes)
+        return self._transport.fetch(Profile, "PATCH", path, params={"player": player}, json=sent)
+
+    def erase_player(self, player: str) -> bool:
+        """Erase their profile, standings, claims, links, jobs and events. False if unknown."""
+        reply = self._transport.send("DELETE", path_of("players"), params={"player": player})
+        return reply.headers.get("Player-Found") != "false"
 
     def remove_player(self, slug: str, player: str) -> None:
         path = path_of("boards", slug, "standings")

@@ -30,7 +30,7 @@ class JobMethods(BaseClient):
     ) -> Job:
         """Queue one input. A bad one raises `ServiceError` with the code `invalid_input`."""
         params = {"name": name, **as_parameters(metadata or {})}
-        return self._submit("/v1/jobs", content, params, wait, idempotency_key)
+        return self._submit(Job, "/v1/jobs", content, params, wait, idempotency_key)
 
     def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
         return self._wait_for(Job, path_of("jobs", job_id), wait)

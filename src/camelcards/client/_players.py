@@ -42,6 +42,11 @@ class PlayerMethods(BaseClient):
         path = path_of("boards", slug, "claims", claim_id, "pardon")
         return self._transport.fetch(JudgedClaim, "POST", path)
 
+    def unpardon(self, slug: str, claim_id: UUID | str) -> JudgedClaim:
+        """Undo a pardon, so that the claim counts again."""
+        path = path_of("boards", slug, "claims", claim_id, "pardon")
+        return self._transport.fetch(JudgedClaim, "DELETE", path)
+
     def join(self, code: str, player: str) -> PlayerLink:
         """Enter a race with its join code. This needs no key."""
         sent = {"code": code, "player": player}

@@ -19,9 +19,11 @@ from pydantic import (
 )
 
 from camelcards.checker.findings import Explanation
-from camelcards.schemas.jobs import Answer, Part
+from camelcards.schemas.jobs import Answer, Job, Part
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import Page
+
+MAX_LISTED_PLAYERS = 200
 
 Kind = Literal["winnings", "race"]
 Keep = Literal["best", "latest"]
@@ -130,12 +132,20 @@ class Board(BaseModel):
     join_code: str | None = Field(None, description="While `joining` is on, and only for `manage`.")
 
 
+_DisplayName = Annotated[str | None, Field(description="From the player's profile.")]
+_ProfileMetadata = Annotated[
+    dict[str, str], Field(description="From the player's profile. Absent for a public reader.")
+]
+
+
 class WinningsRow(BaseModel):
     rank: int
     player: str
     score: int
     job_id: UUID
     submitted_at: datetime
+    display_name: _DisplayName = None
+    metadata: _ProfileMetadata = {}
 
 
 class RaceRow(BaseModel):
@@ -144,6 +154,8 @@ class RaceRow(BaseModel):
     stars: int
     seconds: float | None = Field(description="To the last star, with penalties; null with none.")
     wrong: int
+    display_name: _DisplayName = None
+    metadata: _ProfileMetadata = {}
 
 
 class Period(BaseModel):
@@ -151,9 +163,39 @@ class Period(BaseModel):
     ends_at: datetime
 
 
+_Final = Annotated[
+    bool, Field(description="The period or the board has ended, and all its entries have finished.")
+]
+
+
+class PeriodSummary(Period):
+    player_count: int
+    final: _Final
+
+
 class Standings(Page[WinningsRow | RaceRow]):
     player_count: int = Field(description="In these standings, whatever was searched for.")
     period: Period | None = Field(None, description="Null if the board never resets.")
+    final: _Final = False
+
+
+class PartStanding(BaseModel):
+    rank: int
+    score: int = Field(description="Of the player's entry that counts, which may be another.")
+    improved: bool = Field(description="This entry counts, and beats the one that it replaced.")
+
+
+class EntryStanding(BaseModel):
+    part1: PartStanding
+    part2: PartStanding
+
+
+class EntryJob(Job):
+    """A job that is a player's entry on a winnings board."""
+
+    standing: EntryStanding | None = Field(
+        None, description="In the entry's period. Null unless the job has succeeded."
+    )
 
 
 class Claim(BaseModel):

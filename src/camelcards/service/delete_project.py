@@ -23,6 +23,7 @@ from camelcards.storage.tables import (
     deliveries,
     events,
     jobs,
+    profiles,
     projects,
     sessions,
     usage,
@@ -31,7 +32,7 @@ from camelcards.storage.tables import (
 
 _ROWS_IN_A_STEP = 500
 # A project's other rows are deleted with the rows of these tables, or by `_finish`.
-_OWNED = (jobs, batches, boards, events, webhooks)
+_OWNED = (jobs, batches, boards, events, webhooks, profiles)
 
 
 class Deleted(NamedTuple):
@@ -90,6 +91,13 @@ def _delete_some_deliveries(transaction: Transaction, project: Project) -> int:
     return transaction.connection.execute(some).rowcount
 
 
+def _delete_some_profiles(transaction: Transaction, project: Project) -> int:
+    some = select(profiles.c.player).where(project.owns(profiles)).limit(_ROWS_IN_A_STEP)
+    its = delete(profiles).where(project.owns(profiles))
+    deleted = transaction.connection.execute(its.where(profiles.c.player.in_(some.correlate(None))))
+    return deleted.rowcount
+
+
 def _delete_webhooks(transaction: Transaction, project: Project) -> int:
     return transaction.connection.execute(delete(webhooks).where(project.owns(webhooks))).rowcount
 
@@ -100,6 +108,7 @@ _STEPS: dict[str, Callable[[Transaction, Project], int]] = {
     "deliveries": _delete_some_deliveries,
     "webhooks": _delete_webhooks,
     "boards": lambda each, project: clear_some_of_deleted_board(each, project.owns(boards)),
+    "profiles": _delete_some_profiles,
     # Last, because deleting jobs and boards can add to the feed.
     "events": delete_some_events_of_project,
 }

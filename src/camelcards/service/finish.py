@@ -46,15 +46,16 @@ def save_results(
     held = lock_held_jobs(transaction.connection, lease, results)
     if len(held) < len(results):
         raise LeaseLost({job.key for job in held})
-    if boards := {job.board for job in held if job.board and not job.restricted}:
-        with lock_timeout(transaction.connection, _BOARD_LOCK_MILLISECONDS):
-            lock_boards(transaction.connection, boards)
     return finish(transaction, [(job, results[job.key].outcome) for job in held])
 
 
 def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome]]) -> list[JobRow]:
     finished = mark_finished(transaction, locked_jobs)
-    add_to_standings(transaction.connection, finished)
+    scored = [job for job in finished if job.status == "succeeded" and not job.restricted]
+    if entered := {job.key: job.board for job in scored if job.board}:
+        with lock_timeout(transaction.connection, _BOARD_LOCK_MILLISECONDS):
+            boards = lock_boards(transaction.connection, entered.values())
+        add_to_standings(transaction.connection, boards.values(), list(entered))
     # A restricted job is a race's input, and its event would give the answers away.
     job_events = [_event(job) for job in finished if not job.restricted]
     batch_events = finished_batches(transaction.connection, (job.batch_key for job in finished))

@@ -95,7 +95,8 @@ class _SubmissionWriter:
         self, transaction: Transaction, submissions: Sequence[Submission[Any]], max_backlog: int
     ) -> None:
         self._transaction, self._connection = transaction, transaction.connection
-        self._entries = EntryWriter(self._connection, [each.entry for each in submissions])
+        entries = [(each.project, each.entry) for each in submissions if each.entry]
+        self._entries = EntryWriter(self._connection, entries)
         self._idempotency = IdempotencyStore(
             self._connection, (each.idempotency_key for each in submissions)
         )

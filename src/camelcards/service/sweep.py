@@ -1,4 +1,4 @@
-"""The sweeper: a thread that recovers lost jobs, applies retention and clears deleted boards.
+"""The sweeper: a thread that recovers lost jobs, finalizes standings and deletes what is due.
 
 It is not a Celery beat task, because it has most to do when the broker is down. Any number of
 processes may sweep at once.
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from camelcards.boards.winners import finalize_next_board
 from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.errors import DatabaseUnavailable
 from camelcards.events.feed import delete_some_old_events
@@ -46,6 +47,7 @@ class Sweeper(threading.Thread):
         self._interval = min(self._lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
         self._stopping = threading.Event()
         self._leases_trusted_from = 0.0
+        self._is_behind = False
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -56,36 +58,41 @@ class Sweeper(threading.Thread):
                 self._leases_trusted_from = time.monotonic() + self._lease_seconds
             except Exception:
                 log.exception("A sweep failed")
-            self._stopping.wait(self._interval)
+            self._stopping.wait(self._interval / 3 if self._is_behind else self._interval)
 
     def stop(self) -> None:
         self._stopping.set()
         self.join(_LONGEST_INTERVAL_SECONDS)
 
     def _sweep(self) -> None:
+        self._is_behind = False
         if time.monotonic() >= self._leases_trusted_from:
             recover_expired_leases(self._runtime)
         # This also restarts a backlog whose next message a crash left unpublished.
         self._runtime.transact(resume_postponed)
+        self._run_in_steps(finalize_next_board, pause=0)
         retention = partial(
             delete_some_old_jobs, default_days=self._runtime.settings.retention_days
         )
-        if deleted := self._delete_in_steps(retention):
+        if deleted := self._run_in_steps(retention):
             log.info("Retention deleted %d jobs", deleted)
-        self._delete_in_steps(delete_some_old_events)
-        self._delete_in_steps(clear_some_of_deleted_board)
+        self._run_in_steps(delete_some_old_events)
+        self._run_in_steps(clear_some_of_deleted_board)
         # Last, because on a full disk this fails until retention has made room.
         for detector in self._detectors:
             detector.republish()
 
-    def _delete_in_steps(self, step: Callable[[Transaction], int]) -> int:
-        """For one interval at most, so that recovery is never put off for long."""
-        deleted, deadline = 0, time.monotonic() + self._interval
+    def _run_in_steps(
+        self, step: Callable[[Transaction], int], pause: float = _PAUSE_BETWEEN_DELETIONS_SECONDS
+    ) -> int:
+        """For a share of one interval at most, so that the other duties are never put off long."""
+        total, deadline = 0, time.monotonic() + self._interval / 3
         while time.monotonic() < deadline and (count := self._runtime.transact(step)):
-            deleted += count
-            if self._stopping.wait(_PAUSE_BETWEEN_DELETIONS_SECONDS):
+            total += count
+            if self._stopping.wait(pause):
                 break
-        return deleted
+        self._is_behind |= time.monotonic() >= deadline
+        return total
 
 
 def recover_expired_leases(runtime: Runtime) -> None:

@@ -14,15 +14,16 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from camelcards.errors import LockTimeout
 
 _LOCK = text("SELECT pg_advisory_xact_lock(n) FROM unnest(CAST(:numbers AS bigint[])) AS n")
+_SHARED_LOCK = text(_LOCK.text.replace("_lock(", "_lock_shared("))
 # NULL puts the session's own value back.
 _SET_LOCK_TIMEOUT = text("SELECT set_config('lock_timeout', :value, true)")
 
 
-def advisory_lock(connection: Connection, *names: str) -> None:
+def advisory_lock(connection: Connection, *names: str, shared: bool = False) -> None:
     """Lock these names until the transaction ends. A SQLite writer already excludes all others."""
     if names and connection.dialect.name == "postgresql":
         numbers = sorted(zlib.crc32(name.encode()) for name in names)
-        connection.execute(_LOCK, {"numbers": numbers})
+        connection.execute(_SHARED_LOCK if shared else _LOCK, {"numbers": numbers})
 
 
 def begin_snapshot(connection: Connection) -> None:

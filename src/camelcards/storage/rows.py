@@ -96,3 +96,5 @@ class BoardRow(NamedTuple):
     joining: bool = False
     join_code: str | None = None
     version: int = 0
+    final_period: int = -1
+    announced_period: int = -1

@@ -5,11 +5,21 @@ import { millisecondsToNextDeadline, setClock, showTimes } from "./times.js";
 
 const TIMEOUT_MILLISECONDS = 8000;
 const REGIONS = "#live, [data-live]";
+// Not for ever: a mouse may be left lying there, with the page on a projector.
+const HOLD_MILLISECONDS = 30000;
 
 // Not location.href, which fetch refuses if it has a password in it.
 const address = location.origin + location.pathname + location.search;
 const shown = new Map([...document.querySelectorAll(REGIONS)].map((each) => [each.id, each.outerHTML]));
 let etag = null;
+let heldUntil = 0;
+
+// While the pointer is on a data-hold, nothing is replaced, or a click could land on another row.
+for (const type of ["pointerover", "pointermove"]) {
+  document.addEventListener(type, ({ target }) => {
+    heldUntil = target.closest("[data-hold]") ? Date.now() + HOLD_MILLISECONDS : 0;
+  });
+}
 
 function enhance() {
   showTimes();
@@ -60,6 +70,7 @@ async function refresh() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // It is gone, or no longer ours to see. The server's own page says which.
   if (!response.ok || !page.getElementById("live")) return location.replace(address);
+  if (Date.now() < heldUntil) return;
   etag = response.headers.get("ETag");
   show(page);
 }

@@ -11,6 +11,7 @@ from uuid import UUID
 from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
+from camelcards.boards.profiles import PlayerBanned, banned_among
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.rules import (
     CountedClaim,
@@ -102,6 +103,8 @@ class _ClaimBatch:
             {race.key for race in races if isinstance(race, BoardRow)},
             {each.claim.player for each in received},
         )
+        players = {(each.project.key, each.claim.player) for each in received}
+        self._banned = banned_among(self._connection, players)
         numbers = {each.claim.answer for each in received}
         self._answers_on = cache(lambda key: _right_answers(self._connection, key, numbers))
         self._new_claims: list[dict[str, Any]] = []
@@ -122,6 +125,8 @@ class _ClaimBatch:
             verdict = Verdict.model_validate(earlier.verdict)
             wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
             return ClaimResult(verdict, None if verdict.correct else wrong_answer)
+        if (board.project_key, claim.player) in self._banned:
+            raise PlayerBanned
         require_open(board, received.received_at)
         if racer is None:
             raise NotFound("This player has not been issued an input.")

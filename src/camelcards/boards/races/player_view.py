@@ -32,7 +32,8 @@ def get_plays(
         for board in {each.board for each in owners}:
             reader = Project(board.project_key, may_manage=False)
             boards[board] = get_board(connection, reader, board.slug)
-            ranks |= StandingsReader(connection, reader, board).ranks_of(job_keys)
+            on_board = [each.racer.job_key for each in owners if each.board == board]
+            ranks |= StandingsReader(connection, reader, board).ranks_of(on_board)
         for row in connection.execute(_CLAIMS_OF_RACERS, {"job_keys": job_keys}):
             rows_of[row.job_key].append(row)
 

@@ -3,7 +3,16 @@
 A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """
 
-from camelcards.storage.tables._boards import boards, claims, entries, periods, players, standings
+from camelcards.storage.tables._boards import (
+    boards,
+    claims,
+    entries,
+    periods,
+    players,
+    profiles,
+    rank_buckets,
+    standings,
+)
 from camelcards.storage.tables._hands import hand_chunks, hands
 from camelcards.storage.tables._jobs import (
     IS_PUBLISHED,
@@ -17,6 +26,7 @@ from camelcards.storage.tables._jobs import (
     jobs,
 )
 from camelcards.storage.tables._projects import (
+    LISTS_WINNERS,
     api_keys,
     events,
     project_clocks,
@@ -32,6 +42,7 @@ __all__ = [
     "IS_PUBLISHED",
     "IS_QUEUED",
     "IS_UNFINISHED",
+    "LISTS_WINNERS",
     "api_keys",
     "batches",
     "boards",
@@ -50,8 +61,10 @@ __all__ = [
     "metadata",
     "periods",
     "players",
+    "profiles",
     "project_clocks",
     "projects",
+    "rank_buckets",
     "sessions",
     "standings",
     "usage",

@@ -1,4 +1,4 @@
-"""The tables of boards, entries, claims, standings and players."""
+"""The tables of boards, entries, claims, standings, players and profiles."""
 
 from uuid import uuid4
 
@@ -51,7 +51,14 @@ boards = Table(
     Column("version", BigInteger, nullable=False, server_default="0"),
     # A deleted board is hidden at once. Its row, and so its slug, goes after its last entry.
     Column("deleted", Boolean, nullable=False, server_default=false()),
+    # The latest period that is final, and the latest whose `standings.finalized` has been sent.
+    # They are numbered as in `standings`, and -1 means none.
+    Column("final_period", BigInteger, nullable=False, server_default="-1"),
+    Column("announced_period", BigInteger, nullable=False, server_default="-1"),
+    # When the sweeper next looks for a period to finalize.
+    Column("finalize_at", UtcTime),
     partial_index("ix_boards_deleted", "key", where=text("deleted")),
+    Index(None, "finalize_at"),
 )
 
 # Player counts of boards that reset. `period` is the first local date, as the number YYYYMMDD.
@@ -111,6 +118,7 @@ standings = Table(
     Column("result", BigInteger, nullable=False),
     Column("reached_at_microseconds", BigInteger, nullable=False),
     Column("wrong", Integer),
+    # The display name if there is one, or else `player`, normalized for searches.
     Column("search_name", Text, nullable=False),
     # As in `periods`, or 0 on a board that never resets.
     Column("period", BigInteger, nullable=False, server_default="0"),
@@ -119,6 +127,29 @@ standings = Table(
         "ix_standings_order",
         *("board_key", "period", "part", "result", "reached_at_microseconds", "job_key"),
     ),
+)
+
+# How many rows of a winnings board's standings lie in each range of results. A range runs from
+# its `first_result` to the next range's.
+rank_buckets = Table(
+    "rank_buckets",
+    metadata,
+    Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("period", BigInteger, primary_key=True),
+    Column("part", SmallInteger, primary_key=True),
+    Column("first_result", BigInteger, primary_key=True),
+    Column("row_count", Integer, nullable=False),
+)
+
+# What a project has said about one of its players. A player needs no row here.
+profiles = Table(
+    "profiles",
+    metadata,
+    Column("project_key", BigInteger, primary_key=True),
+    Column("player", String(100), primary_key=True),
+    Column("display_name", String(100)),
+    Column("metadata", JSON, nullable=False),
+    Column("banned", Boolean, nullable=False),
 )
 
 # A race's roster.

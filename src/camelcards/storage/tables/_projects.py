@@ -81,6 +81,9 @@ sessions = Table(
     Column("expires_at", UtcTime, nullable=False, index=True),
 )
 
+# Literal SQL, to match the partial index.
+LISTS_WINNERS = text("type = 'standings.finalized'")
+
 events = Table(
     "events",
     metadata,
@@ -101,5 +104,6 @@ events = Table(
     Column("previous_position", BigInteger),
     Index(None, "project_key", "open_position"),
     Index(None, "project_key", "position", "key"),
+    partial_index("ix_events_winners", "project_key", "key", where=LISTS_WINNERS),
     partial_index("ix_events_player", "project_key", "player", where=text("player IS NOT NULL")),
 )

@@ -1,0 +1,49 @@
+from fastapi import Response
+from functools import partial
+
+from fastapi import APIRouter, Request
+
+from camelcards.boards import player_standings
+from camelcards.boards.profile_updates import change_profile
+from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
+from camelcards.service import erase
+from camelcards_api.access.auth import Manager, Reader, Submitter, audit
+from camelcards_api.openapi import problems
+from camelcards_api.requests.bodies import json_body, read_json
+from camelcards_api.requests.parameters import KnownParameters, PlayerName, RankedPart
+from camelcards_api.state import app_state
+
+router = APIRouter(prefix="/v1/players", tags=["Leaderboards"], dependencies=[KnownParameters])
+
+
+@router.get("", responses=problems(429))
+async def get_player(
+    request: Request, caller: Reader, player: PlayerName, part: RankedPart = 1
+) -> PlayerSummary:
+    """A player's profile, and their rank on each board that they are on."""
+    return await app_state(request).scan(player_standings.get_player, caller.project, player, part)
+
+
+@router.patch("", responses=problems(413, 429), openapi_extra=json_body(ProfileChanges))
+async def update_player(request: Request, caller: Submitter, player: PlayerName) -> Profile:
+    """Set a player's display name or metadata, or ban them. It shows on every board at once."""
+    app, changes = app_state(request), await read_json(request, ProfileChanges)
+    change = partial(app.runtime.transact, change_profile, caller.project, player, changes)
+    profile = await app.writes.run(caller.project.key, change)
+    if "banned" in changes.model_fields_set:
+        audit(caller, "Banned a player" if profile.banned else "Lifted a player's ban")
+    return profile
+
+
+@router.delete("", status_code=204, responses=problems())
+async def erase_player(
+    request: Request, response: Response, caller: Manager, player: PlayerName
+) -> None:
+    """Erase a player from the project: profile, standings, claims, links, jobs and events.
+
+    The header `Player-Found` is `false` if nobody had that name.
+    """
+    found = await app_state(request).run(erase.erase_player, caller.project, player)
+    response.headers["Player-Found"] = "true" if found else "false"
+    if found:
+        audit(caller, "Erased a player")

@@ -1,0 +1,50 @@
+"""Change a player's profile, and their rows on every board with it."""
+
+from sqlalchemy import Connection, delete, insert, update
+
+from camelcards.boards import winnings
+from camelcards.boards.boards import lock_boards
+from camelcards.boards.entries import boards_entered
+from camelcards.boards.profiles import lock_players, profile_of
+from camelcards.boards.standings_updates import recount_racer, search_name
+from camelcards.errors import Forbidden
+from camelcards.projects import Project, require_project
+from camelcards.runtime import Transaction
+from camelcards.schemas.profiles import Profile, ProfileChanges
+from camelcards.storage.tables import boards, profiles, standings
+
+
+def change_profile(
+    transaction: Transaction, project: Project, player: str, changes: ProfileChanges
+) -> Profile:
+    """A ban removes only the player's standings. Lifting it derives them again."""
+    sent = changes.model_dump(exclude_unset=True)
+    if "banned" in sent and not project.may_manage:
+        raise Forbidden("insufficient_scope", "`banned` needs a key with the scope manage.")
+    connection = transaction.connection
+    lock_players(connection, (project.key, player))
+    before = profile_of(connection, project.key, player)
+    after = before.model_copy(update=sent)
+    after.metadata = after.metadata or {}
+    if after == before:
+        return after
+
+    entered = lock_boards(connection, boards_entered(connection, project, player))
+    require_project(connection, project)
+    delete_profile(connection, project, player)
+    connection.execute(insert(profiles).values(project_key=project.key, **after.model_dump()))
+    if after.banned != before.banned:
+        for board in entered.values():
+            (recount_racer if board.kind == "race" else winnings.recount)(connection, board, player)
+    keys = [board.key for board in entered.values()]
+    theirs = update(standings).where(standings.c.board_key.in_(keys)).filter_by(player=player)
+    connection.execute(theirs.values(search_name=search_name(after)))
+    changed = update(boards).where(boards.c.key.in_(keys))
+    connection.execute(changed.values(version=boards.c.version + 1))
+    return after
+
+
+def delete_profile(connection: Connection, project: Project, player: str) -> bool:
+    """Returns whether there was one."""
+    theirs = delete(profiles).filter_by(project_key=project.key, player=player)
+    return connection.execute(theirs).rowcount > 0

@@ -1,0 +1,55 @@
+"""Read players' profiles: their display names, metadata and bans."""
+
+from typing import Any
+from collections.abc import Collection, Set
+
+from sqlalchemy import Connection, bindparam, select
+
+from camelcards.errors import Forbidden
+from camelcards.schemas.profiles import Profile
+from camelcards.storage.bulk import in_array
+from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.tables import profiles
+
+_PROFILES = select(*profiles.c[tuple(Profile.model_fields)]).where(
+    profiles.c.project_key == bindparam("project_key"), in_array(profiles.c.player, "players")
+)
+
+
+class PlayerBanned(Forbidden):
+    def __init__(self) -> None:
+        super().__init__("player_banned", "This player is banned.")
+
+
+def profiles_of(
+    connection: Connection, project_key: int, players: Collection[str]
+) -> dict[str, Profile]:
+    """A player who has no profile gets an empty one."""
+    if not players:
+        return {}
+    parameters = {"project_key": project_key, "players": list(players)}
+    stored = {row.player: row._asdict() for row in connection.execute(_PROFILES, parameters)}
+    empty: dict[str, Any] = {"display_name": None, "metadata": {}, "banned": False}
+    return {each: Profile(**stored.get(each, empty | {"player": each})) for each in players}
+
+
+def profile_of(connection: Connection, project_key: int, player: str) -> Profile:
+    return profiles_of(connection, project_key, [player])[player]
+
+
+def banned_among(connection: Connection, players: Set[tuple[int, str]]) -> set[tuple[int, str]]:
+    """Each is a project's key and a player."""
+    return {
+        (key, profile.player)
+        for key in {key for key, _ in players}
+        for profile in profiles_of(connection, key, [p for k, p in players if k == key]).values()
+        if profile.banned
+    }
+
+
+def lock_players(connection: Connection, *players: tuple[int, str], shared: bool = False) -> None:
+    """Each is a project's key and a player. Take these locks before any board's.
+
+    Entering a board shares the lock, so a change of profile sees every board that it affects.
+    """
+    advisory_lock(connection, *(f"player {key} {name}" for key, name in players), shared=shared)
