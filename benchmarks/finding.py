@@ -39,12 +39,13 @@ _NUMBERS = """
 _FILL = (
     """INSERT INTO batches (key, id, created_at)
        SELECT n, {id}, {time} FROM numbers WHERE n <= 2 + {count} / 1000""",
-    """INSERT INTO jobs (key, id, message_id, batch_key, name, folded_name, player, board,
-           status, part1,
+    """INSERT INTO jobs (key, id, message_id, batch_key, name, folded_name, search_name,
+           player, board, status, part1,
            part2, error, metadata, input_size, attempts, attempts_left, hand_count, created_at,
            published_at, finished_at)
        SELECT n, {id}, {id}, CASE WHEN n <= 100 THEN 1 ELSE 2 + (n - 101) / 1000 END,
-           coalesce(label, 'other') || n, coalesce(label, 'other') || n, label, label,
+           coalesce(label, 'other') || n, coalesce(label, 'other') || n,
+           coalesce(label, 'other') || n, label, label,
            CASE WHEN n <= 100 THEN 'failed' ELSE 'succeeded' END,
            CASE WHEN n > 100 THEN 1 END, CASE WHEN n > 100 THEN 1 END,
            CASE WHEN n <= 100 THEN '{{"code": "a", "detail": "b", "errors": []}}'{json} END,

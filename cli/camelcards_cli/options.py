@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _FILTER_OPTIONS = {
     "status": ("STATUS", "queued, running, succeeded or failed."),
     "name": ("TEXT", "A part of the name, in any case."),
+    "search": ("WORDS", "Words of the name, in any order, with or without accents."),
     "meta": ("NAME=VALUE", "A pair of metadata. May be repeated."),
     "run": ("NAME", "The same as --meta run=NAME."),
     "batch_id": ("ID", "The batch."),

@@ -12,7 +12,7 @@ database = context.config.attributes.get("database") or Database(Settings.from_e
 def is_compared(_object: object, name: str | None, *_: object) -> bool:
     """Whether autogenerate compares this table or index with the database's."""
     # On PostgreSQL: a view, an optional index, and an index whose NULLS FIRST Alembic misreads.
-    skipped = ("hands", "ix_jobs_folded_name", "ix_jobs_queued")
+    skipped = ("hands", "ix_jobs_search_name", "ix_jobs_queued")
     return name not in (("hand_chunks",) if database.is_sqlite else skipped)
 
 

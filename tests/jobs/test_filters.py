@@ -11,7 +11,7 @@ from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.delete_entries import remove_player
-from camelcards.service.submit import Input
+from camelcards.service.submit import Input, Submission, accept
 from tests.support.direct import call, issue_input, run_jobs, submit, submit_batch, submit_job
 from tests.support.samples import random_input
 
@@ -138,3 +138,37 @@ def test_hands_are_found_by_their_first_cards_in_any_order(runtime):
         ]
         back = call(runtime, hands.previous_cursor, job.id, order, 4, found[2][0], "t")
         assert back == found[1][0]
+
+
+def test_a_search_finds_words_in_any_order_and_the_name_filter_matches_no_more_than_it_did(runtime):
+    for name in ("Zoë Müller.txt", "zoe  muller 21", "Søren\u2019s 100%"):
+        add(runtime, name)
+    nameless = add(runtime, None)
+    run_jobs(runtime, [nameless.id])
+
+    for text in ("muller zoe", " MÜLLER  zoë "):
+        assert names(runtime, search=text) == ["zoe  muller 21", "Zoë Müller.txt"]
+    assert names(runtime, search="soren's 0%") == ["Søren\u2019s 100%"]
+    assert names(runtime, search="zoe _") == []
+    assert names(runtime, search=f"Input {nameless.id.hex[:6]}") == [None]
+
+    assert names(runtime, name="ë müller") == ["Zoë Müller.txt"]
+    assert names(runtime, name="zoe  m") == ["zoe  muller 21"]
+    for text in ("zoe muller", "müller zoë", "input", "\u0308"):
+        assert names(runtime, name=text) == []
+
+
+@pytest.mark.parametrize("text", [" ", "\u0308", "\xa8"])
+def test_a_search_without_a_word_is_refused_rather_than_match_every_job(text):
+    with pytest.raises(ValueError, match="should not be empty"):
+        Filters(search=text)
+
+
+def test_a_job_can_join_a_batch_of_its_own_project_only(runtime):
+    batch = submit(runtime, Batch, [Input(b"AAAAA 1", "first")])
+    job = add(runtime, "second", batch_id=batch.id)
+    assert job.batch_id == batch.id
+    assert names(runtime, batch_id=batch.id) == ["second", "first"]
+    stranger = Submission(Project(2, False), Job, [Input(b"AAAAA 1")], batch_id=batch.id)
+    [refusal] = accept(runtime, [stranger])
+    assert str(refusal) == "There is no such batch."

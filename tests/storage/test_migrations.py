@@ -68,5 +68,5 @@ def test_a_role_that_may_not_install_pg_trgm_migrates_without_the_index(postgres
     with closing(limited):
         migrate(limited)
         indexes = {index["name"] for index in inspect(limited.engine).get_indexes("jobs")}
-    assert indexes & {"ix_jobs_queued", "ix_jobs_folded_name"} == {"ix_jobs_queued"}
+    assert indexes & {"ix_jobs_queued", "ix_jobs_search_name"} == {"ix_jobs_queued"}
     assert "needs pg_trgm" in caplog.text

@@ -1,4 +1,4 @@
-"""On PostgreSQL with pg_trgm, a trigram index for searching jobs by name."""
+"""On PostgreSQL, install pg_trgm if that is allowed. Migration 0018 indexes jobs' names with it."""
 
 import logging
 
@@ -10,12 +10,6 @@ down_revision = "0014"
 
 log = logging.getLogger("camelcards.migrations")
 
-# Finished jobs only: an unfinished job's row is rewritten three times, each with new index entries.
-INDEX = (
-    "CREATE INDEX ix_jobs_folded_name ON jobs USING gin (folded_name gin_trgm_ops)"
-    " WHERE finished_at IS NOT NULL AND folded_name IS NOT NULL"
-)
-
 
 def upgrade() -> None:
     connection = op.get_bind()
@@ -24,9 +18,8 @@ def upgrade() -> None:
     try:
         with connection.begin_nested():
             op.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm")
-            op.execute(INDEX)
     except DBAPIError as error:
-        # Not installed, not allowed, or not on the search path. A full disk is none of those.
+        # Not installed, or not allowed. A full disk is neither.
         if not str(getattr(error.orig, "sqlstate", "")).startswith(("0A", "42", "58P01")):
             raise
-        log.warning("Searching by name will have no index, which needs pg_trgm: %s", error.orig)
+        log.info("pg_trgm was not installed: %s", error.orig)

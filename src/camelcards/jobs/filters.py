@@ -14,6 +14,7 @@ from camelcards.schemas.paging import Page
 from camelcards.storage.dialects import IndexedEquals
 from camelcards.storage.pagination import Paginator, Query
 from camelcards.storage.rows import folded
+from camelcards.storage.search import has_every_word
 from camelcards.storage.tables import batches, job_metadata, jobs
 
 
@@ -87,11 +88,11 @@ def _indexed_filters(project: Project, filters: Filters) -> tuple[Query, list[_I
 
 def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
     if filters.name:
-        is_named = jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
-        # Split in two, because the trigram index has only the finished jobs.
-        yield or_(
-            is_named & jobs.c.finished_at.is_not(None), jobs.c.status.in_(UNFINISHED) & is_named
-        )
+        yield jobs.c.folded_name.contains(folded(filters.name), autoescape=True)
+        # This follows from the line above, and lets `name` use the index of `search`.
+        yield _found_by(folded(filters.name))
+    if filters.search:
+        yield _found_by(filters.search)
     if filters.player:
         # A job that has left its board keeps `player` only so that erasure finds it.
         yield jobs.c.board.is_not(None)
@@ -99,3 +100,9 @@ def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
         yield jobs.c.created_at > filters.created_after
     if filters.created_before:
         yield jobs.c.created_at < filters.created_before
+
+
+def _found_by(text: str) -> ColumnElement[bool]:
+    is_found = has_every_word(jobs.c.search_name, text)
+    # Split in two, because the trigram index has only the finished jobs.
+    return or_(is_found & jobs.c.finished_at.is_not(None), jobs.c.status.in_(UNFINISHED) & is_found)

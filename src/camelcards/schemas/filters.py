@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.metadata import Metadata, as_parameters
-from camelcards.schemas.names import Name, Player, Slug
+from camelcards.schemas.names import Name, Player, Slug, searchable
 
 ExportTable = Literal["jobs", "hands"]
 
@@ -31,6 +31,11 @@ def _as_time(given: object) -> datetime:
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("should not be empty")
+    return text
+
+
+def _with_a_word(text: str) -> str:
+    _not_blank(searchable(text))
     return text
 
 
@@ -58,6 +63,9 @@ class Filters(BaseModel):
     player: Player | None = Field(None, description="Whose job it is, on a board.")
     created_after: _Time | None = None
     created_before: _Time | None = None
+    search: Annotated[Name, AfterValidator(_with_a_word)] | None = Field(
+        None, description="Words of the name, in any order and case, with or without accents."
+    )
 
     def as_parameters(self) -> dict[str, str]:
         """The filters as query parameters."""

@@ -15,7 +15,7 @@ from camelcards.boards.entries import Entry, EntryWriter
 from camelcards.clock import now
 from camelcards.errors import result_or_error
 from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
-from camelcards.jobs.batches import get_batch
+from camelcards.jobs.batches import find_batch, get_batch
 from camelcards.jobs.queries import get_job
 from camelcards.jobs.scheduler import publish_next
 from camelcards.jobs.states import MAX_ATTEMPTS, queue_new
@@ -43,7 +43,8 @@ class Input:
 class Submission(Generic[JobOrBatch]):
     """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
 
-    `metadata` is a batch's own. Its inputs already have it, under theirs.
+    `metadata` is a batch's own. Its inputs already have it, under theirs. `batch_id` is a stored
+    batch for a single job to join.
     """
 
     project: Project
@@ -52,6 +53,7 @@ class Submission(Generic[JobOrBatch]):
     entry: Entry | None = None
     idempotency_key: IdempotencyKey | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    batch_id: UUID | None = None
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
 
@@ -104,6 +106,7 @@ class _SubmissionWriter:
         self._quotas = Quotas(self._connection, project_keys, max_backlog)
         self._admitted: list[tuple[JobRow, bytes]] = []
         self._documents: dict[UUID, Job | Batch] = {}
+        self._joined_batch_keys: dict[UUID, int] = {}
         self.new_batches: list[Batch] = []
 
     def admit(self, submission: Submission[Any]) -> tuple[Project, StoredResponse]:
@@ -119,11 +122,14 @@ class _SubmissionWriter:
             issued := self._entries.check(submission.project, entry, submission.received_at)
         ):
             return StoredResponse(request_hash, job_id=issued)
+        if joined := submission.batch_id:
+            batch = find_batch(self._connection, submission.project, joined)
+            self._joined_batch_keys[joined] = batch.key
         size = sum(len(sent.content) for sent in submission.inputs)
         self._quotas.reserve(submission.project.key, len(submission.inputs), size)
 
         batch_id = self._add_batch(submission) if submission.kind is Batch else None
-        jobs = [_new_job(submission, sent, batch_id) for sent in submission.inputs]
+        jobs = [_new_job(submission, sent, batch_id or joined) for sent in submission.inputs]
         if entry:
             jobs = [self._entries.add(entry, job) for job in jobs]
         self._admitted += zip(jobs, (sent.content for sent in submission.inputs), strict=True)
@@ -135,7 +141,7 @@ class _SubmissionWriter:
     def store(self) -> list[JobRow]:
         if not self._admitted:
             return []
-        key_of: dict[UUID, int] = {}
+        key_of = dict(self._joined_batch_keys)
         if self.new_batches:
             owner_of = {job.batch_id: job.project_key for job, _ in self._admitted}
             rows = [

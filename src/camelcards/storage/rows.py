@@ -7,11 +7,17 @@ from uuid import UUID
 
 from camelcards.schemas.boards import Keep, Kind, Reset
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
+from camelcards.schemas.names import searchable
 
 
 def folded(name: str) -> str:
-    """A name in lower case, stored for searches: the databases fold non-ASCII differently."""
+    """For the filter `name`, which ignores only case. The databases fold non-ASCII differently."""
     return unicodedata.normalize("NFC", name.casefold())
+
+
+def name_columns(name: str) -> dict[str, str]:
+    """The columns of `jobs` to set when a job is renamed."""
+    return {"name": name, "folded_name": folded(name), "search_name": searchable(folded(name))}
 
 
 class JobRow(NamedTuple):
@@ -47,6 +53,11 @@ class JobRow(NamedTuple):
     @property
     def folded_name(self) -> str | None:
         return self.name and folded(self.name)
+
+    @property
+    def search_name(self) -> str:
+        """A job without a name is found by what the pages call it."""
+        return searchable(self.folded_name or f"Input {self.id.hex[:6]}")
 
     def document(self) -> Job:
         first, second = self.part1, self.part2

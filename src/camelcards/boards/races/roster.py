@@ -18,7 +18,7 @@ from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import ClaimJudged
 from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import BoardRow, folded
+from camelcards.storage.rows import BoardRow, name_columns
 from camelcards.storage.tables import boards, claims, entries, events, inputs, jobs, players
 
 
@@ -148,7 +148,7 @@ def rename_player(
 
     # Release 1.1.0 named the job after the board alone, and that name stays right.
     name = slug if job.name == slug else race_job_name(slug, new_name)
-    connection.execute(renaming.values(name=name, folded_name=folded(name)))
+    connection.execute(renaming.values(name_columns(name)))
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
     counted = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
     replace_standings(connection, board, player, [])

@@ -82,6 +82,8 @@ jobs = Table(
     Column("restricted", Boolean, nullable=False, server_default=false()),
     # The broker queue of its latest message. Null while it waits for the scheduler.
     Column("queue", String(32)),
+    # For the filter `search`, as `folded_name` is for `name`. `JobRow` derives both.
+    Column("search_name", Text),
     partial_index("ix_jobs_board", "project_key", "board", "key", where=text("board IS NOT NULL")),
     partial_index(
         "ix_jobs_retention",
