@@ -18,6 +18,7 @@ from camelcards.events.record import project_of_topic
 from camelcards.jobs.queries import unfinished_work
 from camelcards.notifications import Notifications
 from camelcards.runtime import Runtime
+from camelcards_api.metrics import current_stopwatch
 
 log = logging.getLogger("camelcards.api")
 
@@ -58,7 +59,8 @@ class LongPoller:
         for topic in topics:
             self._waiters[topic].add(changed)
         try:
-            return await asyncio.wait_for(changed, self.seconds_left(deadline))
+            with current_stopwatch.get().paused():
+                return await asyncio.wait_for(changed, self.seconds_left(deadline))
         except TimeoutError:
             return None
         finally:

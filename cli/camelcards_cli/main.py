@@ -12,6 +12,7 @@ from camelcards_cli.commands import (
     generate,
     key,
     play,
+    profiles,
     project,
     roster,
     score,
@@ -48,6 +49,7 @@ app.command("list")(stored_jobs.list_jobs)
 app.command(cls=debug.CommandAfterDashes)(debug.debug)
 board.board.add_typer(standings.standings)
 board.board.add_typer(roster.roster)
+board.board.add_typer(profiles.profiles)
 app.add_typer(board.board)
 app.add_typer(webhook.webhook)
 app.add_typer(key.key)

@@ -28,7 +28,7 @@ WHO_MAY_CALL = {
     "metrics": "GET /metrics",
     "submit manage": """
         POST /, POST /v1/jobs, POST /v1/batches, POST /v1/boards/{slug}/entries,
-        POST /v1/boards/{slug}/inputs, POST /v1/boards/{slug}/claims""",
+        POST /v1/boards/{slug}/inputs, POST /v1/boards/{slug}/claims, PATCH /v1/players""",
     "submit read manage": """
         GET /, GET /jobs/{job_id}, GET /batches/{batch_id},
         GET /v1/jobs/{job_id}, GET /v1/jobs/{job_id}/input, GET /v1/jobs/{job_id}/hands,
@@ -40,7 +40,8 @@ WHO_MAY_CALL = {
         GET /v1/jobs, GET /v1/jobs/count, GET /v1/jobs.csv, GET /v1/hands.csv, GET /v1/batches,
         POST /v1/jobs/{job_id}/checks, GET /v1/events, GET /v1/boards, GET /v1/boards/{slug},
         GET /v1/boards/{slug}/claims, GET /v1/boards/{slug}/standings,
-        GET /v1/project, GET /v1/boards/{slug}/standings.csv""",
+        GET /v1/project, GET /v1/boards/{slug}/standings.csv, GET /v1/boards/{slug}/periods,
+        GET /v1/players""",
     "manage": """
         GET /jobs/delete, POST /jobs/delete, GET /jobs/{job_id}/delete, POST /jobs/{job_id}/delete,
         GET /batches/{batch_id}/delete, POST /batches/{batch_id}/delete, POST /jobs/{job_id}/retry,

@@ -44,14 +44,14 @@ enabled = False
 
 
 def _read_at_startup(env):
-    return {k: v for k, v in env.items() if k.startswith(("PYTHON", "LANG", "LC_", "TZ"))}
+    return {k: v for k, v in env.items() if k.startswith(("PYTHON", "LANG", "LC_", "TZ", "SSL_"))}
 
 
 _SERVER_VARIABLES = _read_at_startup(os.environ)
 
 
 def can_fork(env):
-    """Not for a test that changes a variable which Python reads only as it starts."""
+    """Not for a test that changes a variable that is read only at start-up or import."""
     return enabled and _read_at_startup(env) == _SERVER_VARIABLES
 
 

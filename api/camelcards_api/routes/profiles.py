@@ -1,7 +1,6 @@
-from fastapi import Response
 from functools import partial
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 
 from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile

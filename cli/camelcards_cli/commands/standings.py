@@ -15,7 +15,6 @@ from camelcards_cli.terminal import (
     FAILURE,
     CsvFlag,
     JsonFlag,
-    YesFlag,
     chosen_format,
     print_csv,
     print_json,
@@ -47,7 +46,7 @@ def show(
         str | None, typer.Option(metavar="PLAYER", help="Only this player and their neighbours.")
     ] = None,
     search: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Only players whose name holds this.")
+        str | None, typer.Option(metavar="TEXT", help="Only names with all these words.")
     ] = None,
     at: Annotated[
         date | None,
@@ -60,6 +59,9 @@ def show(
     limit: Annotated[int | None, typer.Option(min=1, help="The most rows.")] = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
+    players: Annotated[
+        list[str] | None, typer.Option("--player", help="Only this player. May be repeated.")
+    ] = None,
 ) -> None:
     """Print the standings."""
     from camelcards.client import RaceRow, WinningsRow
@@ -68,8 +70,12 @@ def show(
     output = chosen_format(as_json, as_csv)
     if around and search:
         raise typer.BadParameter("cannot go together with --around", param_hint="--search")
+    if players and (around or search):
+        raise typer.BadParameter("cannot go with --around or --search", param_hint="--player")
     with connected() as client:
-        if around is None:
+        if players:
+            rows = client.standings_page(slug, players=players, part=part, at=at).items[:limit]
+        elif around is None:
             rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
         else:
             rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
@@ -81,8 +87,27 @@ def show(
     elif output == "csv":
         print_csv(records_csv(rows, fields))
     else:
+        fields.remove("metadata")
+        if not any(row.display_name for row in rows):
+            fields.remove("display_name")
         headings = [field.replace("_", " ").capitalize() for field in fields]
-        print_table(headings, [list(document.values()) for document in documents])
+        print_table(headings, [[document[field] for field in fields] for document in documents])
+
+
+@standings.command()
+def periods(slug: Slug, as_json: JsonFlag = False) -> None:
+    """List the periods that have players, newest first."""
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        documents = [each.model_dump(mode="json") for each in client.periods(slug)]
+    if as_json:
+        print_json(documents)
+    else:
+        rows = [
+            [*{**each, "final": "yes" if each["final"] else "no"}.values()] for each in documents
+        ]
+        print_table(["Starts at", "Ends at", "Players", "Final"], rows)
 
 
 @standings.command()
@@ -145,14 +170,3 @@ def remove(slug: Slug, player: Player) -> None:
 
     with connected() as client:
         client.remove_player(slug, player)
-
-
-@standings.command()
-def erase(player: Player, yes: YesFlag = False) -> None:
-    """Erase a player from every board, with their jobs, claims, links and events."""
-    from camelcards_cli.api_client import connected
-
-    if not yes:
-        typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)
-    with connected() as client:
-        client.erase_player(player)

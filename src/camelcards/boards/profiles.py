@@ -1,7 +1,7 @@
 """Read players' profiles: their display names, metadata and bans."""
 
-from typing import Any
 from collections.abc import Collection, Set
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 

@@ -7,8 +7,6 @@
 A request is repeated while the service is busy or briefly unavailable, if repeating it is safe.
 """
 
-from camelcards.schemas.boards import EntryJob, PeriodSummary, Standings
-from camelcards.schemas.profiles import PlayerSummary, Profile
 import os
 
 from camelcards.client._boards import BoardMethods
@@ -17,11 +15,20 @@ from camelcards.client._jobs import JobMethods
 from camelcards.client._players import PlayerClient, PlayerMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.client._webhooks import WebhookMethods
-from camelcards.schemas.boards import Board, RaceRow, Verdict, WinningsRow
+from camelcards.schemas.boards import (
+    Board,
+    EntryJob,
+    PeriodSummary,
+    RaceRow,
+    Standings,
+    Verdict,
+    WinningsRow,
+)
 from camelcards.schemas.events import Event
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
+from camelcards.schemas.profiles import PlayerSummary, Profile
 from camelcards.schemas.projects import Limits, Project, Usage
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
 from camelcards.settings_files import read_setting_file
@@ -35,21 +42,21 @@ __all__ = [
     "Delivery",
     "EntryJob",
     "Event",
-    "PeriodSummary",
-    "PlayerSummary",
-    "Profile",
-    "Standings",
     "Filters",
     "Job",
     "JudgedClaim",
     "Limits",
     "OwnVerdict",
+    "PeriodSummary",
     "Play",
     "PlayerClient",
     "PlayerLink",
+    "PlayerSummary",
+    "Profile",
     "Project",
     "RaceRow",
     "ServiceError",
+    "Standings",
     "Unreachable",
     "Usage",
     "Verdict",

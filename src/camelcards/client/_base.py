@@ -1,6 +1,5 @@
 """What the clients' methods share: closing, submitting, long polling and pagination."""
 
-from camelcards.schemas.jobs import Batch
 import time
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
@@ -8,7 +7,7 @@ from urllib.parse import quote
 from uuid import uuid4
 
 from camelcards.client._transport import WAIT_STEP_SECONDS, Transport
-from camelcards.schemas.jobs import Job, JobOrBatch
+from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.paging import MAX_LIMIT, Page
 from camelcards.scoring.parser import as_bytes
 
@@ -30,7 +29,13 @@ class BaseClient:
         self._transport.close()
 
     def _submit(
-        self, model: type[_Job], path: str, content: str | bytes, params: dict[str, Any], wait: float, key: str | None
+        self,
+        model: type[_Job],
+        path: str,
+        content: str | bytes,
+        params: dict[str, Any],
+        wait: float,
+        key: str | None,
     ) -> _Job:
         deadline = time.monotonic() + wait
         job = self._transport.fetch(

@@ -1,9 +1,6 @@
 """The client's methods for boards."""
 
-from collections.abc import Iterable
-from camelcards.schemas.boards import EntryJob, PeriodSummary
-from camelcards.schemas.profiles import PlayerSummary, Profile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
 from typing import TypedDict, Unpack
 from uuid import uuid4
@@ -13,17 +10,19 @@ from pydantic_core import to_jsonable_python
 from camelcards.client._base import BaseClient, path_of
 from camelcards.schemas.boards import (
     Board,
+    EntryJob,
     Keep,
     Kind,
+    PeriodSummary,
     RaceRow,
     Reset,
     Standings,
     Verdict,
     WinningsRow,
 )
-from camelcards.schemas.jobs import Job
 from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
+from camelcards.schemas.profiles import PlayerSummary, Profile
 
 
 class _BoardSettings(TypedDict, total=False):
@@ -172,7 +171,7 @@ class BoardMethods(BaseClient):
     def erase_player(self, player: str) -> bool:
         """Erase their profile, standings, claims, links, jobs and events. False if unknown."""
         reply = self._transport.send("DELETE", path_of("players"), params={"player": player})
-        return reply.headers.get("Player-Found") != "false"
+        return "false" not in reply.headers.get_list("Player-Found")
 
     def remove_player(self, slug: str, player: str) -> None:
         path = path_of("boards", slug, "standings")

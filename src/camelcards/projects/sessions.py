@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, insert, select
 
-from camelcards.clock import now
+from camelcards.clock import real_now
 from camelcards.projects.keys import hash_secret
 from camelcards.runtime import Transaction
 from camelcards.storage.tables import sessions
@@ -18,17 +18,17 @@ def start_session(transaction: Transaction, key_hash: str, replacing: str | None
     token = secrets.token_urlsafe(32)
     row = {"token_hash": hash_secret(token), "key_hash": key_hash}
     # Deleting first also lets SQLite use its disk reserve, so signing in works on a full disk.
-    transaction.connection.execute(delete(sessions).where(sessions.c.expires_at < now()))
+    transaction.connection.execute(delete(sessions).where(sessions.c.expires_at < real_now()))
     if replacing:
         end_session(transaction, replacing)
     transaction.connection.execute(
-        insert(sessions).values(**row, expires_at=now() + SESSION_LENGTH)
+        insert(sessions).values(**row, expires_at=real_now() + SESSION_LENGTH)
     )
     return token
 
 
 def key_hash_of_session(connection: Connection, token_hash: str) -> str | None:
-    live = select(sessions.c.key_hash).where(sessions.c.expires_at > now())
+    live = select(sessions.c.key_hash).where(sessions.c.expires_at > real_now())
     key_hash: str | None = connection.scalar(live.filter_by(token_hash=token_hash))
     return key_hash
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, func, select, update
+from sqlalchemy import Connection, Row, exists, func, select, update
 
 from camelcards.boards.boards import lock_board, require_kind
 from camelcards.boards.races.freezing import is_frozen_for
@@ -19,7 +19,7 @@ from camelcards.schemas.paging import Page
 from camelcards.schemas.players import JudgedClaim
 from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims, entries, jobs
+from camelcards.storage.tables import claims, entries, jobs, standings
 
 ClaimRow = Row[*tuple[Any, ...]]
 
@@ -73,7 +73,9 @@ def star_times(
     """When the stars were won: by part, earliest first."""
     won_at = func.min(claims.c.received_at)
     query = select(claims.c.part, won_at).join(entries)
-    query = query.where(entries.c.board_key == board.key, claims.c.correct)
+    # A banned racer has no standing.
+    is_ranked = exists().where(standings.c.job_key == claims.c.job_key)
+    query = query.where(entries.c.board_key == board.key, claims.c.correct, is_ranked)
     if is_frozen_for(project, board):
         query = query.where(claims.c.received_at < board.freezes_at)
     won = connection.execute(query.group_by(claims.c.job_key, claims.c.part).order_by(won_at)).all()

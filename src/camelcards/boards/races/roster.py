@@ -12,6 +12,7 @@ from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, requi
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
+from camelcards.boards.winners import edit_announcements
 from camelcards.clock import now
 from camelcards.errors import Conflict, DatabaseUnavailable
 from camelcards.projects import Project
@@ -156,6 +157,7 @@ def rename_player(
         connection, board, new_name, [standing_of(board, job_key, job.created_at, counted)]
     )
     _rename_in_events(connection, project, slug, player, new_name)
+    edit_announcements(connection, project, player, new_name, slug)
 
 
 def _rename_in_events(

@@ -1,0 +1,88 @@
+"""The `board` commands about one player, on all boards."""
+
+from typing import Annotated
+
+import typer
+
+from camelcards_cli.commands.board import Player
+from camelcards_cli.commands.standings import Part
+from camelcards_cli.options import read_metadata
+from camelcards_cli.terminal import JsonFlag, YesFlag, note, print_json, print_table, printable
+
+profiles = typer.Typer()
+
+
+@profiles.command()
+def ranks(player: Player, part: Part = 1, as_json: JsonFlag = False) -> None:
+    """Print a player's profile, and their rank on each board."""
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        found = client.player(player, part=part)
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+        return
+    print(printable(found.display_name or found.player) + " (banned)" * found.banned)
+    for name, value in found.metadata.items():
+        print(printable(f"{name}: {value}"))
+    print_table(["Board", "Rank"], [(each.board, each.rank) for each in found.standings])
+
+
+@profiles.command()
+def profile(
+    player: Player,
+    display_name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Shown on the boards. '' removes it.")
+    ] = None,
+    meta: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Replaces all their metadata. May be repeated."),
+    ] = None,
+) -> None:
+    """Set a player's display name or metadata."""
+    from camelcards_cli.api_client import connected
+
+    if display_name is None and not meta:
+        raise typer.BadParameter("Give --display-name or --meta.")
+    metadata = read_metadata(meta or [], [])
+    with connected() as client:
+        if display_name is not None:
+            client.update_player(player, display_name=display_name or None)
+        if metadata:
+            client.update_player(player, metadata=metadata)
+
+
+@profiles.command()
+def ban(player: Player) -> None:
+    """Take a player off all standings, and refuse their entries. Their jobs and claims stay."""
+    from camelcards.client import Filters
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        banned = client.update_player(player, banned=True)
+        is_known = any(client.jobs(Filters(player=banned.player)))
+    if not is_known:
+        note(f"{player!r} is banned, but has no entries. Case and accents count.")
+
+
+@profiles.command()
+def unban(player: Player) -> None:
+    """Lift a player's ban. Their results come back."""
+    from camelcards_cli.api_client import connected
+
+    with connected() as client:
+        if not client.player(player).banned:
+            note(f"{player!r} was not banned. Case and accents count.")
+        client.update_player(player, banned=False)
+
+
+@profiles.command()
+def erase(player: Player, yes: YesFlag = False) -> None:
+    """Erase a player from every board, with their profile, jobs, claims, links and events."""
+    from camelcards_cli.api_client import connected
+
+    if not yes:
+        typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)
+    with connected() as client:
+        if not client.erase_player(player):
+            note(f"Nobody had the name {player!r}, so nothing was erased. Case and accents count.")
