@@ -104,6 +104,7 @@ def test_a_period_can_be_asked_for_and_names_its_export(embedded, slug):
         "next_cursor": None,
         "player_count": 0,
         "period": {"starts_at": "2020-01-31T15:00:00Z", "ends_at": "2020-02-29T15:00:00Z"},
+        "final": True,
     }
     exported = embedded.http.get(f"{path}.csv?part=2&at=2020-01-31T15:00:00Z")
     assert f'"{slug}-2020-02-01-part2.csv"' in exported.headers["content-disposition"]

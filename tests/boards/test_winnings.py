@@ -21,10 +21,11 @@ def test_an_entry_is_an_ordinary_job_that_counts_once_it_has_finished(stack, slu
     assert response.status_code == 201
     row = {"rank": 1, "player": "a", "job_id": job["id"], "submitted_at": job["created_at"]}
     assert stack.http.get(f"/v1/boards/{slug}/standings?part=2").json() == {
-        "items": [row | {"score": 5905}],
+        "items": [row | {"score": 5905, "display_name": None, "metadata": {}}],
         "next_cursor": None,
         "player_count": 1,
         "period": None,
+        "final": False,
     }
 
 
@@ -74,7 +75,8 @@ def test_names_are_one_player_in_any_unicode_form_and_stay_text_in_csv(stack, sl
     for bid, player in enumerate(["Zo\u00eb", "\u200b Zoe\u0308\u00a0", "=1+1;@A1", "駱駝"]):
         stack.client.enter(slug, player, f"AAAAA {bid}", wait=60)
     exported = stack.http.get(f"/v1/boards/{slug}/standings.csv")
-    assert exported.content.startswith(b"\xef\xbb\xbfrank,player,score,job_id,submitted_at\r\n")
+    heading = b"rank,player,score,job_id,submitted_at,display_name,metadata\r\n"
+    assert exported.content.startswith(b"\xef\xbb\xbf" + heading)
     assert [row["player"] for row in csv_rows(exported.text)] == ["駱駝", "'=1+1;'@A1", "Zoë"]
 
 

@@ -57,7 +57,8 @@ WHO_MAY_CALL = {
         POST /v1/webhooks, GET /v1/webhooks, GET /v1/webhooks/{webhook_id},
         PATCH /v1/webhooks/{webhook_id}, DELETE /v1/webhooks/{webhook_id},
         GET /v1/webhooks/{webhook_id}/deliveries, POST /v1/webhooks/{webhook_id}/deliveries/retry,
-        POST /v1/webhooks/{webhook_id}/deliveries/{event_id}/retry""",
+        POST /v1/webhooks/{webhook_id}/deliveries/{event_id}/retry,
+        POST /v1/webhooks/{webhook_id}/test, POST /v1/webhooks/{webhook_id}/rotate-secret""",
 }
 ALLOWED = {
     route.strip(): set(who.split())
@@ -86,6 +87,9 @@ SENT = {
     "POST /v1/boards/{slug}/players/reset": PLAYER,
     "DELETE /v1/boards/{slug}/standings": PLAYER,
     "DELETE /v1/players": PLAYER,
+    "GET /v1/players": {"params": {"player": "someone"}},
+    "PATCH /v1/players": {"params": {"player": "someone"}, "json": {"display_name": "New"}},
+    "POST /v1/webhooks/{webhook_id}/rotate-secret": {"json": {}},
     "PATCH /v1/webhooks/{webhook_id}": {"json": {"enabled": False}},
     "POST /boards/{slug}/manage": form(button="close"),
     "GET /boards/{slug}/manage/player": PLAYER,

@@ -6,6 +6,7 @@ from sqlalchemy import select, text
 
 from camelcards.boards.boards import board_with_code, create_board
 from camelcards.boards.entries import Entry
+from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.boards.races.roster import token_owners
 from camelcards.errors import Gone, Unauthorized, unwrap
@@ -17,6 +18,7 @@ from camelcards.projects.keys import any_key_was_created, create_key, find_calle
 from camelcards.projects.sessions import start_session
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Batch, Job
+from camelcards.schemas.profiles import ProfileChanges
 from camelcards.schemas.webhooks import NewWebhook
 from camelcards.service import delete_project as deletion
 from camelcards.service.enrol import enrol
@@ -42,7 +44,8 @@ def contents(runtime):
         return {
             name: sorted(map(repr, connection.execute(select(table))))
             for name, table in metadata.tables.items()
-            if name != "tallies" and not (name == "hand_chunks" and runtime.database.is_sqlite)
+            if name not in ("tallies", "workers")
+            and not (name == "hand_chunks" and runtime.database.is_sqlite)
         }
 
 
@@ -60,6 +63,7 @@ def fill(runtime, name):
     runtime.transact(create_board, project, NewBoard(slug=name, kind="winnings", reset="daily"))
     race = NewBoard(slug=f"{name}-race", kind="race", joining=True)
     code = runtime.transact(create_board, project, race).join_code
+    runtime.transact(change_profile, project, "Bo", ProfileChanges(display_name="Bob"))
     earlier = set(job_ids(runtime))
     [racer] = enrol(runtime, project, race.slug, ["Ann"])
     claim = ReceivedClaim(project, race.slug, Claim(player="Ann", part=1, answer=1))
