@@ -3,6 +3,8 @@
 from typing import Any
 
 from camelcards.schemas.problems import Problem
+from camelcards_api.access.auth import OPTIONAL_KEY
+from camelcards_api.event_schemas import REF, add_events
 from camelcards_api.problems import MEDIA_TYPE
 from camelcards_api.requests.bodies import json_schema
 
@@ -21,7 +23,7 @@ _MEANINGS = {
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: these statuses, and those that any route may give."""
-    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": REF + "Problem"}}}
     return {
         status: {"description": _MEANINGS[status], "content": content}
         for status in sorted({*statuses, 401, 403, 422, 503})
@@ -30,10 +32,31 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def complete(document: dict[str, Any]) -> None:
     named = document["components"]["schemas"]
-    schemas = [named.setdefault("Problem", json_schema(Problem)["schema"])]
-    for operations in document["paths"].values():
-        for operation in operations.values():
-            content = operation.get("requestBody", {}).get("content", {})
-            schemas += [body["schema"] for body in content.values()]
-    for schema in schemas:
-        named.update(schema.pop("$defs", {}))
+    _add_component(named, json_schema(Problem)["schema"])
+    operations = [each for path in document["paths"].values() for each in path.values()]
+    for operation in operations:
+        if body := operation.get("requestBody", {}).get("content", {}).get("application/json"):
+            body["schema"] = _add_component(named, body["schema"])
+        for parameter in operation.get("parameters", []):
+            if parameter.get("explode"):
+                parameter["schema"] = _add_component(named, parameter["schema"])
+    _mark_optional_keys(document, operations)
+    add_events(document)
+
+
+def _add_component(named: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Returns a reference to it. A generated client then names the class as the model is named."""
+    if "title" not in schema:
+        return schema
+    named.update(schema.pop("$defs", {}))
+    named[schema["title"]] = schema
+    return {"$ref": REF + schema["title"]}
+
+
+def _mark_optional_keys(document: dict[str, Any], operations: list[dict[str, Any]]) -> None:
+    """They inherit it from the document: a generator takes any `security` for a required key."""
+    del document["components"]["securitySchemes"][OPTIONAL_KEY]
+    document["security"] = [{"apiKey": []}, {}]
+    for operation in operations:
+        if {OPTIONAL_KEY: []} in operation.setdefault("security", []):
+            del operation["security"]

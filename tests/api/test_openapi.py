@@ -1,8 +1,13 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
+from uuid import uuid4
 
 import pytest
+
+from camelcards.schemas.events import WEBHOOK_TEST, EventType
 
 CHECKS = [
     "not_a_server_error",
@@ -38,6 +43,25 @@ def test_the_api_keeps_to_its_openapi_document(new_stack, database_url):
 
 
 def test_the_documents_examples_are_accepted(embedded):
-    paths = embedded.http.get("/openapi.json").json()["paths"]
-    example = paths["/v1/jobs"]["post"]["requestBody"]["content"]["text/plain"]["example"]
-    assert embedded.http.post("/v1/jobs", content=example).status_code == 202
+    fields = embedded.http.get("/openapi.json").json()["components"]["schemas"]["NewJob"]
+    example = {name: field["examples"][0] for name, field in fields["properties"].items()}
+    assert embedded.http.post("/v1/jobs", json=example).status_code == 202
+
+
+def test_every_event_type_is_described_for_the_feed_and_for_webhooks(embedded):
+    document = embedded.http.get("/openapi.json").json()
+    in_feeds = document["components"]["schemas"]["Event"]["discriminator"]["mapping"]
+    assert set(in_feeds) == set(get_args(EventType))
+    assert set(document["webhooks"]) == {*in_feeds, WEBHOOK_TEST}
+
+
+def test_the_document_says_which_routes_need_no_key(new_service):
+    service = new_service(api_keys="secret")
+    service.client.create_board("open", kind="winnings", reset="daily", public=True)
+    document = service.http.get("/openapi.json").json()
+    for path, operations in document["paths"].items():
+        if operation := operations.get("get"):
+            security = operation.get("security", document["security"])
+            url = re.sub(r"{\w+}", str(uuid4()), path.replace("{slug}", "open"))
+            refused = service.http.get(url, headers={"Authorization": ""}).status_code == 401
+            assert refused == (bool(security) and {} not in security), path

@@ -27,6 +27,10 @@ _NO_PROJECT = 0
 # Not HTTPBasic, which would validate the user name. Any name is allowed.
 read_credentials = HTTPBase(scheme="bearer", scheme_name="apiKey", auto_error=False)
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(read_credentials)]
+# The same header. Its scheme's name tells `openapi.py` which routes can do without it.
+OPTIONAL_KEY = "optionalApiKey"
+_read_optional = HTTPBase(scheme="bearer", scheme_name=OPTIONAL_KEY, auto_error=False)
+_OptionalCredentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_read_optional)]
 _read_token = HTTPBearer(scheme_name="playerToken", auto_error=False)
 
 
@@ -73,7 +77,7 @@ def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable
 _reader = _require_scope("read")
 
 
-async def _board_viewer(request: Request, credentials: Credentials) -> Caller:
+async def _board_viewer(request: Request, credentials: _OptionalCredentials) -> Caller:
     app, slug = app_state(request), request.path_params["slug"]
     board = request.state.board = await find_board(request, slug) if is_slug(slug) else None
     owner = board.project_key if board and board.public else None

@@ -55,19 +55,33 @@ LenientFilters = Annotated[Filters, Depends(_lenient_filters)]
 StrictFilters = Annotated[Filters, Depends(_strict_filters)]
 
 
-def _documented(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    if name != "metadata":
-        return {"name": name, "in": "query", "required": False, "schema": schema}
-    return {
-        "name": "metadata.run",
-        "in": "query",
-        "required": False,
-        "schema": {"type": "string", "maxLength": 512},
-        "description": "A pair of metadata. Any name may stand in place of `run`.",
-    }
+def _in_query(name: str, schema: dict[str, Any], **more: object) -> dict[str, Any]:
+    return {"name": name, "in": "query", "required": False, "schema": schema, **more}
 
 
+_VALUE = {"type": "string", "maxLength": 512}
+_METADATA_PARAMETERS = [
+    # An exploded object is OpenAPI's way to say that each of its keys is a parameter.
+    _in_query(
+        "metadata",
+        {
+            "title": "MetadataParameters",
+            "type": "object",
+            "propertyNames": {"pattern": r"^metadata\.", "maxLength": len("metadata.") + 64},
+            "additionalProperties": _VALUE,
+        },
+        style="form",
+        explode=True,
+        example={},
+        description='Any pairs, each name with its prefix: `{"metadata.level": "3"}`.',
+    ),
+    _in_query("metadata.run", _VALUE, description="The pair that `camelcards submit --run` sets."),
+]
+_FIELDS = Filters.model_json_schema()["properties"]
+METADATA = {"parameters": _METADATA_PARAMETERS}
 FILTERS = {
-    "parameters": [_documented(*each) for each in Filters.model_json_schema()["properties"].items()]
+    "parameters": [
+        *(_in_query(name, _FIELDS[name]) for name in _PLAIN_FILTERS),
+        *_METADATA_PARAMETERS,
+    ]
 }
-METADATA = {"parameters": [_documented("metadata", {})]}

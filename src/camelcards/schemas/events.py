@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from camelcards.schemas.boards import Period, RaceRow, WinningsRow
+from camelcards.schemas.jobs import Batch, Job
 
 EventType = Literal[
     "job.succeeded", "job.failed", "batch.finished", "claim.judged", "standings.finalized"
@@ -58,3 +59,13 @@ class StandingsFinalized(BaseModel):
 
 class WebhookTest(BaseModel):
     webhook_id: UUID
+
+
+EVENT_DATA: dict[str, type[BaseModel]] = {
+    "job.succeeded": Job,
+    "job.failed": Job,
+    "batch.finished": Batch,
+    "claim.judged": ClaimJudged,
+    "standings.finalized": StandingsFinalized,
+    WEBHOOK_TEST: WebhookTest,
+}
