@@ -14,7 +14,7 @@ test-fast: .venv/.dev-ready
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --no-servers -m "not slow" -rfE \
 		--ignore tests/faults --ignore tests/packaging $(ARGS)
 
-test: .venv/.dev-ready
+test: .venv/.dev-ready .venv/.generator-ready
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/.dev-ready
@@ -42,4 +42,10 @@ $(BIN)/uv:
 
 .venv/.dev-ready: pyproject.toml uv.lock | $(BIN)/uv
 	@$(SYNC)
+	@touch $@
+
+# In an environment of its own, because it needs an older httpx and typer than the service does.
+.venv/.generator-ready: tests/api/generator-requirements.txt | $(BIN)/uv
+	@$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/generator
+	@$(BIN)/uv pip install --quiet --python .venv/generator --requirements $<
 	@touch $@

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.support.application import run_pytest, save_examples
 from tests.support.manual import PAGES, blocks
 from tests.support.samples import EXAMPLE
 from tests.support.servers import find_program
@@ -49,13 +50,19 @@ def test_commands_print_what_the_page_shows(page, new_stack):
 
 
 @pages_with("pycon")
-def test_python_gives_what_the_page_shows(page, embedded, monkeypatch):
-    monkeypatch.setenv("CAMELCARDS_URL", embedded.url)
+@pytest.mark.slow
+def test_python_gives_what_the_page_shows(page, camelcards_api_key):
     examples = "".join(blocks(page, "pycon"))
     session = doctest.DocTestParser().get_doctest(examples, {}, page.name, None, 0)
     results = doctest.DocTestRunner().run(session)
     assert results.attempted
     assert not results.failed
+
+
+@pytest.mark.slow
+def test_the_games_tests_pass(tmp_path):
+    save_examples(tmp_path)
+    assert "3 passed" in run_pytest(tmp_path)
 
 
 @pages_with("sql")

@@ -13,6 +13,8 @@ from tests.support.in_process import InProcessStack
 from tests.support.servers import MissingProgram, Postgres, Redis
 from tests.support.stack import Stack, new_sqlite_database
 
+pytest_plugins = ["camelcards.testing"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 # A suite that a script starts in the background ignores Ctrl-C, and its children would too.
