@@ -22,6 +22,8 @@ def create_app(runtime: Runtime, allow_anonymous: bool) -> FastAPI:
         # FastAPI's own routes and redirects know nothing of the public URL.
         openapi_url=None,
         redirect_slashes=False,
+        # FastAPI's own spans hold the path and the query, and so players' tokens and names.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.shared = state

@@ -1,4 +1,4 @@
-"""Middleware that adds a request id, upload limits and security headers, and times requests."""
+"""Middleware that adds a request id, upload limits, security headers, metrics and a span."""
 
 import asyncio
 import logging
@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from camelcards.errors import Refusal, Unavailable
 from camelcards.logs import current_request_id
+from camelcards.tracing import span, update_span
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.error_handlers import handle_error
 from camelcards_api.heavy_work import current_receive
@@ -30,6 +31,10 @@ class RequestMiddleware:
         self._uploads = UploadLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with span("request", Headers(scope=scope).get("traceparent"), "SERVER"):
+            await self._handle(scope, receive, send)
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         stopwatch = Stopwatch()
         current_stopwatch.set(stopwatch)
         offered = Headers(scope=scope).get("x-request-id", "")
@@ -76,4 +81,7 @@ class RequestMiddleware:
         is_routed = scope["method"] in getattr(route, "methods", ())
         method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
         self._counts.add(method, path, status, seconds)
+        request = {"http.request.method": method, "http.route": path}
+        outcome = request | {"http.response.status_code": status}
+        update_span(outcome, failed=status >= 500, name=f"{method} {path}")
         log.debug("%s %s %d", method, path, status)

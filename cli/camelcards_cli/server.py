@@ -9,6 +9,7 @@ from socket import socket
 from camelcards.projects.keys import any_key_was_created
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
+from camelcards.tracing import start_tracing, stop_tracing
 from camelcards_api.access.site import is_loopback
 from camelcards_api.server import listen, run_server
 from camelcards_cli.startup import load_settings, ready_runtime, reporting_database_faults
@@ -49,6 +50,8 @@ def _serve(
 ) -> None:
     runtime = runtime or Runtime(load_settings())
     with ExitStack() as running:
+        start_tracing()
+        running.callback(stop_tracing)
         running.callback(runtime.database.close)
         if runtime.settings.broker_url is None:
             running.enter_context(embedded_worker(runtime))

@@ -7,8 +7,11 @@ from datetime import UTC, datetime
 from pythonjsonlogger.json import JsonFormatter
 
 from camelcards.settings import Settings, unknown_variable_warnings
+from camelcards.tracing import current_traceparent, trace_id
 
 log = logging.getLogger(__name__)
+
+_KINDS_OF_ID = ("trace", "request", "job")
 
 current_request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -18,13 +21,15 @@ def _add_fields(record: logging.LogRecord) -> bool:
     fields = vars(record)
     fields.update(time=time.replace("+00:00", "Z"), level=record.levelname.lower())
     fields["request_id"] = fields.get("request_id") or current_request_id.get()
+    if trace := fields.pop("trace_id", None) or trace_id(current_traceparent()):
+        fields["trace_id"] = trace
     return True
 
 
 class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         fields = vars(record)
-        ids = (f"{of} {id} " for of in ("request", "job") if (id := fields.get(f"{of}_id")))
+        ids = (f"{of} {id} " for of in _KINDS_OF_ID if (id := fields.get(f"{of}_id")))
         return f"{fields['time']} {fields['level']:<7} {''.join(ids)}{record.message}"
 
 

@@ -54,14 +54,14 @@ def send(runtime, project, count=None, content=SMALL, **more):
 def work(runtime, queue, seconds_by_project=None):
     """Finish the next message as if it had taken that long, and return its jobs."""
     taken = lease(runtime, queue.popleft())
-    theirs = jobs.c.key.in_(taken.inputs_by_job_key)
+    theirs = jobs.c.key.in_(taken.jobs_by_key)
     with runtime.database.writing() as connection:
         rows = connection.execute(select(jobs).where(theirs).order_by(jobs.c.key)).all()
         seconds = (seconds_by_project or {}).get(rows[0].project_key, 0.05)
         started_at = rows[0].started_at - timedelta(seconds=seconds)
         connection.execute(update(jobs).where(theirs).values(started_at=started_at))
     result = JobResult(Outcome("succeeded", 1, 1, 1))
-    runtime.transact(save_results, taken, dict.fromkeys(taken.inputs_by_job_key, result))
+    runtime.transact(save_results, taken, dict.fromkeys(taken.jobs_by_key, result))
     return rows
 
 

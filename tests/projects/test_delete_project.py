@@ -136,7 +136,7 @@ def test_a_running_jobs_results_are_dropped(runtime):
     accept(runtime, [Submission(shop, Job, [SENT])])
     held = lease(runtime, job_ids(runtime))
     delete(runtime, shop)
-    results = dict.fromkeys(held.inputs_by_job_key, JobResult(Outcome("succeeded", 1, 1, 1)))
+    results = dict.fromkeys(held.jobs_by_key, JobResult(Outcome("succeeded", 1, 1, 1)))
     with pytest.raises(LeaseLost):
         runtime.transact(save_results, held, results)
 

@@ -61,4 +61,4 @@ def test_a_worker_takes_jobs_in_the_order_in_which_a_deletion_locks_them(runtime
         eventually(lambda: deleter.scalar(is_blocked))
         free = select(jobs.c.key).where(jobs.c.id.in_(ids)).with_for_update(skip_locked=True)
         assert len(deleter.execute(free).all()) == 25
-    assert len(taking.result().inputs_by_job_key) == 25
+    assert len(taking.result().jobs_by_key) == 25

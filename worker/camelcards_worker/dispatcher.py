@@ -21,6 +21,7 @@ import aiohttp
 from camelcards.broker import WAKE_UP_INTERVAL_SECONDS
 from camelcards.errors import DatabaseUnavailable
 from camelcards.runtime import Runtime, Transaction
+from camelcards.tracing import span, update_span
 from camelcards.webhooks.addresses import Networks, may_reach, not_public
 from camelcards.webhooks.attempts import (
     AttemptResult,
@@ -175,12 +176,25 @@ def http_client(allowed: Networks) -> Iterator[Send]:
     thread = threading.Thread(target=loop.run_forever, name="webhook-requests", daemon=True)
     thread.start()
     try:
-        yield lambda delivery: asyncio.run_coroutine_threadsafe(_post(session, delivery), loop)
+        yield lambda delivery: asyncio.run_coroutine_threadsafe(_deliver(session, delivery), loop)
     finally:
         asyncio.run_coroutine_threadsafe(close(), loop).result()
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.close()
+
+
+async def _deliver(session: aiohttp.ClientSession, delivery: LeasedDelivery) -> AttemptResult:
+    attributes = {
+        "camelcards.webhook.id": str(delivery.webhook_id),
+        "camelcards.event.id": str(delivery.event_id),
+        "camelcards.event.type": delivery.event_type,
+    }
+    with span("webhook", delivery.traceparent, "CLIENT", attributes):
+        result = await _post(session, delivery)
+        status = {"http.response.status_code": result.status} if result.status else {}
+        update_span(status, failed=result.error is not None)
+    return result
 
 
 async def _post(session: aiohttp.ClientSession, delivery: LeasedDelivery) -> AttemptResult:

@@ -17,6 +17,7 @@ from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.scoring.scores import RankedHands
 from camelcards.service.finish import JobResult, LeaseLost, save_results
+from camelcards.tracing import group_span, record_wait
 from camelcards_worker.heartbeat import Heartbeat
 
 log = logging.getLogger("camelcards.worker")
@@ -48,9 +49,14 @@ def score_jobs(runtime: Runtime, heartbeat: Heartbeat, job_ids: Sequence[UUID]) 
         lease = _retry_during_outages(
             runtime.transact, take_lease, job_ids, runtime.settings.lease_seconds
         )
+        leased = lease.jobs_by_key
+        members = {(job.traceparent, job.id): job.created_at for job in leased.values()}
+        record_wait("queue", members.items())
         with heartbeat.renewing(lease):
-            results = {key: _score(content) for key, content in lease.inputs_by_job_key.items()}
-            _save(runtime, lease, results)
+            with group_span("score", members):
+                results = {key: _score(job.content) for key, job in leased.items()}
+            with group_span("finish", members):
+                _save(runtime, lease, results)
     except DiskFull:
         for job_id in job_ids:
             log.error("does not fit on the database's disk", extra={"job_id": str(job_id)})
@@ -72,7 +78,7 @@ def _save(runtime: Runtime, lease: Lease, results: dict[int, JobResult]) -> None
         # So that a locked board holds up neither this worker nor the group's other jobs.
         by_board: defaultdict[str | None, dict[int, JobResult]] = defaultdict(dict)
         for key, result in results.items():
-            by_board[lease.boards_by_job_key[key]][key] = result
+            by_board[lease.jobs_by_key[key].board][key] = result
         if len(by_board) == 1:
             log.warning("%d jobs are postponed, because their board is locked", len(results))
             _retry_during_outages(runtime.transact, postpone, lease, results)

@@ -19,6 +19,7 @@ from camelcards.logs import configure_logging
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings
+from camelcards.tracing import start_tracing, stop_tracing
 from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import WorkerHeartbeat
@@ -99,14 +100,19 @@ def _create_app(runtime: Runtime, identity: Worker) -> Celery:
         runtime.database.forget_inherited_connections()
         if _STOP_SIGNAL:
             signal.signal(_STOP_SIGNAL, lambda *_: told_to_stop.set())
+        start_tracing()
         dispatcher.start()
         # In a child, because the parent must be able to fork again, and threads make that unsafe.
         if getattr(current_process(), "index", 0) == 0:
             Sweeper(runtime).start()
             WorkerHeartbeat(runtime, identity).start()
 
+    def on_child_stop(**_: object) -> None:
+        dispatcher.stop()
+        stop_tracing()
+
     signals.worker_process_init.connect(on_child_start, weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: dispatcher.stop(), weak=False)
+    signals.worker_process_shutdown.connect(on_child_stop, weak=False)
     # Having any receiver for this signal keeps Celery from configuring logging its own way.
     signals.setup_logging.connect(lambda **_: None, weak=False)
 

@@ -40,6 +40,7 @@ class NewEvent(NamedTuple):
     player: str | None = None
     # The slug of a frozen race. Until `release_events`, only managers can read the event.
     withheld_by: str | None = None
+    traceparent: str | None = None
 
 
 def feed_topic(project_key: int, type: str) -> str:
@@ -75,6 +76,7 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
             "data": document,
             "player": new.player,
             "race": new.withheld_by,
+            "traceparent": new.traceparent,
             "previous_position": previous,
             "position": position,
             "open_position": None if new.withheld_by else position,

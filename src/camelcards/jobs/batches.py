@@ -12,6 +12,7 @@ from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
 from camelcards.schemas.paging import Page
 from camelcards.storage.bulk import in_array
 from camelcards.storage.pagination import AnyRow, Paginator
+from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import IS_UNFINISHED, batches, jobs
 
 HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
@@ -45,16 +46,17 @@ def list_batches(
     return Page(items=summarize(connection, page.items), next_cursor=page.next_cursor)
 
 
-def finished_batches(connection: Connection, keys: Iterable[int | None]) -> list[NewEvent]:
-    """An event for each that is now finished. Call it after finishing or deleting their jobs."""
-    if not (changed := list(set(filter(None, keys)))):
+def finished_batches(connection: Connection, ended: Iterable[JobRow]) -> list[NewEvent]:
+    """An event for each batch that is finished, now that these jobs have finished or gone."""
+    traceparents = {job.batch_key: job.traceparent for job in ended if job.batch_key}
+    if not (changed := list(traceparents)):
         return []
     # When two workers finish a batch's last jobs, the one that waits here sees the other's.
     connection.execute(_LOCK, {"keys": changed})
     if not (rows := connection.execute(_FINISHED, {"keys": changed}).all()):
         return []
     return [
-        NewEvent(row.project_key, "batch.finished", batch)
+        NewEvent(row.project_key, "batch.finished", batch, traceparent=traceparents[row.key])
         for row, batch in zip(rows, summarize(connection, rows), strict=True)
         # A retry does not lock the batch, and may have committed since the query above.
         if batch.finished

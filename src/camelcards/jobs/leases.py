@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, and_, bindparam, func, select, update
@@ -21,6 +22,7 @@ from camelcards.storage.tables import IS_PUBLISHED, IS_UNFINISHED, inputs, jobs
 _POSTPONED = "postponed"
 
 _INPUT = select(inputs.c.content).where(inputs.c.job_key == jobs.c.key).scalar_subquery()
+_LEASED_COLUMNS = (_INPUT, *jobs.c["id", "board", "created_at", "traceparent"])
 _IS_WANTED = and_(in_array(jobs.c.id, "job_ids"), IS_UNFINISHED, jobs.c.lease_token.is_(None))
 # An UPDATE locks rows in any order, and could deadlock with a deletion. So a group is first locked
 # by key. The `+ 0` keeps the planner from scanning the whole primary key to get that order.
@@ -32,7 +34,7 @@ _TAKE = (
     update(jobs)
     .where(_IS_WANTED)
     .values(status="running", attempts=jobs.c.attempts + 1)
-    .returning(jobs.c.key, _INPUT, jobs.c.board, jobs.c.queue, SkipFlush())
+    .returning(jobs.c.key, jobs.c.queue, *_LEASED_COLUMNS, SkipFlush())
 )
 # When a worker dies with a group, nobody knows which job killed it. So a group takes only jobs
 # never tried, and uses up no attempt. They come back one to a message, and then attempts count.
@@ -45,12 +47,19 @@ _RENEWABLE = select(jobs.c.key).where(_IS_HELD).with_for_update(key_share=True, 
 _RENEW = update(jobs).where(jobs.c.key.in_(_RENEWABLE))
 
 
+class LeasedJob(NamedTuple):
+    content: bytes
+    id: UUID
+    board: str | None
+    created_at: datetime
+    traceparent: str | None
+
+
 @dataclass(frozen=True, eq=False)
 class Lease:
     # Random, not a count of attempts, because SQLite gives a deleted job's key to the next one.
     token: UUID
-    inputs_by_job_key: dict[int, bytes]
-    boards_by_job_key: dict[int, str | None]
+    jobs_by_key: dict[int, LeasedJob]
     uses_an_attempt: bool
 
 
@@ -68,12 +77,12 @@ def take_lease(transaction: Transaction, job_ids: Sequence[UUID], seconds: float
     ).all()
     if not any(job.queue == SINGLES_QUEUE for job in taken):
         publish_next(transaction)
-    contents, boards = {job.key: job[1] for job in taken}, {job.key: job.board for job in taken}
-    return Lease(token, contents, boards, uses_an_attempt=len(job_ids) == 1)
+    leased = {job.key: LeasedJob(*job[2:-1]) for job in taken}
+    return Lease(token, leased, uses_an_attempt=len(job_ids) == 1)
 
 
 def renew_lease(transaction: Transaction, lease: Lease, seconds: float) -> None:
-    held = {"job_keys": list(lease.inputs_by_job_key), "token": lease.token}
+    held = {"job_keys": list(lease.jobs_by_key), "token": lease.token}
     expiry = {"lease_expires_at": now() + timedelta(seconds=seconds)}
     transaction.connection.execute(_RENEW, held | expiry)
 

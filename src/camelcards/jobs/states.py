@@ -30,6 +30,7 @@ _COLUMNS_OF_A_NEW_JOB = (
     *("id", "project_key", "batch_key", "name", "folded_name", "search_name", "metadata"),
     *("board", "player", "restricted", "input_size", "input_sha256", "hand_count", "request_id"),
     *("status", "attempts", "attempts_left", "created_at", "published_at", "message_id", "queue"),
+    "traceparent",
 )
 
 

@@ -150,5 +150,5 @@ def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
         delete_rows(transaction, locked_jobs)
         cancelled = [job for job in locked_jobs if job.finished_at is None]
         transaction.notify(id for job in cancelled for id in (job.id, job.batch_id))
-        record(transaction, finished_batches(connection, (job.batch_key for job in cancelled)))
+        record(transaction, finished_batches(connection, cancelled))
     return len(locked_jobs)

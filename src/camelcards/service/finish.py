@@ -58,7 +58,7 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
         add_to_standings(transaction.connection, boards.values(), list(entered))
     # A restricted job is a race's input, and its event would give the answers away.
     job_events = [_event(job) for job in finished if not job.restricted]
-    batch_events = finished_batches(transaction.connection, (job.batch_key for job in finished))
+    batch_events = finished_batches(transaction.connection, finished)
     transaction.notify(job.id for job in finished)
     if batch_events:
         transaction.notify(job.batch_id for job in finished)
@@ -73,4 +73,4 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
 
 def _event(job: JobRow) -> NewEvent:
     kind: EventType = "job.succeeded" if job.status == "succeeded" else "job.failed"
-    return NewEvent(job.project_key, kind, job.document(), job.player)
+    return NewEvent(job.project_key, kind, job.document(), job.player, traceparent=job.traceparent)

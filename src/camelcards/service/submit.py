@@ -27,6 +27,7 @@ from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches
+from camelcards.tracing import current_traceparent, group_span
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ class Submission(Generic[JobOrBatch]):
     batch_id: UUID | None = None
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
+    traceparent: str | None = field(default_factory=current_traceparent)
 
 
 def accept(
@@ -73,7 +75,8 @@ def accept(
         new_jobs = writer.store()
         return new_jobs, writer.new_batches, [result_or_error(writer.document, a) for a in admitted]
 
-    new_jobs, new_batches, outcomes = runtime.transact(store)
+    with group_span("accept", ((each.traceparent, None) for each in valid)):
+        new_jobs, new_batches, outcomes = runtime.transact(store)
     for job in new_jobs:
         if job.batch_id is None:
             log.info("accepted", extra=job.log_fields())
@@ -215,6 +218,7 @@ def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) ->
         metadata=sent.metadata or None,
         hand_count=sent.hand_count,
         request_id=submission.request_id,
+        traceparent=submission.traceparent,
         created_at=submission.received_at,
         published_at=now(),
         attempts_left=MAX_ATTEMPTS,

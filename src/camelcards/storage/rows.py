@@ -8,6 +8,7 @@ from uuid import UUID
 from camelcards.schemas.boards import Keep, Kind, Reset
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 from camelcards.schemas.names import searchable
+from camelcards.tracing import trace_id
 
 
 def folded(name: str) -> str:
@@ -47,6 +48,7 @@ class JobRow(NamedTuple):
     input_sha256: str | None = None
     board: str | None = None
     restricted: bool = False
+    traceparent: str | None = None
     # Joined from the job's batch.
     batch_id: UUID | None = None
 
@@ -81,7 +83,8 @@ class JobRow(NamedTuple):
         )
 
     def log_fields(self) -> dict[str, str | None]:
-        return {"job_id": str(self.id), "request_id": self.request_id}
+        ids = {"job_id": str(self.id), "request_id": self.request_id}
+        return ids | {"trace_id": trace_id(self.traceparent)}
 
 
 class BoardRow(NamedTuple):

@@ -50,7 +50,7 @@ _LEASED = (
     select(
         *deliveries.c["key", "lease_token", "failures", "queued_at", "webhook_key"],
         *webhooks.c["id", "url", "secret", "previous_secrets"],
-        *events.c["id", "type", "created_at", "data"],
+        *events.c["id", "type", "created_at", "data", "traceparent"],
     )
     .select_from(deliveries.join(webhooks).join(events))
     .where(_HAS_KEY)
@@ -82,6 +82,7 @@ class LeasedDelivery(NamedTuple):
     event_type: str
     timestamp: datetime
     data: str
+    traceparent: str | None = None
 
 
 class AttemptResult(NamedTuple):

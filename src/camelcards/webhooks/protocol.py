@@ -12,6 +12,7 @@ from yarl import URL
 
 from camelcards.clock import real_now
 from camelcards.schemas.events import Event
+from camelcards.tracing import current_traceparent
 from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
 from camelcards.webhooks.signing import signature_headers, unexpired
 
@@ -27,6 +28,8 @@ def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]
     body = event.model_dump_json()
     secrets = [delivery.secret, *unexpired(delivery.previous_secrets)]
     headers = signature_headers(secrets, str(event.id), body) | {"Content-Type": "application/json"}
+    if traceparent := current_traceparent():
+        headers["traceparent"] = traceparent
     url = URL(str(HttpUrl(delivery.url)), encoded=True)
     if url.raw_user or url.raw_password:
         headers["Authorization"] = _basic_auth(url)

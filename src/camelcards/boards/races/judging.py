@@ -34,6 +34,7 @@ from camelcards.schemas.players import MixUp
 from camelcards.scoring.scores import score
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims, entries, inputs, jobs
+from camelcards.tracing import current_traceparent
 
 # Fetch the input only if no worker has scored it yet. It is then scored here.
 _IF_UNSCORED = (inputs.c.job_key == jobs.c.key) & jobs.c.part1.is_(None)
@@ -56,6 +57,7 @@ class ReceivedClaim:
     idempotency_key: IdempotencyKey | None = None
     from_player: bool = False
     received_at: datetime = field(default_factory=now)
+    traceparent: str | None = field(default_factory=current_traceparent)
 
 
 class ClaimResult(NamedTuple):
@@ -184,7 +186,14 @@ class _ClaimBatch:
         )
         withheld_by = board.slug if board.freezes_at and board.freezes_at <= now() else None
         self._events.append(
-            NewEvent(board.project_key, "claim.judged", data, claim.player, withheld_by)
+            NewEvent(
+                board.project_key,
+                "claim.judged",
+                data,
+                claim.player,
+                withheld_by,
+                received.traceparent,
+            )
         )
 
     def _mix_up(self, board: BoardRow, racer: _RacerState, wrong_answer: int) -> MixUp | None:

@@ -84,6 +84,8 @@ jobs = Table(
     Column("queue", String(32)),
     # For the filter `search`, as `folded_name` is for `name`. `JobRow` derives both.
     Column("search_name", Text),
+    # The W3C trace context of the request that sent it, if tracing is on.
+    Column("traceparent", String(55)),
     partial_index("ix_jobs_board", "project_key", "board", "key", where=text("board IS NOT NULL")),
     partial_index(
         "ix_jobs_retention",

@@ -102,6 +102,7 @@ events = Table(
     Column("race", String(64)),
     # The feed's latest position before this event. No cursor between the two was ever issued.
     Column("previous_position", BigInteger),
+    Column("traceparent", String(55)),
     Index(None, "project_key", "open_position"),
     Index(None, "project_key", "position", "key"),
     partial_index("ix_events_winners", "project_key", "key", where=LISTS_WINNERS),
