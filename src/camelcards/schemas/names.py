@@ -4,6 +4,7 @@ import re
 import unicodedata
 from typing import Annotated
 
+import regex
 from pydantic import AfterValidator, StringConstraints, WithJsonSchema
 
 MAX_NAME_LENGTH = 255
@@ -15,6 +16,8 @@ _SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0
 _TO_PLAIN = str.maketrans(
     "\u2018\u2019\u02bc`\u201c\u201d\u2010\u2013øłđħ\u0131", "''''\"\"--oldhi"
 )
+# Unicode's property leaves out U+2800, the blank Braille pattern, since it takes up room.
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u2800]")
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -41,6 +44,11 @@ def as_player(name: str) -> str:
     if not 1 <= len(name) <= _MAX_PLAYER_LENGTH:
         raise ValueError(f"should have 1 to {_MAX_PLAYER_LENGTH} characters")
     return name
+
+
+def without_invisible(name: str) -> str:
+    """For comparing names only. Emoji, Persian and Indic scripts need their joiners to be drawn."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).strip()
 
 
 def is_slug(text: str) -> bool:

@@ -1,15 +1,16 @@
 """Enter players in a race. Each gets an input of their own, as an ordinary job."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from camelcards.boards.boards import board_with_code
 from camelcards.boards.entries import Entry, require_joinable
-from camelcards.boards.races.roster import Racer, race_job_name, roster
+from camelcards.boards.races.roster import Racer, race_job_name, require_visible_name, roster
 from camelcards.clock import now
 from camelcards.errors import unwrap
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
+from camelcards.schemas.names import without_invisible
 from camelcards.scoring.generator import generate
 from camelcards.service.submit import Input, Submission, accept
 
@@ -30,6 +31,7 @@ def join_submission(
     runtime: Runtime, code: str, player: str, token: str | None
 ) -> tuple[str, Submission[Job]]:
     """The slug of the race with this join code, in any project, and the player's submission."""
+    require_visible_name(player)
     with runtime.database.reading() as connection:
         board = require_joinable(board_with_code(connection, code), now())
     project = Project(board.project_key, may_manage=False)
@@ -43,11 +45,21 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
         with runtime.database.reading() as connection:
             return {racer.player: racer for racer in roster(connection, project, slug)}
 
-    wanted, before = dict.fromkeys(names), entered()
+    before = entered()
+    wanted = _without_look_alikes(names, before)
     new = [Entry("race", slug, name, "roster") for name in wanted if name not in before]
+    for entry in new:
+        require_visible_name(entry.player)
     for start in range(0, len(new), _PLAYERS_IN_A_STEP):
         step = new[start : start + _PLAYERS_IN_A_STEP]
         for outcome in accept(runtime, [race_submission(project, entry) for entry in step]):
             unwrap(outcome)
     after = entered()
     return [after[name] for name in wanted if name in after]
+
+
+def _without_look_alikes(names: Sequence[str], entered: Collection[str]) -> list[str]:
+    """A new name that differs from an earlier one only by invisible characters is that one."""
+    earliest = {without_invisible(name): name for name in reversed([*entered, *names])}
+    same = (name if name in entered else earliest[without_invisible(name)] for name in names)
+    return list(dict.fromkeys(same))

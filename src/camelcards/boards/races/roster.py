@@ -14,10 +14,11 @@ from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
 from camelcards.boards.winners import edit_announcements
 from camelcards.clock import now
-from camelcards.errors import Conflict, DatabaseUnavailable
+from camelcards.errors import BadRequest, Conflict, DatabaseUnavailable
 from camelcards.projects import Project
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import ClaimJudged
+from camelcards.schemas.names import without_invisible
 from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import BoardRow, name_columns
 from camelcards.storage.tables import boards, claims, entries, events, inputs, jobs, players
@@ -118,9 +119,14 @@ def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | E
 
 
 def normalized_name(name: str) -> str:
-    """Ignores case and spacing, so that one player's name cannot pass for another's."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
+    """Ignores case, spacing and invisible characters, so that no name can pass for another."""
+    folded = unicodedata.normalize("NFKC", without_invisible(name)).casefold()
     return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
+
+
+def require_visible_name(name: str) -> None:
+    if not normalized_name(name):
+        raise BadRequest("A name should have a character that can be seen.")
 
 
 def require_unique_name(name: str, others: Iterable[str]) -> None:
@@ -134,6 +140,7 @@ def rename_player(
     transaction: Transaction, project: Project, slug: str, player: str, new_name: str
 ) -> None:
     """Change the name wherever it is stored. The player keeps their link, input and claims."""
+    require_visible_name(new_name)
     connection = transaction.connection
     job_key = find_racer(connection, project, slug, player).job_key
     # Lock the job before the board, as a worker that finishes it does.
