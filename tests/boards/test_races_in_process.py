@@ -10,9 +10,16 @@ from camelcards import score
 from camelcards.boards import entries
 from camelcards.boards.boards import create_board
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
+from camelcards.boards.races.organiser_controls import apply_action
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.player_view import get_plays
-from camelcards.boards.races.roster import rename_player, roster, token_owners
+from camelcards.boards.races.roster import (
+    find_racer,
+    hand_out_inputs,
+    rename_player,
+    roster,
+    token_owners,
+)
 from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.projects import DEFAULT_PROJECT
@@ -114,7 +121,15 @@ def test_a_player_is_stuck_after_three_wrong_claims_or_a_long_time_without_a_sta
         ("trying", "working", None),
     ]
     [copied] = overview.mistakes
-    assert ("another player" in copied.mistake, copied.players, copied.still_making) == (True, 2, 1)
+    assert ("another player" in copied.mistake, copied.players, copied.moved_on) == (True, 2, 0)
+
+    own = score(hand_out_inputs(runtime, [call(runtime, find_racer, "race", "trying")])[0])
+    judge_claim(runtime, "race", Claim(player="trying", part=2, answer=own.part2))
+    call(runtime, apply_action, "race", "close", "", None)
+    overview = call(runtime, get_overview, "race")
+    assert overview.mistakes[0].moved_on == 1
+    states = [each.state for each in overview.players]
+    assert states == ["not_started", "finished", "unfinished", "unfinished", "unfinished"]
 
 
 @pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from camelcards import score
 from camelcards.client import PlayerClient
+from tests.pages.actions import follow, with_and_without_scripts
 from tests.support.buggy import Solver
 
 PHONE = {"viewport": {"width": 340, "height": 700}}
@@ -51,7 +52,10 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
     teacher.get_by_label("Later").check()
     teacher.get_by_label("Day and time").fill(f"{NEXT_YEAR}-12-07T09:00")
     press(teacher, "Create the race")
-    expect(teacher.locator("main")).to_contain_text("Added 2 players. Left out 1 repeat: ada.")
+    expect(teacher.locator("#names li")).to_have_text(["Ada", "Absent"])
+    expect(teacher.locator("#names")).to_contain_text("Left out, as a repeat: ada.")
+    press(teacher, "Create the race")
+    expect(teacher.locator(".facts")).to_contain_text("2 players")
     slug = re.search("/boards/(.+)/manage", teacher.url)[1]
     assert embedded.client.board(slug).opens_at == datetime(NEXT_YEAR, 12, 7, tzinfo=UTC)
 
@@ -106,7 +110,11 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
 
     press(teacher, "Freeze the board")
     press(teacher, "Close the race")
+    press(teacher, "Yes, close it")
     expect(teacher.locator(".timer")).to_contain_text("Closed")
+    expect(teacher.locator(".group h2")).to_have_text(
+        ["2 did not finish", "1 did not start", "0 finished"]
+    )
     press(teacher, "Thaw the board")
     with teacher.expect_download() as download:
         teacher.get_by_role("link", name="Download the results").click()
@@ -144,8 +152,122 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, embedded, slug)
     expect(page.locator(".facts")).to_contain_text("1 player")
 
 
+@with_and_without_scripts
+def test_the_organiser_chooses_the_columns_and_sees_the_names_first(visit, embedded, slug, scripts):
+    page = visit(embedded, f"/boards/{slug}/manage", java_script_enabled=scripts, **PHONE)
+    follow(page, "Add players")
+    page.get_by_label("Class list").fill(f"Nom,Prénom,Code\nRoux,Léa,Hunter2x\nW,{NAME[1:]},x")
+    press(page, "Show the names")
+    press(page, "Add these players")
+    expect(page.locator("#names")).to_contain_text("several columns")
+    page.get_by_label("Column with the name").select_option("1")
+    page.get_by_label("Followed by").select_option("0")
+    page.get_by_label("The first row is a heading").check()
+    if not scripts:
+        press(page, "Add these players")
+    names = ["Léa Roux", f"{NAME[1:]} W"]
+    expect(page.locator("#names li")).to_have_text(names)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    assert list(embedded.client.players(slug)) == []
+    press(page, "Add these players")
+    expect(page.locator("main")).to_contain_text("Added 2 players")
+    assert [each.player for each in embedded.client.players(slug)] == names
+
+
+def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, embedded, slug):
+    client, names = embedded.client, ["Team", "Lovelace, Ada"]
+    links = client.add_players(slug, names)
+    page = visit(embedded, f"/boards/{slug}/manage", java_script_enabled=False)
+    follow(page, "Edit or postpone")
+    extended = client.update_board(slug, closes_at=datetime.now(UTC) + timedelta(hours=2))
+    page.get_by_label("Title").fill("Class 7B")
+    page.get_by_label("Wrong answers allowed").fill("4")
+    press(page, "Save")
+    expect(page.locator("h1")).to_have_text("Class 7B")
+    assert (client.board(slug).closes_at, client.board(slug).max_wrong) == (extended.closes_at, 4)
+
+    follow(page, "Edit or postpone")
+    page.get_by_label("Later").check()
+    page.get_by_label("Day and time").fill(f"{NEXT_YEAR}-12-07T09:00")
+    page.get_by_label("Length in minutes").fill("30")
+    for zone, then in (("Mars", "time zone should be"), ("Asia/Tokyo", "Starts in")):
+        page.get_by_label("Time zone").fill(zone)
+        press(page, "Save")
+        expect(page.locator("main")).to_contain_text(then)
+    assert client.board(slug).closes_at == datetime(NEXT_YEAR, 12, 7, 0, 30, tzinfo=UTC)
+
+    press(page, "Start now")
+    page.get_by_role("button", name="Close the race").dblclick()
+    expect(page.locator(".timer")).to_contain_text("Time left")
+    page.reload()
+    for button in ("Close the race", "Yes, close it", "Reopen the race"):
+        press(page, button)
+    page.get_by_label("For how many minutes").fill("40")
+    page.get_by_role("button", name="Reopen", exact=True).click()
+    expect(page.locator(".timer")).to_contain_text("Time left")
+    assert client.board(slug).closes_at > datetime.now(UTC) + timedelta(minutes=35)
+
+    follow(page, "Race again")
+    expect(page.locator("#names li")).to_have_text(names)
+    press(page, "Create the race")
+    expect(page.locator(".facts")).to_contain_text("2 players")
+    again = re.search("/boards/(.+)/manage", page.url)[1]
+    assert [each.player for each in client.players(again)] == names
+    assert client.board(again).max_wrong == 4
+
+    follow(page, "Delete the race")
+    press(page, "Delete")
+    expect(page.locator("h1")).to_have_text("Boards")
+    page.go_back()
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Nothing to delete")
+    assert list(client.players(slug)) == links
+
+
+def test_claims_stay_still_under_the_pointer_and_a_pardon_can_be_undone(visit, embedded, slug):
+    ada, bo = (PlayerClient(each.link) for each in embedded.client.add_players(slug, ["Ada", "Bo"]))
+    ada.claim(part=1, answer=1)
+    page = visit(embedded, f"/boards/{slug}/manage")
+    page.get_by_role("button", name="Pardon").hover()
+    bo.claim(part=1, answer=1)
+    for _ in range(2):
+        page.wait_for_event("requestfinished", lambda request: request.resource_type == "fetch")
+    page.mouse.down()
+    page.mouse.up()
+    expect(page.locator("main")).to_contain_text("Pardoned Ada's answer to part 1")
+    press(page, "Undo")
+    expect(page.get_by_role("button", name="Pardon")).to_have_count(2)
+    assert [each.pardoned for each in embedded.client.claims(slug)] == [False, False]
+
+
+def test_a_browser_joins_again_only_for_someone_else(visit, embedded, slug):
+    path = f"/join?code={embedded.client.board(slug).join_code.lower()}"
+    page = visit(embedded, java_script_enabled=False)
+    for name, then in (("Sam", "Your input"), ("sam", "Your input"), ("Kim", "already joined")):
+        page.goto(path)
+        page.get_by_label("Your name").fill(name)
+        press(page, "Join")
+        expect(page.locator("main")).to_contain_text(then)
+    assert embedded.client.board(slug).player_count == 1
+    page.get_by_label("I am someone else").check()
+    press(page, "Join")
+    expect(page.locator("h1")).to_have_text("Kim")
+
+
+def test_erasing_says_when_nobody_had_the_name(embedded, slug):
+    embedded.client.add_players(slug, [slug])
+    mistyped = post(embedded, "/players/erase", player=slug[1:])
+    assert (mistyped.status_code, "Nobody has the name" in mistyped.text) == (404, True)
+    assert post(embedded, "/players/erase", player=slug).status_code == 303
+    assert embedded.client.board(slug).player_count == 0
+
+
 def test_a_form_sent_twice_acts_once(embedded, slug):
     form = race_form(players="Ada")
+    form["shown"] = re.search(r'"shown" value="(\w+)', post(embedded, "/boards/new", **form).text)[
+        1
+    ]
+    assert post(embedded, "/boards/new", **form | {"players": "Unseen"}).status_code == 200
     first, second = (post(embedded, "/boards/new", **form) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
     assert first.headers["location"].startswith("/boards/zoe-s-class-")
@@ -153,6 +275,7 @@ def test_a_form_sent_twice_acts_once(embedded, slug):
     board = embedded.client.board(slug)
     joining = {"code": board.join_code, "player": "Sam", "ticket": uuid4().hex}
     assert len({post(embedded, "/join", **joining).headers["location"] for _ in range(2)}) == 1
+    embedded.http.cookies.clear()
     assert post(embedded, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
 
     for _ in range(2):

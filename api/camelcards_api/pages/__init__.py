@@ -1,10 +1,12 @@
 """The pages, rendered from the same functions as the API. Scripts only improve plain forms."""
 
 from camelcards_api.pages import (
+    add_players,
     board,
     check,
     delete,
     docs,
+    erase,
     home,
     job_and_batch,
     join,
@@ -13,6 +15,7 @@ from camelcards_api.pages import (
     manage_player,
     new_race,
     play,
+    race_settings,
     sign_in,
 )
 
@@ -27,6 +30,10 @@ ROUTERS = [
     board.router,
     manage.router,
     manage_player.router,
+    new_race.again_router,
+    add_players.router,
+    race_settings.router,
+    erase.router,
     join.router,
     play.router,
     sign_in.router,

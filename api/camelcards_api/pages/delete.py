@@ -1,4 +1,7 @@
-"""Delete jobs and batches, after a confirmation page. `back` is the query of the list."""
+"""Delete jobs, batches and boards, after a confirmation page.
+
+`back` is the query of the list that the user came from. A job's or a batch's own page sends none.
+"""
 
 from collections.abc import Awaitable
 from uuid import UUID
@@ -6,12 +9,14 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import URL
 
+from camelcards.boards.boards import find_board
 from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.filters import count_jobs, list_jobs
 from camelcards.jobs.queries import get_job, list_batch_jobs
 from camelcards.projects.keys import Caller
-from camelcards.service import delete
+from camelcards.schemas.names import Slug
+from camelcards.service import delete, delete_entries
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.job_actions import remove_job
 from camelcards_api.pages.render import redirect, render
@@ -54,14 +59,15 @@ async def delete_matches(request: Request, caller: Manager, filters: StrictFilte
 
 @router.get("/jobs/{job_id}/delete")
 async def confirm_delete_job(
-    request: Request, caller: Manager, job_id: UUID, back: str = ""
+    request: Request, caller: Manager, job_id: UUID, back: str | None = None
 ) -> Response:
-    listing = URL("/jobs").replace(query=back)
+    listing = URL("/jobs").replace(query=back or "")
     try:
         job = await app_state(request).query(get_job, caller.project, job_id)
     except NotFound:
         return await _gone(request, listing)
-    return await render(request, "delete.html", job=job, count=1, back=listing)
+    came_from = f"/jobs/{job_id}" if back is None else listing
+    return await render(request, "delete.html", job=job, count=1, back=came_from)
 
 
 @router.post("/jobs/{job_id}/delete")
@@ -73,10 +79,10 @@ async def delete_job(request: Request, caller: Manager, job_id: UUID, back: str 
 
 @router.get("/batches/{batch_id}/delete")
 async def confirm_delete_batch(
-    request: Request, caller: Manager, batch_id: UUID, back: str = ""
+    request: Request, caller: Manager, batch_id: UUID, back: str | None = None
 ) -> Response:
     app = app_state(request)
-    listing = URL("/batches").replace(query=back)
+    listing = URL("/batches").replace(query=back or "")
     try:
         batch = await app.query(get_batch, caller.project, batch_id)
         sample = await app.query(list_batch_jobs, caller.project, batch_id, _JOBS_NAMED, None)
@@ -88,7 +94,7 @@ async def confirm_delete_batch(
         batch=batch,
         count=batch.job_count,
         sample=sample.items,
-        back=listing,
+        back=f"/batches/{batch_id}" if back is None else listing,
     )
 
 
@@ -99,6 +105,21 @@ async def delete_batch(
     listing = URL("/batches").replace(query=back)
     deletion = app_state(request).run(delete.delete_batch, caller.project, batch_id)
     return await _delete_one(request, caller, deletion, f"batch {batch_id}", listing)
+
+
+@router.get("/boards/{slug}/delete")
+async def confirm_delete_board(request: Request, caller: Manager, slug: Slug) -> Response:
+    try:
+        board = await app_state(request).query(find_board, caller.project, slug)
+    except NotFound:
+        return await _gone(request, URL("/boards"))
+    return await render(request, "delete_board.html", board=board)
+
+
+@router.post("/boards/{slug}/delete")
+async def delete_board(request: Request, caller: Manager, slug: Slug) -> Response:
+    deletion = app_state(request).run(delete_entries.delete_board, caller.project, slug)
+    return await _delete_one(request, caller, deletion, f"board {slug}", URL("/boards"))
 
 
 async def _delete_one(

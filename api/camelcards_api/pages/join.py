@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.races.tokens import token_from
+from camelcards.boards.races.roster import TokenOwner, normalized_name
+from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
 from camelcards_api import problems
@@ -41,10 +42,18 @@ async def join_form(request: Request, _: Anyone) -> Response:
     app.site.refuse_cross_site(request)
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         code, player, ticket = (text_field(form, name) for name in ("code", "player", "ticket"))
+        is_someone_else = bool(text_field(form, "someone_else"))
     try:
         name = as_player(player)
     except ValueError as fault:
         return await _page(request, 422, code=code, player=player, notice=f"Your name {fault}.")
+    returning = await _returning_player(request)
+    if returning and returning.board.join_code == as_join_code(code):
+        if normalized_name(name) == normalized_name(returning.racer.player):
+            return redirect(request, f"/play/{returning.racer.token}")
+        # They may share the computer, so they are asked and not refused.
+        if not is_someone_else:
+            return await _page(request, 409, code=code, player=player, notice=None, asking=True)
     try:
         token = await _join_once(app, code, name, ticket)
     except Refusal as refusal:
@@ -70,12 +79,16 @@ async def _join_once(app: AppState, code: str, player: str, ticket: str) -> str:
     return token
 
 
-async def _page(request: Request, status: int, **context: str | None) -> Response:
+async def _returning_player(request: Request) -> TokenOwner | None:
+    return await app_state(request).find_player(request.cookies.get(_COOKIE, ""))
+
+
+async def _page(request: Request, status: int, **context: object) -> Response:
     return await render(
         request,
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
-        returning=await app_state(request).find_player(request.cookies.get(_COOKIE, "")),
+        returning=await _returning_player(request),
         **context,
     )

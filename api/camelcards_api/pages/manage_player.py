@@ -10,6 +10,7 @@ from camelcards.errors import BadRequest, Conflict
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug, as_player
 from camelcards.service.delete_entries import remove_player
+from camelcards_api import problems
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.pages.render import qr_code, redirect, render
@@ -50,8 +51,9 @@ async def player_form(request: Request, caller: Manager, slug: Slug, player: Pla
         )
     try:
         await app.transact(rename_player, caller.project, slug, player, new_name)
-    except Conflict as refusal:
-        return await _page(request, caller, slug, player, 409, notice=str(refusal), typed=typed)
+    except (BadRequest, Conflict) as refusal:
+        status = problems.describe(refusal).status
+        return await _page(request, caller, slug, player, status, notice=str(refusal), typed=typed)
     return _redirect_to_player(request, slug, player=new_name)
 
 

@@ -3,19 +3,18 @@
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Annotated
-from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
 from starlette.routing import Match
 from starlette.types import Scope
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.races.class_list import read_class_list
-from camelcards.clock import now
+from camelcards.boards.races.class_list import write_class_list
+from camelcards.boards.races.organiser_controls import length_of
+from camelcards.boards.races.roster import find_race, roster
 from camelcards.errors import (
     BacklogFull,
     BadRequest,
@@ -26,23 +25,34 @@ from camelcards.errors import (
     Unavailable,
 )
 from camelcards.projects.keys import Caller
-from camelcards.schemas.boards import NewBoard, as_time_zone, load_zone
-from camelcards.schemas.names import is_slug, searchable
+from camelcards.schemas.boards import NewBoard
+from camelcards.schemas.names import Slug, is_slug, searchable
 from camelcards.service.enrol import enrol
 from camelcards.storage.rows import BoardRow
 from camelcards_api import problems
 from camelcards_api.access.auth import Credentials, Manager, anonymous, authenticate
-from camelcards_api.pages.manage import MAX_LIST_BYTES, redirect_after_adding
+from camelcards_api.pages.class_list_form import (
+    CLASS_LIST_FIELDS,
+    MAX_LIST_BYTES,
+    Preview,
+    preview_of,
+)
+from camelcards_api.pages.race_form import (
+    DEFAULT_TITLE,
+    read_length,
+    read_settings,
+    read_start,
+    settings_of,
+)
 from camelcards_api.pages.reachability import reachability_warnings
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.problems import describe_validation_errors
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.response_cache import find_board
 from camelcards_api.state import app_state
 
 DEFAULTS = {
-    "title": "Camel Cards race",
-    "players": "",
+    **dict.fromkeys(CLASS_LIST_FIELDS, ""),
+    "title": DEFAULT_TITLE,
     "start": "now",
     "start_at": "",
     "zone": "",
@@ -57,8 +67,7 @@ DEFAULTS = {
     "ticket": "",
 }
 
-_DELAYS = {"now": timedelta(), "soon": timedelta(minutes=5)}
-_MAX_MINUTES = 525_600
+_SWITCHES = ("joining", "hints", "public")
 
 
 class _RouteWithoutQuery(APIRoute):
@@ -69,6 +78,7 @@ class _RouteWithoutQuery(APIRoute):
 
 
 router = APIRouter(prefix="/boards/new", route_class=_RouteWithoutQuery)
+again_router = APIRouter(prefix="/boards/{slug}/manage/again")
 
 
 async def _manager_or_viewer_of_new(request: Request, credentials: Credentials) -> Caller:
@@ -96,17 +106,37 @@ async def new_race_page(
     return await _form(request, caller, DEFAULTS | {"ticket": secrets.token_hex(3)})
 
 
+@again_router.get("")
+async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Response:
+    """The same form, filled in with this race's players and settings."""
+    app = app_state(request)
+    board = await app.query(find_race, caller.project, slug)
+    names = [racer.player for racer in await app.scan(roster, caller.project, slug)]
+    sent = DEFAULTS | settings_of(board)
+    if (length := length_of(board)) and length % timedelta(minutes=1):
+        sent["minutes"] = DEFAULTS["minutes"]  # It was closed by hand, so that was not the plan.
+    sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
+    sent |= {"players": write_class_list(names), "ticket": secrets.token_hex(3)}
+    preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
+    return await _form(request, caller, sent, preview)
+
+
 @router.post("")
 async def new_race_form(request: Request, caller: Manager) -> Response:
+    app, preview = app_state(request), None
     async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name) for name in DEFAULTS}
     try:
-        race, class_list = read_race(sent), read_class_list(sent["players"])
+        preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
+        race = _read_race(sent)
+        if sent["button"] == "preview" or (preview and not preview.is_confirmed_by(sent)):
+            return await _form(request, caller, sent, preview)
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
-        await app_state(request).run(enrol, caller.project, race.slug, class_list.names)
+        if preview:
+            await app.run(enrol, caller.project, race.slug, preview.class_list.names)
     except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
-        return await _form(request, caller, sent, refusal)
-    return redirect_after_adding(request, race.slug, class_list)
+        return await _form(request, caller, sent, preview, refusal)
+    return redirect(request, f"/boards/{race.slug}/manage")
 
 
 async def _create(request: Request, caller: Caller, race: NewBoard, may_exist: bool) -> None:
@@ -118,13 +148,18 @@ async def _create(request: Request, caller: Caller, race: NewBoard, may_exist: b
 
 
 async def _form(
-    request: Request, caller: Caller, sent: Mapping[str, str], refusal: Refusal | None = None
+    request: Request,
+    caller: Caller,
+    sent: Mapping[str, str],
+    preview: Preview | None = None,
+    refusal: Refusal | None = None,
 ) -> Response:
     response = await render(
         request,
         "new_race.html",
         problems.describe(refusal).status if refusal else 200,
         sent=sent,
+        preview=preview,
         notice=refusal,
         board_called_new=await _board_called_new(request, caller),
         reachability_warnings=await reachability_warnings(request),
@@ -134,63 +169,22 @@ async def _form(
     return response
 
 
-def read_race(sent: Mapping[str, str]) -> NewBoard:
-    """Raises `BadRequest`, in the form's own words."""
-    opens_at, closes_at = _start(sent), None
-    if sent["minutes"].strip():
-        minutes = _integer(sent["minutes"], "The length in minutes", 1, _MAX_MINUTES)
-        closes_at = opens_at + timedelta(minutes=minutes)
-    try:
-        return NewBoard(
-            slug=_slug(sent),
-            kind="race",
-            title=sent["title"].strip() or DEFAULTS["title"],
-            opens_at=opens_at,
-            closes_at=closes_at,
-            max_wrong=_integer(sent["max_wrong"], "The number of wrong answers", 1, 10_000),
-            penalty_seconds=_integer(sent["penalty_seconds"], "The penalty", 0, 604_800),
-            joining=bool(sent["joining"]),
-            hints=bool(sent["hints"]),
-            public=bool(sent["public"]),
-        )
-    except ValidationError as error:
-        raise BadRequest(describe_validation_errors(error.errors())) from None
+def _read_race(sent: Mapping[str, str]) -> NewBoard:
+    opens_at, length = read_start(sent), read_length(sent["minutes"])
+    return NewBoard(
+        slug=_slug(sent),
+        kind="race",
+        opens_at=opens_at,
+        closes_at=opens_at + length if length else None,
+        **read_settings(sent).model_dump(exclude_unset=True),
+        **{name: bool(sent[name]) for name in _SWITCHES},
+    )
 
 
 def _slug(sent: Mapping[str, str]) -> str:
     if not (chosen := sent["slug"].strip().lower()):
         words = "-".join(re.findall("[a-z0-9]+", searchable(sent["title"])))
-        return f"{words[:40].rstrip('-') or 'race'}-{sent['ticket']}"
+        chosen = f"{words[:40].rstrip('-') or 'race'}-{sent['ticket']}"
     if not is_slug(chosen) or chosen == "new":
         raise BadRequest("The address should be 1 to 64 of a-z, 0-9 and -, and not “new”.")
     return chosen
-
-
-def _integer(text: str, what: str, least: int, most: int) -> int:
-    if not (re.fullmatch(r"\d{1,9}", text.strip()) and least <= int(text) <= most):
-        raise BadRequest(f"{what} should be a whole number from {least} to {most:,}.")
-    return int(text)
-
-
-def _start(sent: Mapping[str, str]) -> datetime:
-    if sent["start"] in _DELAYS:
-        return now() + _DELAYS[sent["start"]]
-    zone = _zone(sent["zone"].strip())
-    try:
-        local = datetime.fromisoformat(sent["start_at"]).replace(tzinfo=zone)
-    except ValueError:
-        raise BadRequest("Choose the day and the time of the start.") from None
-    if not now().year - 1 <= local.year <= now().year + 100:
-        raise BadRequest("Check the year of the start.")
-    if local.utcoffset() != local.replace(fold=1).utcoffset():
-        raise BadRequest(f"The clocks change around {local:%H:%M} that day. Choose another time.")
-    if local < now() - timedelta(minutes=5):
-        raise BadRequest(f"{local:%F %H:%M} has already passed in {zone}.")
-    return local.astimezone(UTC)
-
-
-def _zone(name: str) -> ZoneInfo:
-    try:
-        return load_zone(as_time_zone(name))
-    except ValueError:
-        raise BadRequest("The time zone should be a name such as Europe/Berlin or UTC.") from None

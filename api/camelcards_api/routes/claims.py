@@ -70,3 +70,12 @@ async def pardon_claim(
 ) -> JudgedClaim:
     """A wrong claim stops counting, towards both the time and the limit."""
     return await app_state(request).transact(claim_log.pardon, caller.project, slug, claim_id)
+
+
+@router.delete("/{claim_id}/pardon", responses=problems(404, 409), dependencies=[KnownParameters])
+async def unpardon_claim(
+    request: Request, caller: Manager, slug: Slug, claim_id: UUID
+) -> JudgedClaim:
+    """Undo a pardon. The claim counts again, but a star that was won meanwhile stays."""
+    app = app_state(request)
+    return await app.transact(claim_log.pardon, caller.project, slug, claim_id, pardoned=False)

@@ -7,10 +7,8 @@ from uuid import UUID
 
 import typer
 
-from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
-from camelcards_cli.input_files import display_name, read_or_fail
 from camelcards_cli.terminal import (
     WRONG_CALL,
     CsvFlag,
@@ -18,7 +16,6 @@ from camelcards_cli.terminal import (
     JsonFlag,
     chosen_format,
     fail,
-    note,
     print_csv,
     print_json,
     print_table,
@@ -28,6 +25,8 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 roster = typer.Typer()
+
+ClaimId = Annotated[UUID, typer.Argument(metavar="ID", help="From `claims`.")]
 
 _LINK_FIELDS = ("player", "token", "link")
 _CLAIM_FIELDS = ("id", "player", "part", "answer", "correct", "received_at", "mistakes", "pardoned")
@@ -40,14 +39,32 @@ def add(
     file: Annotated[
         Path | None, typer.Option(help="A class list, as text or CSV; - for standard input.")
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--column",
+            metavar="COLUMN",
+            help="The file's column of names, by heading or number. Repeat it to join several.",
+        ),
+    ] = None,
+    heading: Annotated[
+        bool | None, typer.Option(help="Whether the file's first row is a heading.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The file's encoding, such as windows-1250.")
+    ] = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
     """Race: enter players, even before the start, and print their links."""
     from camelcards_cli.api_client import connected
+    from camelcards_cli.class_list_file import names_in
 
     output = chosen_format(as_json, as_csv)
-    if not (wanted := [*(names or []), *(_names_in(file) if file else [])]):
+    if not file and (columns or encoding or heading is not None):
+        fail("--column, --heading and --encoding need a --file.", WRONG_CALL)
+    listed = names_in(file, columns or [], heading, encoding) if file else []
+    if not (wanted := [*(names or []), *listed]):
         fail("There are no names. Give some, or a --file that has some.", WRONG_CALL)
     with connected() as client:
         _print(client.add_players(slug, wanted), _LINK_FIELDS, output)
@@ -86,9 +103,7 @@ def claims(
 
 
 @roster.command()
-def pardon(
-    slug: Slug, claim_id: Annotated[UUID, typer.Argument(metavar="ID", help="From `claims`.")]
-) -> None:
+def pardon(slug: Slug, claim_id: ClaimId) -> None:
     """Race: stop a wrong claim from counting."""
     from camelcards_cli.api_client import connected
 
@@ -96,20 +111,13 @@ def pardon(
         client.pardon(slug, claim_id)
 
 
-def _names_in(file: Path) -> list[str]:
-    from camelcards.boards.races.class_list import read_class_list
-    from camelcards.errors import BadRequest
-    from camelcards.scoring.parser.decoding import decode
+@roster.command()
+def unpardon(slug: Slug, claim_id: ClaimId) -> None:
+    """Race: undo a pardon, so that the claim counts again."""
+    from camelcards_cli.api_client import connected
 
-    try:
-        names, repeats = read_class_list(decode(read_or_fail(file)))
-    except InvalidInput:
-        fail(f"{display_name(file)} is not text. Save the names as plain text or CSV.")
-    except BadRequest as fault:
-        fail(str(fault))
-    if repeats:
-        note(f"Repeated, and entered once: {'; '.join(repeats)}")
-    return names
+    with connected() as client:
+        client.unpardon(slug, claim_id)
 
 
 def _print(records: Iterable["BaseModel"], fields: Sequence[str], output: Format) -> None:

@@ -1,7 +1,16 @@
-// Conveniences on a race's pages: the organiser's time zone, copying and printing.
+// Conveniences on a race's pages: the organiser's time zone, a class list's preview, copying and printing.
 
 const zone = document.getElementById("zone");
 if (zone) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+// Show the names as soon as a column is chosen. If this fails, "Update the names" still works.
+document.getElementById("preview")?.addEventListener("change", async ({ target: { form } }) => {
+  const body = new FormData(form, document.getElementById("update-names"));
+  const response = await fetch(form.action, { method: "POST", body, headers: { Accept: "text/html" } });
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const names = page.getElementById("names");
+  if (names) document.getElementById("names").replaceChildren(...names.childNodes);
+});
 
 for (const button of document.querySelectorAll("[data-print]")) {
   button.hidden = false;

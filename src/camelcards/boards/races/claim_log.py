@@ -1,4 +1,4 @@
-"""A race's stored claims: list them, find when stars were won, and pardon one."""
+"""A race's stored claims: list them, find when stars were won, and pardon one or undo that."""
 
 from datetime import datetime
 from typing import Any
@@ -82,8 +82,10 @@ def star_times(
     return {part: [time for its_part, time in won if its_part == part] for part in (1, 2)}
 
 
-def pardon(transaction: Transaction, project: Project, slug: str, claim_id: UUID) -> JudgedClaim:
-    """The claim stays in the list, but no longer adds a penalty or counts towards `max_wrong`."""
+def pardon(
+    transaction: Transaction, project: Project, slug: str, claim_id: UUID, pardoned: bool = True
+) -> JudgedClaim:
+    """A pardoned claim stays in the list, but adds no penalty and uses up no try."""
     connection = transaction.connection
     board = lock_board(connection, project, slug)
     require_kind(board, "race")
@@ -93,10 +95,10 @@ def pardon(transaction: Transaction, project: Project, slug: str, claim_id: UUID
         raise NotFound("There is no such claim on this board.")
     if claim.correct:
         raise Conflict("claim_not_wrong", "Only a wrong claim can be pardoned.")
-    connection.execute(update(claims).filter_by(key=claim.key).values(pardoned=True))
+    connection.execute(update(claims).filter_by(key=claim.key).values(pardoned=pardoned))
     counted = claims_by_job_key(connection, claims.c.job_key == claim.job_key)[claim.job_key]
     issued_at = connection.scalars(select(jobs.c.created_at).filter_by(key=claim.job_key)).one()
     update_race_standings(
         connection, board, [standing_of(board, claim.job_key, issued_at, counted)]
     )
-    return JudgedClaim(**claim_fields(claim) | {"pardoned": True})
+    return JudgedClaim(**claim_fields(claim) | {"pardoned": pardoned})

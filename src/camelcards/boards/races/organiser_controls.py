@@ -1,6 +1,7 @@
-"""The organiser's buttons, as changes to a race's settings. A double click acts only once."""
+"""The organiser's buttons and forms, as changes to a race. A double click acts only once."""
 
 from datetime import datetime, timedelta
+from typing import Literal
 
 from camelcards.boards.boards import change_board, lock_board, require_kind
 from camelcards.boards.periods import phase_of
@@ -24,28 +25,72 @@ _SETTINGS_OF_ACTION = {
 
 
 def apply_action(
-    transaction: Transaction, project: Project, slug: str, action: str, shown_close: str
+    transaction: Transaction,
+    project: Project,
+    slug: str,
+    action: str,
+    shown_close: str,
+    reopen_for: timedelta | None,
 ) -> None:
     """`shown_close` is the closing time on the page. If it is stale, "extend" was a repeat."""
-    board = lock_board(transaction.connection, project, slug)
-    require_kind(board, "race")
-    changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close)
+    board = _lock_race(transaction, project, slug)
+    changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close, reopen_for)
     change_board(transaction, project, slug, BoardChanges.model_validate(changes))
 
 
-def _new_times(board: BoardRow, action: str, shown_close: str) -> dict[str, datetime]:
+def edit_race(
+    transaction: Transaction,
+    project: Project,
+    slug: str,
+    settings: BoardChanges,
+    start: datetime | None,
+    length: timedelta | Literal["keep"] | None,
+) -> None:
+    """With no `start` it stays. With no `length` the race runs until it is closed."""
+    board = _lock_race(transaction, project, slug)
+    times = _starting_at(board, start) if start else {}
+    if length != "keep":
+        times["closes_at"] = (start or _start_of(board)) + length if length else None
+    change_board(transaction, project, slug, settings.model_copy(update=times))
+
+
+def length_of(board: BoardRow) -> timedelta | None:
+    return board.closes_at - _start_of(board) if board.closes_at else None
+
+
+def _lock_race(transaction: Transaction, project: Project, slug: str) -> BoardRow:
+    board = lock_board(transaction.connection, project, slug)
+    require_kind(board, "race")
+    return board
+
+
+def _start_of(board: BoardRow) -> datetime:
+    return board.opens_at or board.created_at
+
+
+def _starting_at(board: BoardRow, start: datetime) -> dict[str, datetime | None]:
+    """The close moves with the start. So does a freeze to come, but a frozen board stays so."""
+    shift, is_frozen = start - _start_of(board), phase_of(board, now()).is_frozen
+    later = {"closes_at": board.closes_at, "freezes_at": None if is_frozen else board.freezes_at}
+    return {"opens_at": start, **{name: at + shift for name, at in later.items() if at}}
+
+
+def _new_times(
+    board: BoardRow, action: str, shown_close: str, reopen_for: timedelta | None
+) -> dict[str, datetime | None]:
     moment = now()
     phase = phase_of(board, moment)
     match action:
-        case "start" if phase.window == "waiting" and board.opens_at:
-            times = {n: getattr(board, n) for n in ("opens_at", "closes_at", "freezes_at")}
-            return {name: at - (board.opens_at - moment) for name, at in times.items() if at}
+        case "start" if phase.window == "waiting":
+            return _starting_at(board, moment)
         case "extend" if board.closes_at and shown_close == board.closes_at.isoformat():
             return {"closes_at": max(board.closes_at, moment) + _EXTENSION}
+        case "reopen" if phase.window == "closed":
+            return {"closes_at": moment + reopen_for if reopen_for else None}
         case "close" if phase.window == "open":
             return {"closes_at": moment}
         case "freeze" if not phase.is_frozen:
             return {"freezes_at": moment}
-        case "start" | "extend" | "close" | "freeze":
+        case "start" | "extend" | "reopen" | "close" | "freeze":
             return {}
     raise BadRequest("The form has no such button.")

@@ -19,7 +19,7 @@ from camelcards.schemas.names import searchable
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import claims, entries
 
-State = Literal["stuck", "not_started", "working", "finished"]
+State = Literal["stuck", "not_started", "working", "unfinished", "finished"]
 
 _STUCK_AFTER_WRONG_CLAIMS = 3
 _STUCK_AFTER = timedelta(minutes=20)
@@ -52,9 +52,11 @@ class PlayerProgress(NamedTuple):
 
 
 class CommonMistake(NamedTuple):
+    """A player has `moved_on` once they have the star of every part in which they made it."""
+
     mistake: str
     players: int
-    still_making: int
+    moved_on: int
 
 
 class Overview(NamedTuple):
@@ -112,10 +114,11 @@ def _player_progress(
     stuck_reason = None
     if not (began := racer.started_at or (summaries[-1].claim.received_at if summaries else None)):
         state = "not_started"
+    elif unsolved and phase_of(board, moment).window == "closed":
+        state = "unfinished"
     elif unsolved:
         since = max(began, board.opens_at or began, *stars.values())
-        until = min(moment, board.closes_at or moment)
-        if stuck_reason := _stuck_reason(board, unsolved, until - since):
+        if stuck_reason := _stuck_reason(board, unsolved, moment - since):
             state = "stuck"
     latest = next((each for each in summaries if each.claim.part in unsolved), None)
     mistake = " ".join(latest.mistakes) if latest else None
@@ -139,12 +142,17 @@ def _stuck_reason(
 
 def _common_mistakes(players: Sequence[PlayerProgress]) -> list[CommonMistake]:
     """A player counts once for a mistake, however often they make it."""
-    player_counts = Counter(
-        mistake
-        for each in players
-        for mistake in dict.fromkeys(mistake for claim in each.claims for mistake in claim.mistakes)
-    )
+    made: Counter[str] = Counter()
+    moved_on: Counter[str] = Counter()
+    for player in players:
+        parts_of = defaultdict(set)
+        for summary in player.claims:
+            for mistake in summary.mistakes:
+                parts_of[mistake].add(summary.claim.part)
+        for mistake, parts in parts_of.items():
+            made[mistake] += 1
+            moved_on[mistake] += parts.issubset(player.stars)
     return [
-        CommonMistake(mistake, count, sum(mistake in (each.mistake or "") for each in players))
-        for mistake, count in player_counts.most_common(_MAX_MISTAKES)
+        CommonMistake(mistake, count, moved_on[mistake])
+        for mistake, count in made.most_common(_MAX_MISTAKES)
     ]

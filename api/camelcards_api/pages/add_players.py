@@ -1,0 +1,66 @@
+"""The page that adds a class list to a race."""
+
+from collections.abc import Mapping
+
+from fastapi import APIRouter, Request, Response
+
+from camelcards.boards.races.roster import find_race, roster
+from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReached, Unavailable
+from camelcards.projects.keys import Caller
+from camelcards.schemas.names import Slug
+from camelcards.service.enrol import enrol
+from camelcards_api import problems
+from camelcards_api.access.auth import Manager
+from camelcards_api.pages.class_list_form import (
+    CLASS_LIST_FIELDS,
+    MAX_LIST_BYTES,
+    Preview,
+    preview_of,
+)
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.requests.bodies import read_form, text_field
+from camelcards_api.state import app_state
+
+router = APIRouter(prefix="/boards/{slug}/manage/players")
+
+
+@router.get("")
+async def add_players_page(request: Request, caller: Manager, slug: Slug) -> Response:
+    return await _page(request, caller, slug, {"players": ""})
+
+
+@router.post("")
+async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Response:
+    app, preview = app_state(request), None
+    async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
+        sent = {name: text_field(form, name) for name in CLASS_LIST_FIELDS}
+    try:
+        entered = [racer.player for racer in await app.scan(roster, caller.project, slug)]
+        preview = await app.reads.run(caller.project.key, lambda: preview_of(sent, entered))
+        if preview is None:
+            raise BadRequest("The list has no names.")
+        if not preview.is_confirmed_by(sent):
+            return await _page(request, caller, slug, sent, preview)
+        added = await app.run(enrol, caller.project, slug, preview.class_list.names)
+    except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
+        return await _page(request, caller, slug, sent, preview, refusal)
+    return redirect(request, f"/boards/{slug}/manage?added={len(added)}")
+
+
+async def _page(
+    request: Request,
+    caller: Caller,
+    slug: str,
+    sent: Mapping[str, str],
+    preview: Preview | None = None,
+    refusal: Refusal | None = None,
+) -> Response:
+    return await render(
+        request,
+        "add_players.html",
+        problems.describe(refusal).status if refusal else 200,
+        board=await app_state(request).query(find_race, caller.project, slug),
+        sent=sent,
+        preview=preview,
+        notice=refusal,
+    )

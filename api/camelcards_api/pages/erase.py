@@ -1,0 +1,38 @@
+"""The page that erases a player from the project."""
+
+from fastapi import APIRouter, Request, Response
+
+from camelcards.schemas.names import as_player
+from camelcards.service.erase import erase_player
+from camelcards_api.access.auth import Manager, audit
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.state import app_state
+
+router = APIRouter(prefix="/players/erase")
+
+
+@router.get("")
+async def erase_page(
+    request: Request, _: Manager, player: str = "", erased: bool = False
+) -> Response:
+    return await render(request, "erase.html", player=player, erased=erased, notice=None)
+
+
+@router.post("")
+async def erase_form(request: Request, caller: Manager) -> Response:
+    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
+        typed = text_field(form, "player")
+    try:
+        player = as_player(typed)
+    except ValueError as fault:
+        return await _refuse(request, 422, typed, f"A name {fault}.")
+    if not await app_state(request).run(erase_player, caller.project, player):
+        notice = f"Nobody has the name “{player}”, so nothing was erased. Case and accents count."
+        return await _refuse(request, 404, typed, notice)
+    audit(caller, "Erased a player")
+    return redirect(request, "/players/erase?erased=1")
+
+
+async def _refuse(request: Request, status: int, typed: str, notice: str) -> Response:
+    return await render(request, "erase.html", status, player=typed, erased=False, notice=notice)

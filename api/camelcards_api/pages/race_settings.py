@@ -1,0 +1,58 @@
+"""The page that changes a race's title, times and penalties."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+
+from camelcards.boards.races.organiser_controls import edit_race
+from camelcards.boards.races.roster import find_race
+from camelcards.errors import BadRequest, Refusal, Unavailable
+from camelcards.schemas.names import Slug
+from camelcards.storage.rows import BoardRow
+from camelcards_api import problems
+from camelcards_api.access.auth import Manager
+from camelcards_api.pages.race_form import read_length, read_settings, read_start, settings_of
+from camelcards_api.pages.render import redirect, render
+from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.state import app_state
+
+router = APIRouter(prefix="/boards/{slug}/manage/settings")
+
+_DEFAULTS = {"start": "keep", "start_at": "", "zone": ""}
+_FIELDS = ("title", "minutes", "shown_minutes", "max_wrong", "penalty_seconds", *_DEFAULTS)
+
+
+@router.get("")
+async def settings_page(request: Request, caller: Manager, slug: Slug) -> Response:
+    board = await app_state(request).query(find_race, caller.project, slug)
+    shown = settings_of(board)
+    return await _page(request, board, _DEFAULTS | shown | {"shown_minutes": shown["minutes"]})
+
+
+@router.post("")
+async def settings_form(request: Request, caller: Manager, slug: Slug) -> Response:
+    app = app_state(request)
+    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
+        sent = {name: text_field(form, name) for name in _FIELDS}
+    board = await app.query(find_race, caller.project, slug)
+    try:
+        start = None if sent["start"] == "keep" else read_start(sent)
+        # The length that was shown is rounded, and the race may have been extended since.
+        length: timedelta | Literal["keep"] | None = "keep"
+        if sent["minutes"] != sent["shown_minutes"]:
+            length = read_length(sent["minutes"])
+        await app.transact(edit_race, caller.project, slug, read_settings(sent), start, length)
+    except (BadRequest, Unavailable) as refusal:
+        return await _page(request, board, sent, refusal)
+    return redirect(request, f"/boards/{slug}/manage")
+
+
+async def _page(
+    request: Request, board: BoardRow, sent: Mapping[str, str], refusal: Refusal | None = None
+) -> Response:
+    status = problems.describe(refusal).status if refusal else 200
+    return await render(
+        request, "race_settings.html", status, board=board, sent=sent, notice=refusal
+    )
