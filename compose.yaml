@@ -17,6 +17,7 @@ x-camelcards: &camelcards
     CAMELCARDS_MAX_BACKLOG: ${CAMELCARDS_MAX_BACKLOG:-}
     CAMELCARDS_RETENTION_DAYS: ${CAMELCARDS_RETENTION_DAYS:-}
     CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS: ${CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS:-}
+    CAMELCARDS_CELERY_MONITORING: ${CAMELCARDS_CELERY_MONITORING:-}
     CAMELCARDS_LOG_FORMAT: ${CAMELCARDS_LOG_FORMAT:-}
     CAMELCARDS_LOG_LEVEL: ${CAMELCARDS_LOG_LEVEL:-}
 
@@ -33,13 +34,19 @@ services:
       CAMELCARDS_ALLOWED_HOSTS: localhost,127.0.0.1,[::1]
     ports: ["127.0.0.1:8000:8000"]
     healthcheck:
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+      # With no proxy, or an `http_proxy` that Docker passes in would be asked instead.
+      test:
+        - CMD
+        - python
+        - -c
+        - import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz')
       interval: 10s
       timeout: 5s
       start_period: 20s
 
   worker:
     <<: *camelcards
+    # Without --concurrency, a worker has a process for each core, within any `cpus:` limit.
     command: [worker, --concurrency, "2", --alive-file, worker-alive]
     healthcheck:
       test: [CMD-SHELL, "find worker-alive -mmin -1 | grep -q ."]
@@ -55,7 +62,8 @@ services:
       postgres: { condition: service_healthy }
 
   postgres:
-    image: postgres:15
+    # With its Debian release, because a new C library may sort text differently from the indexes.
+    image: postgres:15-bookworm
     restart: unless-stopped
     shm_size: 256mb
     environment:

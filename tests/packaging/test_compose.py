@@ -1,6 +1,7 @@
 """No Docker engine is needed: the file's commands and settings run as plain processes."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -20,6 +21,10 @@ SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 def test_only_the_api_is_published_and_on_loopback():
     published = {name: each["ports"] for name, each in SERVICES.items() if "ports" in each}
     assert published == {"api": ["127.0.0.1:8000:8000"]}
+
+
+def test_the_database_image_names_its_debian_release():
+    assert re.fullmatch(r"postgres:\d+-[a-z]+", SERVICES["postgres"]["image"])
 
 
 @pytest.mark.parametrize("key", ["", "a-secret"], ids=["keyless", "with_a_key"])
@@ -51,7 +56,9 @@ def test_the_services_run_together_and_pass_their_health_checks(
     def is_healthy(name):
         kind, *words = map(localise, SERVICES[name]["healthcheck"]["test"])
         words = [installed / word if word == "python" else word for word in words]
-        check = subprocess.run(words, shell=kind == "CMD-SHELL", cwd=stack.folder)
+        # Docker copies its client's proxy settings into every container. This proxy is down.
+        proxied = {"PATH": os.environ["PATH"], "http_proxy": f"http://127.0.0.1:{free_port()}"}
+        check = subprocess.run(words, shell=kind == "CMD-SHELL", cwd=stack.folder, env=proxied)
         return check.returncode == 0
 
     assert start("migrate").wait() == 0
