@@ -5,6 +5,12 @@ from tests.support.stack import FRAGILE_COMMAND
 LEASE_SECONDS = 2
 
 
+@pytest.fixture(params=["false", "true"], ids=["unmonitored", "monitored"])
+def monitoring_off_and_on(request, monkeypatch):
+    """For faults that reach a worker's other connections to Redis, which only monitoring opens."""
+    monkeypatch.setenv("CAMELCARDS_CELERY_MONITORING", request.param)
+
+
 @pytest.fixture
 def fragile(new_stack, postgres, redis):
     """The API on PostgreSQL and Redis, with a short lease and no worker yet."""

@@ -74,6 +74,7 @@ def test_a_job_that_kills_its_workers_fails_alone_and_can_be_retried(fragile):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+@pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_stopped_worker_finishes_its_job_and_leaves_the_rest(fragile, hold, stop):
     worker = fragile.start_worker(concurrency=1)
     slow = start_slow_jobs(fragile, 1)

@@ -20,6 +20,7 @@ REDIS_FAULTS = {
 
 @pytest.mark.parametrize("busy", [0, 1, 2], ids=["idle", "half_busy", "fully_busy"])
 @pytest.mark.parametrize("fault", REDIS_FAULTS)
+@pytest.mark.usefixtures("monitoring_off_and_on")
 def test_jobs_are_accepted_through_a_redis_fault_and_the_same_worker_carries_on(
     fragile, redis, hold, fault, busy
 ):
@@ -39,6 +40,7 @@ def test_jobs_are_accepted_through_a_redis_fault_and_the_same_worker_carries_on(
     assert worker.is_running
 
 
+@pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_worker_may_start_before_redis(fragile, redis):
     redis.stop()
     worker = fragile.start("worker", "--concurrency", 1)

@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from tests.support.faults import healthy_inputs
 from tests.support.processes import eventually
 from tests.support.servers import Redis
@@ -11,6 +13,7 @@ SPAWNING_COMMAND = [
 ]
 
 
+@pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_worker_outlasts_redis_being_a_replica_and_still_shows_that_it_lives(
     new_stack, redis, tmp_path
 ):
@@ -28,6 +31,7 @@ def test_a_worker_outlasts_redis_being_a_replica_and_still_shows_that_it_lives(
     eventually(alive.exists)
 
 
+@pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_worker_outlasts_redis_being_full_as_it_reconnects(new_stack, redis):
     stack = new_stack(broker_url=redis.url, lease_seconds=2).start_all()
     redis.client.config_set("maxmemory", 1)

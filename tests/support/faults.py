@@ -1,5 +1,9 @@
 """Steps that the fault tests share."""
 
+import asyncio
+
+from camelcards.notifications import Notifier
+from camelcards.settings import Settings
 from tests.support.fragile import SLOW_HAND
 from tests.support.processes import eventually
 from tests.support.samples import random_input
@@ -18,3 +22,26 @@ def start_slow_jobs(stack, count):
 
 def attempts(stack, jobs):
     return [stack.client.job(job_id).attempts for job_id in jobs]
+
+
+def assert_notifications_arrive(url, fault=lambda: None):
+    """Before and after `fault`. In a whole service, the poll would hide their loss."""
+    sender, listener = (Notifier(Settings(broker_url=url)) for _ in range(2))
+    heard = {}
+
+    async def send_until_heard(topic):
+        async with asyncio.timeout(90):
+            while topic not in heard:
+                sender.send({topic: "its document"})
+                await asyncio.sleep(0.05)
+
+    async def run():
+        listening = asyncio.create_task(listener.listen(heard.update))
+        await send_until_heard("before")
+        await asyncio.to_thread(fault)
+        await send_until_heard("after")
+        listening.cancel()
+
+    asyncio.run(run())
+    assert heard["before"] == heard["after"] == "its document"
+    return heard

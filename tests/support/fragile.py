@@ -4,6 +4,7 @@ Files in the current folder control it, so the product needs no switches for tes
 
 - While `hold` exists, a job with the hand `22222` waits once it is leased, before it is scored.
 - While `poison` exists, a job with the hand `33333` kills the process that scores it.
+- A job with the hand `44444` raises an error that quotes its input.
 - While `die-before-publish` exists, the process is killed when it has a message to send.
 """
 
@@ -14,6 +15,7 @@ from pathlib import Path
 
 SLOW_HAND = "22222 1\n"
 POISON_HAND = "33333 1\n"
+RAISING_HAND = "44444 1\n"
 
 
 def die():
@@ -30,6 +32,8 @@ def main():
     def fragile_parse_input(content):
         if POISON_HAND.encode() in content and Path("poison").exists():
             die()
+        if RAISING_HAND.encode() in content:
+            raise ValueError(content)
         while SLOW_HAND.encode() in content and Path("hold").exists():
             time.sleep(0.02)
         return parse_input(content)

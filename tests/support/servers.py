@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL, PgBouncer and Redis servers on free loopback ports."""
+"""Throwaway PostgreSQL, PgBouncer, Redis and Sentinel servers on free loopback ports."""
 
 import os
 import shutil
@@ -135,19 +135,38 @@ class PgBouncer(Server):
 class Redis(Server):
     """It saves nothing, so it always restarts empty."""
 
-    def __init__(self):
+    def __init__(self, *settings, password=None):
         self._program = find_program("redis-server", debian_package="redis-server")
         super().__init__()
+        self._settings = [f"port {self.port}", "bind 127.0.0.1", 'save ""', *settings]
+        if password:
+            self._settings += [f'requirepass "{password}"', f'masterauth "{password}"']
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self.client = redis.Redis("127.0.0.1", self.port)
+        self.client = redis.Redis(host="127.0.0.1", port=self.port, password=password)
 
     def start(self):
-        command = [self._program, "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
-        self.process = Process(command, self.folder / "log", cwd=self.folder)
-        self.process.wait_for_log("Ready to accept connections")
+        self._launch("Ready to accept connections")
+
+    def _launch(self, ready_message):
+        (self.folder / "redis.conf").write_text("\n".join(self._settings))
+        self.process = Process([self._program, "redis.conf"], self.folder / "log", cwd=self.folder)
+        self.process.wait_for_log(ready_message)
 
     def stop(self):
         self.process.kill()
 
     def message_count(self):
         return sum(self.client.llen(key) for key in self.client.scan_iter(_type="list"))
+
+
+class Sentinel(Redis):
+    """Watches the master `cards`. Two sentinels must agree that it is down."""
+
+    def __init__(self, master_port, *settings, password=None):
+        super().__init__(f"sentinel monitor cards 127.0.0.1 {master_port} 2", *settings)
+        self._program = find_program("redis-sentinel", debian_package="redis-sentinel")
+        if password:
+            self._settings.append(f'requirepass "{password}"')
+
+    def start(self):
+        self._launch("+monitor")

@@ -32,7 +32,12 @@ _TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def environment(**settings):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith("CAMELCARDS_")}
+    """Of our variables only one is inherited, so that any test can be run with monitoring on."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("CAMELCARDS_") or name == "CAMELCARDS_CELERY_MONITORING"
+    }
     given = [(name, value) for name, value in settings.items() if value is not None]
     return inherited | {f"CAMELCARDS_{k.upper()}": str(v) for k, v in given}
 

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from celery import Celery
+from celery.events import EventDispatcher
 from kombu import Queue
 
 from camelcards.broker import (
@@ -38,6 +39,14 @@ class ScoringFailed(Exception):
     """Names only the type of its cause, whose text may quote an input."""
 
 
+class NoRetryEventDispatcher(EventDispatcher):
+    """Celery retries a heartbeat for ever, so a worker could not stop while Redis is gone."""
+
+    def send(self, *args: Any, **options: Any) -> Any:
+        options["retry"] = False
+        return super().send(*args, **options)
+
+
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
     queues = SINGLES_QUEUE, BACKLOG_QUEUE, DELIVERIES_QUEUE
     is_monitored = _is_monitored(runtime.settings)
@@ -59,6 +68,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
         worker_enable_remote_control=is_monitored,
         worker_send_task_events=is_monitored,
     )
+    app.events.dispatcher_cls = f"{__name__}:{NoRetryEventDispatcher.__name__}"
     heartbeat = Heartbeat(runtime)
 
     @app.task(name=SCORE_TASK, shared=False)

@@ -1,0 +1,115 @@
+"""Redis as it is deployed: behind sentinels, on a socket, and with TLS."""
+
+import json
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+
+from camelcards import notifications
+from camelcards.broker import SINGLES_QUEUE, Broker
+from camelcards.settings import Settings
+from tests.faults.conftest import LEASE_SECONDS
+from tests.support.celery_tools import inspect, name_of
+from tests.support.faults import assert_notifications_arrive, healthy_inputs
+from tests.support.processes import eventually, free_port
+from tests.support.samples import random_input
+from tests.support.servers import Redis, Sentinel, find_program
+
+PASSWORD, SENTINEL_PASSWORD = "hunter;2@x", "hunter+3"
+
+
+@pytest.fixture
+def start():
+    with ExitStack() as servers:
+        yield servers.enter_context
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.usefixtures("monitoring_off_and_on")
+def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, monkeypatch):
+    monkeypatch.setattr(notifications, "_PING_SECONDS", 1)
+    master = start(Redis("repl-diskless-sync-delay 0", password=PASSWORD))
+    replica = start(Redis(f"replicaof 127.0.0.1 {master.port}", password=PASSWORD))
+    replica.process.wait_for_log("Finished with success")
+    settings = [
+        f'sentinel auth-pass cards "{PASSWORD}"',
+        "sentinel down-after-milliseconds cards 1000",
+        "sentinel failover-timeout cards 3000",
+    ]
+    sentinels = [
+        start(Sentinel(master.port, *settings, password=SENTINEL_PASSWORD)) for _ in range(3)
+    ]
+    url = ";".join(f"sentinel://:{PASSWORD}@127.0.0.1:{each.port}/3" for each in sentinels)
+    url += f"?master_name=cards&sentinel_password={SENTINEL_PASSWORD}"
+    database_url = postgres.new_migrated_database()
+    stack = new_stack(database_url, broker_url=url, lease_seconds=LEASE_SECONDS).start_all()
+    for each in sentinels:
+        eventually(lambda each=each: each.process.log.count("+sentinel ") == 2)
+    jobs, done = {}, threading.Event()
+
+    def submit_until_done():
+        for seed in count():
+            jobs.update(stack.submit_all([random_input(seed)]))
+            if done.wait(0.05):
+                return
+
+    def lose_the_master_and_the_first_sentinel():
+        jobs.update(stack.submit_as_batch(healthy_inputs(200)))
+        for server in (master, sentinels[0]):
+            getattr(server.process, fault)()
+        replica.process.wait_for_log("MASTER MODE enabled")
+
+    with ThreadPoolExecutor() as pool:
+        load = pool.submit(submit_until_done)
+        try:
+            assert_notifications_arrive(url, lose_the_master_and_the_first_sentinel)
+        finally:
+            done.set()
+        load.result()
+
+    stack.assert_all_scored(jobs)
+    eventually(lambda: stack.http.get("/readyz").json()["broker"] == "ok")
+    assert stack.worker.is_running
+    assert "hunter" not in stack.api.log + stack.worker.log
+    if Settings().celery_monitoring:
+        for what in ("stats", "conf"):
+            reply = eventually(lambda what=what: inspect(stack, what, name_of(stack.worker)))
+            assert "hunter" not in json.dumps(reply)
+
+
+def test_redis_on_a_socket(new_stack, start):
+    redis = start(Redis("unixsocket redis.sock", password=PASSWORD))
+    url = f"redis+socket://:{PASSWORD}@{redis.folder}/redis.sock?virtual_host=3"
+    stack = new_stack(broker_url=url).start_all()
+    stack.assert_all_scored(stack.submit_all(healthy_inputs(3)))
+    assert_notifications_arrive(url)
+    assert list(redis.client.info("keyspace")) == ["db3"]
+    redis.stop()
+    stack.worker.wait_for_log("Cannot connect")
+    assert "hunter" not in stack.api.log + stack.worker.log
+
+
+@pytest.mark.parametrize("scheme", ["rediss", "sentinel"])
+def test_tls_needs_a_certificate_that_is_trusted(new_stack, start, tmp_path, scheme):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    openssl = [find_program("openssl", debian_package="openssl"), "req", "-x509", "-noenc"]
+    openssl += ["-newkey", "ed25519", "-subj", "/CN=redis", "-keyout", key, "-out", certificate]
+    subprocess.run([*openssl, "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = [f"tls-cert-file {certificate}", f"tls-ca-cert-file {certificate}", f"tls-key-file {key}"]
+    tls += ["tls-auth-clients no", "tls-replication yes"]
+    port, sentinel_port = free_port(), free_port()
+    start(Redis(f"tls-port {port}", *tls))
+    url = f"rediss://127.0.0.1:{port}/0?"
+    if scheme == "sentinel":
+        start(Sentinel(port, f"tls-port {sentinel_port}", *tls))
+        url = f"sentinel://127.0.0.1:{sentinel_port}?master_name=cards&ssl=true&"
+
+    assert Broker(Settings(broker_url=url)).queue_length(SINGLES_QUEUE) is None
+    url += f"ssl_ca_certs={certificate}"
+    stack = new_stack(broker_url=url, lease_seconds=LEASE_SECONDS).start_all()
+    stack.assert_all_scored(stack.submit_all(healthy_inputs(3)))
+    assert_notifications_arrive(url)
