@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, report, seconds
-from benchmarks.reading import fill_board
+from benchmarks.ranks import fill_board
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
 

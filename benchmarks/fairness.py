@@ -16,7 +16,7 @@ from sqlalchemy import func, insert, inspect, select
 
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, distributed, report, seconds
-from benchmarks.reading import fill_board
+from benchmarks.ranks import fill_board
 from benchmarks.throughput import score_in_batches, warmed_up
 from camelcards.client import Filters
 from camelcards.clock import now

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from socket import create_connection
 
 from benchmarks.common import compare, distributed, report, taking_turns
-from benchmarks.reading import fill_board
+from benchmarks.ranks import fill_board
 from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
 from camelcards.settings import Settings

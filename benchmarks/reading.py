@@ -2,15 +2,11 @@
 
 import random
 from collections.abc import Callable
-from uuid import uuid4
-
-from sqlalchemy import func, insert, select, update
 
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, report, taking_turns
+from benchmarks.ranks import fill_board
 from benchmarks.throughput import score_in_batches
-from camelcards.clock import now
-from camelcards.storage.tables import boards, entries, jobs, standings
 from tests.support.stack import Stack
 
 
@@ -60,41 +56,3 @@ def _standings(mode: str, stack: Stack) -> None:
     compare("100,000 over 1,000", top / small, at_most=3)
     report(f"Around the 50,000th, {mode}", f"{around:.1f} ms")
     compare("over the top page", around / top, at_most=10)
-
-
-def fill_board(stack: Stack, players: int) -> None:
-    """Straight into the tables, since 100,000 requests would take a quarter of an hour."""
-    slug = stack.client.create_board(f"of-{players}", kind="winnings").slug
-    ranks = random.Random(7).sample(range(1, players + 1), players)
-    job = {"status": "succeeded", "input_size": 0, "attempts": 1, "attempts_left": 0}
-    job |= dict.fromkeys(("created_at", "published_at", "finished_at"), now())
-    job |= {"message_id": uuid4(), "part1": 0, "part2": 0, "board": slug}
-    with stack.database.writing() as connection:
-        filled = update(boards).filter_by(slug=slug).values(player_count=players)
-        board_key = connection.scalar(filled.returning(boards.c.key))
-        first_key = connection.scalar(select(func.coalesce(func.max(jobs.c.key), 0))) + 1
-        rows = [
-            {"job_key": key, "board_key": board_key, "player": f"p{rank}"}
-            for key, rank in enumerate(ranks, first_key)
-        ]
-        connection.execute(insert(jobs), [job | {"key": r["job_key"], "id": uuid4()} for r in rows])
-        if not stack.database.is_sqlite:  # So that later jobs get later keys.
-            sequence = func.pg_get_serial_sequence("jobs", "key")
-            connection.execute(select(func.setval(sequence, rows[-1]["job_key"])))
-        connection.execute(insert(entries), rows)
-        connection.execute(
-            insert(standings),
-            [
-                row
-                | {"part": part, "result": rank - players, "reached_at_microseconds": 0}
-                | {"search_name": row["player"]}
-                for row, rank in zip(rows, ranks, strict=True)
-                for part in (1, 2)
-            ],
-        )
-    # As autovacuum would within a minute.
-    if not stack.database.is_sqlite:
-        with stack.database.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(
-                "VACUUM ANALYZE"
-            )

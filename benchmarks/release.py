@@ -4,10 +4,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from statistics import median
+from uuid import uuid4
 
 from benchmarks import inputs
 from benchmarks.common import compare, distributed, embedded, report, seconds, taking_turns
-from benchmarks.throughput import idle_time, score_in_batches, score_one_by_one, warmed_up
+from benchmarks.throughput import (
+    enter_one_by_one,
+    idle_time,
+    score_in_batches,
+    score_one_by_one,
+    warmed_up,
+)
 from camelcards.client import Filters
 from tests.support.stack import Stack
 
@@ -44,6 +51,11 @@ def _singles(stack: Stack, count: int = _JOBS) -> float:
     return count / seconds(score_one_by_one, stack, port, "jobs", inputs.realistic(count))
 
 
+def _entries(stack: Stack) -> float:
+    slug = stack.client.create_board(str(uuid4()), kind="winnings", reset="daily").slug
+    return 1000 / seconds(enter_one_by_one, stack, slug, inputs.realistic(1000))
+
+
 def _lone_job(stacks: list[Stack]) -> list[float]:
     times = [[idle_time(stack, text) for stack in stacks] for text in inputs.realistic(100)]
     return [median(each) for each in zip(*times, strict=True)]
@@ -55,6 +67,7 @@ def measure_rates(released: str) -> None:
         _show("A lone job's answer", "ms", _lone_job(stacks), at_most=0.7)
         _show("In batches", "jobs/s", _medians(stacks, _batches, _ROUNDS), at_least=2)
         _show("A request each", "jobs/s", _medians(stacks, _singles, _ROUNDS), at_least=1.6)
+        _show("Entries on a board", "a second", _medians(stacks, _entries, _ROUNDS), at_least=0.9)
     with _both(embedded, released) as stacks:
         _show("Embedded, a lone job's answer", "ms", _lone_job(stacks), at_most=1)
         for name, way in (("in batches", _batches), ("a request each", _singles)):

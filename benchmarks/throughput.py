@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from statistics import median, quantiles
+from uuid import uuid4
 
 import psycopg
 
@@ -96,18 +97,30 @@ def score_in_batches(stack: Stack, texts: list[str]) -> None:
 
 
 def score_one_by_one(stack: Stack, port: int, jobs_table: str, texts: list[str]) -> None:
+    _post_and_wait(stack, port, jobs_table, [("/v1/jobs", text) for text in texts])
+
+
+def enter_one_by_one(stack: Stack, slug: str, texts: list[str]) -> None:
+    """Each for a new player."""
+    requests = [(f"/v1/boards/{slug}/entries?player={uuid4()}", text) for text in texts]
+    _post_and_wait(stack, stack.http.base_url.port, "jobs", requests)
+
+
+def _post_and_wait(
+    stack: Stack, port: int, jobs_table: str, requests: list[tuple[str, str]]
+) -> None:
     # The standard library's client, because the senders share the cores with the service.
     headers = {"Content-Type": "text/plain", "Authorization": f"Bearer {stack.key}"}
 
-    def send(share: list[str]) -> None:
+    def send(share: list[tuple[str, str]]) -> None:
         with closing(HTTPConnection("127.0.0.1", port)) as connection:
-            for text in share:
-                connection.request("POST", "/v1/jobs", text, headers)
+            for path, text in share:
+                connection.request("POST", path, text, headers)
                 response = connection.getresponse()
                 assert (response.status, bool(response.read())) == (202, True)
 
     with ThreadPoolExecutor(_SENDERS) as pool:
-        list(pool.map(send, [texts[start::_SENDERS] for start in range(_SENDERS)]))
+        list(pool.map(send, [requests[start::_SENDERS] for start in range(_SENDERS)]))
     while stack.count(f"{jobs_table} WHERE status IN ('queued', 'running')"):
         time.sleep(0.05)
 
