@@ -44,6 +44,9 @@ Players = Annotated[
         description="Only these players, each with their rank among all. Repeat it for each.",
     ),
 ]
+Frozen = Annotated[
+    bool, Query(description="While a race is frozen: the frozen standings, even with `manage`.")
+]
 
 
 def _hidden_fields(caller: Caller) -> set[str]:
@@ -100,13 +103,21 @@ async def list_periods(
     "/standings.csv", response_class=CsvResponse, dependencies=[Depends(_open_to_other_sites)]
 )
 async def export_standings(
-    request: Request, caller: BoardViewer, slug: Slug, part: RankedPart = 1, at: At = None
+    request: Request,
+    caller: BoardViewer,
+    slug: Slug,
+    part: RankedPart = 1,
+    at: At = None,
+    frozen: Frozen = False,
 ) -> CsvResponse:
     """Every player, for a spreadsheet. A public board needs no key."""
     app = app_state(request)
-    export = await app.scan(open_export, caller.project, slug, part, at)
+    project = caller.project.as_reader() if frozen else caller.project
+    export = await app.scan(open_export, project, slug, part, at)
     day = f"-{export.first_day}" if export.first_day else ""
     name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
+    if frozen and export.is_frozen:
+        name += "-frozen"
     lines = standings_csv(app.runtime, export, _hidden_fields(caller))
     return csv_download(request, caller, lines, f"{name}.csv")
 
