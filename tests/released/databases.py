@@ -32,7 +32,8 @@ IDEMPOTENCY_KEY = "sent-before-the-upgrade"
 def reply_to(http, path):
     response = http.get(path).raise_for_status()
     if response.headers["content-type"] == "application/json":
-        return response.json()
+        # `final` changes with time alone.
+        return {name: value for name, value in response.json().items() if name != "final"}
     return hashlib.sha256(response.content).hexdigest()
 
 
@@ -57,12 +58,14 @@ def _use_every_table(client):
     client.claim("class", "Zoë", part=1, answer=1)
     client.pardon("class", next(client.claims("class")).id)
     client.update_board("class", freezes_at=now())
+    client.update_player("red", display_name="Red Baron", metadata={"team": "red"})
+    client.update_player("cheat", banned=True)
     for each in client.jobs():
         client.job(each.id, wait=60)
 
     paths = ["/v1/boards", f"/v1/batches/{batch.id}", f"/v1/batches/{batch.id}/jobs"]
     paths += ["/v1/jobs?metadata.run=März", "/v1/webhooks", "/v1/boards/class/standings"]
-    paths += [f"/v1/boards/daily/standings?at={day:%FT%T}Z"]
+    paths += [f"/v1/boards/daily/standings?at={day:%FT%T}Z", "/v1/players?player=cheat"]
     for slug in ("winnings", "race"):
         paths += [f"/v1/boards/{slug}/standings?part={part}" for part in (1, 2)]
     for each in client.jobs():

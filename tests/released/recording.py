@@ -11,6 +11,7 @@ import re
 from collections import Counter
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import httpx
 
@@ -20,6 +21,7 @@ from tests.support.receiver import LOOPBACK, Receiver
 
 API_KEY = "in-the-settings"
 SETTINGS = {"api_keys": API_KEY, "webhook_allowed_networks": LOOPBACK}
+PAST = "2020-03-29T12:00:00Z"
 # Longer than any conversation, so that a racer's penalties can be told from the time elapsed.
 PENALTY_SECONDS = 600
 
@@ -149,6 +151,10 @@ class Conversation:
             return None if method == "GET" and _UNFINISHED.search(response.text) else response
 
         response = eventually(settled)
+        if method == "PATCH" and options["json"].get("closes_at") == PAST:
+            # Or the board would become final between any two later requests.
+            standings = partial(self._http.get, f"{url}/standings", headers=options["headers"])
+            eventually(lambda: standings().json()["final"])
         self._receiver.secret = self.placeholders.values.get("<secret 1>")
         headers = {k: v for k, v in response.headers.items() if k not in _IGNORED_HEADERS}
         return {"status": response.status_code, "headers": headers, **_body(response)}

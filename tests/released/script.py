@@ -3,10 +3,10 @@
 `ask` is `Conversation.record`. Changing this file changes no earlier release's recording.
 """
 
-from tests.released.recording import PENALTY_SECONDS
+from tests.released.recording import PAST, PENALTY_SECONDS
 from tests.support.samples import EXAMPLE
 
-PAST, FUTURE = "2020-03-29T12:00:00Z", "2200-01-01T00:00:00Z"
+FUTURE = "2200-01-01T00:00:00Z"
 UNKNOWN_ID = "0" * 32
 RACE = {"kind": "race", "hints": True, "penalty_seconds": PENALTY_SECONDS, "max_wrong": 2}
 
@@ -77,6 +77,7 @@ def winnings(ask):
     ask(f"DELETE {board}/standings?player=red")
     ask(f"PATCH {board}", json={"closes_at": PAST})
     ask(f"POST {board}/entries?player=late", content=EXAMPLE)
+    ask("GET /v1/events?type=standings.finalized")
     ask(f"GET {board}")
 
 
@@ -106,6 +107,8 @@ def finding_and_deleting(ask):
     for path in ("jobs", "jobs/count", "jobs.csv", "hands.csv"):
         ask(f"GET /v1/{path}?metadata.run=März&created_after={PAST}")
     ask("GET /v1/jobs.csv?name=A.TXT&verbatim=true")
+    ask("GET /v1/jobs/count?search=TXT a")
+    ask("GET /v1/project")
     ask("GET /v1/jobs?board=cup&player=青&limit=1")
     ask("GET /v1/jobs/count?misspelt=1")
     ask("DELETE /v1/jobs")
@@ -122,6 +125,22 @@ def periods_and_viewers(ask):
     ask(f"GET /v1/boards/daily/standings.csv?at={PAST}")
     ask("GET /v1/boards/cup/standings?search=青")
     ask("GET /v1/boards/cup/standings?search=青", headers={"If-None-Match": "<etag>"})
+
+
+def profiles(ask):
+    board = "/v1/boards/open"
+    ask("POST /v1/boards", json={"slug": "open", "kind": "winnings"})
+    for player, bid in [("u1", 5), ("u2", 7), ("u1", 6)]:
+        ask(f"POST {board}/entries?player={player}&wait=60", content=f"AAAAA {bid}")
+    ask("PATCH /v1/players?player=u1", json={"display_name": "Zoë", "metadata": {"team": "red"}})
+    ask(f"GET {board}/standings?players=u1&players=nobody")
+    ask(f"GET {board}/standings.csv")
+    ask("GET /v1/boards/daily/standings?at=2020-03-29")
+    ask("GET /v1/boards/daily/periods")
+    ask("PATCH /v1/players?player=u2", json={"banned": True})
+    ask(f"POST {board}/entries?player=u2", content=EXAMPLE)
+    ask("GET /v1/players?player=u1&part=2")
+    ask("DELETE /v1/players?player=nobody")
 
 
 def players(ask):
@@ -142,6 +161,7 @@ def players(ask):
     wrong = ask(f"GET {board}/claims?player=Zoë&wait=60")["items"][-1]
     ask(f"POST {board}/claims/{wrong['id']}/pardon")
     ask("GET /v1/play?wait=60", bearer=token)
+    ask(f"DELETE {board}/claims/{wrong['id']}/pardon")
     ask("GET /v1/jobs", bearer=token)
     ask(f"POST {board}/players/reset?player=Zoë")
     ask("GET /v1/play", bearer=token)
@@ -157,6 +177,10 @@ def events_and_webhooks(ask):
     ask("POST /v1/jobs?wait=60", content=EXAMPLE)
     [delivery] = ask(f"GET {webhook}/deliveries")["items"]
     ask(f"POST {webhook}/deliveries/{delivery['event_id']}/retry")
+    ask(f"GET {webhook}/deliveries")
+    ask(f"POST {webhook}/deliveries/retry")
+    ask(f"POST {webhook}/rotate-secret", json={"overlap_seconds": 600})
+    ask(f"POST {webhook}/test")
     ask(f"GET {webhook}/deliveries")
     ask(f"PATCH {webhook}", json={"enabled": False, "types": ["job.failed"]})
     ask(f"GET {webhook}")
@@ -177,6 +201,7 @@ SCRIPT = [
     race,
     finding_and_deleting,
     periods_and_viewers,
+    profiles,
     players,
     events_and_webhooks,
 ]
