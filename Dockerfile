@@ -4,9 +4,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/camelcards UV_COMPILE_BYTECODE=1
 WORKDIR /source
 # The dependencies first, so that a change to the code reuses their layer.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --no-install-project
+RUN uv sync --frozen --no-dev --extra otel --no-install-project
 COPY . .
-RUN uv sync --frozen --no-dev --no-editable
+RUN uv sync --frozen --no-dev --extra otel --no-editable
 
 FROM python:3.12-slim
 COPY --from=build /opt/camelcards /opt/camelcards
