@@ -77,6 +77,6 @@ def _answer_calls() -> None:
     signal.raise_signal(signal.SIGTERM)
 
 
-if __name__ == "__main__":
+def main() -> None:
     threading.Thread(target=_answer_calls, daemon=True).start()
     serve_until_stopped("127.0.0.1", port=0, allow_anonymous=False, processes=1)

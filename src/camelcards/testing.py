@@ -24,6 +24,13 @@ __all__ = ["camelcards_api_key", "camelcards_client", "camelcards_end_period", "
 # The developer's own, which would point the service at their database, broker or collector.
 _IGNORED_VARIABLES = ("CAMELCARDS_", "CELERY_", "OTEL_")
 _STOP_SECONDS = 30
+# Starting makes many objects and little garbage, so it is quicker with fewer collections.
+_PROGRAM = """
+import gc
+gc.set_threshold(200_000)
+from camelcards_cli.service_for_tests import main
+main()
+"""
 
 
 class _Service:
@@ -33,7 +40,7 @@ class _Service:
         self._log = folder / "service.log"
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "camelcards_cli.service_for_tests"],
+                [sys.executable, "-c", _PROGRAM],
                 cwd=folder,
                 env=_environment(),
                 stdin=subprocess.PIPE,
@@ -44,11 +51,16 @@ class _Service:
                 start_new_session=True,
             )
         self.url: str = self._read()["url"]
+        self._unanswered = 0
 
     def call(self, function: str, *arguments: str) -> Any:
         with suppress(BrokenPipeError):  # `_read` then says why it stopped.
             print(json.dumps([function, *arguments]), file=self._process.stdin, flush=True)
-        reply = self._read()
+        self._unanswered += 1
+        # More than one, if a test's timeout interrupted an earlier call.
+        while self._unanswered:
+            reply = self._read()
+            self._unanswered -= 1
         if "error" in reply:
             raise RuntimeError(reply["error"])
         return reply["result"]
