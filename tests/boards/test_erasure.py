@@ -1,6 +1,8 @@
 import random
+import sqlite3
 import subprocess
 from contextlib import closing
+from unittest import mock
 
 import pytest
 from sqlalchemy import select, text
@@ -15,6 +17,7 @@ from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.erase import erase_player
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.settings import Settings
+from camelcards.storage import sqlite, sqlite_purge
 from camelcards.storage.database import Database
 from camelcards.storage.tables import metadata
 from tests.released.test_databases import RELEASES, restore
@@ -78,6 +81,27 @@ def test_erasing_can_be_repeated_and_the_log_keeps_no_name(embedded, slug, servi
     assert player not in service_log.text
     for query in ("", "?player=a&board=b"):
         problem(embedded.http.delete(f"/v1/players{query}"), 422, "invalid_request")
+
+
+def test_an_erasure_that_waits_for_a_backup_lets_others_write_and_is_audited(
+    new_service, service_log, monkeypatch
+):
+    service = new_service()
+    service.client.create_board("club", kind="winnings")
+    service.client.enter("club", "Zebedee", EXAMPLE, wait=60)
+    meanwhile = []
+    pause = mock.Mock(sleep=lambda _: meanwhile.append(service.client.submit(EXAMPLE)))
+    monkeypatch.setattr(sqlite, "time", pause)
+    monkeypatch.setattr(sqlite, "_CHECKPOINT_ATTEMPTS", 2)
+    with closing(sqlite3.connect(service.database.location)) as backup, monkeypatch.context() as m:
+        m.setattr(sqlite_purge, "_CHECKPOINT_WAIT_MILLISECONDS", 1)
+        backup.execute("BEGIN")
+        backup.execute("SELECT * FROM jobs").fetchall()
+        problem(service.http.delete("/v1/players?player=Zebedee"), 503, "database_unavailable")
+    assert len(meanwhile) == 2
+    assert "Began to erase a player" in service_log.text
+    repeat = service.run("board", "erase", "--player", "Zebedee", "--yes")
+    assert "an earlier attempt erased them" in repeat.stderr
 
 
 def test_a_racer_whom_the_first_release_removed_is_erased_too(database_url, new_stack):

@@ -192,4 +192,4 @@ def test_the_commands(service, game, project, slug):
     assert (row["rank"], row["display_name"]) == (2, "Bea")
     assert "Bea" in run("show", slug).stdout
     assert run("periods", slug).stdout.split()[-2:] == ["3", "no"]
-    assert "Nobody had the name" in run("erase", "--player", "usr-b", "--yes").stderr
+    assert "Nobody has the name" in run("erase", "--player", "usr-b", "--yes").stderr

@@ -50,6 +50,7 @@ def test_the_services_run_together_and_pass_their_health_checks(
         settings = {
             variable.removeprefix("CAMELCARDS_").lower(): localise(value)
             for variable, value in SERVICES[name]["environment"].items()
+            if variable.startswith("CAMELCARDS_")
         }
         return stack.start(*map(localise, SERVICES[name]["command"]), **settings)
 

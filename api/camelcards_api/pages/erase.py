@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Request, Response
 
 from camelcards.schemas.names import as_player
-from camelcards.service.erase import erase_player
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.auth import Manager
 from camelcards_api.pages.render import redirect, render
+from camelcards_api.player_actions import erase
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.state import app_state
 
@@ -27,10 +27,12 @@ async def erase_form(request: Request, caller: Manager) -> Response:
         player = as_player(typed)
     except ValueError as fault:
         return await _refuse(request, 422, typed, f"A name {fault}.")
-    if not await app_state(request).run(erase_player, caller.project, player):
-        notice = f"Nobody has the name “{player}”, so nothing was erased. Case and accents count."
+    if not await erase(app_state(request), caller, player):
+        notice = (
+            f"Nobody has the name “{player}”. Either an earlier attempt erased them,"
+            " or it is mistyped: case and accents count."
+        )
         return await _refuse(request, 404, typed, notice)
-    audit(caller, "Erased a player")
     return redirect(request, "/players/erase?erased=1")
 
 

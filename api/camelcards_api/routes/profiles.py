@@ -5,9 +5,9 @@ from fastapi import APIRouter, Request, Response
 from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile
 from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
-from camelcards.service import erase
 from camelcards_api.access.auth import Manager, Reader, Submitter, audit
 from camelcards_api.openapi import problems
+from camelcards_api.player_actions import erase
 from camelcards_api.requests.bodies import json_body, read_json
 from camelcards_api.requests.parameters import KnownParameters, PlayerName, RankedPart
 from camelcards_api.state import app_state
@@ -42,7 +42,5 @@ async def erase_player(
 
     The header `Player-Found` is `false` if nobody had that name.
     """
-    found = await app_state(request).run(erase.erase_player, caller.project, player)
+    found = await erase(app_state(request), caller, player)
     response.headers["Player-Found"] = "true" if found else "false"
-    if found:
-        audit(caller, "Erased a player")

@@ -85,4 +85,7 @@ def erase(player: Player, yes: YesFlag = False) -> None:
         typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)
     with connected() as client:
         if not client.erase_player(player):
-            note(f"Nobody had the name {player!r}, so nothing was erased. Case and accents count.")
+            note(
+                f"Nobody has the name {player!r}. Either an earlier attempt erased them,"
+                " or it is mistyped: case and accents count."
+            )

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ from camelcards.storage.sqlite_purge import has_stale_copy, truncate_log
 
 _CONNECTION_WAIT_SECONDS = 10
 _BUSY_SECONDS = 30
+_CHECKPOINT_ATTEMPTS = 20
+_SECONDS_BETWEEN_CHECKPOINTS = 1
 _OLDEST_VERSION = (3, 35)  # The first with RETURNING.
 # A quota, or a limit on a file's size, shows as a write that failed.
 _FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
@@ -81,14 +84,14 @@ class Sqlite:
                 raise DiskFull(f"Less than {megabytes} MiB are free, beyond the reserve.")
 
     def purge(self, deleted_texts: Collection[bytes]) -> None:
-        with self._write_lock, self.reading() as connection:
-            truncate_log(_driver_of(connection))
+        self._empty_log()
+        with self.reading() as connection:
             page_size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
         # Searched without the lock, so that only the rare VACUUM holds up other writers.
         if has_stale_copy(Path(self.location), page_size, deleted_texts):
             with self._write_lock, self.reading() as connection:
                 connection.exec_driver_sql("VACUUM")
-                truncate_log(_driver_of(connection))
+            self._empty_log()
 
     def unsupported_reason(self) -> str | None:
         if sqlite3.sqlite_version_info >= _OLDEST_VERSION:
@@ -100,6 +103,15 @@ class Sqlite:
 
     def close(self) -> None:
         self.engine.dispose()
+
+    def _empty_log(self) -> None:
+        """In short attempts, so that others can write while a long read, such as a backup, ends."""
+        for _ in range(_CHECKPOINT_ATTEMPTS):
+            with self._write_lock, self.reading() as connection:
+                if truncate_log(_driver_of(connection)):
+                    return
+            time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
+        raise DatabaseUnavailable("A long read keeps the write-ahead log from being emptied.")
 
     def _connect(self) -> Connection:
         try:

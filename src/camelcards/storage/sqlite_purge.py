@@ -10,16 +10,21 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from camelcards.errors import DatabaseUnavailable
-
 # By a b-tree page's first byte: https://www.sqlite.org/fileformat2.html#b_tree_pages
 _HEADER_SIZES = {2: 12, 5: 12, 10: 8, 13: 8}
+# No one can write while a checkpoint waits for readers.
+_CHECKPOINT_WAIT_MILLISECONDS = 500
 
 
-def truncate_log(connection: sqlite3.Connection) -> None:
-    is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    if is_blocked:
-        raise DatabaseUnavailable("A long read keeps the write-ahead log from being emptied.")
+def truncate_log(connection: sqlite3.Connection) -> bool:
+    """Returns False if a reader still needs the log."""
+    [usual_wait] = connection.execute("PRAGMA busy_timeout").fetchone()
+    connection.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_WAIT_MILLISECONDS}")
+    try:
+        is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    finally:
+        connection.execute(f"PRAGMA busy_timeout = {usual_wait}")
+    return not is_blocked
 
 
 def has_stale_copy(path: Path, page_size: int, texts: Collection[bytes]) -> bool:
