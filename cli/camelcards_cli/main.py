@@ -43,6 +43,7 @@ for command in (
     service.serve,
     service.worker,
     service.migrate,
+    service.status,
 ):
     app.command()(command)
 app.command("list")(stored_jobs.list_jobs)

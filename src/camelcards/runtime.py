@@ -15,6 +15,7 @@ from camelcards.notifications import Notifier
 from camelcards.settings import Settings
 from camelcards.storage.counters import add_to_counters, add_to_usage
 from camelcards.storage.database import Database
+from camelcards.storage.schema_guard import require_own_schema
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ class Runtime:
         for attempts_left in reversed(range(_DEADLOCK_ATTEMPTS)):
             try:
                 with self.database.writing() as connection:
+                    require_own_schema(connection)
                     transaction = Transaction(connection)
                     result = work(transaction, *args, **kwargs)
                     add_to_usage(connection, transaction.usage)

@@ -126,3 +126,24 @@ def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack,
     stack = new_stack(broker_url=redis.url).start_all()
     for _ in range(2):
         assert stack.http.post("/v1/jobs?wait=60", content=EXAMPLE, timeout=50).status_code == 201
+
+
+def test_a_request_is_timed_without_its_wait(new_service):
+    stack = new_service()
+    assert stack.http.get("/v1/events?wait=2").elapsed.total_seconds() >= 2
+    found = metrics(stack)
+    assert found["request_duration_seconds_count GET /v1/events"] == 1
+    assert 0 < found["request_duration_seconds_sum GET /v1/events"] < 2
+
+
+@pytest.mark.slow
+def test_requests_are_timed_across_processes_and_never_by_their_token(new_stack):
+    stack = new_stack()
+    stack.start_api("--processes", 2)
+    for _ in range(20):
+        stack.http.get("/v1/play/hunter2", headers={"Connection": "close"})
+    stack.api.stop()
+    stack.start_api()
+    found = metrics(stack)
+    assert found["request_duration_seconds_bucket +Inf GET /v1/play/{token}"] == 20
+    assert not [name for name in found if "hunter2" in name]

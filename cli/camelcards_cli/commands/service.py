@@ -1,9 +1,10 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from camelcards_cli.terminal import WRONG_CALL, fail
+from camelcards_cli.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, note, print_json
 
 
 def serve(
@@ -63,19 +64,76 @@ def worker(
     raise typer.Exit(run_worker(ready_runtime(settings), concurrency, alive_file))
 
 
-def migrate() -> None:
+def migrate(
+    check: Annotated[
+        bool, typer.Option("--check", help="Change nothing. Exit with 1 if there is work to do.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on although others are using the database.")
+    ] = False,
+) -> None:
     """Bring the database to the current schema.
 
+    If there is work to do, stop every API and worker first.
+
     \b
-    Example:
+    Examples:
       CAMELCARDS_DATABASE_URL=postgresql://camelcards@localhost/camelcards camelcards migrate
+      camelcards migrate --check
     """
     import camelcards_migrations
     from camelcards.storage.database import Database
+    from camelcards.storage.tables import SCHEMA_REVISION
     from camelcards_cli.startup import load_settings, reporting_database_faults
 
-    database = Database(load_settings())
-    with reporting_database_faults(database):
-        camelcards_migrations.migrate(database)
-    database.close()
+    if check and force:
+        fail("Choose one of --check and --force.", WRONG_CALL)
+    with closing(Database(load_settings())) as database, reporting_database_faults(database):
+        if not check:
+            camelcards_migrations.migrate(database, force=force)
+        elif (revision := camelcards_migrations.current_revision(database)) != SCHEMA_REVISION:
+            found = f"at {revision}" if revision else "empty"
+            print(f"{database.location} is behind: it is {found}, and needs {SCHEMA_REVISION}.")
+            camelcards_migrations.require_unused(database)
+            raise typer.Exit(FAILURE)
     print(f"{database.location} is up to date.")
+
+
+def status(
+    as_json: JsonFlag = False,
+    repair: Annotated[
+        bool,
+        typer.Option("--repair", help="First recount jobs, deliveries and boards' players."),
+    ] = False,
+) -> None:
+    """Say whether the service is well, and what to do if it is not.
+
+    It asks the database and the broker, so give it the service's CAMELCARDS_DATABASE_URL and
+    CAMELCARDS_BROKER_URL. The exit status is 1 if there is a problem.
+
+    \b
+    Examples:
+      camelcards status
+      camelcards status --json | jq -r '.problems[].code'
+    """
+    from camelcards.runtime import Runtime
+    from camelcards.service.repair import repair_counts
+    from camelcards_cli.diagnosis import diagnose
+    from camelcards_cli.output.status import print_status
+    from camelcards_cli.startup import load_settings, reporting_database_faults
+
+    runtime = Runtime(load_settings())
+    with closing(runtime.database):
+        found = diagnose(runtime)
+        if repair and (found.database.state, found.database.schema_state) == ("ok", "ok"):
+            with reporting_database_faults(runtime.database):
+                corrections = repair_counts(runtime)
+            note(*[f"Corrected {each}" for each in corrections] or ["Every count was right."])
+            found = diagnose(runtime)
+        elif repair:
+            note("Nothing was recounted. Mend the database first.")
+    if as_json:
+        print_json(found.model_dump(mode="json"))
+    else:
+        print_status(found)
+    raise typer.Exit(0 if found.healthy else FAILURE)

@@ -11,6 +11,7 @@ from camelcards.errors import DatabaseUnavailable, Deadlock
 from camelcards.settings import Settings
 from camelcards.storage.dialects import advisory_lock
 from camelcards.storage.postgresql import Postgresql
+from camelcards.storage.schema_guard import SCHEMA_LOCK
 from camelcards.storage.sqlite import Sqlite
 
 log = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ class Database:
                     # SQLite alters a table by copying and dropping it, which would cascade.
                     connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
-                advisory_lock(connection, "schema")
+                advisory_lock(connection, SCHEMA_LOCK)
                 yield connection
                 connection.commit()
             finally:

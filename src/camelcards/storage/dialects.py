@@ -22,8 +22,12 @@ _SET_LOCK_TIMEOUT = text("SELECT set_config('lock_timeout', :value, true)")
 def advisory_lock(connection: Connection, *names: str, shared: bool = False) -> None:
     """Lock these names until the transaction ends. A SQLite writer already excludes all others."""
     if names and connection.dialect.name == "postgresql":
-        numbers = sorted(zlib.crc32(name.encode()) for name in names)
+        numbers = sorted(map(lock_number, names))
         connection.execute(_SHARED_LOCK if shared else _LOCK, {"numbers": numbers})
+
+
+def lock_number(name: str) -> int:
+    return zlib.crc32(name.encode())
 
 
 def begin_snapshot(connection: Connection) -> None:

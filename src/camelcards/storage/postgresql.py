@@ -11,7 +11,11 @@ from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
+from camelcards.storage.tables import SCHEMA_REVISION
 from camelcards.storage.watchdog import DriverConnection, Watchdog
+
+# In pg_stat_activity. PgBouncer passes it on.
+APPLICATION_NAME = f"camelcards (schema {SCHEMA_REVISION})"
 
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
@@ -69,6 +73,9 @@ class Postgresql:
 
         given = self.engine.dialect.create_connect_args(url)[1]
         self._parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+        # `migrate` knows this release's sessions by how their name begins.
+        own_name = f"{APPLICATION_NAME} {given.get('application_name', '')}"
+        self._parameters["application_name"] = own_name.strip()
         if "," in given.get("host", ""):
             self._parameters.setdefault("target_session_attrs", "read-write")
         self._watchdog = Watchdog({k: v for k, v in self._parameters.items() if k != "context"})

@@ -38,11 +38,15 @@ from camelcards.storage.tables._schema import metadata
 from camelcards.storage.tables._webhooks import deliveries, delivery_counts, webhooks
 from camelcards.storage.tables._workers import workers
 
+# The last migration. A process writes to no database that is at another.
+SCHEMA_REVISION = "0019"
+
 __all__ = [
     "IS_PUBLISHED",
     "IS_QUEUED",
     "IS_UNFINISHED",
     "LISTS_WINNERS",
+    "SCHEMA_REVISION",
     "api_keys",
     "batches",
     "boards",

@@ -1,0 +1,220 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import pytest
+
+from camelcards.jobs.workers import record_heartbeat, this_worker
+from camelcards.service import status as report
+from camelcards.service.repair import repair_counts
+from camelcards.storage import database
+from tests.released.test_databases import RELEASES, restore
+from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
+from tests.support.in_process import invoke_command
+from tests.support.processes import eventually, free_port
+from tests.support.samples import EXAMPLE
+
+on_postgresql = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+
+
+def status(*flags, **settings):
+    done = invoke_command("status", "--json", *flags, **settings)
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["healthy"]) == ((1, False) if found["problems"] else (0, True))
+    return found
+
+
+def codes(**settings):
+    return [problem["code"] for problem in status(**settings)["problems"]]
+
+
+def gauge(stack, name):
+    lines = stack.http.get("/metrics").text.splitlines()
+    return next(float(line.split()[1]) for line in lines if line.startswith(f"camelcards_{name} "))
+
+
+@pytest.mark.slow
+@on_postgresql
+def test_lost_workers_and_a_lost_redis_are_told_apart(new_stack, database_url, redis):
+    stack = new_stack(database_url, broker_url=redis.url, lease_seconds=3)
+    stack.start_api()
+    assert (codes(**stack.settings), gauge(stack, "workers")) == (["no_workers"], 0)
+
+    first, second = stack.start_worker(1), stack.start_worker(2)
+    eventually(lambda: gauge(stack, "workers") == 2)
+    workers = status(**stack.settings)["workers"]
+    assert [(each["pid"], each["processes"]) for each in workers] == [
+        (first.family()[0].pid, 1),
+        (second.family()[0].pid, 2),
+    ]
+    assert codes(database_url=database_url) == ["broker_not_set"]
+    assert second.stop() == 0
+    assert stack.count("workers") == 1
+
+    redis.process.freeze()
+    beat = stack.sql("SELECT expires_at FROM workers")[0][0]
+    eventually(lambda: stack.count(f"workers WHERE last_heartbeat_at > '{beat}'"))
+    assert codes(**stack.settings) == ["broker_unavailable"]
+    assert gauge(stack, "broker_up") == 0
+    redis.process.resume()
+
+    first.kill()
+    eventually(lambda: gauge(stack, "workers") == 0)
+    stack.api.kill()
+    assert codes(**stack.settings) == ["no_workers"]
+
+
+@pytest.mark.slow
+def test_the_embedded_worker_counts_until_it_stops(new_stack):
+    stack = new_stack().start_all()
+    done = invoke_command("status", **stack.settings)
+    assert (done.returncode, gauge(stack, "workers")) == (0, 1)
+    assert "embedded, heartbeat" in done.stdout
+    stack.api.stop()
+    assert "Start `camelcards serve`" in invoke_command("status", **stack.settings).stdout
+
+
+def test_a_missing_database_is_not_created(tmp_path):
+    assert status("--repair", cwd=tmp_path)["problems"][0]["code"] == "no_database"
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_an_old_schema_is_reported_and_left_as_it_is(database_url):
+    restore(RELEASES[-1], database_url)
+    for _ in range(2):
+        found = status("--repair", database_url=database_url)
+        assert [problem["code"] for problem in found["problems"]] == ["schema_behind"]
+
+
+def test_a_newer_schema_is_reported(new_stack):
+    stack = new_stack()
+    stack.sql("UPDATE alembic_version SET version_num = '9999'")
+    assert codes(**stack.settings) == ["schema_newer"]
+
+
+def test_servers_that_are_gone_are_both_named_without_their_passwords():
+    where = f":hunter2@127.0.0.1:{free_port()}"
+    urls = {"database_url": f"postgresql://me{where}/cards", "broker_url": f"redis://{where}/0"}
+    assert codes(**urls) == ["database_unavailable", "broker_unavailable"]
+    done = invoke_command("status", **urls)
+    assert "hunter2" not in done.stdout + done.stderr
+
+
+@on_postgresql
+def test_a_locked_table_and_a_read_only_database_are_named(
+    runtime, database_url, postgres, monkeypatch
+):
+    monkeypatch.setattr(report, "_LOCK_MILLISECONDS", 10)
+    with runtime.database.writing() as connection:
+        connection.exec_driver_sql("LOCK TABLE jobs")
+        assert "stays locked" in invoke_command("status", database_url=database_url).stdout
+    name = database_url.rpartition("/")[2]
+    postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    [problem] = status(database_url=database_url)["problems"]
+    assert "read-only" in problem["detail"]
+
+
+def test_a_full_disk_is_not_taken_for_lost_workers(new_stack, monkeypatch):
+    monkeypatch.setattr(database, "_MIN_FREE_MEGABYTES", 2**40)
+    assert codes(**new_stack().settings) == ["disk_full"]
+
+
+@on_postgresql
+def test_on_postgresql_the_check_for_room_really_writes_to_the_disk(runtime, database_url):
+    limited = f"{database_url}?options=-ctemp_file_limit%3D3MB"
+    [problem] = status(database_url=limited)["problems"]
+    assert "temporary file size exceeds" in problem["detail"]
+
+
+def test_a_project_floods_by_its_share_or_at_its_limit(runtime, database_url, monkeypatch):
+    submit_batch(runtime, ["AAAAA 1"] * 5)
+    assert codes(database_url=database_url) == ["no_workers"]
+    assert codes(database_url=database_url, max_backlog=5) == ["no_workers", "project_flooding"]
+    monkeypatch.setattr(report, "_FLOOD_JOBS", 4)
+    printed = invoke_command("status", database_url=database_url).stdout
+    assert "The project default has 5 of the 5 queued jobs" in printed
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_long_wait_is_reported_when_nothing_else_explains_it(runtime, database_url, monkeypatch):
+    runtime.transact(record_heartbeat, this_worker(embedded=True), 600)
+    submit_job(runtime, EXAMPLE)
+    assert codes(database_url=database_url) == []
+    monkeypatch.setattr(report, "_LONG_WAIT_SECONDS", 0)
+    assert codes(database_url=database_url) == ["jobs_waiting"]
+
+
+def test_a_dead_receiver_is_named_without_its_path(new_service, database_url, monkeypatch):
+    monkeypatch.setattr(report, "_FAILING_FOR", timedelta(0))
+    stack = new_service(database_url, webhook_allowed_networks="127.0.0.1")
+    webhook = stack.client.create_webhook(f"http://127.0.0.1:{free_port()}/hunter2")
+    stack.client.submit(EXAMPLE)
+    eventually(lambda: "webhook_failing" in codes(**stack.settings))
+    found = status(**stack.settings)
+    [failing] = found["webhooks"]["failing"]
+    assert (failing["id"], failing["project"]) == (str(webhook.id), "default")
+    assert failing["last_error"]
+    assert "hunter2" not in json.dumps(found)
+    stack.client.update_webhook(webhook.id, enabled=False)
+    assert "webhook_failing" not in codes(**stack.settings)
+
+
+COUNTS = (
+    "SELECT sum(unfinished), sum(succeeded), sum(failed), sum(hands), sum(stored_bytes) FROM usage",
+    "SELECT sum(pending) FROM delivery_counts",
+    "SELECT slug, player_count FROM boards ORDER BY slug",
+    "SELECT * FROM periods",
+)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        [
+            "UPDATE usage SET unfinished = unfinished - 1, failed = 7, hands = 0, stored_bytes = 1",
+            "UPDATE delivery_counts SET pending = -4",
+            "UPDATE periods SET player_count = 9",
+        ],
+        ["DELETE FROM usage", "DELETE FROM delivery_counts", "DELETE FROM periods"],
+    ],
+    ids=["wrong", "missing"],
+)
+def test_a_repair_restores_every_count(new_service, database_url, damage):
+    stack = new_service(database_url, webhook_allowed_networks="127.0.0.1")
+    client = stack.client
+    client.create_webhook(f"http://127.0.0.1:{free_port()}/")
+    client.submit_batch([("good", EXAMPLE), ("bad", "oops")], wait=60)
+    client.create_board("daily", kind="winnings", reset="daily")
+    client.create_board("race", kind="race")
+    for player in ("red", "red", "blue"):
+        client.enter("daily", player, EXAMPLE, wait=60)
+    client.add_players("race", ["green"])
+    eventually(lambda: not stack.count("jobs WHERE finished_at IS NULL"))
+    right = list(map(stack.sql, COUNTS))
+    assert "Every count was right" in invoke_command("status", "--repair", **stack.settings).stderr
+
+    for statement in [*damage, "UPDATE boards SET player_count = 5"]:
+        stack.sql(statement)
+    done = invoke_command("status", "--repair", **stack.settings)
+    assert "Corrected board daily: players -3" in done.stderr
+    assert list(map(stack.sql, COUNTS)) == right
+
+
+def test_repairs_beside_each_other_and_beside_work_leave_the_counts_right(runtime, database_url):
+    submit_job(runtime, EXAMPLE)
+    with runtime.database.writing() as connection:
+        connection.exec_driver_sql("UPDATE usage SET unfinished = -1")
+    assert "counts_wrong" in codes(database_url=database_url)
+
+    def work():
+        for _ in range(15):
+            submit_job(runtime, EXAMPLE)
+            run_jobs(runtime, job_ids(runtime)[-1:])
+
+    with ThreadPoolExecutor() as pool:
+        working, corrections = pool.submit(work), []
+        while not (corrections and working.done()):
+            corrections += pool.map(repair_counts, [runtime] * 3)
+        working.result()
+    assert [line for lines in corrections for line in lines] == ["project default: unfinished +2"]
+    assert "counts_wrong" not in codes(database_url=database_url)
