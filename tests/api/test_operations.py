@@ -145,5 +145,5 @@ def test_requests_are_timed_across_processes_and_never_by_their_token(new_stack)
     stack.api.stop()
     stack.start_api()
     found = metrics(stack)
-    assert found["request_duration_seconds_bucket +Inf GET /v1/play/{token}"] == 20
+    assert found["request_duration_seconds_count GET /v1/play/{token}"] == 20
     assert not [name for name in found if "hunter2" in name]
