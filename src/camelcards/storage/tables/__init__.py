@@ -39,7 +39,7 @@ from camelcards.storage.tables._webhooks import deliveries, delivery_counts, web
 from camelcards.storage.tables._workers import workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0019"
+SCHEMA_REVISION = "0020"
 
 __all__ = [
     "IS_PUBLISHED",
