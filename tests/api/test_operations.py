@@ -141,9 +141,9 @@ def test_requests_are_timed_across_processes_and_never_by_their_token(new_stack)
     stack = new_stack()
     stack.start_api("--processes", 2)
     for _ in range(20):
-        stack.http.get("/v1/play/hunter2", headers={"Connection": "close"})
+        stack.http.get("/play/hunter2", headers={"Connection": "close"})
     stack.api.stop()
     stack.start_api()
     found = metrics(stack)
-    assert found["request_duration_seconds_count GET /v1/play/{token}"] == 20
+    assert found["request_duration_seconds_count GET /play/{token}"] == 20
     assert not [name for name in found if "hunter2" in name]
