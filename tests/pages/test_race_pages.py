@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from camelcards import score
 from camelcards.client import PlayerClient
-from tests.pages.actions import follow, with_and_without_scripts
+from tests.pages.actions import follow, sign_in, with_and_without_scripts
 from tests.support.buggy import Solver
 
 PHONE = {"viewport": {"width": 340, "height": 700}}
@@ -38,14 +38,14 @@ def race_form(**changes):
 
 
 @pytest.fixture
-def slug(embedded):
+def slug(stack):
     slug, closes_at = str(uuid4()), datetime.now(UTC) + timedelta(hours=1)
-    embedded.client.create_board(slug, kind="race", title=NAME, joining=True, closes_at=closes_at)
+    stack.client.create_board(slug, kind="race", title=NAME, joining=True, closes_at=closes_at)
     return slug
 
 
-def test_a_whole_lesson_needs_no_terminal(visit, embedded):
-    teacher = visit(embedded, "/boards/new", timezone_id="Asia/Tokyo")
+def test_a_whole_lesson_needs_no_terminal(visit, stack):
+    teacher = visit(stack, "/boards/new", timezone_id="Asia/Tokyo")
     expect(teacher.locator("main")).to_contain_text("camelcards key create")
     expect(teacher.locator("main")).to_contain_text("Only this computer can reach")
     teacher.get_by_label("Class list").fill("Name\nAda\n\nada\nAbsent\n")
@@ -57,13 +57,13 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
     press(teacher, "Create the race")
     expect(teacher.locator(".facts")).to_contain_text("2 players")
     slug = re.search("/boards/(.+)/manage", teacher.url)[1]
-    assert embedded.client.board(slug).opens_at == datetime(NEXT_YEAR, 12, 7, tzinfo=UTC)
+    assert stack.client.board(slug).opens_at == datetime(NEXT_YEAR, 12, 7, tzinfo=UTC)
 
-    slips = visit(embedded, f"/boards/{slug}/slips")
+    slips = visit(stack, f"/boards/{slug}/slips")
     expect(slips.locator(".slip svg")).to_have_count(2)
-    ada = visit(embedded, slips.locator(".slip code").first.inner_text(), **PHONE)
+    ada = visit(stack, slips.locator(".slip code").first.inner_text(), **PHONE)
     expect(ada.locator("#hands")).to_have_count(0)
-    sam = visit(embedded, "/join", java_script_enabled=False, **PHONE)
+    sam = visit(stack, "/join", java_script_enabled=False, **PHONE)
     sam.get_by_label("Join code").fill(teacher.locator("#join-code").inner_text().lower())
     for name, then in ((" ADA", "If that is you, ask the organiser"), ("Sam", "You are in")):
         sam.get_by_label("Your name").fill(name)
@@ -102,7 +102,7 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
     expect(teacher.locator(".invitation.large")).to_have_count(0)
     expect(teacher.locator(".group.not_started")).to_contain_text("Absent")
     expect(teacher.locator("main")).to_contain_text(re.compile(r"2 players\s+Their J still ranks"))
-    tokens = [each.token for each in embedded.client.players(slug)]
+    tokens = [each.token for each in stack.client.players(slug)]
     for secret in (*tokens, score(text).part1, score(text).part2, wrong):
         assert str(secret) not in teacher.content()
     press(teacher, "Pardon")
@@ -122,10 +122,10 @@ def test_a_whole_lesson_needs_no_terminal(visit, embedded):
     expect(ada.locator("#part-2")).to_contain_text("The race is closed")
 
 
-def test_the_organiser_shows_replaces_renames_and_removes(visit, embedded, slug):
-    first, _ = embedded.client.add_players(slug, [NAME, "Bo"])
+def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
+    first, _ = stack.client.add_players(slug, [NAME, "Bo"])
     PlayerClient(first.link).claim(part=1, answer=123454321)
-    page = visit(embedded, f"/boards/{slug}/manage", **PHONE)
+    page = visit(stack, f"/boards/{slug}/manage", **PHONE)
     page.get_by_role("link", name=NAME).first.click()
     player_page = page.url
     for path in (first.link, f"/boards/{slug}/slips", f"/boards/{slug}/manage", player_page):
@@ -153,8 +153,8 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, embedded, slug)
 
 
 @with_and_without_scripts
-def test_the_organiser_chooses_the_columns_and_sees_the_names_first(visit, embedded, slug, scripts):
-    page = visit(embedded, f"/boards/{slug}/manage", java_script_enabled=scripts, **PHONE)
+def test_the_organiser_chooses_the_columns_and_sees_the_names_first(visit, stack, slug, scripts):
+    page = visit(stack, f"/boards/{slug}/manage", java_script_enabled=scripts, **PHONE)
     follow(page, "Add players")
     page.get_by_label("Class list").fill(f"Nom,Prénom,Code\nRoux,Léa,Hunter2x\nW,{NAME[1:]},x")
     press(page, "Show the names")
@@ -168,16 +168,33 @@ def test_the_organiser_chooses_the_columns_and_sees_the_names_first(visit, embed
     names = ["Léa Roux", f"{NAME[1:]} W"]
     expect(page.locator("#names li")).to_have_text(names)
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
-    assert list(embedded.client.players(slug)) == []
+    assert list(stack.client.players(slug)) == []
     press(page, "Add these players")
     expect(page.locator("main")).to_contain_text("Added 2 players")
-    assert [each.player for each in embedded.client.players(slug)] == names
+    assert [each.player for each in stack.client.players(slug)] == names
 
 
-def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, embedded, slug):
-    client, names = embedded.client, ["Team", "Lovelace, Ada"]
+def test_a_class_list_survives_the_end_of_a_session_and_back(visit, keyed):
+    page = visit(keyed, "/boards/new")
+    sign_in(page, "secret")
+    typed = "Ada,Hunter2x\nBo,horse"
+    page.get_by_label("Class list").fill(typed)
+    press(page, "Create the race")
+    page.get_by_label("Column with the name").select_option("0")
+    expect(page.locator("#names li")).to_have_text(["Ada", "Bo"])
+    page.context.clear_cookies()
+    press(page, "Create the race")
+    sign_in(page, "secret")
+    expect(page.locator(".facts")).to_contain_text("2 players")
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_label("Class list")).to_have_value(typed)
+
+
+def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, stack, slug):
+    client, names = stack.client, ["Team", "Lovelace, Ada"]
     links = client.add_players(slug, names)
-    page = visit(embedded, f"/boards/{slug}/manage", java_script_enabled=False)
+    page = visit(stack, f"/boards/{slug}/manage", java_script_enabled=False)
     follow(page, "Edit or postpone")
     extended = client.update_board(slug, closes_at=datetime.now(UTC) + timedelta(hours=2))
     page.get_by_label("Title").fill("Class 7B")
@@ -224,10 +241,10 @@ def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, embedded, slu
     assert list(client.players(slug)) == links
 
 
-def test_claims_stay_still_under_the_pointer_and_a_pardon_can_be_undone(visit, embedded, slug):
-    ada, bo = (PlayerClient(each.link) for each in embedded.client.add_players(slug, ["Ada", "Bo"]))
+def test_claims_stay_still_under_the_pointer_and_a_pardon_can_be_undone(visit, stack, slug):
+    ada, bo = (PlayerClient(each.link) for each in stack.client.add_players(slug, ["Ada", "Bo"]))
     ada.claim(part=1, answer=1)
-    page = visit(embedded, f"/boards/{slug}/manage")
+    page = visit(stack, f"/boards/{slug}/manage")
     page.get_by_role("button", name="Pardon").hover()
     bo.claim(part=1, answer=1)
     for _ in range(2):
@@ -237,50 +254,48 @@ def test_claims_stay_still_under_the_pointer_and_a_pardon_can_be_undone(visit, e
     expect(page.locator("main")).to_contain_text("Pardoned Ada's answer to part 1")
     press(page, "Undo")
     expect(page.get_by_role("button", name="Pardon")).to_have_count(2)
-    assert [each.pardoned for each in embedded.client.claims(slug)] == [False, False]
+    assert [each.pardoned for each in stack.client.claims(slug)] == [False, False]
 
 
-def test_a_browser_joins_again_only_for_someone_else(visit, embedded, slug):
-    path = f"/join?code={embedded.client.board(slug).join_code.lower()}"
-    page = visit(embedded, java_script_enabled=False)
+def test_a_browser_joins_again_only_for_someone_else(visit, stack, slug):
+    path = f"/join?code={stack.client.board(slug).join_code.lower()}"
+    page = visit(stack, java_script_enabled=False)
     for name, then in (("Sam", "Your input"), ("sam", "Your input"), ("Kim", "already joined")):
         page.goto(path)
         page.get_by_label("Your name").fill(name)
         press(page, "Join")
         expect(page.locator("main")).to_contain_text(then)
-    assert embedded.client.board(slug).player_count == 1
+    assert stack.client.board(slug).player_count == 1
     page.get_by_label("I am someone else").check()
     press(page, "Join")
     expect(page.locator("h1")).to_have_text("Kim")
 
 
-def test_erasing_says_when_nobody_had_the_name(embedded, slug):
-    embedded.client.add_players(slug, [slug])
-    mistyped = post(embedded, "/players/erase", player=slug[1:])
+def test_erasing_says_when_nobody_had_the_name(stack, slug):
+    stack.client.add_players(slug, [slug])
+    mistyped = post(stack, "/players/erase", player=slug[1:])
     assert (mistyped.status_code, "Nobody has the name" in mistyped.text) == (404, True)
-    assert post(embedded, "/players/erase", player=slug).status_code == 303
-    assert embedded.client.board(slug).player_count == 0
+    assert post(stack, "/players/erase", player=slug).status_code == 303
+    assert stack.client.board(slug).player_count == 0
 
 
-def test_a_form_sent_twice_acts_once(embedded, slug):
+def test_a_form_sent_twice_acts_once(stack, slug):
     form = race_form(players="Ada")
-    form["shown"] = re.search(r'"shown" value="(\w+)', post(embedded, "/boards/new", **form).text)[
-        1
-    ]
-    assert post(embedded, "/boards/new", **form | {"players": "Unseen"}).status_code == 200
-    first, second = (post(embedded, "/boards/new", **form) for _ in range(2))
+    form["shown"] = re.search(r'"shown" value="(\w+)', post(stack, "/boards/new", **form).text)[1]
+    assert post(stack, "/boards/new", **form | {"players": "Unseen"}).status_code == 200
+    first, second = (post(stack, "/boards/new", **form) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
     assert first.headers["location"].startswith("/boards/zoe-s-class-")
 
-    board = embedded.client.board(slug)
+    board = stack.client.board(slug)
     joining = {"code": board.join_code, "player": "Sam", "ticket": uuid4().hex}
-    assert len({post(embedded, "/join", **joining).headers["location"] for _ in range(2)}) == 1
-    embedded.http.cookies.clear()
-    assert post(embedded, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
+    assert len({post(stack, "/join", **joining).headers["location"] for _ in range(2)}) == 1
+    stack.http.cookies.clear()
+    assert post(stack, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
 
     for _ in range(2):
-        post(embedded, f"/boards/{slug}/manage", button="extend", close=board.closes_at.isoformat())
-    assert embedded.client.board(slug).closes_at == board.closes_at + timedelta(minutes=5)
+        post(stack, f"/boards/{slug}/manage", button="extend", close=board.closes_at.isoformat())
+    assert stack.client.board(slug).closes_at == board.closes_at + timedelta(minutes=5)
 
 
 @pytest.mark.parametrize(
