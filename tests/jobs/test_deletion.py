@@ -43,6 +43,11 @@ def test_retention_deletes_old_finished_jobs_in_small_steps(runtime):
     assert [count(runtime, table) for table in (batches, jobs, inputs, hands)] == [1, 2, 2, 2]
 
 
+def test_large_inputs_that_are_not_scored_yet_are_deleted_one_at_a_time(runtime):
+    submit_batch(runtime, ["AAAAA 1" + " " * 600_000] * 3)
+    assert runtime.transact(deletion.delete_some_jobs, DEFAULT_PROJECT.owns(jobs)) == 1
+
+
 def column(runtime, of):
     with runtime.database.reading() as connection:
         return sorted(connection.scalars(select(of)))

@@ -24,7 +24,8 @@ from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches, jobs, projects
 
 _JOBS_IN_A_STEP = 100
-_HANDS_IN_A_STEP = 50_000
+# Of input, which a job has even before its hands are counted. It is about 50,000 hands.
+_BYTES_IN_A_STEP = 512 * 1024
 _BATCHES_IN_A_STEP = 1000
 
 # For each project: its retention, and the age of the oldest job and batch that it may delete.
@@ -137,9 +138,9 @@ def _lock_step(connection: Connection, *which: ColumnElement[bool]) -> list[JobR
 
 
 def _one_step(found: Sequence[JobRow]) -> list[JobRow]:
-    """The first jobs, up to a number of hands that is quick to delete."""
-    hands_before = accumulate((job.hand_count or 0 for job in found), initial=0)
-    return [job for job, n in zip(found, hands_before, strict=False) if n < _HANDS_IN_A_STEP]
+    """The first jobs, up to a size that is quick to delete."""
+    bytes_before = accumulate((job.input_size for job in found), initial=0)
+    return [job for job, n in zip(found, bytes_before, strict=False) if n < _BYTES_IN_A_STEP]
 
 
 def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
