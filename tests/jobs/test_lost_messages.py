@@ -10,6 +10,7 @@ from camelcards.clock import now
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Job
+from camelcards.service import sweep
 from camelcards.service.delete import delete_job
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.storage.counters import read_counters
@@ -55,3 +56,14 @@ def test_a_check_between_two_messages_of_another_server_sends_nothing(runtime, b
     lease(runtime, backlog[1:2])
     detector.republish()
     assert republished(runtime) == 0
+
+
+def test_lost_messages_are_sent_again_although_retention_fails(runtime, backlog, monkeypatch):
+    def refuse(*_, **__):
+        raise RuntimeError("A user's own table refers to the job.")
+
+    monkeypatch.setattr(sweep, "delete_some_old_jobs", refuse)
+    sweeper = sweep.Sweeper(runtime)
+    for _ in range(2):
+        sweeper._sweep()
+    assert republished(runtime) == len(backlog)

@@ -56,8 +56,6 @@ class Sweeper(threading.Thread):
             except DatabaseUnavailable:
                 # No worker could renew its lease during the outage. Give them time to.
                 self._leases_trusted_from = time.monotonic() + self._lease_seconds
-            except Exception:
-                log.exception("A sweep failed")
             self._stopping.wait(self._interval / 3 if self._is_behind else self._interval)
 
     def stop(self) -> None:
@@ -66,21 +64,34 @@ class Sweeper(threading.Thread):
 
     def _sweep(self) -> None:
         self._is_behind = False
+        duties: tuple[Callable[[], object], ...] = (
+            self._recover_leases,
+            # This also restarts a backlog whose next message a crash left unpublished.
+            partial(self._runtime.transact, resume_postponed),
+            partial(self._run_in_steps, finalize_next_board, pause=0),
+            self._apply_retention,
+            partial(self._run_in_steps, delete_some_old_events),
+            partial(self._run_in_steps, clear_some_of_deleted_board),
+            # Last, because on a full disk this fails until retention has made room.
+            *(detector.republish for detector in self._detectors),
+        )
+        for duty in duties:
+            try:
+                duty()
+            except DatabaseUnavailable:
+                raise
+            except Exception:
+                # The others go on: one lost message would stop every project's backlog.
+                log.exception("A sweep failed")
+
+    def _recover_leases(self) -> None:
         if time.monotonic() >= self._leases_trusted_from:
             recover_expired_leases(self._runtime)
-        # This also restarts a backlog whose next message a crash left unpublished.
-        self._runtime.transact(resume_postponed)
-        self._run_in_steps(finalize_next_board, pause=0)
-        retention = partial(
-            delete_some_old_jobs, default_days=self._runtime.settings.retention_days
-        )
-        if deleted := self._run_in_steps(retention):
+
+    def _apply_retention(self) -> None:
+        step = partial(delete_some_old_jobs, default_days=self._runtime.settings.retention_days)
+        if deleted := self._run_in_steps(step):
             log.info("Retention deleted %d jobs", deleted)
-        self._run_in_steps(delete_some_old_events)
-        self._run_in_steps(clear_some_of_deleted_board)
-        # Last, because on a full disk this fails until retention has made room.
-        for detector in self._detectors:
-            detector.republish()
 
     def _run_in_steps(
         self, step: Callable[[Transaction], int], pause: float = _PAUSE_BETWEEN_DELETIONS_SECONDS
