@@ -148,6 +148,8 @@ def test_a_job_whose_board_is_locked_is_postponed_and_holds_up_no_other(runtime,
     with runtime.database.writing() as holder:
         lock_board(holder, A, "club")
         run_jobs(runtime, [entry.id, plain.id])
+        runtime.transact(resume_postponed)
+        assert not queues[BACKLOG_QUEUE]
     found = [call(runtime, get_job, job.id) for job in (entry, plain)]
     assert [(job.status, job.attempts) for job in found] == [("queued", 0), ("succeeded", 1)]
     runtime.transact(resume_postponed)
