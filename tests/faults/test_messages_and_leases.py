@@ -79,11 +79,10 @@ def test_a_lost_message_is_sent_again_though_the_queue_never_empties(fragile, re
     fragile.assert_all_scored(lost | later)
 
 
-def test_two_embedded_servers_on_one_file_leave_each_others_backlog_alone(new_stack, hold):
+def test_an_idle_embedded_server_takes_over_the_backlog_of_a_busy_one(new_stack, hold):
     stack = new_stack(command=FRAGILE_COMMAND, lease_seconds=LEASE_SECONDS).start_all()
     stack.start("serve", "--port", 0).wait_for_log("camelcards is running")
-    jobs = start_slow_jobs(stack, 1) | stack.submit_as_batch(healthy_inputs(200))
-    time.sleep(2 * LEASE_SECONDS)
+    slow, others = start_slow_jobs(stack, 1), stack.submit_as_batch(healthy_inputs(200))
+    eventually(lambda: stack.count("jobs WHERE status = 'succeeded'") == len(others))
     hold.unlink()
-    stack.assert_all_scored(jobs)
-    assert stack.count("tallies WHERE name = 'republished'") == 0
+    stack.assert_all_scored(slow | others)

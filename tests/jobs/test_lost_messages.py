@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from camelcards.broker import SINGLES_QUEUE
+from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.clock import now
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.projects import DEFAULT_PROJECT
@@ -15,7 +15,7 @@ from camelcards.service.delete import delete_job
 from camelcards.service.submit import Input, Submission, accept
 from camelcards.storage.counters import read_counters
 from camelcards.storage.tables import jobs
-from tests.support.direct import lease
+from tests.support.direct import job_ids, lease, submit_batch
 
 
 @pytest.fixture
@@ -45,6 +45,17 @@ def test_a_backlog_that_nobody_works_on_is_republished_at_the_second_check(runti
     assert republished(runtime) == 0
     detector.republish()
     assert republished(runtime) == len(backlog)
+
+
+def test_the_backlog_does_not_wait_for_the_lease_of_a_killed_embedded_server(runtime, backlog):
+    submit_batch(runtime, ["AAAAA 1"] * 30)
+    lease(runtime, job_ids(runtime)[3:28])
+    with runtime.database.writing() as connection:
+        connection.execute(update(jobs).values(published_at=now() - timedelta(seconds=10)))
+    detector = LostMessageDetector(runtime, BACKLOG_QUEUE)
+    for _ in range(2):
+        detector.republish()
+    assert republished(runtime) == 5
 
 
 def test_a_check_between_two_messages_of_another_server_sends_nothing(runtime, backlog):

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import exists, func, select
 
+from camelcards.broker import BACKLOG_QUEUE
 from camelcards.clock import now
 from camelcards.jobs.queries import lock_oldest
 from camelcards.jobs.states import queue_again
@@ -52,8 +53,9 @@ class LostMessageDetector:
             return None
         with self._runtime.database.reading() as connection:
             # An embedded server sees only its own queue, and another may be working through its.
-            is_shared = self._runtime.settings.broker_url
-            if not waiting and (is_shared or not connection.scalar(_ANY_RUNNING)):
+            # The backlog's one message is taken over all the same, since all the rest wait for it.
+            trust_length = self._runtime.settings.broker_url or self._queue == BACKLOG_QUEUE
+            if not waiting and (trust_length or not connection.scalar(_ANY_RUNNING)):
                 return counted_at
             overtaking = select(func.max(jobs.c.published_at)).where(_IS_RUNNING, self._is_here)
             latest: datetime | None = connection.scalar(overtaking)
