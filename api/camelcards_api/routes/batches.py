@@ -2,12 +2,11 @@ from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.jobs import batches, queries
-from camelcards.schemas.jobs import MAX_BATCH_INPUTS, Batch, Job
+from camelcards.jobs import batches, exports, queries
+from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete
 from camelcards.service.submit import Submission
-from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
 from camelcards_api.downloads import CsvResponse
 from camelcards_api.job_actions import read_when_finished, submit
@@ -90,9 +89,8 @@ async def export_batch_jobs(
     request: Request, caller: ReaderOrSubmitter, batch_id: UUID
 ) -> CsvResponse:
     """The same, a row for each job."""
-    jobs = await app_state(request).scan(
-        queries.list_batch_jobs, caller.project, batch_id, MAX_BATCH_INPUTS, None
-    )
-    return csv_download(
-        request, caller, records_csv(jobs.items, JOB_FIELDS), f"jobs-{batch_id}.csv"
-    )
+    app = app_state(request)
+    # The jobs are read only once the download has a slot, so a waiting request holds none of them.
+    await app.query(batches.find_batch, caller.project, batch_id)
+    rows = exports.export_batch(app.runtime, caller.project, batch_id)
+    return csv_download(request, caller, rows, f"jobs-{batch_id}.csv")

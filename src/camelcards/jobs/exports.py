@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from sqlalchemy import Column, LargeBinary, Text, cast, func, or_, select
@@ -17,11 +18,11 @@ from camelcards.errors import NotFound
 from camelcards.jobs.filters import matching_jobs, paginate_jobs
 from camelcards.jobs.hands import SORT_COLUMNS
 from camelcards.jobs.hands_csv import hand_lines
-from camelcards.jobs.queries import to_job_row
+from camelcards.jobs.queries import list_batch_jobs, to_job_row
 from camelcards.projects import Project
 from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
-from camelcards.schemas.jobs import HandOrder
+from camelcards.schemas.jobs import MAX_BATCH_INPUTS, HandOrder
 from camelcards.scoring.scores import HandColumns
 from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
 from camelcards.storage.hands import ALL_LINES, last_line, read_hands
@@ -62,6 +63,12 @@ def export_jobs(
             yield spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
 
     return rows()
+
+
+def export_batch(runtime: Runtime, project: Project, batch_id: UUID) -> Generator[str, None, None]:
+    with runtime.database.reading() as connection:
+        page = list_batch_jobs(connection, project, batch_id, MAX_BATCH_INPUTS, None)
+    yield from spreadsheet.records_csv(page.items, JOB_FIELDS)
 
 
 def export_all_hands(
