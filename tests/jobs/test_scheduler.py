@@ -108,6 +108,11 @@ def test_a_lone_single_is_published_at_once_and_later_ones_pass_only_batches(run
     assert queues[BACKLOG_QUEUE][0][:2] == [second.id, third.id]
 
 
+def test_a_lone_single_that_is_as_much_work_as_a_turn_takes_one(runtime, queues):
+    job = send(runtime, A, content=SMALL + b" " * 200_000)
+    assert list(queues[BACKLOG_QUEUE]) == [[job.id]]
+
+
 def test_projects_with_few_jobs_share_a_message(runtime, queues):
     for project in (A, B, C):
         send(runtime, project, 3)

@@ -28,6 +28,8 @@ from camelcards.storage.tables import IS_PUBLISHED, IS_QUEUED, jobs, project_clo
 # than a tenth of a second.
 _JOBS_IN_A_MESSAGE = 25
 _BYTES_IN_A_MESSAGE = 256 * 1024
+# Jobs that skip the backlog are not charged, so each must be small beside another project's turn.
+_LARGEST_INPUT_THAT_SKIPS = 32 * 1024
 # A project is charged an estimate when its job is published, or it could be given every worker
 # before its first large job ends. The measured time replaces the estimate.
 _ESTIMATED_SECONDS_A_JOB = 3e-4
@@ -101,7 +103,7 @@ def publish_singles(
             and job.project_key in idle_projects
             and job.project_key not in waiting
         )
-        if may_skip and job.input_size <= _BYTES_IN_A_MESSAGE and _fits(job, chosen):
+        if may_skip and job.input_size <= _LARGEST_INPUT_THAT_SKIPS and _fits(job, chosen):
             chosen.append(job)
         else:
             waiting.add(job.project_key)
