@@ -12,7 +12,7 @@ from camelcards.boards.entries import Entry
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings, list_periods
 from camelcards.clock import now
-from camelcards.errors import Conflict
+from camelcards.errors import Conflict, LockTimeout
 from camelcards.events.feed import read_feed
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
@@ -168,3 +168,17 @@ def test_the_service_announces_by_itself_and_its_cached_standings_follow(stack, 
     eventually(lambda: stack.client.standings_page(slug).final)
     feed = stack.http.get("/v1/events?type=standings.finalized&limit=1000").json()["items"]
     assert [top(e["data"]) for e in feed if e["data"]["board"] == slug] == [["a"]]
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_locked_board_is_waited_for_only_after_the_others(runtime):
+    for slug in ("b", "free"):
+        call(runtime, boards.create_board, NewBoard(slug=slug, kind="race", closes_at=now()))
+    with runtime.database.writing() as holder:
+        boards.lock_boards(holder, ["b"])
+        assert runtime.transact(winners.finalize_next_board)
+        assert call(runtime, get_standings, "free", 1, 1).final
+        with pytest.raises(LockTimeout):
+            runtime.transact(winners.finalize_next_board)
+    sweep(runtime)
+    assert standings(runtime).final

@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select, text, update
 
 from camelcards.boards.boards import create_board, lock_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.entries import BOARD_IS_UNLOCKED, Entry
 from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.errors import BacklogFull, StorageLimitReached, unwrap
 from camelcards.jobs.leases import resume_postponed
@@ -153,11 +153,11 @@ def test_a_job_whose_board_is_locked_is_postponed_and_holds_up_no_other(runtime,
     with runtime.database.writing() as holder:
         lock_board(holder, A, "club")
         run_jobs(runtime, [entry.id, plain.id])
-        runtime.transact(resume_postponed)
+        runtime.transact(resume_postponed, BOARD_IS_UNLOCKED)
         assert not queues[BACKLOG_QUEUE]
     found = [call(runtime, get_job, job.id) for job in (entry, plain)]
     assert [(job.status, job.attempts) for job in found] == [("queued", 0), ("succeeded", 1)]
-    runtime.transact(resume_postponed)
+    runtime.transact(resume_postponed, BOARD_IS_UNLOCKED)
     run_jobs(runtime, queues[BACKLOG_QUEUE].popleft())
     assert call(runtime, get_job, entry.id).status == "succeeded"
 

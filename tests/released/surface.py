@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 import camelcards
 import camelcards.client
+import camelcards.testing
 from camelcards.runtime import Runtime
 from camelcards.settings import PREFIX, Settings
 from camelcards_api.app import create_app
@@ -60,7 +61,7 @@ def _http():
 
 
 def _library():
-    for module in (camelcards, camelcards.client):
+    for module in (camelcards, camelcards.client, camelcards.testing):
         for name in module.__all__:
             yield from _described(f"{module.__name__}.{name}", getattr(module, name))
 

@@ -138,7 +138,8 @@ def _refuse_if_depended_on() -> None:
             f"the table hands has to become a view, but these depend on it: {'; '.join(names)}."
             " Nothing was changed. Save their definitions (pg_dump --schema-only), drop them, and"
             " migrate again. Views can then be created as they were. An index or a publication"
-            " needs a table: use hand_chunks, or a materialized view of hands."
+            " needs a table: use hand_chunks (published with REPLICA IDENTITY FULL), or a"
+            " materialized view of hands."
         )
 
 

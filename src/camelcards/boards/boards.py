@@ -18,10 +18,13 @@ from camelcards.projects import Project, require_project
 from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
 from camelcards.schemas.paging import Page
-from camelcards.storage.dialects import advisory_lock
+from camelcards.storage.dialects import advisory_lock, lock_timeout
 from camelcards.storage.pagination import Paginator
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.tables import boards
+
+# For workers and the sweeper. It is far longer than the service's own transactions hold a board.
+LOCK_WAIT_MILLISECONDS = 250
 
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields)).where(~boards.c.deleted)
 _LOCKED = _BOARDS.with_for_update(key_share=True)
@@ -63,9 +66,13 @@ def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str
 
 
 def lock_board_to_finalize(connection: Connection, due_by: datetime) -> BoardRow | None:
-    """A board that is locked is skipped: an entry may be on its way in."""
+    """Unlocked boards go first. Raises `LockTimeout` if the only ones left stay locked."""
     due = _BOARDS.where(boards.c.finalize_at <= due_by).order_by(boards.c.finalize_at).limit(1)
     board = connection.execute(due.with_for_update(key_share=True, skip_locked=True)).first()
+    if board is None and connection.execute(due).first():
+        # A busy board is locked nearly all the time, so it must be waited for.
+        with lock_timeout(connection, LOCK_WAIT_MILLISECONDS):
+            board = connection.execute(due.with_for_update(key_share=True)).first()
     return BoardRow._make(board) if board else None
 
 

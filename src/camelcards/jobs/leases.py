@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 from uuid import UUID, uuid4
 
-from sqlalchemy import Connection, and_, bindparam, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, update
 
 from camelcards.broker import SINGLES_QUEUE
 from camelcards.clock import now
@@ -16,7 +16,7 @@ from camelcards.runtime import Transaction
 from camelcards.storage.bulk import in_array
 from camelcards.storage.dialects import SkipFlush
 from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_PUBLISHED, IS_UNFINISHED, boards, inputs, jobs
+from camelcards.storage.tables import IS_PUBLISHED, IS_UNFINISHED, inputs, jobs
 
 # In place of a broker queue, so that the scheduler passes the job over.
 _POSTPONED = "postponed"
@@ -109,13 +109,8 @@ def postpone(transaction: Transaction, lease: Lease, keys: Collection[int]) -> N
     transaction.connection.execute(undo, {"job_keys": list(keys), "token": lease.token})
 
 
-def resume_postponed(transaction: Transaction) -> None:
-    """Not while their board is locked, or they would keep their project's later jobs waiting."""
-    its_board = select(boards.c.key).where(boards.c.slug == jobs.c.board)
-    is_free = its_board.with_for_update(read=True, skip_locked=True).exists()
-    postponed = update(jobs).where(
-        IS_PUBLISHED, jobs.c.queue == _POSTPONED, or_(jobs.c.board.is_(None), is_free)
-    )
+def resume_postponed(transaction: Transaction, *which: ColumnElement[bool]) -> None:
+    postponed = update(jobs).where(IS_PUBLISHED, jobs.c.queue == _POSTPONED, *which)
     transaction.connection.execute(postponed.values(queue=None))
     publish_next(transaction)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from camelcards.boards.boards import lock_boards
+from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
 from camelcards.boards.winnings import add_to_standings
 from camelcards.events.record import NewEvent, record
 from camelcards.jobs.batches import finished_batches
@@ -16,9 +16,6 @@ from camelcards.scoring.scores import HandColumns
 from camelcards.storage.dialects import lock_timeout
 from camelcards.storage.hands import insert_hands
 from camelcards.storage.rows import JobRow
-
-# Far longer than any of the service's own transactions holds a board.
-_BOARD_LOCK_MILLISECONDS = 250
 
 
 class JobResult(NamedTuple):
@@ -53,7 +50,7 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
     finished = mark_finished(transaction, locked_jobs)
     scored = [job for job in finished if job.status == "succeeded" and not job.restricted]
     if entered := {job.key: job.board for job in scored if job.board}:
-        with lock_timeout(transaction.connection, _BOARD_LOCK_MILLISECONDS):
+        with lock_timeout(transaction.connection, LOCK_WAIT_MILLISECONDS):
             boards = lock_boards(transaction.connection, entered.values())
         add_to_standings(transaction.connection, boards.values(), list(entered))
     # A restricted job is a race's input, and its event would give the answers away.

@@ -10,9 +10,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from camelcards.boards.entries import BOARD_IS_UNLOCKED
 from camelcards.boards.winners import finalize_next_board
 from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
-from camelcards.errors import DatabaseUnavailable
+from camelcards.errors import DatabaseUnavailable, LockTimeout
 from camelcards.events.feed import delete_some_old_events
 from camelcards.jobs.leases import lock_expired_jobs, resume_postponed
 from camelcards.jobs.lost_messages import LostMessageDetector
@@ -67,7 +68,7 @@ class Sweeper(threading.Thread):
         duties: tuple[Callable[[], object], ...] = (
             self._recover_leases,
             # This also restarts a backlog whose next message a crash left unpublished.
-            partial(self._runtime.transact, resume_postponed),
+            partial(self._runtime.transact, resume_postponed, BOARD_IS_UNLOCKED),
             partial(self._run_in_steps, finalize_next_board, pause=0),
             self._apply_retention,
             partial(self._run_in_steps, delete_some_old_events),
@@ -80,6 +81,8 @@ class Sweeper(threading.Thread):
                 duty()
             except DatabaseUnavailable:
                 raise
+            except LockTimeout:
+                log.warning("A board is locked, so it cannot be finalized yet")
             except Exception:
                 # The others go on: one lost message would stop every project's backlog.
                 log.exception("A sweep failed")
