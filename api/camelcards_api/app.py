@@ -1,5 +1,6 @@
 """Create the FastAPI application."""
 
+from functools import cache, partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -33,5 +34,6 @@ def create_app(runtime: Runtime, allow_anonymous: bool) -> FastAPI:
     for kind in (*problems.EXPECTED_ERRORS, Exception):
         app.add_exception_handler(kind, handle_error)
     app.add_exception_handler(HTTPException, handle_unrouted)
-    openapi.complete(app.openapi())
+    # Built at its first request, since it takes a tenth of the start-up.
+    app.openapi = cache(partial(openapi.build_document, app))  # type: ignore[method-assign]
     return app

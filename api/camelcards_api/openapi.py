@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from fastapi import FastAPI
+
 from camelcards.schemas.problems import Problem
 from camelcards_api.access.auth import OPTIONAL_KEY
 from camelcards_api.event_schemas import REF, add_events
@@ -30,7 +32,8 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     }
 
 
-def complete(document: dict[str, Any]) -> None:
+def build_document(app: FastAPI) -> dict[str, Any]:
+    document = FastAPI.openapi(app)
     named = document["components"]["schemas"]
     _add_component(named, json_schema(Problem)["schema"])
     operations = [each for path in document["paths"].values() for each in path.values()]
@@ -42,6 +45,7 @@ def complete(document: dict[str, Any]) -> None:
                 parameter["schema"] = _add_component(named, parameter["schema"])
     _mark_optional_keys(document, operations)
     add_events(document)
+    return document
 
 
 def _add_component(named: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:

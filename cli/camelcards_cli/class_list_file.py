@@ -35,7 +35,7 @@ def names_in(
     except BadRequest as fault:
         fail(str(fault))
     if not (encoding or _is_unicode(data)):
-        _refuse_doubtful_letters(file, names)
+        _check_letters(file, names)
     if skipped := [*table.title, *table.rows[: layout.has_heading]]:
         left_out = "; ".join(", ".join(filter(None, row.cells)) for row in skipped)
         note(f"Left out as a heading: {left_out}")
@@ -82,18 +82,20 @@ def _is_unicode(data: bytes) -> bool:
     return True
 
 
-def _refuse_doubtful_letters(file: Path, names: Sequence[str]) -> None:
+def _check_letters(file: Path, names: Sequence[str]) -> None:
     """They were read as Windows-1252. Its ü is the same in Windows-1250, but its £ is Ł there."""
     doubtful = [
         name
         for name in names
         if name.encode("cp1252", "replace").decode("cp1250", "replace") != name
     ]
+    advice = (
+        f"In windows-1252 it has: {'; '.join(doubtful[:_NAMES_SHOWN])}"
+        "\nIf that is right, add --encoding windows-1252. If not, give its own, such as"
+        " windows-1250, or save it as CSV UTF-8."
+    )
+    if not all(each.isascii() or each.isalpha() for each in "".join(doubtful)):
+        fail(f"{display_name(file)} is not in UTF-8, so nobody was entered.\n{advice}", WRONG_CALL)
+    # Only a note: Muñoz and Hélène are such names, and scripts have always enrolled them.
     if doubtful:
-        fail(
-            f"{display_name(file)} is not in UTF-8, so nobody was entered."
-            f"\nIn windows-1252 it has: {'; '.join(doubtful[:_NAMES_SHOWN])}"
-            "\nIf that is right, add --encoding windows-1252. If not, give its own, such as"
-            " windows-1250, or save it as CSV UTF-8.",
-            WRONG_CALL,
-        )
+        note(f"{display_name(file)} is not in UTF-8. {advice}")

@@ -27,6 +27,7 @@ def add(embedded, slug, data, options):
         (b"Nom\nRoux", ["--heading"], ["Roux"]),
         (b"Ada\nName", ["--no-heading"], ["Ada", "Name"]),
         (POLISH, ["--encoding", "windows-1250"], ["Łukasz Żak"]),
+        ("Name\r\nHélène Muñoz\r\n".encode("windows-1252"), [], ["Hélène Muñoz"]),
         ("Zoë Müller".encode("windows-1252"), [], ["Zoë Müller"]),
     ],
 )

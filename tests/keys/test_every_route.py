@@ -48,6 +48,10 @@ WHO_MAY_CALL = {
         GET /boards/new, POST /boards/new, GET /boards/{slug}/manage, POST /boards/{slug}/manage,
         POST /boards/{slug}/manage/claims/{claim_id}/pardon, GET /boards/{slug}/slips,
         GET /boards/{slug}/manage/player, POST /boards/{slug}/manage/player,
+        GET /boards/{slug}/manage/players, POST /boards/{slug}/manage/players,
+        GET /boards/{slug}/manage/settings, POST /boards/{slug}/manage/settings,
+        GET /boards/{slug}/delete, POST /boards/{slug}/delete, GET /boards/{slug}/manage/again,
+        GET /players/erase, POST /players/erase, DELETE /v1/boards/{slug}/claims/{claim_id}/pardon,
         DELETE /v1/jobs, DELETE /v1/jobs/{job_id}, POST /v1/jobs/{job_id}/retry,
         DELETE /v1/batches/{batch_id}, POST /v1/boards, PATCH /v1/boards/{slug},
         DELETE /v1/boards/{slug}, POST /v1/boards/{slug}/claims/{claim_id}/pardon,
@@ -92,6 +96,7 @@ SENT = {
     "POST /v1/webhooks/{webhook_id}/rotate-secret": {"json": {}},
     "PATCH /v1/webhooks/{webhook_id}": {"json": {"enabled": False}},
     "POST /boards/{slug}/manage": form(button="close"),
+    "POST /players/erase": form(player=MARK),
     "GET /boards/{slug}/manage/player": PLAYER,
     "POST /boards/{slug}/manage/player": {**PLAYER, **form(button="remove")},
 }
@@ -168,7 +173,11 @@ def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchang
 
     if "manage" in allowed:
         foreign = send(shared.new_key("another"))
-        assert MARK not in foreign.text
+        # The erasure page repeats the name that was typed.
+        assert MARK not in foreign.text or (route, foreign.status_code) == (
+            "POST /players/erase",
+            404,
+        )
         assert foreign.status_code == 404 if "{" in template else foreign.status_code < 500
     assert holdings() == before
 
