@@ -96,6 +96,8 @@ SENT = {
     "POST /v1/webhooks/{webhook_id}/rotate-secret": {"json": {}},
     "PATCH /v1/webhooks/{webhook_id}": {"json": {"enabled": False}},
     "POST /boards/{slug}/manage": form(button="close"),
+    "POST /boards/{slug}/manage/players": form(players="New"),
+    "POST /boards/{slug}/manage/settings": form(title="Changed"),
     "POST /players/erase": form(player=MARK),
     "GET /boards/{slug}/manage/player": PLAYER,
     "POST /boards/{slug}/manage/player": {**PLAYER, **form(button="remove")},
