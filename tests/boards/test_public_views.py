@@ -42,12 +42,14 @@ def test_nothing_that_happens_during_a_freeze_shows_until_the_thaw(keyed, anonym
     [first, _] = client.add_players(slug, ["first", "second"])
     client.update_board(slug, freezes_at=now())
     queries = ("", ".csv", "?search=t", "?around=first", "?around=late", f"?at={now():%FT%TZ}")
-    pages = (page, f"{page}?embed=1", f"{page}?around=la", f"{page}?search=t")
+    searches = ("around=la", "around=late", "name=late", "search=t")
+    pages = (page, f"{page}?embed=1", *(f"{page}?{each}" for each in searches))
     views = [
         *((who, standings + query) for who in (anonymous, reader) for query in queries),
         *((who, path) for who in (anonymous, reader, keyed.http) for path in pages),
         *((reader, path) for path in ("/v1/boards", f"/v1/boards/{slug}", "/boards")),
         (reader, f"/v1/boards/{slug}/claims"),
+        (keyed.http, f"{standings}.csv?frozen=true"),
     ]
 
     def look():
@@ -71,7 +73,58 @@ def test_a_cached_page_changes_when_the_race_freezes_or_closes(keyed, anonymous,
     moment = now() + timedelta(seconds=1.5)
     keyed.client.update_board(slug, freezes_at=moment, closes_at=moment)
     eventually(lambda: ">Frozen<" in anonymous.get(f"/boards/{slug}").text)
-    assert ">Closed<" in anonymous.get(f"/boards/{slug}").text
+    assert anonymous.get(f"/boards/{slug}").text.count("Closed") == 1
+
+
+def test_a_frozen_page_labels_its_downloads_and_denies_no_latecomer(keyed, anonymous, slug):
+    keyed.client.create_board(slug, kind="race", public=True, freezes_at=now())
+    win_a_star(keyed.client, slug, "late")
+    page = f"/boards/{slug}"
+
+    def lists_the_latecomer(http):
+        links = re.findall(r'href="([^"]+)">Download (\w+) CSV', http.get(page).text)
+        return {label: "late" in http.get(address).text for address, label in links}
+
+    assert lists_the_latecomer(keyed.http) == {"frozen": False, "live": True}
+    assert lists_the_latecomer(anonymous) == {"frozen": False}
+    own = anonymous.get(f"{page}?around=late").text
+    assert ("No player" in own, "joined after the freeze" in own) == (False, True)
+    assert own == anonymous.get(f"{page}?around=nobody").text
+
+
+@pytest.mark.parametrize("kind", ["winnings", "race"])
+def test_a_page_has_neither_the_id_nor_the_metadata_of_a_named_player(keyed, anonymous, slug, kind):
+    client, page = keyed.client, f"/boards/{slug}"
+    client.create_board(slug, kind=kind, public=True)
+    for player in ("hidden-1", "plain"):
+        if kind == "race":
+            client.race_input(slug, player)
+        else:
+            client.enter(slug, player, "AAAAA 1", wait=60)
+    client.update_player("hidden-1", display_name="Zoë Park", metadata={"team": "hidden"})
+    client.update_player("hidden-2", display_name="Not on this board")
+    for http in (anonymous, keyed.http):
+        for query in ("", "around=hidden-1", "around=hidden-2", "search=zoe", "name=Zoë Park"):
+            text = http.get(f"{page}?{query}").text
+            assert ("Zoë Park" in text, "hidden-" in text, "team" in text) == (True, False, False)
+            assert ('aria-current="true"' in text) == query.endswith(("-1", "Park"))
+
+
+def test_only_those_who_may_list_a_boards_jobs_are_led_to_them(keyed, anonymous, reader, slug):
+    def links(http, board):
+        return re.findall(r'href="([^"]+/entries/\d+)"', http.get(f"/boards/{board}").text)
+
+    race = f"{slug}-race"
+    keyed.client.create_board(slug, kind="winnings", public=True)
+    keyed.client.enter(slug, "a&b", "AAAAA 1", wait=60)
+    keyed.client.create_board(race, kind="race", public=True)
+    keyed.client.race_input(race, "racer")
+    [to_entries], [to_racer] = links(reader, slug), links(keyed.http, race)
+    assert reader.get(to_entries).headers["location"] == f"/jobs?board={slug}&player=a%26b"
+    assert links(anonymous, slug) == links(reader, race) == []
+    assert anonymous.get(to_entries).status_code == 401
+    assert reader.get(to_racer).status_code == 404
+    assert reader.get(to_racer.replace(race, slug)).status_code == 404
 
 
 def test_only_manage_sees_the_join_code_and_it_ends_with_joining(keyed, anonymous, reader, slug):

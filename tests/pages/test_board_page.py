@@ -5,26 +5,33 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from camelcards import score
+from camelcards import clock, score
 from camelcards.clock import now
-from tests.pages.actions import follow, press
+from camelcards_api.pages import board_view
+from tests.pages.actions import follow, press, with_and_without_scripts
+from tests.support.processes import eventually
 
 PHONE = {"width": 360, "height": 740}
 
 
 @pytest.fixture
-def race(embedded):
-    return embedded.client.create_board(str(uuid4()), kind="race", public=True, joining=True).slug
+def slug():
+    return str(uuid4())
+
+
+@pytest.fixture
+def race(stack, slug):
+    return stack.client.create_board(slug, kind="race", public=True, joining=True).slug
 
 
 def names_on(page):
     return [name.strip() for name in page.locator("tbody th").all_inner_texts()]
 
 
-def test_a_board_follows_its_title_state_and_stars_until_it_is_deleted(visit, embedded, race):
-    client = embedded.client
+def test_a_board_follows_its_title_state_and_stars_until_it_is_deleted(visit, stack, race):
+    client = stack.client
     client.update_board(race, opens_at=now() + timedelta(minutes=10))
-    page = visit(embedded, f"/boards/{race}")
+    page = visit(stack, f"/boards/{race}")
     expect(page.locator(".countdown")).to_have_text(re.compile(r"Opens in (9:\d\d|10:00)"))
 
     client.update_board(race, title="Final", opens_at=None, closes_at=now() + timedelta(hours=2))
@@ -50,28 +57,28 @@ def test_a_board_that_is_made_private_asks_for_a_key(visit, new_service):
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
 
 
-def test_a_countdown_goes_by_the_clock_of_the_service(visit, embedded, race):
-    embedded.client.update_board(race, closes_at=now() + timedelta(minutes=30))
-    page = visit(embedded, "/healthz")
+def test_a_countdown_goes_by_the_clock_of_the_service(visit, stack, race):
+    stack.client.update_board(race, closes_at=now() + timedelta(minutes=30))
+    page = visit(stack, "/healthz")
     page.clock.set_system_time(now() + timedelta(minutes=20))
     page.goto(f"/boards/{race}")
     expect(page.locator(".countdown")).to_contain_text("Closes in 29:")
 
 
-def test_a_request_that_hangs_is_owned_up_to_and_then_overtaken(visit, embedded, race):
-    page, hung = visit(embedded, f"/boards/{race}"), []
+def test_a_request_that_hangs_is_owned_up_to_and_then_overtaken(visit, stack, race):
+    page, hung = visit(stack, f"/boards/{race}"), []
     page.route(f"**/boards/{race}", lambda route: hung.append(route), times=1)
     expect(page.get_by_text("Cannot reach the service")).to_be_visible()
-    embedded.client.race_input(race, "newcomer")
+    stack.client.race_input(race, "newcomer")
     expect(page.get_by_text("newcomer")).to_be_visible()
     expect(page.get_by_text("Cannot reach the service")).to_be_hidden()
     assert len(hung) == 1
 
 
-def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, embedded, race):
+def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, stack, race):
     names = [f"{'Zoë' if number % 2 else 'Max'} {number}" for number in range(120)]
-    embedded.client.add_players(race, names)
-    page = visit(embedded, f"/boards/{race}")
+    stack.client.add_players(race, names)
+    page = visit(stack, f"/boards/{race}")
     follow(page, "Pause updates")
     for link, first in (("Next", 50), ("Next", 100), ("Previous", 50), ("Previous", 0)):
         follow(page, link)
@@ -88,21 +95,31 @@ def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, embedded, r
     expect(page.get_by_role("link", name="Resume updates")).to_be_visible()
 
 
-def test_a_class_fits_a_projector_and_its_names_a_phone(visit, embedded, race):
-    client, page = embedded.client, visit(embedded, "/healthz")
-    client.add_players(race, ["Maximiliane Wolfeschlegelstein"])
-    client.update_board(race, title="Class 7B", closes_at=now() + timedelta(hours=1))
+def test_a_class_fits_a_projector_with_no_name_cut_and_the_address_on_one_line(visit, new_service):
+    stack = new_service(public_url="https://camelcards.informatik.goethe-gymnasium.example:8443")
+    client, page = stack.client, visit(stack, "/healthz")
+    closes_at = now() + timedelta(hours=1)
+    client.create_board("7b", kind="race", title="Class 7B", joining=True, closes_at=closes_at)
+    names = [f"Alexandra Papadopoulou-Meyer {number}" for number in range(32)]
+    overflowing = """[...document.querySelectorAll("tbody th")]
+        .filter(cell => cell.scrollWidth > cell.clientWidth).length"""
+    address = page.locator(".joining b")
     for size in (9, 12, 13, 24, 32):
-        client.add_players(race, [f"Player {number}" for number in range(1, size)])
-        page.goto(f"/boards/{race}")
+        client.add_players("7b", names[:size])
+        page.goto("/boards/7b")
         for width, height in ((1280, 720), (1920, 1080), (1024, 768)):
             page.set_viewport_size({"width": width, "height": height})
             used = page.evaluate(
                 "[document.body.scrollWidth, document.documentElement.scrollHeight]"
             )
-            assert used == [width, height], size
+            assert (used, page.evaluate(overflowing)) == ([width, height], 0), size
+            assert address.evaluate("address => address.getClientRects().length") == 1
 
-    page.set_viewport_size(PHONE)
+
+def test_a_surname_is_not_broken_on_a_phone(visit, embedded, slug):
+    embedded.client.create_board(slug, kind="race")
+    embedded.client.add_players(slug, ["Maximiliane Wolfeschlegelstein"])
+    page = visit(embedded, f"/boards/{slug}", viewport=PHONE)
     lines_of_the_surname = """name => {
         const surname = new Range();
         surname.selectNodeContents(name.firstChild);
@@ -112,12 +129,64 @@ def test_a_class_fits_a_projector_and_its_names_a_phone(visit, embedded, race):
     assert page.get_by_text("Maximiliane").evaluate(lines_of_the_surname) == 1
 
 
-def test_another_site_frames_a_public_board_and_reads_its_standings(visit, embedded, race):
-    embedded.client.race_input(race, "framed")
+def test_players_of_one_display_name_each_lead_to_their_own_entries(visit, stack, slug):
+    stack.client.create_board(slug, kind="winnings")
+    for bid in (1, 2):
+        stack.client.update_player(f"{slug}-{bid}", display_name="Nils Park")
+        stack.client.enter(slug, f"{slug}-{bid}", f"AAAAA {bid}", name=f"bid {bid}", wait=60)
+    page = visit(stack, f"/boards/{slug}")
+    page.get_by_label("Player").fill("Park Nils")
+    press(page, "Find")
+    expect(page.locator(".notice")).to_have_text("These names match “Park Nils”.")
+    page.get_by_role("link", name="Nils Park").last.click()
+    expect(page.locator("tr[aria-current] .rank")).to_have_text("2")
+    follow(page, "Their entries")
+    expect(page.get_by_role("link", name=re.compile(r"^bid \d"))).to_have_text(["bid 1"])
+
+
+@with_and_without_scripts
+def test_a_finished_day_is_picked_by_its_date_and_paged_through(
+    visit, new_service, monkeypatch, scripts
+):
+    monkeypatch.setattr(board_view, "_ROWS_PER_PAGE", 1)
+    stack, day = new_service(), now() - timedelta(days=3)
+    with monkeypatch.context() as past:
+        past.setattr(clock, "_offset", day.replace(hour=12) - now())
+        stack.client.create_board("daily", kind="winnings", reset="daily")
+        for bid, player in enumerate(("second", "first"), 1):
+            stack.client.enter("daily", player, f"AAAAA {bid}", wait=60)
+        page = visit(stack, "/boards/daily?live=0", java_script_enabled=scripts)
+        follow(page, "Next")
+    follow(page, "Previous")
+    assert names_on(page) == ["first"]
+
+    follow(page, "Now")
+    expect(page.locator(".facts .status")).to_have_text(["Open", "Paused"])
+    press(page, "Show")
+    expect(page.locator("h2")).to_have_text("No players yet")
+    eventually(lambda: stack.client.standings_page("daily", at=day).final)
+    page.get_by_label("Date").fill(f"{day:%F}")
+    press(page, "Show")
+    expect(page.locator(".facts .status")).to_have_text(["Ended", "Final", "Paused"])
+    assert names_on(page) == ["first"]
+
+
+def test_an_update_leaves_the_date_that_is_being_typed(visit, embedded, slug):
+    embedded.client.create_board(slug, kind="winnings", reset="weekly")
+    page = visit(embedded, f"/boards/{slug}")
+    page.get_by_label("Date").press_sequentially("0304")
+    embedded.client.enter(slug, "newcomer", "AAAAA 1")
+    expect(page.get_by_text("newcomer")).to_be_visible()
+    page.keyboard.type("2026")
+    expect(page.get_by_label("Date")).to_have_value("2026-03-04")
+
+
+def test_another_site_frames_a_public_board_and_reads_its_standings(visit, stack, race):
+    stack.client.race_input(race, "framed")
     # The same server under another name is another site.
-    page = visit(embedded, "/healthz")
-    elsewhere = embedded.url.replace("127.0.0.1", "localhost") + "/elsewhere"
-    frame = f'<iframe src="{embedded.url}/boards/{race}?embed=1" width=600 height=600></iframe>'
+    page = visit(stack, "/healthz")
+    elsewhere = stack.url.replace("127.0.0.1", "localhost") + "/elsewhere"
+    frame = f'<iframe src="{stack.url}/boards/{race}?embed=1" width=600 height=600></iframe>'
     page.context.grant_permissions(["local-network-access"])
     page.route(elsewhere, lambda route: route.fulfill(body=frame, content_type="text/html"))
     page.goto(elsewhere)
@@ -126,16 +195,16 @@ def test_another_site_frames_a_public_board_and_reads_its_standings(visit, embed
     expect(framed.get_by_role("link", name="Jobs")).to_have_count(0)
 
     read = "url => fetch(url).then(reply => reply.json(), () => 'refused')"
-    standings = f"{embedded.url}/v1/boards/{race}/standings"
+    standings = f"{stack.url}/v1/boards/{race}/standings"
     assert page.evaluate(read, standings)["player_count"] == 1
-    embedded.client.update_board(race, public=False)
+    stack.client.update_board(race, public=False)
     assert page.evaluate(read, standings) == "refused"
 
 
-def test_the_list_of_boards_goes_on_past_a_page(visit, embedded):
-    titles = [embedded.client.create_board(str(uuid4()), kind="winnings").title for _ in range(51)]
-    page = visit(embedded, "/boards")
+def test_the_list_of_boards_goes_on_past_a_page(visit, stack):
+    titles = [stack.client.create_board(str(uuid4()), kind="winnings").title for _ in range(51)]
+    page = visit(stack, "/boards")
     follow(page, "Next")
-    expect(page.locator(".boards a").first).to_have_text(titles[0])
+    expect(page.locator(".boards bdi").first).to_have_text(titles[0])
     follow(page, "Previous")
-    expect(page.locator(".boards a")).to_have_text(titles[:0:-1])
+    expect(page.locator(".boards bdi")).to_have_text(titles[:0:-1])

@@ -1,28 +1,24 @@
-"""The list of boards, and a board's page."""
+"""The list of boards, a board's page, and the way from there to a player's entries."""
 
-from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated, NamedTuple
+from functools import partial
+from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
-from camelcards.boards.boards import list_boards, previous_cursor
-from camelcards.boards.periods import Phase, phase_of
-from camelcards.boards.races.claim_log import star_times
-from camelcards.boards.standings import StandingsReader, open_standings
+from camelcards.boards.boards import NoSuchPlayer, find_board, list_boards, previous_cursor
+from camelcards.boards.periods import first_day, phase_of
+from camelcards.boards.standings import player_of_entry
 from camelcards.clock import now
-from camelcards.errors import NotFound
-from camelcards.projects import Project
-from camelcards.schemas.boards import DateOrTime, Standings, load_zone
-from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, Slug, as_player
+from camelcards.projects.keys import Caller
+from camelcards.schemas.names import Slug
 from camelcards.storage.rows import BoardRow
 from camelcards_api.access.auth import BoardViewer, Reader
 from camelcards_api.access.security_headers import EMBED_HEADERS, use_headers_if_public
-from camelcards_api.pages.render import render
-from camelcards_api.pages.star_chart import Chart, star_chart
+from camelcards_api.pages.board_view import BoardQuery, EntryKey, read_view
+from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.parameters import Cursor
 from camelcards_api.response_cache import cached_response
 from camelcards_api.responses import absolute_url
@@ -31,62 +27,6 @@ from camelcards_api.state import app_state
 router = APIRouter()
 
 _BOARDS_PER_PAGE = 50
-_ROWS_PER_PAGE = 50
-_ROWS_AROUND_A_PLAYER = 7
-
-# A name that is pasted from a spreadsheet brings a tab along.
-_SearchText = Annotated[
-    str, BeforeValidator(lambda text: UNSAFE_CHARACTER.sub(" ", text).strip()[:MAX_NAME_LENGTH])
-]
-
-
-class BoardQuery(BaseModel):
-    """The page's query. Each link on it keeps what it does not change."""
-
-    part: int = Field(1, ge=1, le=2)
-    at: DateOrTime | None = None
-    around: _SearchText = ""
-    search: _SearchText = ""
-    cursor: str = ""
-    live: bool = True
-    embed: bool = False
-
-
-class BoardView(NamedTuple):
-    board: BoardRow
-    phase: Phase
-    standings: Standings
-    # The player whose neighbours are shown. If there is none, names are searched for the text.
-    found: str | None
-    search_text: str
-    previous_cursor: str | None
-    chart: Chart | None
-
-
-def read_view(connection: Connection, project: Project, slug: str, query: BoardQuery) -> BoardView:
-    # The page may be on a projector, so a freeze holds for the organiser too.
-    project = project.as_reader()
-    reader = open_standings(connection, project, slug, query.part, query.at, query.cursor)
-    board, (standings, found) = reader.board, _standings_page(reader, query)
-    search_text = "" if found else query.search or query.around
-    previous_cursor = chart = None
-    if standings.items:
-        first = standings.items[0].player
-        previous_cursor = reader.previous_cursor(first, _ROWS_PER_PAGE, search_text)
-    if board.kind == "race":
-        start = board.opens_at or board.created_at
-        chart = star_chart(start, star_times(connection, project, board), standings.player_count)
-    phase = phase_of(board, now())
-    return BoardView(board, phase, standings, found, search_text, previous_cursor, chart)
-
-
-def _standings_page(reader: StandingsReader, query: BoardQuery) -> tuple[Standings, str | None]:
-    with suppress(ValueError, NotFound):
-        player = as_player(query.around)
-        return reader.page_around(player, _ROWS_AROUND_A_PLAYER), player
-    if text := query.search or query.around:
-        return reader.search(text, _ROWS_PER_PAGE, query.cursor), None
-    return reader.page(_ROWS_PER_PAGE, query.cursor), None
 
 
 @router.get("/boards")
@@ -110,26 +50,42 @@ async def board_page(
     if query.embed:
         use_headers_if_public(request, EMBED_HEADERS)
 
-    def link(**changes: object) -> str:
-        fields = query.model_copy(update=changes).model_dump(mode="json", exclude_defaults=True)
-        return "?" + urlencode({k: int(v) if isinstance(v, bool) else v for k, v in fields.items()})
-
     async def make() -> Response:
         app = app_state(request)
-        # Below the top, a rank is found by counting.
-        read = app.scan if query.search or query.around or query.cursor else app.query
+        read = app.scan if query.search or query.name or query.around else app.query
         view = await read(read_view, caller.project, slug, query)
         return await render(
             request,
             "board.html",
             **view._asdict(),
-            query=query,
-            link=link,
-            zone=load_zone(view.board.time_zone or "UTC"),
+            scopes=caller.scopes,
+            day_of=partial(first_day, view.board),
             second=timedelta(seconds=1),
             # Another site may frame the page in the organiser's own browser.
             may_manage=caller.project.may_manage and not query.embed,
-            site_url=absolute_url(request, ""),
+            may_list_entries=_may_list_entries(caller, view.board) and not query.embed,
+            join_address=absolute_url(request, "/join").partition("://")[2],
         )
 
     return await cached_response(request, caller, make, is_search=bool(query.search))
+
+
+@router.get("/boards/{slug}/entries/{entry}")
+async def entries_of_player(
+    request: Request, caller: Reader, slug: Slug, entry: EntryKey
+) -> Response:
+    """A redirect, so that the board's page need not hold the player's id."""
+
+    def find_player(connection: Connection) -> str | None:
+        board = find_board(connection, caller.project, slug)
+        is_allowed = _may_list_entries(caller, board)
+        return player_of_entry(connection, board, entry) if is_allowed else None
+
+    if not (player := await app_state(request).query(find_player)):
+        raise NoSuchPlayer
+    return redirect(request, "/jobs?" + urlencode({"board": slug, "player": player}))
+
+
+def _may_list_entries(caller: Caller, board: BoardRow) -> bool:
+    """A race's jobs are hidden without `manage`."""
+    return ("manage" if board.kind == "race" else "read") in caller.scopes

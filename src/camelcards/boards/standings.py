@@ -26,6 +26,7 @@ from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.projects import Project
 from camelcards.schemas.boards import PeriodSummary, RaceRow, Standings, WinningsRow
+from camelcards.schemas.names import searchable
 from camelcards.schemas.paging import Page
 from camelcards.schemas.profiles import Profile
 from camelcards.storage.columns import from_microseconds
@@ -33,7 +34,7 @@ from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.search import has_every_word
-from camelcards.storage.tables import jobs, periods, profiles, standings
+from camelcards.storage.tables import entries, jobs, periods, profiles, standings
 
 Row = WinningsRow | RaceRow
 
@@ -101,14 +102,29 @@ class StandingsReader:
     def page_of(self, players: Collection[str], limit: int, cursor: str | None = None) -> Standings:
         """Only these players, each with their rank among all."""
         # Two steps, so that the planner cannot walk the whole order in search of them.
-        theirs = select(standings.c.job_key).where(self._scope, standings.c.player.in_(players))
-        query = _ROWS.where(standings.c.job_key.in_(self._connection.scalars(theirs).all()))
+        query = _ROWS.where(standings.c.job_key.in_(self.job_keys_of(players).values()))
         paginator = Paginator(query.filter_by(part=self._part), _ORDER)
         return self._sparse_page(paginator, limit, cursor)
 
     def row_of(self, player: str) -> Row | None:
         row = self._row_of(player)
         return self._as_rows([row], self.ranks_of([row.job_key]))[0] if row else None
+
+    def only_player_called(self, name: str) -> str | None:
+        """By the name that is shown. None if there are none or several."""
+        alike = select(standings.c.player).where(self._scope)
+        players = self._connection.scalars(alike.filter_by(search_name=searchable(name)).limit(2))
+        match list(profiles_of(self._connection, self.board.project_key, players.all()).values()):
+            case [only] if name == (only.display_name or only.player):
+                return only.player
+        return None
+
+    def job_keys_of(self, players: Collection[str]) -> dict[str, int]:
+        """The entry that counts, for each of them who is in these standings."""
+        theirs = select(standings.c.player, standings.c.job_key).where(
+            self._scope, standings.c.player.in_(players)
+        )
+        return {row.player: row.job_key for row in self._connection.execute(theirs)}
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
         """By job key. A racer who is banned, or entered after the freeze, has none."""
@@ -260,6 +276,12 @@ def list_periods(
     query = select(periods).filter_by(board_key=board.key).where(periods.c.player_count > 0)
     paginator = Paginator(query, [periods.c.period], descending=True)
     return paginator.page(connection, limit, cursor, summary)
+
+
+def player_of_entry(connection: Connection, board: BoardRow, job_key: int) -> str | None:
+    entry = select(entries.c.player).filter_by(board_key=board.key, job_key=job_key)
+    player: str | None = connection.scalar(entry)
+    return player
 
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:

@@ -57,6 +57,11 @@ function show(page) {
   enhance();
 }
 
+function hasTypedText() {
+  const fields = document.querySelectorAll("form[method=post] :is(input, textarea)");
+  return [...fields].some((field) => field.value !== field.defaultValue);
+}
+
 async function refresh() {
   const response = await fetch(address, {
     cache: "no-store",
@@ -65,6 +70,10 @@ async function refresh() {
     signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
   });
   if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
+  // Leaving would lose what was typed. Sending it asks for the key, and keeps it.
+  const mustStay = response.status === 401 && hasTypedText();
+  document.getElementById("session-ended").hidden = !mustStay;
+  if (mustStay) return;
   setClock(response.headers.get("Date"));
   if (response.status === 304) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
