@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from camelcards import generate
+from tests.support import naive
 from tests.support.buggy import Solver
 
 INPUT = generate(200, seed=41)
@@ -25,6 +26,17 @@ def test_a_pasted_total_is_explained_as_mistake_example_and_remedy(visit, stack)
     expect(page.locator(".steps dt")).to_have_text(["Mistake", "Example", "Remedy"])
     expect(page.locator(".steps .hand")).to_have_count(2)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_an_earlier_printout_does_not_cloud_a_right_answer(visit, stack):
+    misordered = "\n".join(sorted(INPUT.splitlines()))
+    page = check(visit, stack, "1", misordered)
+    expect(page.locator(".verdict.bad")).to_be_visible()
+    expect(page.locator(".printout")).to_have_text(misordered)
+    page.get_by_label("Your answer").fill(str(naive.totals(INPUT)["part2"]))
+    page.get_by_role("button", name="Check", exact=True).click()
+    expect(page.locator(".verdict.good")).to_be_visible()
+    expect(page.locator(".finding")).to_have_count(0)
 
 
 def test_a_rounded_total_comes_back_with_the_reason(visit, stack):

@@ -95,11 +95,13 @@ def test_a_dropped_folder_stands_for_its_files(visit, stack, tmp_path):
     expect_files(page, *names)
 
 
-@with_and_without_scripts
-def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(visit, stack, scripts):
+@pytest.mark.parametrize(("scripts", "files"), [(True, 1000), (False, 1000), (False, 1200)])
+def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(
+    visit, stack, scripts, files
+):
     page, mark = visit(stack, java_script_enabled=scripts), uuid4()
     box(page).fill(EXAMPLE)
-    upload(page, {f"{mark}-{n}": "AAAAA 1" for n in range(1000)})
+    upload(page, {f"{mark}-{n}": "AAAAA 1" for n in range(files)})
     page.locator(".primary").click()
     expect(page.locator(".notice.bad:visible")).to_contain_text("up to 1,000 inputs")
     expect(box(page)).to_have_value(EXAMPLE)
@@ -160,7 +162,7 @@ def test_a_mended_file_keeps_its_name_down_to_the_download(visit, stack):
     assert download.value.suggested_filename == "zoë.txt"
 
 
-def test_mending_a_failed_job_starts_from_its_text_name_and_metadata(visit, stack):
+def test_a_failed_job_is_mended_from_its_text_and_replaced_in_its_batch(visit, stack):
     text, metadata = "AAAA 1\nKKKKK 2\nQQQQQ x\nJJJJJ -1\n", {"class": '7"b'}
     inputs = [{"name": "ada.txt", "input": text, "metadata": metadata}]
     batch = stack.http.post("/v1/batches?wait=60", json={"inputs": inputs}).json()
@@ -174,8 +176,32 @@ def test_mending_a_failed_job_starts_from_its_text_name_and_metadata(visit, stac
         box(page).fill(attempt)
         with page.expect_navigation():
             press(page, "Score")
-    job = stack.client.job(page.url.rpartition("/")[2])
+    expect(page.locator(".files td.number")).to_have_text(EXAMPLE_TOTALS)
+    [job] = stack.client.batch_jobs(batch["id"])
     assert (job.name, job.metadata) == ("ada.txt", metadata)
+
+
+def test_a_mended_input_outlasts_its_batch(visit, embedded):
+    batch = embedded.client.submit_batch([("ada.txt", "AAAA 1")], wait=60)
+    [failed] = embedded.client.batch_jobs(batch.id)
+    page = visit(embedded, f"/?mend={failed.id}")
+    embedded.client.delete_batch(batch.id)
+    box(page).fill(EXAMPLE)
+    press(page, "Score")
+    expect(page.get_by_role("alert")).to_contain_text("batch has been deleted")
+    press(page, "Score")
+    expect(page.locator(".total")).to_have_text(EXAMPLE_TOTALS)
+
+
+@with_and_without_scripts
+def test_after_a_refusal_enter_still_checks_without_spoilers(visit, embedded, scripts):
+    page = visit(embedded, java_script_enabled=scripts)
+    upload(page, {"ada.txt": "AAAA 1"})
+    press(page, "Check my answer")
+    expect(page.get_by_role("alert")).to_be_visible()
+    box(page).fill(EXAMPLE)
+    page.get_by_label("Its name").press("Enter")
+    expect(page.locator("h1")).to_have_text("Check my answer")
 
 
 @pytest.mark.parametrize(("count", "says_so"), [(20, False), (21, True)])

@@ -71,7 +71,7 @@ def test_at_home_a_batch_is_one_row_and_earlier_work_stays_in_reach(open_as, cli
 def test_a_search_of_jobs_is_kept_while_paging_both_ways(open_as, client):
     send_batch(client, *(f"{name} {n}" for n in range(55) for name in ("Zoë 5%&", "Zoë 55&")))
     page = open_as("read", "/jobs", java_script_enabled=False)
-    search(page, " ZOË 5%& ")
+    search(page, " 5%&\tZOE ")
     for link, newest in [("Next", 29), ("Next", 4), ("Previous", 29), ("Previous", 54)]:
         follow(page, link)
         expect_rows(page, (f"Zoë 5%& {n}" for n in range(newest, max(newest - 25, -1), -1)))
@@ -93,8 +93,8 @@ def test_batches_are_paged_and_found_by_any_of_their_files(open_as, client):
     press(page, "Delete")
     expect(page.get_by_role("alert")).to_have_text("Deleted 1 batch.")
     expect_rows(page, (f"first {n} and 1 more" for n in range(25, 0, -1)))
-    search(page, "SECOND 2.")
-    expect_rows(page, ["first 2 and 1 more"])
+    search(page, "SECOND 12.")
+    expect_rows(page, ["first 12 and 1 more"])
     assert len(list(client.jobs())) == 50
 
 
@@ -167,6 +167,17 @@ def test_a_runs_label_leads_to_its_jobs_and_their_exports(open_as, client):
         assert len(download.value.path().read_text().splitlines()) == 1 + rows
 
 
+def test_a_key_that_may_not_delete_adds_a_mended_file_beside_the_failed_one(open_as, client):
+    batch = client.submit_batch([("a", "x")], wait=60)
+    [failed] = client.batch_jobs(batch.id)
+    page = open_as("submit", f"/?mend={failed.id}")
+    page.get_by_label("Paste your input").fill(EXAMPLE)
+    press(page, "Score")
+    expect(page.locator(".counts .status, .facts .status")).to_have_text(
+        ["1 succeeded", "1 failed"]
+    )
+
+
 def test_a_batch_leads_to_its_failures(open_as, client):
     batch = client.submit_batch([("a", EXAMPLE), ("b", "x")], wait=60)
     page = open_as("read", f"/batches/{batch.id}")
@@ -222,6 +233,10 @@ def test_a_job_sent_to_be_checked_hides_its_answers_until_asked(open_as, client)
         if "delete" not in path:
             follow(page, f"Input {job.id.hex[:6]}")
         assert not any(total in seen + page.content() for total in totals)
+    page.goto("/jobs")
+    search(page, name := f"Input {job.id.hex[:6]}")
+    expect(page.get_by_text("A download has every answer")).to_be_visible()
+    follow(page, name)
     follow(page, "Show me the answers")
     expect(page.locator(".total")).to_have_text(totals)
 
@@ -236,8 +251,9 @@ def test_one_hand_is_found_in_a_job(open_as, client):
         with page.expect_navigation():
             press(page, "Find")
 
-    find(" aaaj2 ")
-    expect(rows).to_contain_text(["bid 77 · line 61"])
+    for typed in (" aaaj2 ", "AAAJ2 77", "AAAJ2,77", "A A A J 2"):
+        find(typed)
+        expect(rows).to_contain_text(["bid 77 · line 61"])
     find("kt")
     for link, count in [("Next", 10), ("Previous", 50), ("Part 2", 50), ("Next", 10)]:
         follow(page, link)

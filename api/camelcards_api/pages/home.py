@@ -1,3 +1,5 @@
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from uuid import UUID, uuid4
 
@@ -8,6 +10,7 @@ from camelcards.boards.boards import list_boards
 from camelcards.errors import (
     BacklogFull,
     DatabaseUnavailable,
+    NotFound,
     Refusal,
     StorageLimitReached,
     Unavailable,
@@ -17,8 +20,8 @@ from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards.service.submit import Submission
 from camelcards_api import problems
-from camelcards_api.access.auth import ReaderOrSubmitter, Submitter
-from camelcards_api.job_actions import submit
+from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
+from camelcards_api.job_actions import remove_job, submit
 from camelcards_api.pages.input_form import (
     LIMITS_NOTICE,
     Draft,
@@ -60,6 +63,9 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
         with_errors = partial(form.draft.with_errors_of, sent, refusal, is_typed)
         draft = await app_state(request).reads.run(caller.project.key, with_errors)
         return await _home(request, caller, draft, 422)
+    except NotFound:
+        draft = form.with_notice("Its batch has been deleted. Send it again to score it alone.")
+        return await _home(request, caller, replace(draft, replaces=None), 404)
     except (BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await redisplay_form(request, form, refusal)
 
@@ -78,10 +84,18 @@ async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
     if len(inputs) > 1:
         batch = Submission(caller.project, Batch, inputs, None, key)
         return f"/batches/{(await submit(app, batch, _WAIT_SECONDS)).id}"
-    job = Submission(caller.project, Job, inputs, None, key)
-    if form.draft.intent == "check":
-        return f"/jobs/{(await submit(app, job)).id}/check"
-    return f"/jobs/{(await submit(app, job, _WAIT_SECONDS)).id}"
+    failed, checks = form.replaces, form.draft.intent == "check"
+    batch_id = failed.batch_id if failed else None
+    single = Submission(caller.project, Job, inputs, None, key, batch_id=batch_id)
+    job = await submit(app, single, 0 if checks else _WAIT_SECONDS)
+    if failed and "manage" in caller.scopes:
+        # It is gone already if the form is sent twice.
+        with suppress(NotFound):
+            await remove_job(app, caller.project, failed.id)
+            audit(caller, f"Deleted the job {failed.id}")
+    if checks:
+        return f"/jobs/{job.id}/check"
+    return f"/batches/{batch_id}" if batch_id else f"/jobs/{job.id}"
 
 
 async def _home(request: Request, caller: Caller, draft: Draft, status: int = 200) -> Response:

@@ -135,8 +135,8 @@ class SubmittedForm:
     def idempotency_header(self) -> str | None:
         """Covers the content too, because after Back the same token may come with new inputs."""
         parts = (part for sent in self.inputs for part in (sent.name or "", sent.content))
-        metadata = json.dumps(self.inputs[0].metadata)
-        return fingerprint([self.token, metadata, *parts]) if self.token else None
+        settings = json.dumps([self.inputs[0].metadata, str(self.replaces)])
+        return fingerprint([self.token, settings, *parts]) if self.token else None
 
     def with_notice(self, notice: str) -> Draft:
         """A page cannot preselect files, so the user must choose them again."""

@@ -80,5 +80,7 @@ async def batch_page(request: Request, caller: ReaderOrSubmitter, batch_id: UUID
     app = app_state(request)
     # The batch first: if it is finished, so are the rows, and the page can stop refreshing.
     batch = await app.query(get_batch, caller.project, batch_id)
-    jobs = await app.query(list_batch_jobs, caller.project, batch_id, MAX_BATCH_INPUTS, None)
+    # Mended inputs can take a batch past the size at which it may be sent.
+    limit = max(batch.job_count, MAX_BATCH_INPUTS)
+    jobs = await app.query(list_batch_jobs, caller.project, batch_id, limit, None)
     return await render(request, "batch.html", scopes=caller.scopes, batch=batch, jobs=jobs.items)

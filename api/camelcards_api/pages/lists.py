@@ -8,7 +8,7 @@ from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
 from camelcards.projects.keys import Caller
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
-from camelcards.schemas.names import strip_control_characters
+from camelcards.schemas.names import UNSAFE_CHARACTER
 from camelcards_api.access.auth import Reader
 from camelcards_api.pages.render import render
 from camelcards_api.requests.filters import read_filters
@@ -18,7 +18,8 @@ from camelcards_api.state import app_state
 router = APIRouter()
 
 _ROWS_PER_PAGE = 25
-_EMPTY_FIELDS = {("name", ""), ("status", "")}
+_TEXT_FIELDS = ("search", "name")
+_EMPTY_FIELDS = {(name, "") for name in (*_TEXT_FIELDS, "status")}
 
 
 @router.get("/jobs")
@@ -40,9 +41,9 @@ async def batches_page(
 
 
 def _search_in(request: Request) -> Filters:
-    """The search form sends its two fields even if they were left empty."""
+    """The search form sends its fields even if they were left empty. A paste may bring tabs."""
     given = (
-        (name, strip_control_characters(value).strip() if name == "name" else value)
+        (name, UNSAFE_CHARACTER.sub(" ", value).strip() if name in _TEXT_FIELDS else value)
         for name, value in request.query_params.multi_items()
     )
     return read_filters(request, [each for each in given if each not in _EMPTY_FIELDS])
