@@ -2,6 +2,7 @@
 
 A test that asks for `stack`, or for `keyed`, runs twice: on SQLite in this process, and on
 PostgreSQL and Redis behind nginx, which sends each request to the other of two API processes.
+If it also runs with and without scripts, it runs twice in all, not four times.
 """
 
 import copy
@@ -23,6 +24,15 @@ _LOCATION = """location / {
     proxy_set_header Host $http_host;
     client_max_body_size 80m;
 }"""
+
+
+def pytest_collection_modifyitems(items):
+    def is_wanted(item):
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        service = chosen.get("stack") or chosen.get("keyed")
+        return (service, chosen.get("scripts")) not in (("embedded", True), ("proxied", False))
+
+    items[:] = filter(is_wanted, items)
 
 
 @contextmanager

@@ -39,14 +39,14 @@ def test_an_earlier_printout_does_not_cloud_a_right_answer(visit, stack):
     expect(page.locator(".finding")).to_have_count(0)
 
 
-def test_a_rounded_total_comes_back_with_the_reason(visit, stack):
-    page = check(visit, stack, "<b>1.99E6")
+def test_a_rounded_total_comes_back_with_the_reason(visit, embedded):
+    page = check(visit, embedded, "<b>1.99E6")
     expect(page.get_by_role("alert")).to_contain_text("'<b>1.99E6' looks rounded")
     expect(page.get_by_label("Your answer")).to_have_value("<b>1.99E6")
 
 
-def test_a_printout_that_cannot_be_read_is_not_called_wrong(visit, stack):
-    page = check(visit, stack, ranking=INPUT)
+def test_a_printout_that_cannot_be_read_is_not_called_wrong(visit, embedded):
+    page = check(visit, embedded, ranking=INPUT)
     expect(page.get_by_role("alert")).to_contain_text("could not be read")
     expect(page.locator(".finding")).to_contain_text("the input's own order")
     expect(page.locator(".bad, .cited .hand")).to_have_count(0)

@@ -21,8 +21,8 @@ def test_one_click_gives_the_examples_answers(visit, stack, scripts):
     expect(row).to_contain_text("▲ 3")
 
 
-def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, stack):
-    page = visit(stack, permissions=["clipboard-read", "clipboard-write"])
+def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, embedded):
+    page = visit(embedded, permissions=["clipboard-read", "clipboard-write"])
     for key in ("Tab", "Enter", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type(EXAMPLE)
@@ -33,9 +33,9 @@ def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, stack):
     assert page.evaluate("navigator.clipboard.readText()") == "5905"
 
 
-def test_a_bad_input_comes_back_with_its_text_and_faulty_lines(visit, stack):
+def test_a_bad_input_comes_back_with_its_text_and_faulty_lines(visit, embedded):
     text = "\n32T3K 765\n</textarea><b>x 1\nKK677 28"
-    page = visit(stack)
+    page = visit(embedded)
     page.get_by_label("Paste your input").fill(text)
     press(page, "Score")
     expect(page.get_by_label("Paste your input")).to_have_value(text)

@@ -31,9 +31,9 @@ def test_after_back_a_pasted_input_is_scored_and_not_the_old_file(visit, stack, 
     expect(page.locator(".total")).to_have_text(["7", "7"])
 
 
-def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, stack):
+def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, embedded):
     # Playwright turns the back-forward cache off. A reply of 204 leaves the page as that would.
-    page = visit(stack)
+    page = visit(embedded)
     upload(page, {"old.txt": EXAMPLE})
     page.route("/", lambda route: route.fulfill(status=204))
     with page.expect_response("/"):
@@ -67,8 +67,8 @@ def test_a_second_bad_files_faults_stand_above_its_own_text(visit, stack, script
     expect(box(page)).to_be_empty()
 
 
-def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, stack):
-    page = visit(stack)
+def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, embedded):
+    page = visit(embedded)
     drop(page, {"a.txt": EXAMPLE, "b.txt": EXAMPLE})
     drop(page, {"a.txt": EXAMPLE, "c.txt": EXAMPLE})
     upload(page, {"d.txt": EXAMPLE})
@@ -78,13 +78,13 @@ def test_drops_and_choices_add_up_and_a_file_can_be_removed(visit, stack):
     expect_files(page, "a.txt", "c.txt", "d.txt")
 
 
-def test_a_dropped_folder_stands_for_its_files(visit, stack, tmp_path):
+def test_a_dropped_folder_stands_for_its_files(visit, embedded, tmp_path):
     # More than the hundred that Chromium lists at a time.
     names = [f"class/{n:03}.txt" for n in range(101)] + ["class/late/000.txt", "loose.txt"]
     (tmp_path / "class/late").mkdir(parents=True)
     for name in (*names, "class/.hidden"):
         (tmp_path / name).write_text(EXAMPLE)
-    page = visit(stack)
+    page = visit(embedded)
     dragged = [str(tmp_path / name) for name in ("class", "loose.txt")]
     drag = {"x": 99, "y": 99, "data": {"items": [], "files": dragged, "dragOperationsMask": 1}}
     browser = page.context.new_cdp_session(page)
@@ -97,9 +97,9 @@ def test_a_dropped_folder_stands_for_its_files(visit, stack, tmp_path):
 
 @pytest.mark.parametrize(("scripts", "files"), [(True, 1000), (False, 1000), (False, 1200)])
 def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(
-    visit, stack, scripts, files
+    visit, embedded, scripts, files
 ):
-    page, mark = visit(stack, java_script_enabled=scripts), uuid4()
+    page, mark = visit(embedded, java_script_enabled=scripts), uuid4()
     box(page).fill(EXAMPLE)
     upload(page, {f"{mark}-{n}": "AAAAA 1" for n in range(files)})
     page.locator(".primary").click()
@@ -109,11 +109,11 @@ def test_more_inputs_than_a_batch_holds_are_refused_and_the_text_stays(
         page.locator("#remove-all").click()
     page.locator(".primary").click()
     expect(page.locator(".total")).to_have_text(EXAMPLE_TOTALS)
-    assert stack.count(f"jobs WHERE name LIKE '{mark}%'") == 0
+    assert embedded.count(f"jobs WHERE name LIKE '{mark}%'") == 0
 
 
-def test_an_empty_file_can_be_mended_under_its_name(visit, stack):
-    page = visit(stack)
+def test_an_empty_file_can_be_mended_under_its_name(visit, embedded):
+    page = visit(embedded)
     upload(page, {"empty.txt": ""})
     press(page, "Score")
     expect(page.get_by_label("Its name")).to_have_value("empty.txt")
@@ -205,11 +205,11 @@ def test_after_a_refusal_enter_still_checks_without_spoilers(visit, embedded, sc
 
 
 @pytest.mark.parametrize(("count", "says_so"), [(20, False), (21, True)])
-def test_a_list_of_faults_says_when_there_are_more(visit, stack, count, says_so):
+def test_a_list_of_faults_says_when_there_are_more(visit, embedded, count, says_so):
     text = "AAAAA 1\n" + "AAAA 1\n" * count
-    batch = stack.client.submit_batch([("bad.txt", text)], wait=60)
-    [job] = stack.client.batch_jobs(batch.id)
-    page = visit(stack, f"/jobs/{job.id}")
+    batch = embedded.client.submit_batch([("bad.txt", text)], wait=60)
+    [job] = embedded.client.batch_jobs(batch.id)
+    page = visit(embedded, f"/jobs/{job.id}")
     expect(page.get_by_text("more faults than these 20")).to_be_visible(visible=says_so)
     page.goto("/")
     box(page).fill(text)
@@ -222,16 +222,16 @@ def test_a_list_of_faults_says_when_there_are_more(visit, stack, count, says_so)
     ("text", "advice"),
     [("32T3K 765 T55J5 684", "on its own line"), ("<html>32T3K 765", "saved web page")],
 )
-def test_a_refused_paste_comes_back_with_advice_that_fits(visit, stack, text, advice):
-    page = visit(stack)
+def test_a_refused_paste_comes_back_with_advice_that_fits(visit, embedded, text, advice):
+    page = visit(embedded)
     box(page).fill(text)
     press(page, "Score")
     expect(page.get_by_role("alert")).to_contain_text(advice)
     expect(box(page)).to_have_value(text)
 
 
-def test_an_invisible_mark_in_a_files_name_refuses_nothing(visit, stack):
-    page = visit(stack)
+def test_an_invisible_mark_in_a_files_name_refuses_nothing(visit, embedded):
+    page = visit(embedded)
     upload(page, {"\u202aada.txt\u202c": EXAMPLE, "\u2066bob\u2069.txt": EXAMPLE})
     press(page, "Score")
     expect_files(page, "ada.txt", "bob.txt")

@@ -178,6 +178,19 @@ def test_a_key_that_may_not_delete_adds_a_mended_file_beside_the_failed_one(open
     )
 
 
+def test_a_player_with_a_display_name_is_never_shown_by_their_id(open_as, client):
+    club, race = (client.create_board(str(uuid4()), kind=k).slug for k in ("winnings", "race"))
+    client.enter(club, "user-17", EXAMPLE)
+    client.race_input(race, "user-17")
+    client.update_player("user-17", display_name="Ada")
+    race_job = next(client.jobs())
+    page = open_as("manage", "/")
+    for path in ("/jobs?player=user-17", f"/jobs/{race_job.id}", f"/jobs/{race_job.id}/check"):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text("Ada")
+        expect(page.locator("main")).not_to_contain_text("user-17")
+
+
 def test_a_batch_leads_to_its_failures(open_as, client):
     batch = client.submit_batch([("a", EXAMPLE), ("b", "x")], wait=60)
     page = open_as("read", f"/batches/{batch.id}")

@@ -6,12 +6,12 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 
 from camelcards.checker.number_parser import InvalidNumber, read_number
-from camelcards.jobs.queries import get_job
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import Job
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
 from camelcards_api.check_actions import check_job
+from camelcards_api.pages.display_names import get_job_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.state import app_state
@@ -25,7 +25,7 @@ _MAX_QUERY_LENGTH = 1000
 async def check_page(
     request: Request, caller: Reader, job_id: UUID, part: str = "1", answer: str | None = None
 ) -> Response:
-    job = await app_state(request).query(get_job, caller.project, job_id)
+    job = await app_state(request).query(get_job_to_show, caller.project, job_id)
     if answer is None:
         return await render(request, "check.html", job=job)
     return await _check(request, caller, job, {"part": part, "answer": answer, "ranking": ""})
@@ -33,7 +33,7 @@ async def check_page(
 
 @router.post("")
 async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response:
-    job = await app_state(request).query(get_job, caller.project, job_id)
+    job = await app_state(request).query(get_job_to_show, caller.project, job_id)
     async with read_form(request, MAX_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}
     query = urlencode({"part": sent["part"], "answer": sent["answer"]})

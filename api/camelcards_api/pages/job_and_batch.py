@@ -10,11 +10,12 @@ from camelcards.clock import now
 from camelcards.errors import BadRequest
 from camelcards.jobs import hands
 from camelcards.jobs.batches import get_batch
-from camelcards.jobs.queries import find_job, get_job, list_batch_jobs
+from camelcards.jobs.queries import find_job, list_batch_jobs
 from camelcards.jobs.states import retry_job
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards.schemas.paging import Page
 from camelcards_api.access.auth import Manager, ReaderOrSubmitter
+from camelcards_api.pages.display_names import get_job_to_show
 from camelcards_api.pages.render import hides_answers, redirect, render
 from camelcards_api.requests.parameters import Cursor, Order
 from camelcards_api.state import app_state
@@ -36,7 +37,7 @@ async def job_page(
     cards: str = "",
 ) -> Response:
     app = app_state(request)
-    job, cards = await app.query(get_job, caller.project, job_id), _without_bid(cards)
+    job, cards = await app.query(get_job_to_show, caller.project, job_id), _without_bid(cards)
     is_in_race = job.board and (await app.query(find_job, caller.project, job_id)).restricted
     may_delete = "manage" in caller.scopes and not is_in_race
     show = partial(render, request, job=job, scopes=caller.scopes, may_delete=may_delete)
@@ -46,10 +47,11 @@ async def job_page(
     position = (job_id, order, _HANDS_PER_PAGE, cursor, cards)
     try:
         found, cards_fault = await app.scan(hands.list_hands, caller.project, *position), None
+        previous_cursor = await app.scan(hands.previous_cursor, caller.project, *position)
     except BadRequest as refusal:
         if cursor:
             raise
-        found, cards_fault = Page(items=[], next_cursor=None), str(refusal)
+        found, cards_fault, previous_cursor = Page(items=[], next_cursor=None), str(refusal), None
     return await show(
         "job.html",
         422 if cards_fault else 200,
@@ -58,7 +60,7 @@ async def job_page(
         cards=cards,
         cards_fault=cards_fault,
         hands=found,
-        previous_cursor=await app.scan(hands.previous_cursor, caller.project, *position),
+        previous_cursor=previous_cursor,
         type_counts=await app.scan(hands.count_types, caller.project, job_id),
     )
 
