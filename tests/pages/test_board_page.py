@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from camelcards import clock, score
 from camelcards.clock import now
 from camelcards_api.pages import board_view
-from tests.pages.actions import follow, press, with_and_without_scripts
+from tests.pages.actions import follow, press, sign_in, with_and_without_scripts
 from tests.support.processes import eventually
 
 PHONE = {"width": 360, "height": 740}
@@ -208,3 +208,14 @@ def test_the_list_of_boards_goes_on_past_a_page(visit, stack):
     expect(page.locator(".boards bdi").first).to_have_text(titles[0])
     follow(page, "Previous")
     expect(page.locator(".boards bdi")).to_have_text(titles[:0:-1])
+
+
+def test_an_update_that_finds_the_session_ended_keeps_what_was_typed(visit, keyed_embedded, slug):
+    keyed_embedded.client.create_board(slug, kind="race", closes_at=now())
+    page = visit(keyed_embedded, f"/boards/{slug}/manage")
+    sign_in(page, "secret")
+    page.get_by_role("button", name="Reopen").first.click()
+    page.get_by_label("For how many minutes?").fill("45")
+    page.context.clear_cookies()
+    expect(page.get_by_text("Your session has ended")).to_be_visible()
+    expect(page.get_by_label("For how many minutes?")).to_have_value("45")

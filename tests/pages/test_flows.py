@@ -114,7 +114,7 @@ def test_a_board_refreshes_itself_and_finds_a_player(visit, stack):
     expect(page.locator("tr[aria-current]")).to_have_text(re.compile(r"60\s+p1\s+1"))
     page.get_by_label("Player").fill("P60")
     press(page, "Find")
-    expect(page.get_by_text("No player here is called")).to_be_visible()
+    expect(page.get_by_text("These names match “P60”.")).to_be_visible()
     follow(page, "p60")
     follow(page, "Pause updates")
     expect(page.locator("tr[aria-current]")).to_contain_text("p60")
