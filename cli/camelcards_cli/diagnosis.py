@@ -11,6 +11,8 @@ from camelcards_migrations import NewerSchema, WrongSchema, current_revision
 
 # The broker's timeouts are short, and a busy machine can miss one.
 _BROKER_ATTEMPTS = 2
+# On a full disk PostgreSQL may refuse new connections, and such an error has no SQLSTATE.
+_FULL_DISK_WORDS = ("could not write init file", "No space left on device")
 
 
 def diagnose(runtime: Runtime) -> Status:
@@ -77,7 +79,8 @@ def _check_schema(database: Database, status: Status) -> None:
             "schema_behind",
             f"The schema is behind: it is {f'at {revision}' if revision else 'empty'},"
             f" and this release needs {SCHEMA_REVISION}.",
-            "Back up, stop every API and worker, and run: camelcards migrate",
+            "Back up, stop every API and worker, and run:",
+            "camelcards migrate",
         )
 
 
@@ -90,7 +93,7 @@ def _check_room(database: Database, status: Status) -> None:
 
 
 def _outage(status: Status, outage: DatabaseUnavailable, advice: str) -> None:
-    if not isinstance(outage, DiskFull):
+    if not (isinstance(outage, DiskFull) or any(w in outage.reason for w in _FULL_DISK_WORDS)):
         _unavailable(status, outage.reason, advice)
         return
     status.database.state = "full"

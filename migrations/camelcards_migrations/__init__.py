@@ -1,6 +1,6 @@
 """The schema's history, and the functions that bring a database up to date with it."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from alembic import command
@@ -81,7 +81,7 @@ def current_revision(database: Database) -> str | None:
             revision = MigrationContext.configure(connection).get_current_revision()
     except DBAPIError as error:
         raise WrongSchema(f"Could not read {database.location}: {error.orig}") from error
-    if revision not in (None, SCHEMA_REVISION) and revision not in _known_revisions(database):
+    if revision not in (None, SCHEMA_REVISION) and revision not in _known_revisions():
         raise NewerSchema(
             f"{database.location} was written by a newer camelcards, or by another program."
         )
@@ -92,6 +92,7 @@ def _is_behind(database: Database) -> bool:
     return current_revision(database) != SCHEMA_REVISION
 
 
-def _known_revisions(database: Database) -> set[str]:
-    scripts = ScriptDirectory.from_config(alembic_config(database))
+@cache
+def _known_revisions() -> set[str]:
+    scripts = ScriptDirectory(Path(__file__).parent)
     return {script.revision for script in scripts.walk_revisions()}

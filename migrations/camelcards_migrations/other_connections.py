@@ -22,7 +22,7 @@ from camelcards.storage.tables import metadata
 # Every API and worker, of every release, sweeps at least each two seconds.
 RECENT_SECONDS = 10
 
-_SQLITE_ATTEMPTS = 15
+_SQLITE_ATTEMPTS = 10
 _LONGEST_PAUSE_SECONDS = 0.3
 
 # PostgreSQL shows only a session's last statement, which between the service's transactions is a

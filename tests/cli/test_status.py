@@ -2,6 +2,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+import psycopg
 import pytest
 
 from camelcards.jobs.workers import record_heartbeat, this_worker
@@ -117,6 +118,14 @@ def test_a_locked_table_and_a_read_only_database_are_named(
 def test_a_full_disk_is_not_taken_for_lost_workers(new_stack, monkeypatch):
     monkeypatch.setattr(database, "_MIN_FREE_MEGABYTES", 2**40)
     assert codes(**new_stack().settings) == ["disk_full"]
+
+
+def test_postgresql_may_show_a_full_disk_by_refusing_connections(monkeypatch):
+    def refuse(**_):
+        raise psycopg.OperationalError("connection failed: FATAL:  could not write init file")
+
+    monkeypatch.setattr(psycopg, "connect", refuse)
+    assert codes(database_url=f"postgresql://me@127.0.0.1:{free_port()}/cards") == ["disk_full"]
 
 
 @on_postgresql

@@ -89,6 +89,27 @@ def test_no_write_commits_during_a_migration_or_across_one(on_either_connection)
 
 
 @on_postgresql
+def test_the_check_of_the_schema_adds_no_round_trip(runtime, tmp_path):
+    def round_trips(write):
+        with runtime.database.reading() as connection:
+            driver = connection.connection.driver_connection.pgconn
+        with (tmp_path / "trace").open("w") as trace:
+            driver.trace(trace.fileno())
+            write()
+            driver.untrace()
+        return (tmp_path / "trace").read_text().count("ReadyForQuery")
+
+    def unchecked():
+        with runtime.database.writing() as connection:
+            connection.execute(jobs.delete())
+
+    def checked():
+        runtime.transact(lambda transaction: transaction.connection.execute(jobs.delete()))
+
+    assert round_trips(checked) == round_trips(unchecked) > 0
+
+
+@on_postgresql
 @pytest.mark.parametrize(
     ("statements", "refused"),
     [

@@ -22,7 +22,9 @@ def print_status(status: Status) -> None:
     print(f"\n{counted(len(status.problems), 'problem')}:" if status.problems else "\nHealthy.")
     for problem in status.problems[:_MAX_LISTED]:
         print(_wrapped(f"{problem.code}: {problem.detail}", indent=2))
-        print(f"    {printable(problem.advice)}")
+        print(_wrapped(problem.advice, indent=4))
+        if problem.command:
+            print(f"      {printable(problem.command)}")
     _print_rest(len(status.problems), indent=2)
 
 
@@ -35,7 +37,7 @@ def _sections(status: Status) -> Iterator[tuple[str, ...]]:
     if backlog and webhooks:
         yield "Workers", f"{len(status.workers):,} alive", *map(_worker, status.workers)
         yield "Backlog", _jobs(backlog), *(f"{p.name}: {_jobs(p)}" for p in backlog.projects)
-        yield "Webhooks", f"{len(webhooks.failing):,} failing, {webhooks.pending:,} events owed"
+        yield "Webhooks", f"{len(webhooks.failing):,} failing, {webhooks.pending:,} pending"
 
 
 def _worker(worker: Worker) -> str:
@@ -57,7 +59,7 @@ def _wrapped(text: str, indent: int) -> str:
         printable(text),
         _WIDTH,
         initial_indent=" " * indent,
-        subsequent_indent=" " * (indent + 2),
+        subsequent_indent=" " * 4,
         break_on_hyphens=False,
         break_long_words=False,
     )

@@ -43,6 +43,8 @@ class Problem(BaseModel):
     code: str
     detail: str
     advice: str
+    # The one that the advice ends by naming.
+    command: str | None = None
 
 
 class DatabaseStatus(BaseModel):
@@ -103,8 +105,8 @@ class Status(BaseModel):
     def healthy(self) -> bool:
         return not self.problems
 
-    def add_problem(self, code: str, detail: str, advice: str) -> None:
-        self.problems.append(Problem(code=code, detail=detail, advice=advice))
+    def add_problem(self, code: str, detail: str, advice: str, command: str | None = None) -> None:
+        self.problems.append(Problem(code=code, detail=detail, advice=advice, command=command))
 
 
 def add_figures(connection: Connection, status: Status, default_backlog: int) -> None:
@@ -121,7 +123,8 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
         status.add_problem(
             "counts_wrong",
             f"The counts of jobs are wrong for: {', '.join(miscounted)}.",
-            "Run: camelcards status --repair",
+            "Recount them:",
+            "camelcards status --repair",
         )
 
 
@@ -196,8 +199,8 @@ def _project_problems(backlog: Backlog) -> Iterator[Problem]:
                 code="project_flooding",
                 detail=f"The project {project.name} has {project.queued:,} of the"
                 f" {backlog.queued:,} queued jobs. Its limit is {project.max_backlog:,}.",
-                advice="Other projects still get their turns. Add workers, or change its limit:"
-                f" camelcards project set {project.name} --max-backlog N",
+                advice="Other projects still get their turns. Add workers, or change its limit:",
+                command=f"camelcards project set {project.name} --max-backlog N",
             )
 
 
@@ -207,11 +210,12 @@ def _is_flooding(project: ProjectBacklog, backlog: Backlog) -> bool:
 
 
 def _webhook_problem(webhook: FailingWebhook) -> Problem:
-    error = f" ({webhook.last_error})" if webhook.last_error else ""
+    error = f" {webhook.last_error}" if webhook.last_error else ""
     return Problem(
         code="webhook_failing",
         detail=f"The webhook {webhook.id} of the project {webhook.project} cannot deliver to"
-        f" {webhook.host}{error}.",
-        advice="Jobs are not affected, and deliveries are retried. Mend the receiver, or with that"
-        f" project's key run: camelcards webhook update {webhook.id} --disable",
+        f" {webhook.host}.{error}",
+        advice="Jobs are not affected, and deliveries are retried. Mend the receiver, or run this"
+        " with the project's key:",
+        command=f"camelcards webhook update {webhook.id} --disable",
     )

@@ -55,6 +55,8 @@ class _Pool(QueuePool):
 
 # SQLAlchemy names a pool's logger after its class, so this one would inherit our log level.
 logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
+# When a statement fails in a pipeline, psycopg raises that error, and also logs the aborted COMMIT.
+logging.getLogger("psycopg").addFilter(lambda record: "pipeline aborted" not in record.getMessage())
 
 
 class Postgresql:
