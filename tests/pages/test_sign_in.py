@@ -86,7 +86,7 @@ def test_a_pasted_input_outlasts_its_session_and_a_mistyped_key(visit, keyed, sc
     expect(page.locator(".primary")).to_contain_text("Check my answer")
 
 
-def test_any_form_is_sent_on_after_signing_in(visit, keyed):
+def test_after_signing_in_a_form_is_sent_on_but_a_deletion_is_confirmed_again(visit, keyed):
     job = keyed.client.submit(EXAMPLE, wait=60)
     page = signed_in(visit, keyed, f"/jobs/{job.id}/check")
     page.get_by_label("Your answer").fill("6440")
@@ -99,6 +99,8 @@ def test_any_form_is_sent_on_after_signing_in(visit, keyed):
     page.context.clear_cookies()
     press(page, "Delete")
     sign_in(page, "secret")
+    assert keyed.client.job(job.id) == job
+    press(page, "Delete")
     expect(page.get_by_role("alert")).to_have_text("Deleted 1 job.")
 
 

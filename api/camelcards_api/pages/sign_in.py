@@ -8,7 +8,7 @@ import re
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
-from starlette.datastructures import FormData
+from starlette.datastructures import URL, FormData
 
 from camelcards.errors import Refusal
 from camelcards.projects.keys import hash_secret
@@ -86,15 +86,19 @@ async def sign_out_form(request: Request, _: Anyone) -> Response:
 
 
 async def sign_in_to_resend(request: Request, action: str) -> Response:
-    """For a form that came without a session."""
+    """A form that is only a button, such as Delete, must be confirmed again with the new key."""
     if media_type(request) != "multipart/form-data":
-        # A form that is only a button.
-        return await sign_in_required(request, action, unsent=[])
+        return await sign_in_required(request, _referring_page(request))
     try:
         async with read_form(request, _MAX_KEPT_BYTES, MAX_BATCH_INPUTS) as form:
             return await sign_in_required(request, action, unsent=_fields_to_keep(form))
     except Refusal:
-        return await sign_in_required(request, "/", _NOT_KEPT)
+        return await sign_in_required(request, _referring_page(request), _NOT_KEPT)
+
+
+def _referring_page(request: Request) -> str:
+    page = URL(request.headers.get("referer", "/"))
+    return f"{page.path.removeprefix(app_state(request).site.root)}?{page.query}".removesuffix("?")
 
 
 def _fields_to_keep(form: FormData) -> Fields:
