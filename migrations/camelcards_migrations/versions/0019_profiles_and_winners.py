@@ -54,6 +54,14 @@ def upgrade() -> None:
         sa.Column("row_count", sa.Integer, nullable=False),
     )
     op.execute(FILL_BUCKETS)
+    op.drop_index("ix_standings_order", "standings")
+    op.create_index(
+        "ix_standings_order",
+        "standings",
+        ["board_key", "period", "part", "result", "reached_at_microseconds", "job_key"],
+        postgresql_where=sa.text("job_key > 0"),
+        sqlite_where=sa.text("job_key > 0"),
+    )
 
     for name in ("final_period", "announced_period"):
         op.add_column("boards", sa.Column(name, sa.BigInteger, nullable=False, server_default="-1"))

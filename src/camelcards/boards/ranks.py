@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 
 from camelcards.storage.bulk import in_array
-from camelcards.storage.tables import rank_buckets, standings
+from camelcards.storage.tables import IN_RANK_ORDER, rank_buckets, standings
 
 BUCKET_ROWS = 512
 # Where the first bucket starts: below every result.
@@ -61,7 +61,7 @@ _FIRST_RESULT = func.coalesce(_of_own_bucket("first_result"), literal(_LOWEST, B
 _OTHERS = standings.alias("others")
 _BETTER_IN_BUCKET = (
     select(func.count())
-    .where(*_same_scope(_OTHERS))
+    .where(*_same_scope(_OTHERS), IN_RANK_ORDER)
     .where(_OTHERS.c.result >= _FIRST_RESULT, _OTHERS.c.result < standings.c.result)
     .correlate(standings)
     .scalar_subquery()
@@ -128,7 +128,7 @@ def _split(connection: Connection, bucket: Bucket, row_count: int) -> None:
     """Cut just after a result, so that no count has to pass over the players who tie on it."""
     scope = {name: getattr(bucket, name) for name in _SCOPE}
     results = select(standings.c.result).filter_by(**scope)
-    results = results.where(standings.c.result >= bucket.first_result)
+    results = results.where(IN_RANK_ORDER, standings.c.result >= bucket.first_result)
     middle = results.order_by(standings.c.result).offset(BUCKET_ROWS // 2).limit(1)
     upper = bucket._replace(first_result=connection.scalars(middle).one() + 1)
     if connection.execute(select(rank_buckets).filter_by(**upper._asdict())).first():

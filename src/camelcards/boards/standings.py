@@ -34,7 +34,7 @@ from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
 from camelcards.storage.rows import BoardRow
 from camelcards.storage.search import has_every_word
-from camelcards.storage.tables import entries, jobs, periods, profiles, standings
+from camelcards.storage.tables import IN_RANK_ORDER, entries, jobs, periods, profiles, standings
 
 Row = WinningsRow | RaceRow
 
@@ -76,7 +76,7 @@ class StandingsReader:
             & (standings.c.period == period_key(self.first_day))
             & (standings.c.part == part)
         )
-        self._paginator = Paginator(_ROWS.where(self._scope), _ORDER)
+        self._paginator = Paginator(_ROWS.where(self._scope, IN_RANK_ORDER), _ORDER)
 
     def page(self, limit: int, cursor: str | None = None) -> Standings:
         rows = self._paginator.rows(self._connection, limit + 1, cursor)
@@ -112,7 +112,7 @@ class StandingsReader:
 
     def only_player_called(self, name: str) -> str | None:
         """By the name that is shown. None if there are none or several."""
-        alike = select(standings.c.player).where(self._scope)
+        alike = select(standings.c.player).where(self._scope, IN_RANK_ORDER)
         players = self._connection.scalars(alike.filter_by(search_name=searchable(name)).limit(2))
         match list(profiles_of(self._connection, self.board.project_key, players.all()).values()):
             case [only] if name == (only.display_name or only.player):
@@ -121,8 +121,12 @@ class StandingsReader:
 
     def job_keys_of(self, players: Collection[str]) -> dict[str, int]:
         """The entry that counts, for each of them who is in these standings."""
-        theirs = select(standings.c.player, standings.c.job_key).where(
-            self._scope, standings.c.player.in_(players)
+        # A subquery, or the planner would take a new board for empty and walk all its players.
+        board_key = select(literal(self.board.key, BigInteger)).scalar_subquery()
+        theirs = (
+            select(standings.c.player, standings.c.job_key)
+            .filter_by(board_key=board_key, period=period_key(self.first_day), part=self._part)
+            .where(standings.c.player.in_(players))
         )
         return {row.player: row.job_key for row in self._connection.execute(theirs)}
 
@@ -165,7 +169,8 @@ class StandingsReader:
             | cast(profiles.c.metadata, Text).contains("\\u", autoescape=True),
         )
         has_any = standings.c.player.regexp_match(beyond_ascii) | in_profile
-        return bool(self._connection.scalar(exists().where(self._scope, has_any).select()))
+        found = exists().where(self._scope, IN_RANK_ORDER, has_any)
+        return bool(self._connection.scalar(found.select()))
 
     def player_count(self) -> int:
         if self.is_frozen:

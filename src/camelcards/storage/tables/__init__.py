@@ -4,6 +4,7 @@ A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 """
 
 from camelcards.storage.tables._boards import (
+    IN_RANK_ORDER,
     boards,
     claims,
     entries,
@@ -42,6 +43,7 @@ from camelcards.storage.tables._workers import workers
 SCHEMA_REVISION = "0020"
 
 __all__ = [
+    "IN_RANK_ORDER",
     "IS_PUBLISHED",
     "IS_QUEUED",
     "IS_UNFINISHED",

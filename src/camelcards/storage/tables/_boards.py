@@ -105,6 +105,10 @@ claims = Table(
     Column("mix_up", String(16)),
 )
 
+# Always true. Only a query that repeats it can use the order's index. PostgreSQL takes a new period
+# or board for empty until it is analysed, and would walk that index in search of one player.
+IN_RANK_ORDER = text("job_key > 0")
+
 # Derived from entries and claims. A winnings board has a ranking for each period and part.
 # A race uses part 0 for its live standings, and part -1 for its frozen ones.
 standings = Table(
@@ -123,9 +127,10 @@ standings = Table(
     # As in `periods`, or 0 on a board that never resets.
     Column("period", BigInteger, nullable=False, server_default="0"),
     UniqueConstraint("board_key", "player", "period", "part"),
-    Index(
+    partial_index(
         "ix_standings_order",
         *("board_key", "period", "part", "result", "reached_at_microseconds", "job_key"),
+        where=IN_RANK_ORDER,
     ),
 )
 
