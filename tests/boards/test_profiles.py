@@ -1,19 +1,25 @@
 """Display names, the screens of a game, and bans."""
 
 import json
+from datetime import timedelta
 from uuid import uuid4
 
 import pytest
 
 from camelcards import score
-from camelcards.boards.boards import create_board
+from camelcards.boards import winners
+from camelcards.boards.boards import change_board, create_board
 from camelcards.boards.entries import Entry
 from camelcards.boards.profile_updates import change_profile
+from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings
 from camelcards.client import Client, Filters, PlayerClient, ServiceError
-from camelcards.schemas.boards import NewBoard
+from camelcards.clock import now
+from camelcards.errors import Conflict
+from camelcards.events.feed import read_feed
+from camelcards.schemas.boards import BoardChanges, NewBoard
 from camelcards.schemas.profiles import ProfileChanges
-from tests.support.direct import call, run_jobs, submit_job
+from tests.support.direct import call, issue_input, run_jobs, submit_job
 from tests.support.in_process import InProcessStack
 from tests.support.replies import csv_rows, problem
 
@@ -163,6 +169,22 @@ def test_an_entry_queued_before_a_ban_counts_only_once_that_is_lifted(runtime):
     assert call(runtime, get_standings, "b", 1, 10).items == []
     call(runtime, change_profile, "a", ProfileChanges(banned=False))
     assert ranks(call(runtime, get_standings, "b", 1, 10).items) == [("a", 1)]
+
+
+def test_renaming_a_racer_lifts_no_ban_and_leaves_no_profile_in_the_feed(runtime, monkeypatch):
+    monkeypatch.setattr(winners, "GRACE", timedelta(0))
+    call(runtime, create_board, NewBoard(slug="b", kind="race"))
+    for player, changes in {"a": {"metadata": {"team": "red"}}, "b": {"banned": True}}.items():
+        issue_input(runtime, "b", player)
+        call(runtime, change_profile, player, ProfileChanges(**changes))
+    with pytest.raises(Conflict, match="banned"):
+        call(runtime, rename_player, "b", "b", "Bo")
+
+    call(runtime, change_board, "b", BoardChanges(closes_at=now()))
+    runtime.transact(winners.finalize_next_board)
+    call(runtime, rename_player, "b", "a", "Ada")
+    [event] = call(runtime, read_feed, None, ["standings.finalized"], 10).items
+    assert [(row["player"], row["metadata"]) for row in event.data["top"]["race"]] == [("Ada", {})]
 
 
 def test_erasure_removes_the_profile_and_says_whether_there_was_anyone(service, game):

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, func, select, update
 
 from camelcards.boards.boards import lock_board_to_finalize
 from camelcards.boards.periods import day_of_key, next_end, period_key_at, phase_of
+from camelcards.boards.profiles import profile_of
 from camelcards.boards.standings import StandingsReader
 from camelcards.clock import now
 from camelcards.events.record import NewEvent, record
@@ -114,7 +115,9 @@ def edit_announcements(
     """
     mentions = events.c.data.contains(to_json(player).decode(), autoescape=True)
     query = select(events.c.key).where(project.owns(events), LISTS_WINNERS, mentions)
-    changed = 0
+    # The old profile leaves the row too, since erasing the old name will no longer find it.
+    profile = profile_of(connection, project.key, new_name or player)
+    renamed, changed = profile.model_dump(exclude={"banned"}), 0
     for key in connection.scalars(query.order_by(events.c.key)).all():
         stored = connection.scalar(select(events.c.data).filter_by(key=key).with_for_update())
         if stored is None:
@@ -122,7 +125,7 @@ def edit_announcements(
         data = json.loads(stored)
         top = {
             name: [
-                row | {"player": new_name} if row["player"] == player else row
+                row | renamed if row["player"] == player else row
                 for row in rows
                 if new_name or row["player"] != player
             ]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, select, update
 
 from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, require_kind
+from camelcards.boards.profiles import lock_players, profile_of
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
@@ -142,6 +143,9 @@ def rename_player(
     """Change the name wherever it is stored. The player keeps their link, input and claims."""
     require_visible_name(new_name)
     connection = transaction.connection
+    lock_players(connection, (project.key, player), (project.key, new_name), shared=True)
+    if profile_of(connection, project.key, player).banned:
+        raise Conflict("player_banned", "This player is banned, and a new name would lift the ban.")
     job_key = find_racer(connection, project, slug, player).job_key
     # Lock the job before the board, as a worker that finishes it does.
     renaming = update(jobs).filter_by(key=job_key)
