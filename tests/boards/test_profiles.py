@@ -5,6 +5,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from bs4 import BeautifulSoup
 
 from camelcards import score
 from camelcards.boards import winners
@@ -215,3 +216,15 @@ def test_the_commands(service, game, project, slug):
     assert "Bea" in run("show", slug).stdout
     assert run("periods", slug).stdout.split()[-2:] == ["3", "no"]
     assert "Nobody has the name" in run("erase", "--player", "usr-b", "--yes").stderr
+
+
+def test_a_races_pages_show_the_display_name_and_not_the_id(service, game, project, slug):
+    race, auth = f"{slug}-race", ("", service.new_key(project, "manage"))
+    game.create_board(race, kind="race", public=True)
+    [link] = game.add_players(race, ["user-a"])
+    game.claim(race, "user-a", part=1, answer=1)
+    game.update_player("user-a", display_name="Ada Quill")
+    paths = ["", "/manage", "/slips", "/manage/player?player=user-a"]
+    for path in [f"/play/{link.token}", *(f"/boards/{race}{each}" for each in paths)]:
+        text = BeautifulSoup(service.http.get(path, auth=auth).text, "html.parser").get_text()
+        assert ("Ada Quill" in text, "user-a" in text) == (True, False), path

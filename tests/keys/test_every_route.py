@@ -41,7 +41,7 @@ WHO_MAY_CALL = {
         POST /v1/jobs/{job_id}/checks, GET /v1/events, GET /v1/boards, GET /v1/boards/{slug},
         GET /v1/boards/{slug}/claims, GET /v1/boards/{slug}/standings,
         GET /v1/project, GET /v1/boards/{slug}/standings.csv, GET /v1/boards/{slug}/periods,
-        GET /v1/players""",
+        GET /v1/players, GET /boards/{slug}/entries/{entry}""",
     "manage": """
         GET /jobs/delete, POST /jobs/delete, GET /jobs/{job_id}/delete, POST /jobs/{job_id}/delete,
         GET /batches/{batch_id}/delete, POST /batches/{batch_id}/delete, POST /jobs/{job_id}/retry,
@@ -120,6 +120,8 @@ def new_owner(stack):
         webhook = client.create_webhook(f"http://127.0.0.1:{free_port()}/{MARK}")
         batch = client.submit_batch([(MARK, EXAMPLE)], wait=60)
         [job] = client.batch_jobs(batch.id)
+        client.create_board(f"{name}-cup", kind="winnings")
+        client.enter(f"{name}-cup", MARK, EXAMPLE, wait=60)
         client.create_board(name, kind="race", title=MARK)
         [racer] = client.add_players(name, [MARK])
         race_input = client.race_input(name, MARK)
@@ -129,6 +131,7 @@ def new_owner(stack):
         race_job = next(client.jobs())
         client.job(race_job.id, wait=60)
         ids = {"job_id": job.id, "batch_id": batch.id, "slug": name, "token": racer.token}
+        [[ids["entry"]]] = stack.sql("SELECT key FROM jobs WHERE board = :cup", cup=f"{name}-cup")
         ids["claim_id"] = list(client.claims(name))[-1].id
         ids["webhook_id"], ids["event_id"] = webhook.id, next(client.events()).id
     secrets = [racer.token, *map(str, answers.values()), webhook.secret]
@@ -155,7 +158,8 @@ def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchang
     owner, allowed = unchanging_owner if method == "GET" else new_owner(shared), ALLOWED[route]
 
     def send(key, **other_ids):
-        path = template.format(**owner.ids | other_ids)
+        # Only managers may list a race's entries, so that route gets the winnings board.
+        path = template.replace("}/entries/", "}-cup/entries/").format(**owner.ids | other_ids)
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return shared.http.request(method, path, headers=headers, **SENT.get(route, {}))
 

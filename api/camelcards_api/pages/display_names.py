@@ -12,6 +12,11 @@ from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
 
 
+def names_to_show(connection: Connection, project_key: int, *players: str) -> dict[str, str]:
+    profiles = profiles_of(connection, project_key, players)
+    return {player: profile.display_name or player for player, profile in profiles.items()}
+
+
 def get_job_to_show(connection: Connection, project: Project, job_id: UUID) -> Job:
     return with_display_names(connection, project, [get_job(connection, project, job_id)])[0]
 

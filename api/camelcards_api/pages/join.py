@@ -12,6 +12,7 @@ from camelcards.schemas.names import as_player
 from camelcards_api import problems
 from camelcards_api.access.auth import Anyone
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.race_actions import join
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
@@ -84,11 +85,14 @@ async def _returning_player(request: Request) -> TokenOwner | None:
 
 
 async def _page(request: Request, status: int, **context: object) -> Response:
+    if returning := await _returning_player(request):
+        owner = returning.board.project_key, returning.racer.player
+        context["names"] = await app_state(request).query(names_to_show, *owner)
     return await render(
         request,
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
-        returning=await _returning_player(request),
+        returning=returning,
         **context,
     )

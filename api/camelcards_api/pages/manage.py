@@ -13,6 +13,7 @@ from camelcards.boards.races.roster import find_race, roster
 from camelcards.schemas.names import Player, Slug
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.race_form import read_length
 from camelcards_api.pages.reachability import reachability_warnings
 from camelcards_api.pages.render import qr_code, redirect, render
@@ -36,6 +37,9 @@ async def manage_page(
         request,
         "manage.html",
         **overview._asdict(),
+        names=await app.query(
+            names_to_show, caller.project.key, *(p.player for p in overview.players)
+        ),
         added=added,
         pardoned=next((each for each in claims if each.id == pardoned and each.pardoned), None),
         join_address=join_address,
@@ -87,5 +91,6 @@ async def slips_page(
         "slips.html",
         board=await app.query(find_race, caller.project, slug),
         slips=slips,
+        names=await app.query(names_to_show, caller.project.key, *(each.player for each in links)),
         reachability_warnings=await reachability_warnings(request),
     )

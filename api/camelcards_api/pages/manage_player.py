@@ -13,6 +13,7 @@ from camelcards.service.delete_entries import remove_player
 from camelcards_api import problems
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import qr_code, redirect, render
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.responses import player_link
@@ -82,6 +83,7 @@ async def _page(
         status,
         board=overview.board,
         progress=overview.players[0],
+        name=(await app.query(names_to_show, caller.project.key, player))[player],
         show=show,
         link=link,
         qr=link and qr_code(link),

@@ -14,6 +14,7 @@ from camelcards.errors import BadRequest, Conflict
 from camelcards.schemas.players import Play
 from camelcards_api.access.auth import PlayerByLink
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.race_actions import judge, own_claim, read_own_input, read_play
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
@@ -50,6 +51,8 @@ async def play_page(
         request,
         "play.html",
         play=play,
+        names=await app.query(names_to_show, player.board.project_key, play.player),
+        entry=player.racer.job_key,
         phase=phase,
         token=player.racer.token,
         input=None if phase.window == "waiting" else (await read_own_input(app, player)).decode(),
