@@ -27,7 +27,8 @@ from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 log = logging.getLogger("camelcards.worker")
 
 REDIS_OPTIONS = {
-    "socket_timeout": 5,
+    # Short, because while Redis hangs each of Celery's timers blocks the worker for this long.
+    "socket_timeout": 2,
     "socket_connect_timeout": 2,
     "socket_keepalive": True,
     # How soon a worker notices a server that hangs or is cut off, and asks the sentinels again.
