@@ -1,4 +1,4 @@
-"""The sending side of Celery."""
+"""How Celery reaches the broker, and the sending of messages."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ from uuid import UUID, uuid4
 
 from celery import Celery
 from kombu.exceptions import KombuError
-from redis import RedisError, UsernamePasswordCredentialProvider
+from redis import RedisError
 
 from camelcards.broker_url import BrokerURL
 from camelcards.settings import Settings
@@ -30,6 +30,15 @@ TIMEOUT_SECONDS = 0.3
 PAUSE_AFTER_FAILURE_SECONDS = 1
 # UnicodeError is what looking up a malformed host name raises.
 BROKER_ERRORS = (KombuError, RedisError, OSError, UnicodeError)
+# For workers and monitors, which can wait longer than a request that publishes.
+CONSUMER_OPTIONS = {
+    # Short, because while Redis hangs each of Celery's timers blocks the worker for this long.
+    "socket_timeout": 2,
+    "socket_connect_timeout": 2,
+    "socket_keepalive": True,
+    # How soon a worker notices a server that hangs or is cut off, and asks the sentinels again.
+    "health_check_interval": 5,
+}
 
 
 @dataclass(frozen=True)
@@ -44,19 +53,16 @@ def wake_dispatcher() -> Message:
     return Message(DELIVERIES_QUEUE, job_ids=[])
 
 
-class _SentinelLogin(UsernamePasswordCredentialProvider):
-    def __json__(self) -> str:
-        """`celery inspect stats` and Flower show the transport's options, as kombu's JSON."""
-        return "********"
-
-
 def sentinel_options(url: BrokerURL, timeout: float) -> dict[str, Any]:
     """For the connections to the sentinels, which inherit nothing from the master's."""
-    options = {"socket_timeout": timeout, "socket_connect_timeout": timeout, **url.tls}
-    if url.sentinel_password:
-        login = _SentinelLogin(url.sentinel_username, url.sentinel_password)
-        options["credential_provider"] = login
-    return options | {"ssl": bool(url.tls)}
+    return {
+        "username": url.sentinel_username,
+        "password": url.sentinel_password,
+        "socket_timeout": timeout,
+        "socket_connect_timeout": timeout,
+        "ssl": bool(url.tls),
+        **url.tls,
+    }
 
 
 def create_celery(

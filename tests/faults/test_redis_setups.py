@@ -28,6 +28,12 @@ def start():
         yield servers.enter_context
 
 
+def assert_monitors_see_no_password(stack):
+    for what in ("stats", "conf"):
+        reply = eventually(lambda what=what: inspect(stack, what, name_of(stack.worker)))
+        assert "hunter" not in json.dumps(reply)
+
+
 @pytest.mark.parametrize("fault", ["kill", "freeze"])
 @pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, monkeypatch):
@@ -76,17 +82,16 @@ def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, 
     assert stack.worker.is_running
     assert "hunter" not in stack.api.log + stack.worker.log
     if Settings().celery_monitoring:
-        for what in ("stats", "conf"):
-            reply = eventually(lambda what=what: inspect(stack, what, name_of(stack.worker)))
-            assert "hunter" not in json.dumps(reply)
+        assert_monitors_see_no_password(stack)
 
 
 def test_redis_on_a_socket(new_stack, start):
     redis = start(Redis("unixsocket redis.sock", password=PASSWORD))
     url = f"redis+socket://:{PASSWORD}@{redis.folder}/redis.sock?virtual_host=3"
-    stack = new_stack(broker_url=url).start_all()
+    stack = new_stack(broker_url=url, celery_monitoring=True).start_all()
     stack.assert_all_scored(stack.submit_all(healthy_inputs(3)))
     assert_notifications_arrive(url)
+    assert_monitors_see_no_password(stack)
     assert list(redis.client.info("keyspace")) == ["db3"]
     redis.stop()
     stack.worker.wait_for_log("Cannot connect")

@@ -18,7 +18,7 @@ def run_celery(*arguments, **settings):
 
 def inspect(stack, what, *worker_names):
     """By worker. With their names it ends at the last reply, and without them after 3 seconds."""
-    wait = ["-t", "60", "-d", ",".join(worker_names)] if worker_names else ["-t", "3"]
+    wait = ["-t", "20", "-d", ",".join(worker_names)] if worker_names else ["-t", "3"]
     done = run_celery("inspect", what, "--json", *wait, **stack.settings)
     return json.loads(done.stdout) if done.returncode == 0 else {}
 

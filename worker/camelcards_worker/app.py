@@ -7,11 +7,11 @@ from typing import Any
 from uuid import UUID
 
 from celery import Celery
-from celery.events import EventDispatcher
 from kombu import Queue
 
 from camelcards.broker import (
     BACKLOG_QUEUE,
+    CONSUMER_OPTIONS,
     DELIVER_TASK,
     DELIVERIES_QUEUE,
     SCORE_TASK,
@@ -22,30 +22,14 @@ from camelcards.runtime import Runtime
 from camelcards.settings import Settings
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import Heartbeat
+from camelcards_worker.monitoring import NoRetryEventDispatcher
 from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
 log = logging.getLogger("camelcards.worker")
 
-REDIS_OPTIONS = {
-    # Short, because while Redis hangs each of Celery's timers blocks the worker for this long.
-    "socket_timeout": 2,
-    "socket_connect_timeout": 2,
-    "socket_keepalive": True,
-    # How soon a worker notices a server that hangs or is cut off, and asks the sentinels again.
-    "health_check_interval": 5,
-}
-
 
 class ScoringFailed(Exception):
     """Names only the type of its cause, whose text may quote an input."""
-
-
-class NoRetryEventDispatcher(EventDispatcher):
-    """Celery retries a heartbeat for ever, so a worker could not stop while Redis is gone."""
-
-    def send(self, *args: Any, **options: Any) -> Any:
-        options["retry"] = False
-        return super().send(*args, **options)
 
 
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
@@ -53,7 +37,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
     is_monitored = _is_monitored(runtime.settings)
     app = create_celery(
         runtime.settings,
-        REDIS_OPTIONS,
+        CONSUMER_OPTIONS,
         task_queues=[Queue(name, routing_key=name) for name in queues],
         # Hold no message beyond those being worked on, so that an idle worker can have it.
         task_acks_late=True,
@@ -69,7 +53,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
         worker_enable_remote_control=is_monitored,
         worker_send_task_events=is_monitored,
     )
-    app.events.dispatcher_cls = f"{__name__}:{NoRetryEventDispatcher.__name__}"
+    app.events.dispatcher_cls = NoRetryEventDispatcher  # type: ignore[assignment]
     heartbeat = Heartbeat(runtime)
 
     @app.task(name=SCORE_TASK, shared=False)

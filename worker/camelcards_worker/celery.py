@@ -4,9 +4,8 @@ import sys
 
 from celery import signals
 
-from camelcards.broker import create_celery
+from camelcards.broker import CONSUMER_OPTIONS, create_celery
 from camelcards.settings import BadSetting, Settings
-from camelcards_worker.app import REDIS_OPTIONS
 
 try:
     settings = Settings.from_environment()
@@ -15,7 +14,7 @@ except BadSetting as error:
 if settings.broker_url is None:
     sys.exit("Celery's tools need CAMELCARDS_BROKER_URL. They cannot see the embedded worker.")
 
-app = create_celery(settings, REDIS_OPTIONS)
+app = create_celery(settings, CONSUMER_OPTIONS)
 
 
 @signals.celeryd_init.connect
