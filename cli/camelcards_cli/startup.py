@@ -34,7 +34,7 @@ def reporting_database_faults(database: Database) -> Iterator[None]:
     try:
         yield
     except DatabaseUnavailable as outage:
-        fail(f"Cannot open {database.location} (CAMELCARDS_DATABASE_URL): {outage.reason}")
+        fail(f"Cannot use {database.location} (CAMELCARDS_DATABASE_URL): {outage.reason}")
     except camelcards_migrations.WrongSchema as error:
         fail(str(error))
 

@@ -1,5 +1,6 @@
 """A migration and a running process keep out of each other's way."""
 
+import json
 import sqlite3
 import subprocess
 import sys
@@ -149,6 +150,23 @@ def test_a_hidden_session_counts_if_its_role_may_write(old_url):
     with psycopg.connect(urls[1]), psycopg.connect(urls[2]):
         refusal = run_migrate(urls[0]).stderr
     assert (writer in refusal, reader in refusal) == (True, False)
+
+
+@on_postgresql
+def test_a_role_that_lacks_grants_is_told_which_before_and_after_a_migration(old_url, new_service):
+    role = f"role_{uuid4().hex}"
+    with psycopg.connect(old_url, autocommit=True) as owner:
+        owner.execute(f"CREATE ROLE {role} LOGIN")
+        owner.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+    url = old_url.replace("postgres@", f"{role}@")
+    assert "must be owner" in run_migrate(url).stderr
+    assert run_migrate(old_url, "--force").returncode == 0
+
+    done = invoke_command("status", "--json", database_url=url)
+    [problem] = json.loads(done.stdout)["problems"]
+    assert "permission denied for table workers" in problem["detail"]
+    assert "permission denied" in invoke_command("project", "list", database_url=url).stderr
+    assert new_service(url).http.post("/v1/jobs", content="AAAAA 1").status_code == 503
 
 
 @on_postgresql

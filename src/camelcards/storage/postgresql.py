@@ -30,8 +30,8 @@ _DEFAULTS = {
     "tcp_user_timeout": 10_000,
 }
 # SQLSTATEs that are not the statement's fault: connection, rollback by the server, resources,
-# operator intervention, system error, read-only server, and two timeouts.
-_OUTAGES = ("08", "40", "53", "57", "58", "25006", "25P03", "55P03")
+# operator intervention, system error, read-only server, a missing grant, and two timeouts.
+_OUTAGES = ("08", "40", "53", "57", "58", "25006", "42501", "25P03", "55P03")
 # A process that freezes in mid-transaction must not keep its row locks for ever.
 _LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s)"
 # A prepared statement keeps the plan that it got while the tables were small, until they are next
