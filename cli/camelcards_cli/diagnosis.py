@@ -18,6 +18,12 @@ _FULL_DISK_WORDS = ("could not write init file", "No space left on device")
 def diagnose(runtime: Runtime) -> Status:
     database = runtime.database
     status = Status(database=DatabaseStatus(location=database.location), broker=_broker(runtime))
+    if status.broker.state == "unavailable":
+        status.add_problem(
+            "broker_unavailable",
+            f"Redis does not answer at {status.broker.location}.",
+            "Start it, or check CAMELCARDS_BROKER_URL. Accepted jobs run when it is back.",
+        )
     try:
         _check_schema(database, status)
         if status.database.schema_state == "ok":
@@ -30,13 +36,7 @@ def diagnose(runtime: Runtime) -> Status:
         _outage(status, outage, "Start it, or check CAMELCARDS_DATABASE_URL. Its log may say more.")
     except WrongSchema as error:
         _unavailable(status, str(error), "Check CAMELCARDS_DATABASE_URL.")
-    if status.broker.state == "unavailable":
-        status.add_problem(
-            "broker_unavailable",
-            f"Redis does not answer at {status.broker.location}.",
-            "Start it, or check CAMELCARDS_BROKER_URL. Accepted jobs run when it is back.",
-        )
-    elif status.broker.state == "embedded" and not all(each.embedded for each in status.workers):
+    if status.broker.state == "embedded" and not all(each.embedded for each in status.workers):
         status.add_problem(
             "broker_not_set",
             "The workers use Redis, which could not be tried.",

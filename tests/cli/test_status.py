@@ -96,7 +96,7 @@ def test_a_newer_schema_is_reported(new_stack):
 def test_servers_that_are_gone_are_both_named_without_their_passwords():
     where = f":hunter2@127.0.0.1:{free_port()}"
     urls = {"database_url": f"postgresql://me{where}/cards", "broker_url": f"redis://{where}/0"}
-    assert codes(**urls) == ["database_unavailable", "broker_unavailable"]
+    assert codes(**urls) == ["broker_unavailable", "database_unavailable"]
     done = invoke_command("status", **urls)
     assert "hunter2" not in done.stdout + done.stderr
 
@@ -142,6 +142,14 @@ def test_a_project_floods_by_its_share_or_at_its_limit(runtime, database_url, mo
     monkeypatch.setattr(report, "_FLOOD_JOBS", 4)
     printed = invoke_command("status", database_url=database_url).stdout
     assert "The project default has 5 of the 5 queued jobs" in printed
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_causes_are_listed_before_the_backlog_that_they_leave(runtime, database_url):
+    submit_job(runtime, EXAMPLE)
+    gone = f"redis://127.0.0.1:{free_port()}/0"
+    found = codes(database_url=database_url, broker_url=gone, max_backlog=1)
+    assert found == ["broker_unavailable", "no_workers", "project_flooding"]
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

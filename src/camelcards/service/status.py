@@ -117,8 +117,6 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
         status.backlog, miscounted = _read_backlog(connection, default_backlog)
         status.webhooks = _read_deliveries(connection)
     status.problems += _worker_problems(status, status.backlog)
-    status.problems += _project_problems(status.backlog)
-    status.problems += map(_webhook_problem, status.webhooks.failing)
     if miscounted:
         status.add_problem(
             "counts_wrong",
@@ -126,6 +124,9 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
             "Recount them:",
             "camelcards status --repair",
         )
+    # Last, because they may be symptoms of the others, and may be more than a screen holds.
+    status.problems += _project_problems(status.backlog)
+    status.problems += map(_webhook_problem, status.webhooks.failing)
 
 
 def _read_backlog(connection: Connection, default_backlog: int) -> tuple[Backlog, list[str]]:
