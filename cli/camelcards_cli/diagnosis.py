@@ -100,7 +100,7 @@ def _outage(status: Status, outage: DatabaseUnavailable, advice: str) -> None:
     status.add_problem(
         "disk_full",
         f"The database's disk is full: {outage.reason}",
-        "Free some space, or delete jobs. Nothing needs a restart.",
+        "Free some space. Deleting jobs does that only on SQLite. Nothing needs a restart.",
     )
 
 
