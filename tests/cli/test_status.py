@@ -101,6 +101,14 @@ def test_servers_that_are_gone_are_both_named_without_their_passwords():
     assert "hunter2" not in done.stdout + done.stderr
 
 
+def test_each_sentinel_that_is_gone_is_named_in_a_few_words(tmp_path):
+    sentinels = [f"127.0.0.1:{free_port()}" for _ in range(3)]
+    url = ";".join(f"sentinel://{each}" for each in sentinels) + "?master_name=cards"
+    warning = invoke_command("status", broker_url=url, cwd=tmp_path).stderr.splitlines()[0]
+    assert all(f"{each} - " in warning for each in sentinels)
+    assert len(warning) < 500
+
+
 @on_postgresql
 def test_a_locked_table_and_a_read_only_database_are_named(
     runtime, database_url, postgres, monkeypatch
