@@ -184,6 +184,15 @@ def test_a_dead_receiver_is_named_without_its_path(new_service, database_url, mo
     assert "webhook_failing" not in codes(**stack.settings)
 
 
+def test_a_receiver_that_died_before_an_upgrade_is_named_before_its_next_retry(
+    database_url, monkeypatch
+):
+    monkeypatch.setattr(report, "_FAILING_FOR", timedelta(0))
+    restore(RELEASES[1], database_url)
+    assert invoke_command("migrate", database_url=database_url).returncode == 0
+    assert "webhook_failing" in codes(database_url=database_url)
+
+
 COUNTS = (
     "SELECT sum(unfinished), sum(succeeded), sum(failed), sum(hands), sum(stored_bytes) FROM usage",
     "SELECT sum(pending) FROM delivery_counts",

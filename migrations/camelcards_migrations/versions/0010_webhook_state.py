@@ -67,6 +67,11 @@ def upgrade() -> None:
     op.add_column("webhooks", sa.Column("disabled_reason", sa.String(16)))
     op.add_column("webhooks", sa.Column("failing_since", TIME))
     op.add_column("webhooks", sa.Column("paused_until", TIME))
+    # Or a dead receiver would look well until its next retry, which may be hours away.
+    op.execute(
+        "UPDATE webhooks SET failing_since = CURRENT_TIMESTAMP WHERE enabled AND key IN"
+        " (SELECT webhook_key FROM deliveries WHERE due_at IS NOT NULL AND failures > 0)"
+    )
     pending = sa.text("due_at IS NOT NULL")
     op.create_index(
         "ix_deliveries_oldest",
