@@ -210,7 +210,7 @@ def test_standings_in_steps_are_the_same_as_in_one_page(runtime, monkeypatch, la
     assert [row.rank for row in rows] == [1, 2, 2, 2, 2, 6]
     export = call(runtime, standings_csv.open_export, "board", 1, None)
     [whole] = records_csv(rows, list(WinningsRow.model_fields))
-    assert "".join(standings_csv.standings_csv(runtime, export)) == whole
+    assert "".join(standings_csv.standings_csv(runtime, export, ())) == whole
 
 
 def test_standings_break_off_when_the_race_freezes(runtime):
@@ -220,4 +220,4 @@ def test_standings_break_off_when_the_race_freezes(runtime):
         export = standings_csv.open_export(connection, DEFAULT_PROJECT.as_reader(), "race", 1, None)
     call(runtime, change_board, "race", BoardChanges(freezes_at=now()))
     with pytest.raises(NotFound):
-        list(standings_csv.standings_csv(runtime, export))
+        list(standings_csv.standings_csv(runtime, export, ()))

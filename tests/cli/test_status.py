@@ -81,7 +81,7 @@ def test_a_missing_database_is_not_created(tmp_path):
 
 
 def test_an_old_schema_is_reported_and_left_as_it_is(database_url):
-    restore(RELEASES[-1], database_url)
+    restore(RELEASES[1], database_url)
     for _ in range(2):
         found = status("--repair", database_url=database_url)
         assert [problem["code"] for problem in found["problems"]] == ["schema_behind"]

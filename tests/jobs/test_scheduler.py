@@ -3,9 +3,10 @@
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
-from sqlalchemy import select, text, update
+from sqlalchemy import select, text
 
 from camelcards.boards.boards import create_board, lock_board
 from camelcards.boards.entries import BOARD_IS_UNLOCKED, Entry
@@ -55,13 +56,13 @@ def work(runtime, queue, seconds_by_project=None):
     """Finish the next message as if it had taken that long, and return its jobs."""
     taken = lease(runtime, queue.popleft())
     theirs = jobs.c.key.in_(taken.jobs_by_key)
-    with runtime.database.writing() as connection:
+    with runtime.database.reading() as connection:
         rows = connection.execute(select(jobs).where(theirs).order_by(jobs.c.key)).all()
-        seconds = (seconds_by_project or {}).get(rows[0].project_key, 0.05)
-        started_at = rows[0].started_at - timedelta(seconds=seconds)
-        connection.execute(update(jobs).where(theirs).values(started_at=started_at))
+    seconds = (seconds_by_project or {}).get(rows[0].project_key, 0.05)
+    finished_at = rows[0].started_at + timedelta(seconds=seconds)
     result = JobResult(Outcome("succeeded", 1, 1, 1))
-    runtime.transact(save_results, taken, dict.fromkeys(taken.jobs_by_key, result))
+    with patch("camelcards.jobs.states.now", return_value=finished_at):
+        runtime.transact(save_results, taken, dict.fromkeys(taken.jobs_by_key, result))
     return rows
 
 

@@ -94,7 +94,7 @@ def test_a_query_about_one_job_unpacks_only_that_job(runtime, query):
 @pytest.fixture
 def released(database_url, request):
     """The last release's database, with one more job that is large."""
-    restore(getattr(request, "param", RELEASES[-1]), database_url)
+    restore(getattr(request, "param", RELEASES[1]), database_url)
     with closing(Database(Settings(database_url=database_url))) as database:
         sql(
             database,
