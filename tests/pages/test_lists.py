@@ -178,6 +178,18 @@ def test_a_key_that_may_not_delete_adds_a_mended_file_beside_the_failed_one(open
     )
 
 
+def test_a_batch_finishes_again_without_the_job_that_was_mended(open_as, client):
+    batch = client.submit_batch([("a", EXAMPLE), ("b", "x")], wait=60)
+    [failed] = client.jobs(status="failed")
+    page = open_as("manage", f"/?mend={failed.id}")
+    page.get_by_label("Paste your input").fill(EXAMPLE)
+    press(page, "Score")
+    expect(page.locator(".facts .status")).to_have_text(["2 succeeded"])
+    finishes = [event.data for event in client.events(type="batch.finished", wait=0)]
+    assert [(each["job_count"], each["counts"]["failed"]) for each in finishes] == [(2, 1), (2, 0)]
+    assert finishes[-1] == client.batch(batch.id).model_dump(mode="json")
+
+
 def test_a_player_with_a_display_name_is_never_shown_by_their_id(open_as, client):
     club, race = (client.create_board(str(uuid4()), kind=k).slug for k in ("winnings", "race"))
     client.enter(club, "user-17", EXAMPLE)

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from uuid import UUID, uuid4
@@ -21,7 +20,7 @@ from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Jo
 from camelcards.service.submit import Submission
 from camelcards_api import problems
 from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
-from camelcards_api.job_actions import remove_job, submit
+from camelcards_api.job_actions import submit
 from camelcards_api.pages.input_form import (
     LIMITS_NOTICE,
     Draft,
@@ -86,13 +85,13 @@ async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
         return f"/batches/{(await submit(app, batch, _WAIT_SECONDS)).id}"
     failed, checks = form.replaces, form.draft.intent == "check"
     batch_id = failed.batch_id if failed else None
-    single = Submission(caller.project, Job, inputs, None, key, batch_id=batch_id)
+    replaces = failed.id if failed and "manage" in caller.scopes else None
+    single = Submission(
+        caller.project, Job, inputs, None, key, batch_id=batch_id, replaces=replaces
+    )
     job = await submit(app, single, 0 if checks else _WAIT_SECONDS)
-    if failed and "manage" in caller.scopes:
-        # It is gone already if the form is sent twice.
-        with suppress(NotFound):
-            await remove_job(app, caller.project, failed.id)
-            audit(caller, f"Deleted the job {failed.id}")
+    if replaces:
+        audit(caller, f"Sent the job {job.id} to replace the job {replaces}")
     if checks:
         return f"/jobs/{job.id}/check"
     return f"/batches/{batch_id}" if batch_id else f"/jobs/{job.id}"

@@ -53,6 +53,12 @@ def delete_job(transaction: Transaction, project: Project, job_id: UUID) -> None
     _delete(transaction, [job])
 
 
+def delete_failed_job(transaction: Transaction, batch_key: int, job_id: UUID) -> None:
+    """Does nothing unless the batch has that job, and it has failed."""
+    which = (jobs.c.id == job_id, jobs.c.batch_key == batch_key, jobs.c.status == "failed")
+    delete_some_jobs(transaction, *which)
+
+
 def delete_jobs(runtime: Runtime, project: Project, filters: Filters) -> Deletion:
     """From the newest back, so that jobs which arrive meanwhile stay."""
     if not filters.as_parameters():

@@ -25,6 +25,7 @@ from camelcards.projects.limits import Quotas
 from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
+from camelcards.service.delete import delete_failed_job
 from camelcards.storage.rows import JobRow
 from camelcards.storage.tables import batches
 from camelcards.tracing import current_traceparent, group_span
@@ -45,7 +46,8 @@ class Submission(Generic[JobOrBatch]):
     """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
 
     `metadata` is a batch's own. Its inputs already have it, under theirs. `batch_id` is a stored
-    batch for a single job to join.
+    batch for a single job to join. Its failed job `replaces` is deleted in the same commit, so that
+    no event or reader counts both.
     """
 
     project: Project
@@ -55,6 +57,7 @@ class Submission(Generic[JobOrBatch]):
     idempotency_key: IdempotencyKey | None = None
     metadata: dict[str, str] = field(default_factory=dict)
     batch_id: UUID | None = None
+    replaces: UUID | None = None
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
     traceparent: str | None = field(default_factory=current_traceparent)
@@ -130,6 +133,8 @@ class _SubmissionWriter:
             self._joined_batch_keys[joined] = batch.key
         size = sum(len(sent.content) for sent in submission.inputs)
         self._quotas.reserve(submission.project.key, len(submission.inputs), size)
+        if joined and submission.replaces:
+            delete_failed_job(self._transaction, batch.key, submission.replaces)
 
         batch_id = self._add_batch(submission) if submission.kind is Batch else None
         jobs = [_new_job(submission, sent, batch_id or joined) for sent in submission.inputs]
