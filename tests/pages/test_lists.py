@@ -197,10 +197,31 @@ def test_a_player_with_a_display_name_is_never_shown_by_their_id(open_as, client
     client.update_player("user-17", display_name="Ada")
     race_job = next(client.jobs())
     page = open_as("manage", "/")
-    for path in ("/jobs?player=user-17", f"/jobs/{race_job.id}", f"/jobs/{race_job.id}/check"):
+    job_pages = [f"/jobs/{race_job.id}{tail}" for tail in ("", "/check", "/delete")]
+
+    def expect_shown(path, name):
         page.goto(path)
-        expect(page.locator("main")).to_contain_text("Ada")
+        expect(page.locator("main")).to_contain_text(name)
         expect(page.locator("main")).not_to_contain_text("user-17")
+        expect(page.locator("[type=text][value='user-17']")).to_have_count(0)
+
+    for path in ("/jobs?player=user-17", "/jobs/delete?player=user-17", *job_pages):
+        expect_shown(path, "Ada")
+
+    client.add_players(race, ["Bob"])
+    expect_shown(f"/boards/{race}/manage/again", "Ada")
+    press(page, "Create the race")
+    page.wait_for_url("**/manage")
+    assert {each.player for each in client.players(page.url.split("/")[-2])} == {"user-17", "Bob"}
+
+    client.delete_board(race)
+    for path in ("/", f"/jobs?search={race}", f"/jobs/delete?search={race}", *job_pages):
+        expect_shown(path, race)
+
+    expect_shown("/players/erase?player=user-17", "Ada")
+    press(page, "Erase")
+    expect(page.get_by_text("has been erased")).to_be_visible()
+    assert [job.player for job in client.jobs() if job.board] == ["Bob"]
 
 
 def test_a_batch_leads_to_its_failures(open_as, client):

@@ -13,12 +13,13 @@ from camelcards.boards.boards import find_board
 from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.filters import count_jobs, list_jobs
-from camelcards.jobs.queries import get_job, list_batch_jobs
+from camelcards.jobs.queries import list_batch_jobs
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards.service import delete, delete_entries
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.job_actions import remove_job
+from camelcards_api.pages.display_names import get_job_to_show, search_to_show, with_display_names
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.requests.filters import StrictFilters
 from camelcards_api.state import app_state
@@ -43,8 +44,8 @@ async def confirm_delete_matches(
         request,
         "delete.html" if matches.jobs else "gone.html",
         count=matches.jobs,
-        search=search,
-        sample=sample.items,
+        search=await app.query(search_to_show, project, filters),
+        sample=await app.query(with_display_names, project, sample.items),
         back=back,
         action=URL("/jobs/delete").include_query_params(**counted.as_parameters()),
     )
@@ -63,7 +64,7 @@ async def confirm_delete_job(
 ) -> Response:
     listing = URL("/jobs").replace(query=back or "")
     try:
-        job = await app_state(request).query(get_job, caller.project, job_id)
+        job = await app_state(request).query(get_job_to_show, caller.project, job_id)
     except NotFound:
         return await _gone(request, listing)
     came_from = f"/jobs/{job_id}" if back is None else listing

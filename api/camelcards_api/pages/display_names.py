@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 
 from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.roster import race_job_name
-from camelcards.jobs.queries import get_job
+from camelcards.jobs.queries import get_job, players_of
 from camelcards.projects import Project
+from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Job
 
 
@@ -17,19 +18,32 @@ def names_to_show(connection: Connection, project_key: int, *players: str) -> di
     return {player: profile.display_name or player for player, profile in profiles.items()}
 
 
+def search_to_show(connection: Connection, project: Project, filters: Filters) -> dict[str, str]:
+    search = filters.as_parameters()
+    if player := filters.player:
+        search["player"] = names_to_show(connection, project.key, player)[player]
+    return search
+
+
 def get_job_to_show(connection: Connection, project: Project, job_id: UUID) -> Job:
     return with_display_names(connection, project, [get_job(connection, project, job_id)])[0]
 
 
 def with_display_names(connection: Connection, project: Project, jobs: Sequence[Job]) -> list[Job]:
     """Copies for showing only: their `player` no longer identifies anyone."""
-    profiles = profiles_of(connection, project.key, {job.player for job in jobs if job.player})
-    return [_renamed(job, profiles[job.player].display_name) if job.player else job for job in jobs]
+    player_of = players_of(connection, [job.id for job in jobs])
+    names = names_to_show(connection, project.key, *set(player_of.values()))
+    return [
+        _renamed(job, player, names[player]) if (player := player_of.get(job.id)) else job
+        for job in jobs
+    ]
 
 
-def _renamed(job: Job, display_name: str | None) -> Job:
-    if not (display_name and job.board and job.player):
+def _renamed(job: Job, player: str, shown: str) -> Job:
+    if shown == player:
         return job
-    is_named_after_player = job.name == race_job_name(job.board, job.player)
-    name = race_job_name(job.board, display_name) if is_named_after_player else job.name
-    return job.model_copy(update={"player": display_name, "name": name})
+    name, slug = job.name, (job.name or "").partition(":")[0]
+    if name == race_job_name(slug, player):
+        # Once it has left its race it is in the lists, where a search must find the name shown.
+        name = race_job_name(slug, shown) if job.board else slug
+    return job.model_copy(update={"player": job.player and shown, "name": name})

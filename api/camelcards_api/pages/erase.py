@@ -2,8 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.schemas.names import as_player
+from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.player_actions import erase
 from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
@@ -14,9 +15,13 @@ router = APIRouter(prefix="/players/erase")
 
 @router.get("")
 async def erase_page(
-    request: Request, _: Manager, player: str = "", erased: bool = False
+    request: Request, caller: Manager, player: str = "", erased: bool = False
 ) -> Response:
-    return await render(request, "erase.html", player=player, erased=erased, notice=None)
+    player = strip_control_characters(player)
+    names = await app_state(request).query(names_to_show, caller.project.key, player)
+    return await render(
+        request, "erase.html", player=player, name=names[player], erased=erased, notice=None
+    )
 
 
 @router.post("")
@@ -37,4 +42,6 @@ async def erase_form(request: Request, caller: Manager) -> Response:
 
 
 async def _refuse(request: Request, status: int, typed: str, notice: str) -> Response:
-    return await render(request, "erase.html", status, player=typed, erased=False, notice=notice)
+    return await render(
+        request, "erase.html", status, player=typed, name=typed, erased=False, notice=notice
+    )

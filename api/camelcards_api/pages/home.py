@@ -3,6 +3,7 @@ from functools import partial
 from uuid import UUID, uuid4
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
@@ -14,13 +15,15 @@ from camelcards.errors import (
     StorageLimitReached,
     Unavailable,
 )
-from camelcards.jobs.browsing import recent_work
+from camelcards.jobs.browsing import NamedBatch, recent_work
+from camelcards.projects import Project
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards.service.submit import Submission
 from camelcards_api import problems
 from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
 from camelcards_api.job_actions import submit
+from camelcards_api.pages.display_names import with_display_names
 from camelcards_api.pages.input_form import (
     LIMITS_NOTICE,
     Draft,
@@ -103,7 +106,7 @@ async def _home(request: Request, caller: Caller, draft: Draft, status: int = 20
     try:
         if "read" in scopes:
             boards = (await app.query(list_boards, caller.project, _MAX_BOARDS, None)).items
-            recent = await app.query(recent_work, caller.project, _RECENT_ROWS)
+            recent = await app.query(_recent_work, caller.project)
     except DatabaseUnavailable:
         # The user's text matters more than the lists.
         if draft == Draft():
@@ -119,3 +122,10 @@ async def _home(request: Request, caller: Caller, draft: Draft, status: int = 20
         recent=recent,
         boards=boards,
     )
+
+
+def _recent_work(connection: Connection, project: Project) -> list[Job | NamedBatch]:
+    work = recent_work(connection, project, _RECENT_ROWS)
+    jobs = [each for each in work if isinstance(each, Job)]
+    shown = iter(with_display_names(connection, project, jobs))
+    return [next(shown) if isinstance(each, Job) else each for each in work]

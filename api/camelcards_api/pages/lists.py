@@ -4,14 +4,13 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.profiles import profile_of
 from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
 from camelcards.projects.keys import Caller
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.names import UNSAFE_CHARACTER
 from camelcards_api.access.auth import Reader
-from camelcards_api.pages.display_names import with_display_names
+from camelcards_api.pages.display_names import search_to_show, with_display_names
 from camelcards_api.pages.render import render
 from camelcards_api.requests.filters import read_filters
 from camelcards_api.requests.parameters import Cursor
@@ -60,16 +59,12 @@ async def _show(
     page: ListPage[Any],
     deleted: int | None,
 ) -> Response:
-    search = shown_search = filters.as_parameters()
-    if filters.player:
-        profile = await app_state(request).query(profile_of, caller.project.key, filters.player)
-        shown_search = search | {"player": profile.display_name or filters.player}
     return await render(
         request,
         template,
         scopes=caller.scopes,
-        search=search,
-        shown_search=shown_search,
+        search=filters.as_parameters(),
+        shown_search=await app_state(request).query(search_to_show, caller.project, filters),
         statuses=get_args(Status),
         back=request.url.remove_query_params("deleted").query,
         page=page,

@@ -26,7 +26,8 @@ from camelcards.errors import (
 )
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard
-from camelcards.schemas.names import Slug, is_slug, searchable
+from camelcards.schemas.names import Slug, as_player, is_slug, searchable
+from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
 from camelcards.storage.rows import BoardRow
 from camelcards_api import problems
@@ -37,6 +38,7 @@ from camelcards_api.pages.class_list_form import (
     Preview,
     preview_of,
 )
+from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.race_form import (
     DEFAULT_TITLE,
     read_length,
@@ -63,6 +65,8 @@ DEFAULTS = {
     "max_wrong": "10",
     "penalty_seconds": "60",
     "slug": "",
+    # The ids of players who have display names, with tabs between. The class list would show them.
+    "kept": "",
     # The suffix of the board's slug, so the same form sent twice makes one race.
     "ticket": "",
 }
@@ -111,12 +115,15 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
     """The same form, filled in with this race's players and settings."""
     app = app_state(request)
     board = await app.query(find_race, caller.project, slug)
-    names = [racer.player for racer in await app.scan(roster, caller.project, slug)]
+    players = [racer.player for racer in await app.scan(roster, caller.project, slug)]
+    shown = await app.query(names_to_show, caller.project.key, *players)
+    names = [player for player in players if shown[player] == player]
     sent = DEFAULTS | settings_of(board)
     if (length := length_of(board)) and length % timedelta(minutes=1):
         sent["minutes"] = DEFAULTS["minutes"]  # It was closed by hand, so that was not the plan.
     sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
     sent |= {"players": write_class_list(names), "ticket": secrets.token_hex(3)}
+    sent["kept"] = "\t".join(player for player in players if shown[player] != player)
     preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
     return await _form(request, caller, sent, preview)
 
@@ -126,14 +133,17 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
     app, preview = app_state(request), None
     async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name) for name in DEFAULTS}
+    kept = _kept(sent)
     try:
         preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
         race = _read_race(sent)
+        if len(kept) > MAX_NEW_PLAYERS:
+            raise BadRequest(f"Up to {MAX_NEW_PLAYERS:,} with display names can be entered.")
         if sent["button"] == "preview" or (preview and not preview.is_confirmed_by(sent)):
             return await _form(request, caller, sent, preview)
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
-        if preview:
-            await app.run(enrol, caller.project, race.slug, preview.class_list.names)
+        if names := kept + (preview.class_list.names if preview else []):
+            await app.run(enrol, caller.project, race.slug, names)
     except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _form(request, caller, sent, preview, refusal)
     return redirect(request, f"/boards/{race.slug}/manage")
@@ -154,12 +164,15 @@ async def _form(
     preview: Preview | None = None,
     refusal: Refusal | None = None,
 ) -> Response:
+    app, kept = app_state(request), _kept(sent)
+    shown = await app.query(names_to_show, caller.project.key, *kept) if kept else {}
     response = await render(
         request,
         "new_race.html",
         problems.describe(refusal).status if refusal else 200,
         sent=sent,
         preview=preview,
+        kept_names=[shown[player] for player in kept],
         notice=refusal,
         board_called_new=await _board_called_new(request, caller),
         reachability_warnings=await reachability_warnings(request),
@@ -167,6 +180,14 @@ async def _form(
     # So that Back brings a new ticket.
     response.headers["Cache-Control"] = "no-store"
     return response
+
+
+def _kept(sent: Mapping[str, str]) -> list[str]:
+    players = sent["kept"].split("\t") if sent["kept"] else []
+    try:
+        return [as_player(player) for player in players]
+    except ValueError as fault:
+        raise BadRequest(f"kept: a name {fault}") from None
 
 
 def _read_race(sent: Mapping[str, str]) -> NewBoard:

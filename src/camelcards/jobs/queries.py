@@ -68,6 +68,12 @@ def succeeded_job(connection: Connection, project: Project, job_id: UUID) -> Job
     return job
 
 
+def players_of(connection: Connection, job_ids: Collection[UUID]) -> dict[UUID, str]:
+    """Includes the jobs that have left their boards, whose documents name no player."""
+    query = select(jobs.c.id, jobs.c.player).where(jobs.c.id.in_(job_ids))
+    return {job_id: player for job_id, player in connection.execute(query) if player}
+
+
 def get_job(connection: Connection, project: Project, job_id: UUID) -> Job:
     return find_job(connection, project, job_id).document()
 
