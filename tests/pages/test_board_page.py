@@ -144,6 +144,15 @@ def test_players_of_one_display_name_each_lead_to_their_own_entries(visit, stack
     expect(page.get_by_role("link", name=re.compile(r"^bid \d"))).to_have_text(["bid 1"])
 
 
+def test_a_racer_leads_to_their_answers(visit, stack, slug):
+    stack.client.create_board(slug, kind="race")
+    stack.client.add_players(slug, ["Nils Park"])
+    stack.client.claim(slug, "Nils Park", part=1, answer=5)
+    page = visit(stack, f"/boards/{slug}")
+    follow(page, "Nils Park")
+    expect(page.locator("main")).to_contain_text("Part 1: wrong")
+
+
 @with_and_without_scripts
 def test_a_finished_day_is_picked_by_its_date_and_paged_through(
     visit, new_service, monkeypatch, scripts

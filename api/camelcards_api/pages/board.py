@@ -76,14 +76,16 @@ async def entries_of_player(
 ) -> Response:
     """A redirect, so that the board's page need not hold the player's id."""
 
-    def find_player(connection: Connection) -> str | None:
+    def find_address(connection: Connection) -> str:
         board = find_board(connection, caller.project, slug)
         is_allowed = _may_list_entries(caller, board)
-        return player_of_entry(connection, board, entry) if is_allowed else None
+        if not (is_allowed and (player := player_of_entry(connection, board, entry))):
+            raise NoSuchPlayer
+        if board.kind == "race":  # The list of jobs leaves out a race's.
+            return f"/boards/{slug}/manage/player?" + urlencode({"player": player})
+        return "/jobs?" + urlencode({"board": slug, "player": player})
 
-    if not (player := await app_state(request).query(find_player)):
-        raise NoSuchPlayer
-    return redirect(request, "/jobs?" + urlencode({"board": slug, "player": player}))
+    return redirect(request, await app_state(request).query(find_address))
 
 
 def _may_list_entries(caller: Caller, board: BoardRow) -> bool:
