@@ -1,12 +1,13 @@
 """Which jobs get the next message, with the broker's queues kept in lists."""
 
+import re
 from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from unittest.mock import patch
 
 import pytest
-from sqlalchemy import select, text
+from sqlalchemy import event, select, text
 
 from camelcards.boards.boards import create_board, lock_board
 from camelcards.boards.entries import BOARD_IS_UNLOCKED, Entry
@@ -176,3 +177,16 @@ def test_a_limit_is_exact_under_a_race_and_stops_only_its_project(runtime, queue
     assert limit.split()[0] in str(next(filter(None, errors)))
     send(runtime, B, 9)
     assert count(runtime, jobs) == 12
+
+
+@on_postgresql
+def test_a_plan_made_on_an_empty_table_reads_no_finished_single_jobs(runtime, queues):
+    plans = []
+
+    @event.listens_for(runtime.database.engine, "before_cursor_execute")
+    def explain(_connection, cursor, statement, parameters, *_):
+        if statement.startswith("SELECT projects.key, projects.max_backlog"):
+            plans.append(str(cursor.execute(f"EXPLAIN {statement}", parameters).fetchall()))
+
+    send(runtime, A)
+    assert set(re.findall(r"ix_jobs_\w+", plans[0])) == {"ix_jobs_queued"}

@@ -8,7 +8,7 @@ from itertools import accumulate
 from math import inf
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Connection, case, func, select
+from sqlalchemy import ColumnElement, Connection, case, func, select, true
 
 from camelcards.clock import now
 from camelcards.jobs.workers import live_workers
@@ -22,14 +22,14 @@ from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
 _QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
 _OF_PROJECT = jobs.c.project_key == projects.c.key
-# Of a project's first single job, and of its first batch's first job.
+# Of a project's next job, and of its first batch's first job, which single jobs may have passed.
 _FIRST_QUEUED = [
     select(_QUEUED_SINCE)
     .where(IS_QUEUED, _OF_PROJECT, kind)
     .order_by(jobs.c.batch_key.nulls_first(), jobs.c.key)
     .limit(1)
     .scalar_subquery()
-    for kind in (jobs.c.batch_key.is_(None), jobs.c.batch_key > 0)
+    for kind in (true(), jobs.c.batch_key > 0)
 ]
 _RUNNING = select(func.count()).where(jobs.c.status == "running", _OF_PROJECT).scalar_subquery()
 _SUMS = [func.coalesce(func.sum(usage.c[name]), 0) for name in USAGE_COLUMNS]

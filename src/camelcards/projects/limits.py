@@ -15,9 +15,12 @@ from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 # More than all concurrent submissions can add between reading the usage and committing.
 _ROOM_THAT_NEEDS_NO_LOCK = 50 * MAX_BATCH_INPUTS
 
+# Single jobs sort first. With `batch_key IS NULL` as a condition, a plan that was made on an empty
+# table would take the index of batches, and read every single job ever stored.
 _QUEUED_SINGLE = (
-    select(jobs.c.key)
-    .where(IS_QUEUED, jobs.c.project_key == projects.c.key, jobs.c.batch_key.is_(None))
+    select(jobs.c.batch_key.is_(None))
+    .where(IS_QUEUED, jobs.c.project_key == projects.c.key)
+    .order_by(jobs.c.batch_key.nulls_first())
     .limit(1)
 )
 _QUOTAS = select(
