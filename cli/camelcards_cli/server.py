@@ -1,5 +1,6 @@
 """`serve`: run the API, the sweeper and, when there is no broker, the embedded worker."""
 
+import gc
 import json
 import os
 from contextlib import ExitStack
@@ -58,6 +59,8 @@ def _serve(
         sweeper = Sweeper(runtime)
         sweeper.start()
         running.callback(sweeper.stop)
+        # Otherwise every full collection walks all imported objects, while no request is served.
+        gc.freeze()
         run_server(runtime, listener, allow_anonymous, on_ready)
 
 

@@ -1,5 +1,6 @@
 """A worker process with a pool of children, on Redis."""
 
+import gc
 import logging
 import os
 import signal
@@ -86,6 +87,7 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     heartbeat = WorkerHeartbeat(runtime, identity)
     heartbeat.beat()  # A child sends the later ones.
     runtime.database.close()
+    gc.freeze()  # So that the children's collections neither walk nor copy what is imported.
     try:
         worker.start()
     finally:
