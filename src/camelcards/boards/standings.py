@@ -29,6 +29,7 @@ from camelcards.schemas.boards import PeriodSummary, RaceRow, Standings, Winning
 from camelcards.schemas.names import searchable
 from camelcards.schemas.paging import Page
 from camelcards.schemas.profiles import Profile
+from camelcards.storage.bulk import in_array
 from camelcards.storage.columns import from_microseconds
 from camelcards.storage.dialects import begin_snapshot
 from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
@@ -102,8 +103,8 @@ class StandingsReader:
     def page_of(self, players: Collection[str], limit: int, cursor: str | None = None) -> Standings:
         """Only these players, each with their rank among all."""
         # Two steps, so that the planner cannot walk the whole order in search of them.
-        query = _ROWS.where(standings.c.job_key.in_(self.job_keys_of(players).values()))
-        paginator = Paginator(query.filter_by(part=self._part), _ORDER)
+        query = _ROWS.where(in_array(standings.c.job_key, "keys")).filter_by(part=self._part)
+        paginator = Paginator(query.params(keys=list(self.job_keys_of(players).values())), _ORDER)
         return self._sparse_page(paginator, limit, cursor)
 
     def row_of(self, player: str) -> Row | None:
@@ -126,9 +127,10 @@ class StandingsReader:
         theirs = (
             select(standings.c.player, standings.c.job_key)
             .filter_by(board_key=board_key, period=period_key(self.first_day), part=self._part)
-            .where(standings.c.player.in_(players))
+            .where(in_array(standings.c.player, "players"))
         )
-        return {row.player: row.job_key for row in self._connection.execute(theirs)}
+        found = self._connection.execute(theirs, {"players": list(players)})
+        return {row.player: row.job_key for row in found}
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
         """By job key. A racer who is banned, or entered after the freeze, has none."""
