@@ -180,7 +180,8 @@ def test_a_limit_is_exact_under_a_race_and_stops_only_its_project(runtime, queue
 
 
 @on_postgresql
-def test_a_plan_made_on_an_empty_table_reads_no_finished_single_jobs(runtime, queues):
+def test_a_submission_to_a_new_database_is_planned_to_read_only_queued_jobs(runtime, queues):
+    run_jobs(runtime, [send(runtime, A).id for _ in range(10)])
     plans = []
 
     @event.listens_for(runtime.database.engine, "before_cursor_execute")

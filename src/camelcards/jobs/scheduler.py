@@ -52,8 +52,11 @@ _busy = _busy.union_all(
     )
 )
 _all_clocks = project_clocks.alias()
+# The order keeps the planner on the index of queued jobs.
 _HAS_WAITING_JOBS = (
-    select(jobs.c.key).where(IS_QUEUED).filter_by(project_key=_busy.c.key, queue=None)
+    select(jobs.c.key)
+    .where(IS_QUEUED, jobs.c.project_key == _busy.c.key, jobs.c.queue.is_(None))
+    .order_by(jobs.c.batch_key.nulls_first())
 )
 _NEXT_PROJECTS = (
     select(*project_clocks.c["key", "seconds"])

@@ -15,8 +15,8 @@ from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 # More than all concurrent submissions can add between reading the usage and committing.
 _ROOM_THAT_NEEDS_NO_LOCK = 50 * MAX_BATCH_INPUTS
 
-# Single jobs sort first. With `batch_key IS NULL` as a condition, a plan that was made on an empty
-# table would take the index of batches, and read every single job ever stored.
+# Single jobs sort first, and only the index of queued jobs has this order. Without it, a plan made
+# on a small table may take another index, and read all of the project's jobs.
 _QUEUED_SINGLE = (
     select(jobs.c.batch_key.is_(None))
     .where(IS_QUEUED, jobs.c.project_key == projects.c.key)
