@@ -8,16 +8,29 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import psutil
+
 from camelcards.settings import Settings
 from camelcards.storage.database import Database
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMAND, Stack
+
+_TURNS = 5
+_IDLE_PERCENT = 90
+_MAX_SETTLING_SECONDS = 30
 
 
 def seconds(action: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     action(*arguments)
     return time.perf_counter() - start
+
+
+def _wait_until_idle() -> None:
+    """So that one service's vacuum or checkpoint does not fall in the other's turn."""
+    for _ in range(_MAX_SETTLING_SECONDS):
+        if psutil.cpu_times_percent(interval=1).idle > _IDLE_PERCENT:
+            return
 
 
 def report(measure: str, figure: str) -> None:
@@ -37,6 +50,15 @@ def taking_turns(*actions: Callable[[], object], rounds: int = 200) -> list[floa
     """The median milliseconds of each."""
     times = [[seconds(action) for action in actions] for _ in range(rounds)]
     return [1000 * median(each) for each in zip(*times, strict=True)]
+
+
+def medians_in_turn(stacks: list[Stack], figure_of: Callable[[Stack], float]) -> list[float]:
+    """For turns that load the whole machine."""
+    figures = {stack: [] for stack in stacks}
+    for stack in stacks * _TURNS:
+        _wait_until_idle()
+        figures[stack].append(figure_of(stack))
+    return list(map(median, figures.values()))
 
 
 @contextmanager

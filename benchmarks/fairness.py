@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from http.client import HTTPConnection
-from statistics import median, quantiles
+from statistics import quantiles
 from uuid import uuid4
 
 from redis import Redis
 from sqlalchemy import func, insert, inspect, select
 
 from benchmarks import inputs
-from benchmarks.common import MODES, compare, distributed, report, seconds
+from benchmarks.common import MODES, compare, distributed, medians_in_turn, report, seconds
 from benchmarks.ranks import fill_board
 from benchmarks.throughput import score_in_batches, warmed_up
 from camelcards.client import Filters
@@ -40,7 +40,7 @@ _HANDS_OF_TEN = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_00
 _BYTES_OF_EACH = 15_000_000
 # A job's fixed cost, as the bytes of input that take as long.
 _OVERHEAD_BYTES = 3000
-_RATE_JOBS, _ROUNDS = 1000, 3
+_RATE_JOBS = 1000
 _PROJECTS, _JOBS_OF_EACH = 1000, 3
 _BACKLOGS = (1000, 100_000)
 _SENDERS = 32
@@ -233,8 +233,9 @@ def _shares(stack: Stack) -> None:
 
 def _rates(stacks: list[Stack]) -> None:
     texts = inputs.realistic(_RATE_JOBS)
-    rounds = [[seconds(score_in_batches, each, texts) for each in stacks] for _ in range(_ROUNDS)]
-    ours, theirs = (len(texts) / median(each) for each in zip(*rounds, strict=True))
+    ours, theirs = medians_in_turn(
+        stacks, lambda stack: len(texts) / seconds(score_in_batches, stack, texts)
+    )
     report("  One project, in batches", f"{ours:.0f} jobs/s, and the release {theirs:.0f}")
     compare("  ours over the release's", ours / theirs, at_least=0.95)
     ours, theirs = map(_rate_of_many_projects, stacks)

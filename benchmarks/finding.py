@@ -132,7 +132,7 @@ def measure_exports(hands: int = 1_000_000) -> None:
             report(f"Exporting {hands:,} hands, {database}", f"{took:.2f} s")
             report("  by the job's own route", f"{_download(stack, job_path, hands):.2f} s")
             if postgres:
-                report("  raw COPY TO of the stored columns", f"{seconds(_copy_out, stack):.2f} s")
+                report("  raw COPY TO of the view hands", f"{seconds(_copy_out, stack):.2f} s")
             for _ in range(9):
                 _store(stack, hands)
             _restart(stack)
@@ -163,5 +163,6 @@ def _download(stack: Stack, path: str, hands: int, times: int = 3) -> float:
 
 def _copy_out(stack: Stack) -> None:
     psql = find_program("psql", debian_package="postgresql-client")
-    command = [psql, "-c", "COPY hands TO STDOUT (FORMAT csv)", stack.settings["database_url"]]
+    copy = "COPY (SELECT * FROM hands) TO STDOUT (FORMAT csv)"
+    command = [psql, "-c", copy, stack.settings["database_url"]]
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)

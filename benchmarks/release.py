@@ -7,7 +7,15 @@ from statistics import median
 from uuid import uuid4
 
 from benchmarks import inputs
-from benchmarks.common import compare, distributed, embedded, report, seconds, taking_turns
+from benchmarks.common import (
+    compare,
+    distributed,
+    embedded,
+    medians_in_turn,
+    report,
+    seconds,
+    taking_turns,
+)
 from benchmarks.throughput import (
     enter_one_by_one,
     idle_time,
@@ -18,7 +26,6 @@ from benchmarks.throughput import (
 from camelcards.client import Filters
 from tests.support.stack import Stack
 
-_ROUNDS = 3
 _JOBS = 2000
 _SIZE = """SELECT sum(pg_total_relation_size(oid)) FROM pg_class
            WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace"""
@@ -35,11 +42,6 @@ def _show(name: str, unit: str, figures: list[float], **target: float) -> None:
     report(name, f"{ours:,.4g} {unit}, and the release {theirs:,.4g}")
     if target:
         compare("ours over the release's", ours / theirs, **target)
-
-
-def _medians(stacks: list[Stack], action: Callable[[Stack], float], rounds: int) -> list[float]:
-    figures = [[action(stack) for stack in stacks] for _ in range(rounds)]
-    return [median(each) for each in zip(*figures, strict=True)]
 
 
 def _batches(stack: Stack, count: int = _JOBS) -> float:
@@ -65,13 +67,13 @@ def measure_rates(released: str) -> None:
     inputs.realistic(_JOBS)
     with _both(distributed, released) as stacks:
         _show("A lone job's answer", "ms", _lone_job(stacks), at_most=0.7)
-        _show("In batches", "jobs/s", _medians(stacks, _batches, _ROUNDS), at_least=2)
-        _show("A request each", "jobs/s", _medians(stacks, _singles, _ROUNDS), at_least=1.6)
-        _show("Entries on a board", "a second", _medians(stacks, _entries, _ROUNDS), at_least=0.9)
+        _show("In batches", "jobs/s", medians_in_turn(stacks, _batches), at_least=2)
+        _show("A request each", "jobs/s", medians_in_turn(stacks, _singles), at_least=1.6)
+        _show("Entries on a board", "a second", medians_in_turn(stacks, _entries), at_least=0.9)
     with _both(embedded, released) as stacks:
         _show("Embedded, a lone job's answer", "ms", _lone_job(stacks), at_most=1)
         for name, way in (("in batches", _batches), ("a request each", _singles)):
-            rates = _medians(stacks, partial(way, count=500), _ROUNDS)
+            rates = medians_in_turn(stacks, partial(way, count=500))
             _show(f"Embedded, {name}", "jobs/s", rates, at_least=1)
 
 
