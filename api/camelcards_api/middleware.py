@@ -40,7 +40,6 @@ class RequestMiddleware:
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if _VALID_REQUEST_ID.fullmatch(offered) else uuid4().hex
         current_request_id.set(request_id)
-        current_receive.set(receive)
         has_replied = False
 
         async def send_with_headers(message: Message) -> None:
@@ -62,6 +61,8 @@ class RequestMiddleware:
             scope = {**scope, "method": "GET"}
         try:
             with self._uploads.metered(scope, receive) as metered_receive:
+                # Every reader goes through the meter, or it would miss the end of the body.
+                current_receive.set(metered_receive)
                 await self._app(scope, metered_receive, send_with_headers)
         except asyncio.CancelledError:
             # The server is stopping, and the grace period is over.

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import threading
+import time
 from contextlib import AsyncExitStack
 
 import psutil
@@ -24,6 +25,7 @@ from camelcards.service.delete import delete_job
 from camelcards.spreadsheet import records_csv
 from camelcards_api import check_actions, problems, send_timeout
 from camelcards_api.heavy_work import MAX_WAITING, FairLimiter, TooBusy, current_receive
+from camelcards_api.requests import upload_limits
 from camelcards_api.state import AppState
 from tests.support.direct import call, issue_input, job_ids, run_jobs, submit_job
 from tests.support.samples import EXAMPLE
@@ -197,6 +199,21 @@ def test_an_input_is_read_in_pieces_and_breaks_off_if_its_job_is_deleted(runtime
     call(runtime, delete_job, job.id)
     with pytest.raises(NotFound):
         next(broken)
+
+
+@pytest.mark.parametrize("path", ["/v1/jobs.csv", "/v1/hands.csv"])
+def test_a_long_download_is_not_taken_for_a_stalled_upload(new_service, monkeypatch, path):
+    service = new_service()
+    service.client.submit(EXAMPLE, wait=60)
+    whole, jobs_in_steps = service.http.get(path).text, exports._jobs_in_steps
+
+    def slowly(*arguments):
+        time.sleep(0.3)
+        return jobs_in_steps(*arguments)
+
+    monkeypatch.setattr(exports, "_jobs_in_steps", slowly)
+    monkeypatch.setattr(upload_limits, "STALL_SECONDS", 0.1)
+    assert service.http.get(path).text == whole
 
 
 @pytest.mark.parametrize("last_player", ["Zoe", "Zoë"])
