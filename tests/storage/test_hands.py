@@ -91,10 +91,14 @@ def test_a_query_about_one_job_unpacks_only_that_job(runtime, query):
     assert unpacking.partition('"Actual Loops": ')[2].startswith("1,")
 
 
+# The releases whose `hands` was a table on PostgreSQL.
+_WITH_ROWS = RELEASES[:2]
+
+
 @pytest.fixture
 def released(database_url, request):
     """The last release's database, with one more job that is large."""
-    restore(getattr(request, "param", RELEASES[1]), database_url)
+    restore(getattr(request, "param", _WITH_ROWS[-1]), database_url)
     with closing(Database(Settings(database_url=database_url))) as database:
         sql(
             database,
@@ -114,7 +118,7 @@ def hands_and_columns(database):
 
 
 @on_postgresql
-@pytest.mark.parametrize("released", RELEASES, indirect=True, ids=lambda release: release.name)
+@pytest.mark.parametrize("released", _WITH_ROWS, indirect=True, ids=lambda release: release.name)
 def test_the_migration_keeps_rows_columns_and_grants(released, caplog):
     analyst, intern = (f"role_{uuid4().hex}" for _ in range(2))
     sql(released, f"CREATE ROLE {analyst}; GRANT SELECT ON hands TO {analyst} WITH GRANT OPTION")
