@@ -97,7 +97,7 @@ _WITH_ROWS = RELEASES[:2]
 
 @pytest.fixture
 def released(database_url, request):
-    """The last release's database, with one more job that is large."""
+    """A released database with rows of hands, and one more job that is large."""
     restore(getattr(request, "param", _WITH_ROWS[-1]), database_url)
     with closing(Database(Settings(database_url=database_url))) as database:
         sql(
