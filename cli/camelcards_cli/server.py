@@ -59,7 +59,7 @@ def _serve(
         sweeper = Sweeper(runtime)
         sweeper.start()
         running.callback(sweeper.stop)
-        # Otherwise every full collection walks all imported objects, while no request is served.
+        # Otherwise requests wait while each full garbage collection walks all imported objects.
         gc.freeze()
         run_server(runtime, listener, allow_anonymous, on_ready)
 
