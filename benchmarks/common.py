@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMAND, Stack
 

@@ -19,15 +19,15 @@ from benchmarks.common import MODES, compare, distributed, medians_in_turn, repo
 from benchmarks.ranks import fill_board
 from benchmarks.throughput import score_in_batches, warmed_up
 from camelcards.client import Filters
-from camelcards.clock import now
 from camelcards.errors import unwrap
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import api_keys, jobs, project_clocks, projects
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.projects.keys import hash_secret
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Batch
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.settings import Settings
-from camelcards.storage.tables import api_keys, jobs, project_clocks, projects
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack

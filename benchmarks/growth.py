@@ -6,9 +6,9 @@ from socket import create_connection
 
 from benchmarks.common import compare, distributed, report, taking_turns
 from benchmarks.ranks import fill_board
-from camelcards.runtime import Runtime
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.service.sweep import Sweeper
-from camelcards.settings import Settings
 from tests.support.receiver import LOOPBACK, Receiver
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack

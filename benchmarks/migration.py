@@ -14,8 +14,8 @@ from alembic import command
 import camelcards
 from benchmarks import inputs
 from benchmarks.common import report
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from camelcards_migrations import alembic_config
 from tests.support.processes import Process
 from tests.support.servers import Postgres

@@ -8,8 +8,8 @@ from functools import partial
 
 import psutil
 
-from camelcards.broker import BACKLOG_QUEUE, Broker, Message
-from camelcards.settings import Settings
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE, Broker, Message
+from camelcards.infra.settings import Settings
 from tests.support.receiver import Receiver, answer
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import Stack

@@ -16,7 +16,7 @@ import psycopg
 import camelcards
 from benchmarks import inputs
 from benchmarks.common import MODES, compare, distributed, embedded, report, seconds
-from camelcards.storage.hand_chunks import COPY, binary_copy_data
+from camelcards.infra.database.hand_chunks import COPY, binary_copy_data
 from tests.support.processes import Process, eventually, free_port
 from tests.support.samples import ROOT
 from tests.support.stack import Stack

@@ -1,6 +1,6 @@
 import pytest
 
-from camelcards.broker_url import BrokerURL
+from camelcards.infra.messaging.broker_url import BrokerURL
 
 
 @pytest.mark.parametrize(

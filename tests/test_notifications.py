@@ -1,5 +1,5 @@
-from camelcards.notifications import Notifier
-from camelcards.settings import Settings
+from camelcards.infra.messaging.notifications import Notifier
+from camelcards.infra.settings import Settings
 from tests.support.faults import assert_notifications_arrive
 
 

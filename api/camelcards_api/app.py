@@ -7,9 +7,10 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from camelcards.runtime import Runtime
-from camelcards_api import openapi, pages, problems, routes
-from camelcards_api.error_handlers import handle_error, handle_unrouted
+from camelcards.infra.runtime import Runtime
+from camelcards_api import pages, routes
+from camelcards_api.http import openapi, problems
+from camelcards_api.http.error_handlers import handle_error, handle_unrouted
 from camelcards_api.state import AppState
 
 

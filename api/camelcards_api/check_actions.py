@@ -10,8 +10,8 @@ from camelcards.errors import Conflict, Unavailable
 from camelcards.jobs.queries import get_input
 from camelcards.projects import Project
 from camelcards.scoring.parser.errors import InvalidInput
-from camelcards_api.check_process import run_check
-from camelcards_api.heavy_work import cancel_on_disconnect
+from camelcards_api.concurrency.check_process import run_check
+from camelcards_api.concurrency.limiter import cancel_on_disconnect
 from camelcards_api.state import AppState
 
 # The part, the answer and the ranking.

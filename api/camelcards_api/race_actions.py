@@ -6,7 +6,7 @@ from camelcards.boards.boards import require_started
 from camelcards.boards.profiles import PlayerBanned, profile_of
 from camelcards.boards.races.judging import ClaimResult, ReceivedClaim
 from camelcards.boards.races.roster import Racer, TokenOwner, find_racer
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from camelcards.projects import Project
 from camelcards.schemas.boards import Claim
 from camelcards.schemas.players import Play

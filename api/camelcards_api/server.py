@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import uvicorn
 
-from camelcards.runtime import Runtime
+from camelcards.infra.runtime import Runtime
 from camelcards_api.app import create_app
-from camelcards_api.middleware import RequestMiddleware
-from camelcards_api.send_timeout import SendTimeoutProtocol
+from camelcards_api.http.middleware import RequestMiddleware
+from camelcards_api.http.send_timeout import SendTimeoutProtocol
 from camelcards_api.state import AppState
 
 _GRACE_SECONDS = 10

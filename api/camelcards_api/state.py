@@ -12,18 +12,18 @@ from camelcards.boards.boards import boards_by_slug
 from camelcards.boards.races.judging import ClaimResult, ReceivedClaim, judge_claims
 from camelcards.boards.races.player_view import get_plays
 from camelcards.boards.races.roster import hand_out_inputs, token_owners
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.service.submit import Submission, accept
-from camelcards.storage.rows import BoardRow
 from camelcards_api.access.key_cache import KeyCache
 from camelcards_api.access.site import Site
-from camelcards_api.batcher import Batcher, GroupKey
-from camelcards_api.cache import Cache
-from camelcards_api.heavy_work import FairLimiter
-from camelcards_api.hint_pool import HintPool
-from camelcards_api.long_poll import LongPoller
-from camelcards_api.metrics import RequestCounts
+from camelcards_api.concurrency.batcher import Batcher, GroupKey
+from camelcards_api.concurrency.cache import Cache
+from camelcards_api.concurrency.hint_pool import HintPool
+from camelcards_api.concurrency.limiter import FairLimiter
+from camelcards_api.concurrency.long_poll import LongPoller
+from camelcards_api.http.metrics import RequestCounts
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -31,7 +31,7 @@ def _warn_of_unknown_variables() -> None:
     if any(
         name.upper().startswith("CAMELCARDS_") for name in os.environ.keys() - _CLIENT_VARIABLES
     ):
-        from camelcards.settings import unknown_variable_warnings
+        from camelcards.infra.settings import unknown_variable_warnings
 
         note(*(f"Warning: {warning}" for warning in unknown_variable_warnings()))
 

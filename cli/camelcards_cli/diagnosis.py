@@ -1,12 +1,12 @@
 """`status`: try the broker, the database and its schema, and then read the service's figures."""
 
-from camelcards.broker import SINGLES_QUEUE
-from camelcards.broker_url import BrokerURL
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
-from camelcards.runtime import Runtime
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import SCHEMA_REVISION
+from camelcards.infra.messaging.broker import SINGLES_QUEUE
+from camelcards.infra.messaging.broker_url import BrokerURL
+from camelcards.infra.runtime import Runtime
 from camelcards.service.status import BrokerStatus, DatabaseStatus, Status, add_figures
-from camelcards.storage.database import Database
-from camelcards.storage.tables import SCHEMA_REVISION
 from camelcards_migrations import NewerSchema, WrongSchema, current_revision
 
 # The broker's timeouts are short, and a busy machine can miss one.

@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from socket import socket
 
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.tracing import start_tracing, stop_tracing
 from camelcards.projects.keys import any_key_was_created
-from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
-from camelcards.tracing import start_tracing, stop_tracing
 from camelcards_api.access.site import is_loopback
 from camelcards_api.server import listen, run_server
 from camelcards_cli.startup import load_settings, ready_runtime, reporting_database_faults

@@ -13,16 +13,16 @@ from datetime import timedelta
 from itertools import count
 from typing import Any
 
-from camelcards import clock
 from camelcards.boards.boards import get_board
 from camelcards.boards.periods import clamp_to_window, period_at
 from camelcards.boards.winners import GRACE, finalize_next_board
 from camelcards.errors import BadRequest, Refusal
+from camelcards.infra import clock
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects.keys import create_key, revoke_key
-from camelcards.runtime import Runtime
 from camelcards.service.delete_project import delete_project
 from camelcards.service.projects import find_project, get_project
-from camelcards.settings import Settings
 from camelcards_cli.server import serve_until_stopped
 
 _POLL_SECONDS = 0.01

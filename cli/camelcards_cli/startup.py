@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 
 import camelcards_migrations
 from camelcards.errors import DatabaseUnavailable
-from camelcards.logs import configure_logging
-from camelcards.runtime import Runtime
-from camelcards.settings import BadSetting, Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.logs import configure_logging
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import BadSetting, Settings
 from camelcards_cli.terminal import WRONG_CALL, fail
 
 

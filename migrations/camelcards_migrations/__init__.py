@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.exc import DBAPIError
 
-from camelcards.storage.database import Database
-from camelcards.storage.tables import SCHEMA_REVISION
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import SCHEMA_REVISION
 from camelcards_migrations.other_connections import RECENT_SECONDS, find_other_connections
 
 

@@ -2,9 +2,9 @@
 
 from alembic import context
 
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
-from camelcards.storage.tables import metadata
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import metadata
+from camelcards.infra.settings import Settings
 
 database = context.config.attributes.get("database") or Database(Settings.from_environment())
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from sqlalchemy import text
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.storage.database import Database
-from camelcards.storage.postgresql import APPLICATION_NAME
-from camelcards.storage.tables import metadata
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.postgresql import APPLICATION_NAME
+from camelcards.infra.database.tables import metadata
 
 # Every API and worker, of every release, sweeps at least each two seconds.
 RECENT_SECONDS = 10

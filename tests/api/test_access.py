@@ -7,9 +7,9 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from camelcards.boards.races.roster import TokenOwner
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects.keys import Caller
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
 from camelcards_api.app import create_app
 from tests.support.in_process import InProcessStack
 from tests.support.replies import problem

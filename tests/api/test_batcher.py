@@ -15,14 +15,14 @@ from camelcards.boards.boards import create_board, lock_boards
 from camelcards.boards.entries import Entry
 from camelcards.boards.races.judging import ReceivedClaim
 from camelcards.errors import DatabaseUnavailable
+from camelcards.infra.database.tables import jobs
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.settings import Settings
-from camelcards.storage.tables import jobs
-from camelcards_api.batcher import Batcher
+from camelcards_api.concurrency.batcher import Batcher
 from camelcards_api.job_actions import submit
 from camelcards_api.state import AppState
 from tests.support.direct import call, count, issue_input

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from camelcards_api.cache import Cache
+from camelcards_api.concurrency.cache import Cache
 
 
 def counting():

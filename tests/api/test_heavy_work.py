@@ -15,17 +15,17 @@ from camelcards.boards import standings_csv
 from camelcards.boards.boards import change_board, create_board
 from camelcards.boards.entries import Entry
 from camelcards.boards.standings import get_standings
-from camelcards.clock import now
 from camelcards.errors import NotFound
+from camelcards.infra.clock import now
+from camelcards.infra.spreadsheet import records_csv
 from camelcards.jobs import exports
 from camelcards.jobs.queries import find_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, NewBoard, WinningsRow
 from camelcards.service.delete import delete_job
-from camelcards.spreadsheet import records_csv
-from camelcards_api import check_actions, problems, send_timeout
-from camelcards_api.heavy_work import MAX_WAITING, FairLimiter, TooBusy, current_receive
-from camelcards_api.requests import upload_limits
+from camelcards_api import check_actions
+from camelcards_api.concurrency.limiter import MAX_WAITING, FairLimiter, TooBusy, current_receive
+from camelcards_api.http import problems, send_timeout, upload_limits
 from camelcards_api.state import AppState
 from tests.support.direct import call, issue_input, job_ids, run_jobs, submit_job
 from tests.support.samples import EXAMPLE

@@ -7,11 +7,11 @@ from contextlib import closing
 import pytest
 
 from camelcards.events.record import feed_topic
+from camelcards.infra.runtime import Runtime
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
 from camelcards.service.delete import delete_job
-from camelcards_api.long_poll import LongPoller
+from camelcards_api.concurrency.long_poll import LongPoller
 from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
 
 SUCCEEDED, FAILED = (

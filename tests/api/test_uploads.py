@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from camelcards.errors import Unavailable
-from camelcards_api.requests.upload_limits import MAX_BYTES_OF_A_PROJECT, UploadLimiter
+from camelcards_api.http.upload_limits import MAX_BYTES_OF_A_PROJECT, UploadLimiter
 from tests.support.processes import eventually
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from camelcards import score
 from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
-from camelcards.clock import now
 from camelcards.errors import Conflict
+from camelcards.infra.clock import now
 from camelcards.jobs.filters import list_jobs
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard

@@ -5,9 +5,10 @@ from sqlalchemy import select
 
 from camelcards.boards.boards import create_board, get_board, list_boards, mark_deleted
 from camelcards.boards.entries import Entry
-from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound
 from camelcards.events.feed import read_feed
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import boards, entries, jobs, periods, standings
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.service import delete_entries
@@ -18,7 +19,6 @@ from camelcards.service.delete_entries import (
 )
 from camelcards.service.erase import erase_player
 from camelcards.service.sweep import Sweeper
-from camelcards.storage.tables import boards, entries, jobs, periods, standings
 from tests.support.direct import (
     call,
     count,

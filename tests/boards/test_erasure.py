@@ -9,17 +9,17 @@ from sqlalchemy import select, text
 
 from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
+from camelcards.infra.database import sqlite, sqlite_purge
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import metadata
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Job
 from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.erase import erase_player
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.settings import Settings
-from camelcards.storage import sqlite, sqlite_purge
-from camelcards.storage.database import Database
-from camelcards.storage.tables import metadata
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 from tests.support.replies import problem

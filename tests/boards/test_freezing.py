@@ -4,7 +4,7 @@ from camelcards import score
 from camelcards.boards import boards
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.service.delete_entries import remove_player

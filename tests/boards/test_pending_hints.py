@@ -3,8 +3,8 @@ import asyncio
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.judging import ClaimResult
 from camelcards.schemas.boards import Verdict
-from camelcards_api.heavy_work import FairLimiter
-from camelcards_api.hint_pool import HintPool
+from camelcards_api.concurrency.hint_pool import HintPool
+from camelcards_api.concurrency.limiter import FairLimiter
 
 
 def test_verdicts_wait_for_hints_unless_too_many_are_pending(runtime):

@@ -5,10 +5,10 @@ import pytest
 from alembic import command
 from sqlalchemy import column, insert, select, table
 
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
-from camelcards.storage import tables
-from camelcards.storage.columns import to_microseconds
+from camelcards.infra.database import tables
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards_migrations import alembic_config, migrate
 
 # A Monday and the first of a month, so a period of every length starts here.

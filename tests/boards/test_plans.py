@@ -11,7 +11,7 @@ from camelcards.boards.entries import Entry
 from camelcards.boards.periods import period_key
 from camelcards.boards.player_standings import get_player
 from camelcards.boards.standings import get_standings
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from tests.support.direct import call, run_jobs, submit_job

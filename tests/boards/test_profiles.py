@@ -15,9 +15,9 @@ from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings
 from camelcards.client import Client, Filters, PlayerClient, ServiceError
-from camelcards.clock import now
 from camelcards.errors import Conflict
 from camelcards.events.feed import read_feed
+from camelcards.infra.clock import now
 from camelcards.schemas.boards import BoardChanges, NewBoard
 from camelcards.schemas.profiles import ProfileChanges
 from tests.support.direct import call, issue_input, run_jobs, submit_job

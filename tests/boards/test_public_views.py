@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from camelcards import score
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from tests.support.in_process import InProcessStack
 from tests.support.processes import eventually
 

@@ -4,12 +4,12 @@ from sqlalchemy import select, update
 from camelcards.boards import boards
 from camelcards.boards.races.roster import rename_player
 from camelcards.errors import BadRequest, Conflict
+from camelcards.infra.database.tables import jobs
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import NewBoard
 from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.enrol import enrol
 from camelcards.service.erase import erase_player
-from camelcards.storage.tables import jobs
 from tests.support.direct import call, count, issue_input, job_ids, run_jobs
 
 

@@ -20,16 +20,16 @@ from camelcards.boards.races.roster import (
     roster,
     token_owners,
 )
-from camelcards.clock import now
 from camelcards.errors import Conflict
+from camelcards.infra.clock import now
+from camelcards.infra.database import tables
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.runtime import Runtime
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Job
 from camelcards.service.enrol import enrol, race_input
 from camelcards.service.submit import Submission, accept
-from camelcards.settings import Settings
-from camelcards.storage import tables
 from camelcards_migrations import migrate
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, issue_input, judge_claim

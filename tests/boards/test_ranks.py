@@ -11,13 +11,13 @@ from camelcards.boards import boards, ranks
 from camelcards.boards.entries import Entry
 from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.standings import get_standings
-from camelcards.clock import now
-from camelcards.runtime import Runtime
+from camelcards.infra.clock import now
+from camelcards.infra.database import tables
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.profiles import ProfileChanges
 from camelcards.service.delete_entries import remove_player
-from camelcards.settings import Settings
-from camelcards.storage import tables
 from camelcards_migrations import alembic_config, migrate
 from tests.support.direct import call, count, run_jobs, submit_job
 

@@ -11,14 +11,14 @@ from camelcards.boards import boards, winners
 from camelcards.boards.entries import Entry
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings, list_periods
-from camelcards.clock import now
 from camelcards.errors import Conflict, LockTimeout
 from camelcards.events.feed import read_feed
+from camelcards.infra.clock import now
+from camelcards.infra.database import tables
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.service.delete import delete_job
 from camelcards.service.erase import erase_player
-from camelcards.storage import tables
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 from tests.support.processes import eventually
 

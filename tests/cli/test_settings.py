@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from camelcards.client import Client, ClientError, PlayerClient
-from camelcards.settings import BadSetting, Settings, unknown_variable_warnings
+from camelcards.infra.settings import BadSetting, Settings, unknown_variable_warnings
 from tests.support.in_process import invoke_command
 
 # The service and the client each read their own variables, by the same rules.

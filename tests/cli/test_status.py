@@ -5,10 +5,10 @@ from datetime import timedelta
 import psycopg
 import pytest
 
+from camelcards.infra.database import database
 from camelcards.jobs.workers import record_heartbeat, this_worker
 from camelcards.service import status as report
 from camelcards.service.repair import repair_counts
-from camelcards.storage import database
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
 from tests.support.in_process import invoke_command

@@ -8,20 +8,20 @@ from sqlalchemy.event import listens_for
 
 import camelcards_migrations
 from camelcards.boards.boards import change_board, create_board
-from camelcards.clock import now
 from camelcards.errors import Gone
 from camelcards.events.feed import delete_some_old_events, latest_positions, read_feed
 from camelcards.events.record import NewEvent, record
+from camelcards.infra.clock import now
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.tables import events, jobs, projects
+from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.infra.settings import Settings
 from camelcards.jobs.states import retry_job
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
 from camelcards.service.delete_entries import delete_board
 from camelcards.service.sweep import recover_expired_leases
-from camelcards.settings import Settings
-from camelcards.storage.columns import to_microseconds
-from camelcards.storage.tables import events, jobs, projects
 from tests.support.direct import (
     call,
     issue_input,

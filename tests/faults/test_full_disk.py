@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from camelcards.errors import DiskFull
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from tests.support.samples import ROOT
 
 MEGABYTE = 2**20

@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from tests.support.faults import healthy_inputs
 from tests.support.processes import eventually
 from tests.support.replies import problem

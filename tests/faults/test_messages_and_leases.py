@@ -1,7 +1,7 @@
 import time
 
-from camelcards.broker import SINGLES_QUEUE, Broker, Message
-from camelcards.settings import Settings
+from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker, Message
+from camelcards.infra.settings import Settings
 from tests.faults.conftest import LEASE_SECONDS
 from tests.support.faults import attempts, healthy_inputs, start_slow_jobs
 from tests.support.fragile import SLOW_HAND

@@ -9,9 +9,9 @@ from itertools import count
 
 import pytest
 
-from camelcards import notifications
-from camelcards.broker import SINGLES_QUEUE, Broker
-from camelcards.settings import Settings
+from camelcards.infra.messaging import notifications
+from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker
+from camelcards.infra.settings import Settings
 from tests.faults.conftest import LEASE_SECONDS
 from tests.support.celery_tools import inspect, name_of
 from tests.support.faults import assert_notifications_arrive, healthy_inputs

@@ -8,19 +8,19 @@ from sqlalchemy import func, select, update
 
 from camelcards.boards.boards import create_board
 from camelcards.boards.entries import Entry
-from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound
-from camelcards.idempotency import IdempotencyKey
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import jobs
 from camelcards.jobs.states import retry_job
 from camelcards.jobs.statistics import read_statistics
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.idempotency import IdempotencyKey
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.service import delete as deletion
 from camelcards.service.delete_entries import delete_board
 from camelcards.service.erase import erase_player
 from camelcards.service.sweep import recover_expired_leases
-from camelcards.storage.tables import jobs
 from tests.support.direct import (
     call,
     issue_input,

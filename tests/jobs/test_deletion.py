@@ -5,17 +5,8 @@ from sqlalchemy import select, update
 
 from camelcards.boards.boards import create_board, get_board
 from camelcards.boards.entries import Entry
-from camelcards.clock import now
-from camelcards.jobs import queries
-from camelcards.jobs.batches import list_batches
-from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.schemas.boards import NewBoard
-from camelcards.schemas.filters import Deletion, Filters
-from camelcards.schemas.jobs import Job
-from camelcards.service import delete as deletion
-from camelcards.service.delete_entries import delete_board, remove_player
-from camelcards.service.submit import Input
-from camelcards.storage.tables import (
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import (
     batches,
     events,
     hands,
@@ -25,6 +16,15 @@ from camelcards.storage.tables import (
     projects,
     standings,
 )
+from camelcards.jobs import queries
+from camelcards.jobs.batches import list_batches
+from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.schemas.boards import NewBoard
+from camelcards.schemas.filters import Deletion, Filters
+from camelcards.schemas.jobs import Job
+from camelcards.service import delete as deletion
+from camelcards.service.delete_entries import delete_board, remove_player
+from camelcards.service.submit import Input
 from tests.support.direct import call, count, issue_input, run_jobs, submit, submit_batch
 from tests.support.samples import random_input
 

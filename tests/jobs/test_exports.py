@@ -6,11 +6,11 @@ import pytest
 
 import camelcards
 from camelcards.errors import NotFound
+from camelcards.infra.spreadsheet import hands_csv, records_csv
 from camelcards.jobs import exports
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.filters import Filters
 from camelcards.service.delete import delete_job
-from camelcards.spreadsheet import hands_csv, records_csv
 from tests.support.direct import run_jobs, submit_job
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE

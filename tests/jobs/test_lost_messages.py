@@ -5,16 +5,16 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import update
 
-from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.counters import read_counters
+from camelcards.infra.database.tables import jobs
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Job
 from camelcards.service import sweep
 from camelcards.service.delete import delete_job
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.storage.counters import read_counters
-from camelcards.storage.tables import jobs
 from tests.support.direct import job_ids, lease, submit_batch
 
 

@@ -11,8 +11,9 @@ from sqlalchemy import event, select, text
 
 from camelcards.boards.boards import create_board, lock_board
 from camelcards.boards.entries import BOARD_IS_UNLOCKED, Entry
-from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.errors import BacklogFull, StorageLimitReached, unwrap
+from camelcards.infra.database.tables import jobs, projects
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.jobs.leases import resume_postponed
 from camelcards.jobs.queries import get_job
 from camelcards.jobs.states import Outcome
@@ -23,7 +24,6 @@ from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.delete import delete_job
 from camelcards.service.finish import JobResult, save_results
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.storage.tables import jobs, projects
 from tests.support.direct import call, count, lease, run_jobs
 
 A, B, C = DEFAULT_PROJECT, Project(2, True), Project(3, True)

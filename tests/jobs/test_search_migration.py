@@ -4,12 +4,12 @@ from uuid import uuid4
 from alembic import command
 from sqlalchemy import select
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.rows import folded
+from camelcards.infra.database.tables import jobs
+from camelcards.infra.settings import Settings
 from camelcards.jobs.queries import JOBS, job_rows
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
-from camelcards.storage.rows import folded
-from camelcards.storage.tables import jobs
 from camelcards_migrations import alembic_config, migrate
 from tests.boards.test_period_migration import add
 

@@ -1,12 +1,12 @@
 from camelcards import InvalidInput
 from camelcards.boards.boards import create_board
 from camelcards.boards.entries import Entry
-from camelcards.idempotency import IdempotencyKey
+from camelcards.infra.database.tables import entries, jobs
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.idempotency import IdempotencyKey
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.storage.tables import entries, jobs
 from tests.support.direct import call, count
 
 

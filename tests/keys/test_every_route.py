@@ -7,8 +7,8 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from camelcards.client import Client
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards_api.app import create_app
 from tests.support import naive
 from tests.support.in_process import InProcessStack

@@ -9,9 +9,9 @@ import pytest
 from sqlalchemy import insert, select
 
 from camelcards.client import Client
-from camelcards.idempotency import fingerprint
+from camelcards.infra.database.tables import idempotency_keys, jobs
+from camelcards.projects.idempotency import fingerprint
 from camelcards.projects.keys import hash_secret
-from camelcards.storage.tables import idempotency_keys, jobs
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver

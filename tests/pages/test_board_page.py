@@ -5,8 +5,9 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
-from camelcards import clock, score
-from camelcards.clock import now
+from camelcards import score
+from camelcards.infra import clock
+from camelcards.infra.clock import now
 from camelcards_api.pages import board_view
 from tests.pages.actions import follow, press, sign_in, with_and_without_scripts
 from tests.support.processes import eventually

@@ -11,9 +11,10 @@ from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.boards.races.roster import token_owners
 from camelcards.errors import Gone, Unauthorized, unwrap
 from camelcards.events.feed import read_feed
-from camelcards.idempotency import IdempotencyKey
+from camelcards.infra.database.tables import jobs, metadata
 from camelcards.jobs.states import Outcome
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.idempotency import IdempotencyKey
 from camelcards.projects.keys import any_key_was_created, create_key, find_caller, hash_secret
 from camelcards.projects.sessions import start_session
 from camelcards.schemas.boards import Claim, NewBoard
@@ -25,7 +26,6 @@ from camelcards.service.enrol import enrol
 from camelcards.service.finish import JobResult, LeaseLost, save_results
 from camelcards.service.projects import find_project, get_project
 from camelcards.service.submit import Input, Submission, _SubmissionWriter, accept
-from camelcards.storage.tables import jobs, metadata
 from camelcards.webhooks.endpoints import create_webhook
 from tests.support.direct import call, count, job_ids, lease, run_jobs, submit_job
 from tests.support.processes import eventually

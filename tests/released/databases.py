@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import inspect
 
 import camelcards
-from camelcards.clock import now
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
+from camelcards.infra.clock import now
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from tests.released.recording import API_KEY, SETTINGS, conversation_with
 from tests.released.script import SCRIPT
 from tests.released.surface import SURFACE

@@ -14,8 +14,8 @@ from pydantic import BaseModel
 import camelcards
 import camelcards.client
 import camelcards.testing
-from camelcards.runtime import Runtime
-from camelcards.settings import PREFIX, Settings
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import PREFIX, Settings
 from camelcards_api.app import create_app
 from camelcards_cli.main import app
 

@@ -10,12 +10,12 @@ from sqlalchemy import event, text
 
 import camelcards
 from camelcards.errors import DatabaseUnavailable
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from camelcards.jobs import exports, hands
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.filters import Filters
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
 from camelcards_migrations import WrongSchema, migrate
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import call, run_jobs, submit_job

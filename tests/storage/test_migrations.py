@@ -7,9 +7,9 @@ import pytest
 from alembic import command
 from sqlalchemy import CheckConstraint, inspect
 
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
-from camelcards.storage.tables import metadata
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import metadata
+from camelcards.infra.settings import Settings
 from camelcards_migrations import alembic_config, migrate
 from tests.support.in_process import invoke_command
 from tests.support.stack import run_command

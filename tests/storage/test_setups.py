@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy.exc import DBAPIError
 
 import camelcards_migrations
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from tests.support.faults import healthy_inputs
 from tests.support.processes import free_port
 from tests.support.servers import PgBouncer

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import text
 
-from camelcards.broker import SINGLES_QUEUE, Broker, Message
-from camelcards.notifications import Notifier
-from camelcards.settings import Settings
-from camelcards.storage.tables import jobs
+from camelcards.infra.database.tables import jobs
+from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker, Message
+from camelcards.infra.messaging.notifications import Notifier
+from camelcards.infra.settings import Settings
 from tests.support.direct import count, submit_job
 from tests.support.processes import free_port
 

@@ -13,9 +13,9 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
-from camelcards.storage.tables import SCHEMA_REVISION, jobs
+from camelcards.infra.database.tables import SCHEMA_REVISION, jobs
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards_migrations import alembic_config, migrate, other_connections
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import count, submit_job

@@ -1,7 +1,7 @@
 import pytest
 from sqlalchemy import make_url
 
-from camelcards.settings import Settings
+from camelcards.infra.settings import Settings
 from tests.support.in_process import invoke_command
 from tests.support.processes import free_port
 

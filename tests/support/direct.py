@@ -8,12 +8,12 @@ from sqlalchemy import func, select
 from camelcards.boards.entries import Entry
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.errors import unwrap
+from camelcards.infra.database.tables import jobs
 from camelcards.jobs.leases import take_lease
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.enrol import race_input
 from camelcards.service.submit import Input, Submission, accept
-from camelcards.storage.tables import jobs
 from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.score import score_jobs
 

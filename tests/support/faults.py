@@ -2,8 +2,8 @@
 
 import asyncio
 
-from camelcards.notifications import Notifier
-from camelcards.settings import Settings
+from camelcards.infra.messaging.notifications import Notifier
+from camelcards.infra.settings import Settings
 from tests.support.fragile import SLOW_HAND
 from tests.support.processes import eventually
 from tests.support.samples import random_input

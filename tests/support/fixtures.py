@@ -6,8 +6,8 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import settings
 
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from tests.support import forking, servers
 from tests.support.in_process import InProcessStack
 from tests.support.servers import MissingProgram, Postgres, Redis

@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection, wait
 # Only for speed: a module that is missing here is imported by each process that needs it.
 _PRELOADED = [
     "camelcards.client",
-    "camelcards.memory_broker",
+    "camelcards.infra.messaging.memory_broker",
     "camelcards_cli.main",
     "camelcards_cli.server",
     "camelcards_worker.standalone",

@@ -23,7 +23,7 @@ def die():
 
 
 def main():
-    from camelcards.broker import Broker
+    from camelcards.infra.messaging.broker import Broker
     from camelcards_cli.main import app
     from camelcards_worker import score
 

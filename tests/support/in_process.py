@@ -15,10 +15,10 @@ from unittest import mock
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from camelcards.broker import DELIVERIES_QUEUE
-from camelcards.runtime import Runtime
+from camelcards.infra.messaging.broker import DELIVERIES_QUEUE
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards.service.sweep import Sweeper
-from camelcards.settings import Settings
 from camelcards_api import server
 from camelcards_api.app import create_app
 from camelcards_api.state import AppState

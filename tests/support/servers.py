@@ -14,8 +14,8 @@ import psycopg
 import redis
 
 import camelcards_migrations
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
+from camelcards.infra.database.database import Database
+from camelcards.infra.settings import Settings
 from tests.support.processes import Process, free_port
 
 # Set by `pytest --no-servers`.

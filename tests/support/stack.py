@@ -16,10 +16,10 @@ from sqlalchemy import text
 
 import camelcards_migrations
 from camelcards.client import Client
+from camelcards.infra.database.database import Database
+from camelcards.infra.runtime import Transaction
+from camelcards.infra.settings import Settings
 from camelcards.projects.keys import create_key
-from camelcards.runtime import Transaction
-from camelcards.settings import Settings
-from camelcards.storage.database import Database
 from tests.support import forking, naive
 from tests.support.processes import Process, popen
 from tests.support.samples import ROOT

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from camelcards.client import Client
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from tests.support.application import run_pytest
 from tests.support.processes import eventually
 from tests.support.receiver import Receiver, hang

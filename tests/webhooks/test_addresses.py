@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from camelcards.settings import Settings
+from camelcards.infra.settings import Settings
 from camelcards.webhooks.addresses import may_reach
 
 SPECIAL_IPV4 = """

@@ -7,16 +7,16 @@ from itertools import pairwise
 import pytest
 from sqlalchemy import delete, event, select, update
 
-from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.events.feed import KEPT_FOR, delete_some_old_events
 from camelcards.events.record import NewEvent, record
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import deliveries, events, webhooks
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.projects.keys import create_key, revoke_key
-from camelcards.runtime import Transaction
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.webhooks import NewWebhook, WebhookChanges
-from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks import endpoints
 from camelcards.webhooks.attempts import (
     AttemptResult,

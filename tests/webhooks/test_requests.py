@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import pytest
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
 from camelcards_worker import dispatcher
 from tests.support.receiver import LOOPBACK, Receiver, answer, hang, send_for_ever

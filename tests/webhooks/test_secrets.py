@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from camelcards.clock import real_now
 from camelcards.errors import Conflict
+from camelcards.infra.clock import real_now
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.webhooks import MAX_OVERLAP_SECONDS, NewWebhook
 from camelcards.webhooks import endpoints, signing

@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sqlalchemy import select, text, update
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import hands, jobs
 from camelcards.jobs.queries import get_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.service.delete import delete_job
-from camelcards.storage.tables import hands, jobs
 from camelcards_worker import score
 from camelcards_worker.app import create_worker_app
 from camelcards_worker.dispatcher import WebhookDispatcher

@@ -9,7 +9,7 @@ from uuid import UUID
 from celery import Celery
 from kombu import Queue
 
-from camelcards.broker import (
+from camelcards.infra.messaging.broker import (
     BACKLOG_QUEUE,
     CONSUMER_OPTIONS,
     DELIVER_TASK,
@@ -18,8 +18,8 @@ from camelcards.broker import (
     SINGLES_QUEUE,
     create_celery,
 )
-from camelcards.runtime import Runtime
-from camelcards.settings import Settings
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.monitoring import NoRetryEventDispatcher

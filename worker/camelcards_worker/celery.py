@@ -4,8 +4,8 @@ import sys
 
 from celery import signals
 
-from camelcards.broker import CONSUMER_OPTIONS, create_celery
-from camelcards.settings import BadSetting, Settings
+from camelcards.infra.messaging.broker import CONSUMER_OPTIONS, create_celery
+from camelcards.infra.settings import BadSetting, Settings
 
 try:
     settings = Settings.from_environment()

@@ -18,10 +18,10 @@ from importlib.metadata import version
 # Not httpx, which has no hook between looking a name up and connecting to its address.
 import aiohttp
 
-from camelcards.broker import WAKE_UP_INTERVAL_SECONDS
 from camelcards.errors import DatabaseUnavailable
-from camelcards.runtime import Runtime, Transaction
-from camelcards.tracing import span, update_span
+from camelcards.infra.messaging.broker import WAKE_UP_INTERVAL_SECONDS
+from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.infra.tracing import span, update_span
 from camelcards.webhooks.addresses import Networks, may_reach, not_public
 from camelcards.webhooks.attempts import (
     AttemptResult,

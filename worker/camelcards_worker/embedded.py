@@ -8,9 +8,9 @@ from typing import Any
 
 from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 
-from camelcards.broker import SINGLES_QUEUE, Message
+from camelcards.infra.messaging.broker import SINGLES_QUEUE, Message
+from camelcards.infra.runtime import Runtime
 from camelcards.jobs.workers import this_worker
-from camelcards.runtime import Runtime
 from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import WorkerHeartbeat

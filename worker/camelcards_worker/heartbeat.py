@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from camelcards.errors import DatabaseUnavailable
+from camelcards.infra.runtime import Runtime
 from camelcards.jobs.leases import Lease, renew_lease
 from camelcards.jobs.workers import Worker, record_heartbeat, remove_worker
-from camelcards.runtime import Runtime
 
 log = logging.getLogger("camelcards.worker")
 

@@ -9,15 +9,15 @@ from uuid import UUID
 import tenacity
 
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.tracing import group_span, record_wait
 from camelcards.jobs.leases import Lease, postpone, take_lease
 from camelcards.jobs.states import Outcome
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import JobError
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.scoring.scores import RankedHands
 from camelcards.service.finish import JobResult, LeaseLost, save_results
-from camelcards.tracing import group_span, record_wait
 from camelcards_worker.heartbeat import Heartbeat
 
 log = logging.getLogger("camelcards.worker")

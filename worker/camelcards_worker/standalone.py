@@ -15,12 +15,12 @@ from celery import Celery, signals
 from celery.worker.consumer import Consumer
 from redis import ResponseError
 
+from camelcards.infra.logs import configure_logging
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.settings import Settings
+from camelcards.infra.tracing import start_tracing, stop_tracing
 from camelcards.jobs.workers import Worker, this_worker
-from camelcards.logs import configure_logging
-from camelcards.runtime import Runtime
 from camelcards.service.sweep import Sweeper
-from camelcards.settings import Settings
-from camelcards.tracing import start_tracing, stop_tracing
 from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
 from camelcards_worker.heartbeat import WorkerHeartbeat

@@ -15,7 +15,7 @@ from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.keys import Caller, Scope, hash_secret
 from camelcards.schemas.names import is_slug
-from camelcards_api.response_cache import find_board
+from camelcards_api.concurrency.response_cache import find_board
 from camelcards_api.state import app_state
 
 audit_log = logging.getLogger("camelcards.audit")

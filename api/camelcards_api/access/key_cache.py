@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from anyio import to_thread
 
 from camelcards.errors import DatabaseUnavailable
+from camelcards.infra.runtime import Runtime
 from camelcards.projects import DEFAULT_PROJECT, keys, sessions
 from camelcards.projects.keys import KEY_CACHE_SECONDS, KEY_PREFIX, Caller, hash_secret
-from camelcards.runtime import Runtime
-from camelcards_api.cache import Cache
+from camelcards_api.concurrency.cache import Cache
 
 T = TypeVar("T")
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from camelcards.errors import Forbidden
-from camelcards.settings import Settings
+from camelcards.infra.settings import Settings
 
 SAFE_METHODS = ("GET", "HEAD")
 

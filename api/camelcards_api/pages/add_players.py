@@ -9,8 +9,9 @@ from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReac
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards.service.enrol import enrol
-from camelcards_api import problems
 from camelcards_api.access.auth import Manager
+from camelcards_api.http import problems
+from camelcards_api.http.bodies import read_form, text_field
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
     MAX_LIST_BYTES,
@@ -18,7 +19,6 @@ from camelcards_api.pages.class_list_form import (
     preview_of,
 )
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.bodies import read_form, text_field
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/players")

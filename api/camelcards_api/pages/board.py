@@ -11,17 +11,17 @@ from sqlalchemy import Connection
 from camelcards.boards.boards import NoSuchPlayer, find_board, list_boards, previous_cursor
 from camelcards.boards.periods import first_day, phase_of
 from camelcards.boards.standings import player_of_entry
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
-from camelcards.storage.rows import BoardRow
 from camelcards_api.access.auth import BoardViewer, Reader
 from camelcards_api.access.security_headers import EMBED_HEADERS, use_headers_if_public
+from camelcards_api.concurrency.response_cache import cached_response
+from camelcards_api.http.parameters import Cursor
+from camelcards_api.http.responses import absolute_url
 from camelcards_api.pages.board_view import BoardQuery, EntryKey, read_view
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.parameters import Cursor
-from camelcards_api.response_cache import cached_response
-from camelcards_api.responses import absolute_url
 from camelcards_api.state import app_state
 
 router = APIRouter()

@@ -15,11 +15,11 @@ from sqlalchemy import Connection
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.races.claim_log import star_times
 from camelcards.boards.standings import Row, StandingsReader, open_standings, player_of_entry
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
 from camelcards.projects import Project
 from camelcards.schemas.boards import DateOrTime, Standings
 from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, as_player
-from camelcards.storage.rows import BoardRow
 from camelcards_api.pages.star_chart import Chart, star_chart
 
 _ROWS_PER_PAGE = 50

@@ -18,10 +18,10 @@ from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards.service import delete, delete_entries
 from camelcards_api.access.auth import Manager, audit
+from camelcards_api.http.filters import StrictFilters
 from camelcards_api.job_actions import remove_job
 from camelcards_api.pages.display_names import get_job_to_show, search_to_show, with_display_names
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.filters import StrictFilters
 from camelcards_api.state import app_state
 
 router = APIRouter()

@@ -4,10 +4,10 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.player_actions import erase
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/players/erase")

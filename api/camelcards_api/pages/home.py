@@ -20,8 +20,9 @@ from camelcards.projects import Project
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards.service.submit import Submission
-from camelcards_api import problems
 from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
+from camelcards_api.http import problems
+from camelcards_api.http.parameters import idempotency_key
 from camelcards_api.job_actions import submit
 from camelcards_api.pages.display_names import with_display_names
 from camelcards_api.pages.input_form import (
@@ -32,7 +33,6 @@ from camelcards_api.pages.input_form import (
     read_submitted_form,
 )
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.parameters import idempotency_key
 from camelcards_api.state import AppState, app_state
 
 router = APIRouter()

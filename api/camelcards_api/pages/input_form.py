@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from starlette.datastructures import FormData, QueryParams
 
 from camelcards.errors import BadRequest, Conflict
-from camelcards.idempotency import fingerprint
 from camelcards.jobs.queries import get_input, get_job
 from camelcards.projects import Project
+from camelcards.projects.idempotency import fingerprint
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.names import MAX_NAME_LENGTH, strip_control_characters
 from camelcards.scoring.parser import parse_input
@@ -21,10 +21,10 @@ from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
+from camelcards_api.http.bodies import TooManyFiles, read_form, text_field
+from camelcards_api.http.filters import valid_metadata
+from camelcards_api.http.submissions import files_in
 from camelcards_api.pages.render import NO_SPOILERS
-from camelcards_api.requests.bodies import TooManyFiles, read_form, text_field
-from camelcards_api.requests.filters import valid_metadata
-from camelcards_api.requests.submissions import files_in
 
 _MAX_EDITABLE_BYTES = 256 * 1024
 LIMITS_NOTICE = (

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.clock import now
 from camelcards.errors import BadRequest
+from camelcards.infra.clock import now
 from camelcards.jobs import hands
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.queries import find_job, list_batch_jobs
@@ -15,9 +15,9 @@ from camelcards.jobs.states import retry_job
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards.schemas.paging import Page
 from camelcards_api.access.auth import Manager, ReaderOrSubmitter
+from camelcards_api.http.parameters import Cursor, Order
 from camelcards_api.pages.display_names import get_job_to_show
 from camelcards_api.pages.render import hides_answers, redirect, render
-from camelcards_api.requests.parameters import Cursor, Order
 from camelcards_api.state import app_state
 
 router = APIRouter()

@@ -9,14 +9,14 @@ from camelcards.boards.races.roster import TokenOwner, normalized_name
 from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
-from camelcards_api import problems
 from camelcards_api.access.auth import Anyone
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http import problems
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.responses import set_token_cookie
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.race_actions import join
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
-from camelcards_api.responses import set_token_cookie
 from camelcards_api.state import AppState, app_state
 
 router = APIRouter(prefix="/join", route_class=SecretRoute)

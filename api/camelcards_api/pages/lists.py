@@ -10,10 +10,10 @@ from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.names import UNSAFE_CHARACTER
 from camelcards_api.access.auth import Reader
+from camelcards_api.http.filters import read_filters
+from camelcards_api.http.parameters import Cursor
 from camelcards_api.pages.display_names import search_to_show, with_display_names
 from camelcards_api.pages.render import render
-from camelcards_api.requests.filters import read_filters
-from camelcards_api.requests.parameters import Cursor
 from camelcards_api.state import app_state
 
 router = APIRouter()

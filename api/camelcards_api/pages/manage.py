@@ -13,12 +13,12 @@ from camelcards.boards.races.roster import find_race, roster
 from camelcards.schemas.names import Player, Slug
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.responses import absolute_url, player_link
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.race_form import read_length
 from camelcards_api.pages.reachability import reachability_warnings
 from camelcards_api.pages.render import qr_code, redirect, render
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
-from camelcards_api.responses import absolute_url, player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}", route_class=SecretRoute)

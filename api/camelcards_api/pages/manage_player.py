@@ -10,13 +10,13 @@ from camelcards.errors import BadRequest, Conflict
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug, as_player
 from camelcards.service.delete_entries import remove_player
-from camelcards_api import problems
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http import problems
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.responses import player_link
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import qr_code, redirect, render
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
-from camelcards_api.responses import player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/player", route_class=SecretRoute)

@@ -24,14 +24,16 @@ from camelcards.errors import (
     StorageLimitReached,
     Unavailable,
 )
+from camelcards.infra.database.rows import BoardRow
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.names import Slug, as_player, is_slug, searchable
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
-from camelcards.storage.rows import BoardRow
-from camelcards_api import problems
 from camelcards_api.access.auth import Credentials, Manager, anonymous, authenticate
+from camelcards_api.concurrency.response_cache import find_board
+from camelcards_api.http import problems
+from camelcards_api.http.bodies import read_form, text_field
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
     MAX_LIST_BYTES,
@@ -48,8 +50,6 @@ from camelcards_api.pages.race_form import (
 )
 from camelcards_api.pages.reachability import reachability_warnings
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.bodies import read_form, text_field
-from camelcards_api.response_cache import find_board
 from camelcards_api.state import app_state
 
 DEFAULTS = {

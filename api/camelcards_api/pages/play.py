@@ -9,15 +9,15 @@ from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.checker.number_parser import InvalidNumber, read_number
-from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
+from camelcards.infra.clock import now
 from camelcards.schemas.players import Play
 from camelcards_api.access.auth import PlayerByLink
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.race_actions import judge, own_claim, read_own_input, read_play
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/play/{token}", route_class=SecretRoute)

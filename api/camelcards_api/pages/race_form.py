@@ -8,11 +8,11 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from camelcards.boards.races.organiser_controls import length_of
-from camelcards.clock import now
 from camelcards.errors import BadRequest
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import BoardChanges, as_time_zone, load_zone
-from camelcards.storage.rows import BoardRow
-from camelcards_api.problems import describe_validation_errors
+from camelcards_api.http.problems import describe_validation_errors
 
 DEFAULT_TITLE = "Camel Cards race"
 _DELAYS = {"now": timedelta(), "soon": timedelta(minutes=5)}

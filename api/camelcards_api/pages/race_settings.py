@@ -9,13 +9,13 @@ from fastapi import APIRouter, Request, Response
 from camelcards.boards.races.organiser_controls import edit_race
 from camelcards.boards.races.roster import find_race
 from camelcards.errors import BadRequest, Refusal, Unavailable
+from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.names import Slug
-from camelcards.storage.rows import BoardRow
-from camelcards_api import problems
 from camelcards_api.access.auth import Manager
+from camelcards_api.http import problems
+from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.pages.race_form import read_length, read_settings, read_start, settings_of
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/settings")

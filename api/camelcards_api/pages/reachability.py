@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from fastapi import Request
 
 from camelcards_api.access.site import is_loopback
-from camelcards_api.responses import absolute_url
+from camelcards_api.http.responses import absolute_url
 from camelcards_api.state import app_state
 
 

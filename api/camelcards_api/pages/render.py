@@ -13,7 +13,7 @@ from camelcards.schemas.jobs import Job
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.parser.errors import list_faults
 from camelcards_api.access.auth import authenticate, read_credentials
-from camelcards_api.problems import headers_for
+from camelcards_api.http.problems import headers_for
 from camelcards_api.state import app_state
 
 _PLAIN_HEADINGS = {

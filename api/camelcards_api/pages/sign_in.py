@@ -15,9 +15,9 @@ from camelcards.projects.keys import hash_secret
 from camelcards.projects.sessions import SESSION_LENGTH, end_session, start_session
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards_api.access.auth import SESSION_COOKIE, Anyone, audit
+from camelcards_api.http.bodies import media_type, read_form, text_field
+from camelcards_api.http.responses import set_token_cookie
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.requests.bodies import media_type, read_form, text_field
-from camelcards_api.responses import set_token_cookie
 from camelcards_api.state import app_state
 
 router = APIRouter()

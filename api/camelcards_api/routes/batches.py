@@ -8,10 +8,9 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
-from camelcards_api.downloads import CsvResponse
-from camelcards_api.job_actions import read_when_finished, submit
-from camelcards_api.openapi import problems
-from camelcards_api.requests.parameters import (
+from camelcards_api.http.downloads import CsvResponse
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
     KnownParameters,
@@ -19,8 +18,9 @@ from camelcards_api.requests.parameters import (
     Wait,
     idempotency_key,
 )
-from camelcards_api.requests.submissions import MANY_INPUTS, read_batch
-from camelcards_api.responses import accepted_responses, csv_download, mark_accepted
+from camelcards_api.http.responses import accepted_responses, csv_download, mark_accepted
+from camelcards_api.http.submissions import MANY_INPUTS, read_batch
+from camelcards_api.job_actions import read_when_finished, submit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"])

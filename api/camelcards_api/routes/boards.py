@@ -17,10 +17,9 @@ from camelcards.service import delete_entries
 from camelcards.service.enrol import race_submission
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, Submitter, audit
-from camelcards_api.job_actions import submit
-from camelcards_api.openapi import problems
-from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import (
+from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
     JobName,
@@ -29,8 +28,9 @@ from camelcards_api.requests.parameters import (
     Wait,
     idempotency_key,
 )
-from camelcards_api.requests.submissions import ONE_INPUT, read_input
-from camelcards_api.responses import accepted_responses, mark_accepted
+from camelcards_api.http.responses import accepted_responses, mark_accepted
+from camelcards_api.http.submissions import ONE_INPUT, read_input
+from camelcards_api.job_actions import submit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])

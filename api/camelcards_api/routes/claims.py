@@ -11,10 +11,9 @@ from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import JudgedClaim
 from camelcards_api.access.auth import Manager, Reader, Submitter
-from camelcards_api.openapi import problems
-from camelcards_api.race_actions import judge
-from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import (
+from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
     KnownParameters,
@@ -22,6 +21,7 @@ from camelcards_api.requests.parameters import (
     Wait,
     idempotency_key,
 )
+from camelcards_api.race_actions import judge
 from camelcards_api.state import app_state
 
 log = logging.getLogger("camelcards.api")

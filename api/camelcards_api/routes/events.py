@@ -9,8 +9,8 @@ from camelcards.schemas.events import EventType, Feed
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards_api.access.auth import Credentials, Reader, authenticate
-from camelcards_api.openapi import problems
-from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import Cursor, KnownParameters, Limit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/events", tags=["Events"], dependencies=[KnownParameters])

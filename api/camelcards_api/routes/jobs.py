@@ -13,11 +13,10 @@ from camelcards.scoring.scores import Hand
 from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
-from camelcards_api.downloads import CsvResponse, Download
-from camelcards_api.job_actions import read_when_finished, remove_job, submit, wait_for_accepted
-from camelcards_api.openapi import problems
-from camelcards_api.requests.filters import FILTERS, LenientFilters, StrictFilters
-from camelcards_api.requests.parameters import (
+from camelcards_api.http.downloads import CsvResponse, Download
+from camelcards_api.http.filters import FILTERS, LenientFilters, StrictFilters
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
     JobName,
@@ -26,8 +25,7 @@ from camelcards_api.requests.parameters import (
     Wait,
     idempotency_key,
 )
-from camelcards_api.requests.submissions import ONE_INPUT, read_input
-from camelcards_api.responses import (
+from camelcards_api.http.responses import (
     accepted_responses,
     attachment_header,
     csv_download,
@@ -35,6 +33,8 @@ from camelcards_api.responses import (
     input_filename,
     mark_accepted,
 )
+from camelcards_api.http.submissions import ONE_INPUT, read_input
+from camelcards_api.job_actions import read_when_finished, remove_job, submit, wait_for_accepted
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])

@@ -5,12 +5,12 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
-from camelcards.broker import SINGLES_QUEUE
+from camelcards.infra.messaging.broker import SINGLES_QUEUE
 from camelcards.jobs.statistics import read_statistics, require_database
 from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
-from camelcards_api.metrics import Metrics
-from camelcards_api.openapi import problems
+from camelcards_api.http.metrics import Metrics
+from camelcards_api.http.openapi import problems
 from camelcards_api.state import app_state
 
 router = APIRouter(tags=["Operations"], responses=problems())

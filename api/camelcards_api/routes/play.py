@@ -5,11 +5,11 @@ from camelcards.boards.races.player_view import remark_on
 from camelcards.schemas.players import Attempt, Joining, OwnVerdict, Play, PlayerLink
 from camelcards_api.access.auth import Anyone, PlayerByToken
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.openapi import problems
+from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import KnownParameters, Wait
+from camelcards_api.http.responses import player_link
 from camelcards_api.race_actions import join, judge, own_claim, read_own_input, read_play
-from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import KnownParameters, Wait
-from camelcards_api.responses import player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(

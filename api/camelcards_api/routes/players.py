@@ -1,18 +1,18 @@
 from fastapi import APIRouter, Request
 
 from camelcards.boards.races import roster
+from camelcards.infra.spreadsheet import records_csv
 from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import NewPlayers, PlayerLink
 from camelcards.service.enrol import enrol
-from camelcards.spreadsheet import records_csv
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.downloads import CsvResponse
-from camelcards_api.openapi import problems
-from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit, PlayerName
-from camelcards_api.responses import csv_download, player_link
+from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.downloads import CsvResponse
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import Cursor, KnownParameters, Limit, PlayerName
+from camelcards_api.http.responses import csv_download, player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(

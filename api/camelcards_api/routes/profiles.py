@@ -6,10 +6,10 @@ from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile
 from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
 from camelcards_api.access.auth import Manager, Reader, Submitter, audit
-from camelcards_api.openapi import problems
+from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import KnownParameters, PlayerName, RankedPart
 from camelcards_api.player_actions import erase
-from camelcards_api.requests.bodies import json_body, read_json
-from camelcards_api.requests.parameters import KnownParameters, PlayerName, RankedPart
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/players", tags=["Leaderboards"], dependencies=[KnownParameters])

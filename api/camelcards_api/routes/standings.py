@@ -11,9 +11,10 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete_entries
 from camelcards_api.access.auth import BoardViewer, Manager, audit
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
-from camelcards_api.downloads import CsvResponse
-from camelcards_api.openapi import problems
-from camelcards_api.requests.parameters import (
+from camelcards_api.concurrency.response_cache import cached_response
+from camelcards_api.http.downloads import CsvResponse
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import (
     Around,
     Cursor,
     KnownParameters,
@@ -21,8 +22,7 @@ from camelcards_api.requests.parameters import (
     PlayerName,
     RankedPart,
 )
-from camelcards_api.response_cache import cached_response
-from camelcards_api.responses import csv_download
+from camelcards_api.http.responses import csv_download
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))

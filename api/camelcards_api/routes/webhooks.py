@@ -15,8 +15,7 @@ from camelcards.schemas.webhooks import (
 )
 from camelcards.webhooks import deliveries, endpoints
 from camelcards_api.access.auth import Manager, audit
-from camelcards_api.openapi import problems
-from camelcards_api.requests.bodies import (
+from camelcards_api.http.bodies import (
     SMALL_BODY_BYTES,
     json_body,
     json_schema,
@@ -24,7 +23,8 @@ from camelcards_api.requests.bodies import (
     read_bytes,
     read_json,
 )
-from camelcards_api.requests.parameters import Cursor, KnownParameters, Limit
+from camelcards_api.http.openapi import problems
+from camelcards_api.http.parameters import Cursor, KnownParameters, Limit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"], dependencies=[KnownParameters])

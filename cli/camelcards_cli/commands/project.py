@@ -21,8 +21,8 @@ from camelcards_cli.terminal import (
 )
 
 if TYPE_CHECKING:
+    from camelcards.infra.runtime import Runtime
     from camelcards.projects import Project
-    from camelcards.runtime import Runtime
     from camelcards.schemas import projects as schemas
     from camelcards.service.delete_project import Deleted
 

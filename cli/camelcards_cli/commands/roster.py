@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from camelcards.spreadsheet import records_csv
+from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
 from camelcards_cli.terminal import (
     WRONG_CALL,

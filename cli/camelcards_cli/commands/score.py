@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import camelcards
-from camelcards.spreadsheet import hands_csv
+from camelcards.infra.spreadsheet import hands_csv
 from camelcards_cli.input_files import Paths, files_or_fail, read_or_fail, reporting_faults_in
 from camelcards_cli.output.hands import print_hands, print_json_with_hands
 from camelcards_cli.terminal import (

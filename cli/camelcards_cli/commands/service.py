@@ -82,8 +82,8 @@ def migrate(
       camelcards migrate --check
     """
     import camelcards_migrations
-    from camelcards.storage.database import Database
-    from camelcards.storage.tables import SCHEMA_REVISION
+    from camelcards.infra.database.database import Database
+    from camelcards.infra.database.tables import SCHEMA_REVISION
     from camelcards_cli.startup import load_settings, reporting_database_faults
 
     if check and force:
@@ -116,7 +116,7 @@ def status(
       camelcards status
       camelcards status --json | jq -r '.problems[].code'
     """
-    from camelcards.runtime import Runtime
+    from camelcards.infra.runtime import Runtime
     from camelcards.service.repair import repair_counts
     from camelcards_cli.diagnosis import diagnose
     from camelcards_cli.output.status import print_status

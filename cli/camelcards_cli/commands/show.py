@@ -3,7 +3,7 @@ from uuid import UUID
 
 import typer
 
-from camelcards.spreadsheet import hands_csv
+from camelcards.infra.spreadsheet import hands_csv
 from camelcards_cli.output.hands import print_hands, print_json_with_hands
 from camelcards_cli.terminal import (
     WRONG_CALL,

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards.spreadsheet import records_csv
+from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug, time_with_zone
 from camelcards_cli.input_files import InputFile, read_or_fail
 from camelcards_cli.options import answer_option

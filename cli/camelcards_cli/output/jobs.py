@@ -7,9 +7,9 @@ import typer
 from pydantic import Field
 
 import camelcards
+from camelcards.infra.spreadsheet import JOB_FIELDS, records_csv
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 from camelcards.scoring.parser.errors import InputError, list_faults
-from camelcards.spreadsheet import JOB_FIELDS, records_csv
 from camelcards_cli.input_files import display_name, read_limited
 from camelcards_cli.terminal import (
     FAILURE,

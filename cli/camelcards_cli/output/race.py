@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from camelcards.client import OwnVerdict, Play
-from camelcards.clock import now
+from camelcards.infra.clock import now
 from camelcards_cli.terminal import print_paragraphs, printable
 
 _RULES = (

@@ -11,17 +11,17 @@ from camelcards.boards.periods import counted_at, next_end, period_key_at, phase
 from camelcards.boards.races import freezing
 from camelcards.boards.races.tokens import as_join_code, new_join_code
 from camelcards.boards.standings_updates import recompute_race_standings
-from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import advisory_lock, lock_timeout
+from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import boards
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project
-from camelcards.runtime import Transaction
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
 from camelcards.schemas.paging import Page
-from camelcards.storage.dialects import advisory_lock, lock_timeout
-from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards
 
 # For workers and the sweeper. It is far longer than the service's own transactions hold a board.
 LOCK_WAIT_MILLISECONDS = 250

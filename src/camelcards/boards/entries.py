@@ -16,10 +16,10 @@ from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import replace_standings
 from camelcards.errors import Conflict, NotFound
+from camelcards.infra.database.rows import BoardRow, JobRow
+from camelcards.infra.database.tables import boards, entries, jobs, players, standings
 from camelcards.projects import Project
 from camelcards.schemas.boards import Kind
-from camelcards.storage.rows import BoardRow, JobRow
-from camelcards.storage.tables import boards, entries, jobs, players, standings
 
 MAX_JOINERS = 500
 

@@ -3,9 +3,9 @@
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import Board, Period, Reset, load_zone
-from camelcards.storage.rows import BoardRow
 
 
 class Phase(NamedTuple):

@@ -9,13 +9,13 @@ from camelcards.boards.profiles import profile_of
 from camelcards.boards.ranks import find_ranks
 from camelcards.boards.standings import StandingsReader
 from camelcards.boards.standings_updates import stored_rows
+from camelcards.infra.database.dialects import begin_snapshot
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import jobs
 from camelcards.projects import Project
 from camelcards.schemas.boards import EntryStanding, PartStanding, RaceRow
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.profiles import PlayerSummary, RaceStanding, WinningsStanding
-from camelcards.storage.dialects import begin_snapshot
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import jobs
 
 
 def get_player(connection: Connection, project: Project, player: str, part: int) -> PlayerSummary:

@@ -8,10 +8,10 @@ from camelcards.boards.entries import boards_entered
 from camelcards.boards.profiles import lock_players, profile_of
 from camelcards.boards.standings_updates import recount_racer, search_name
 from camelcards.errors import Forbidden
+from camelcards.infra.database.tables import boards, profiles, standings
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project
-from camelcards.runtime import Transaction
 from camelcards.schemas.profiles import Profile, ProfileChanges
-from camelcards.storage.tables import boards, profiles, standings
 
 
 def change_profile(

@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, select
 
 from camelcards.errors import Forbidden
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.tables import profiles
 from camelcards.schemas.profiles import Profile
-from camelcards.storage.bulk import in_array
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import profiles
 
 _PROFILES = select(*profiles.c[tuple(Profile.model_fields)]).where(
     profiles.c.project_key == bindparam("project_key"), in_array(profiles.c.player, "players")

@@ -24,8 +24,8 @@ from sqlalchemy import (
     update,
 )
 
-from camelcards.storage.bulk import in_array
-from camelcards.storage.tables import IN_RANK_ORDER, rank_buckets, standings
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.tables import IN_RANK_ORDER, rank_buckets, standings
 
 BUCKET_ROWS = 512
 # Where the first bucket starts: below every result.

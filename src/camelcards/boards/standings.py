@@ -22,20 +22,27 @@ from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.freezing import frozen_player_count, is_frozen_for
 from camelcards.boards.ranks import find_ranks
 from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, stars_and_seconds
-from camelcards.clock import now
 from camelcards.errors import BadRequest
+from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.columns import from_microseconds
+from camelcards.infra.database.dialects import begin_snapshot
+from camelcards.infra.database.pagination import AnyRow, Paginator, parse_cursor
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.search import has_every_word
+from camelcards.infra.database.tables import (
+    IN_RANK_ORDER,
+    entries,
+    jobs,
+    periods,
+    profiles,
+    standings,
+)
 from camelcards.projects import Project
 from camelcards.schemas.boards import PeriodSummary, RaceRow, Standings, WinningsRow
 from camelcards.schemas.names import searchable
 from camelcards.schemas.paging import Page
 from camelcards.schemas.profiles import Profile
-from camelcards.storage.bulk import in_array
-from camelcards.storage.columns import from_microseconds
-from camelcards.storage.dialects import begin_snapshot
-from camelcards.storage.pagination import AnyRow, Paginator, parse_cursor
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.search import has_every_word
-from camelcards.storage.tables import IN_RANK_ORDER, entries, jobs, periods, profiles, standings
 
 Row = WinningsRow | RaceRow
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from camelcards import spreadsheet
 from camelcards.boards.standings import Bookmark, open_standings
 from camelcards.errors import NotFound
+from camelcards.infra import spreadsheet
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.boards import RaceRow, WinningsRow
-from camelcards.storage.rows import BoardRow
 
 _ROWS_IN_A_STEP = 2000
 

@@ -11,11 +11,11 @@ from camelcards.boards.races.freezing import frozen_standings_of
 from camelcards.boards.races.rules import CountedClaim, standing_of
 from camelcards.boards.ranks import buckets_of, update_buckets
 from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, StandingRow
+from camelcards.infra.database.bulk import add_to_rows, in_array
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import boards, claims, entries, jobs, periods, standings
 from camelcards.schemas.names import searchable
 from camelcards.schemas.profiles import Profile
-from camelcards.storage.bulk import add_to_rows, in_array
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import boards, claims, entries, jobs, periods, standings
 
 _OF_PLAYER = select(*standings.c[StandingRow._fields]).filter_by(
     board_key=bindparam("board_key"), player=bindparam("player")

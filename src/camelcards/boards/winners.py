@@ -14,20 +14,20 @@ from camelcards.boards.boards import lock_board_to_finalize
 from camelcards.boards.periods import day_of_key, next_end, period_key_at, phase_of
 from camelcards.boards.profiles import profile_of
 from camelcards.boards.standings import StandingsReader
-from camelcards.clock import now
 from camelcards.events.record import NewEvent, record
-from camelcards.projects import Project
-from camelcards.runtime import Transaction
-from camelcards.schemas.events import StandingsFinalized
-from camelcards.schemas.jobs import UNFINISHED
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import (
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import (
     LISTS_WINNERS,
     boards,
     events,
     jobs,
     periods,
 )
+from camelcards.infra.runtime import Transaction
+from camelcards.projects import Project
+from camelcards.schemas.events import StandingsFinalized
+from camelcards.schemas.jobs import UNFINISHED
 
 # Time for an entry or a claim that was received just before the end to be stored.
 GRACE = timedelta(seconds=1)

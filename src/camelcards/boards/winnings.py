@@ -13,11 +13,11 @@ from camelcards.boards.standings_updates import (
     apply_replacements,
     stored_rows,
 )
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import entries, jobs
 from camelcards.schemas.boards import Keep
-from camelcards.storage.bulk import in_array
-from camelcards.storage.columns import to_microseconds
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import entries, jobs
 
 _SCORED = (
     select(entries.c.player, jobs.c.key, jobs.c.created_at, jobs.c.part1, jobs.c.part2)

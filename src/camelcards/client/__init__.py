@@ -15,6 +15,7 @@ from camelcards.client._jobs import JobMethods
 from camelcards.client._players import PlayerClient, PlayerMethods
 from camelcards.client._transport import ClientError, ServiceError, Transport, Unreachable
 from camelcards.client._webhooks import WebhookMethods
+from camelcards.infra.settings_files import read_setting_file
 from camelcards.schemas.boards import (
     Board,
     EntryJob,
@@ -31,7 +32,6 @@ from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
 from camelcards.schemas.profiles import PlayerSummary, Profile
 from camelcards.schemas.projects import Limits, Project, Usage
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
-from camelcards.settings_files import read_setting_file
 
 __all__ = [
     "Batch",

@@ -10,15 +10,15 @@ from json import loads
 
 from sqlalchemy import Connection, delete, func, select, union, update
 
-from camelcards.clock import now
 from camelcards.errors import BadRequest, Gone, Unauthorized
 from camelcards.events.record import feed_topic, feed_topics
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import begin_snapshot
+from camelcards.infra.database.pagination import AnyRow, parse_cursor
+from camelcards.infra.database.tables import events, projects
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.events import Event, Feed
-from camelcards.storage.dialects import begin_snapshot
-from camelcards.storage.pagination import AnyRow, parse_cursor
-from camelcards.storage.tables import events, projects
 
 KEPT_FOR = timedelta(days=7)
 

@@ -14,12 +14,12 @@ from uuid import uuid4
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
 
-from camelcards.clock import now
-from camelcards.runtime import Transaction
+from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import in_array, insert_at_commit, insert_rows, update_rows
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.tables import events, projects
+from camelcards.infra.runtime import Transaction
 from camelcards.schemas.events import EventType
-from camelcards.storage.bulk import in_array, insert_at_commit, insert_rows, update_rows
-from camelcards.storage.columns import to_microseconds
-from camelcards.storage.tables import events, projects
 from camelcards.webhooks.deliveries import create_deliveries, lock_enabled_webhooks
 
 _FEED_TOPIC = "events:"

@@ -7,13 +7,13 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from camelcards.errors import NotFound
 from camelcards.events.record import NewEvent
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.pagination import AnyRow, Paginator
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import IS_UNFINISHED, batches, jobs
 from camelcards.projects import Project
 from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
 from camelcards.schemas.paging import Page
-from camelcards.storage.bulk import in_array
-from camelcards.storage.pagination import AnyRow, Paginator
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_UNFINISHED, batches, jobs
 
 HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
 HAS_UNFINISHED_JOBS = HAS_JOBS.where(IS_UNFINISHED)

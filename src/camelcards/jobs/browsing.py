@@ -5,14 +5,14 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, exists, select
 
+from camelcards.infra.database.pagination import AnyRow, Paginator
+from camelcards.infra.database.tables import batches, jobs
 from camelcards.jobs.batches import list_batches, paginate_batches, summarize
 from camelcards.jobs.filters import matching_jobs, paginate_jobs
 from camelcards.jobs.queries import job_rows, jobs_of, to_document
 from camelcards.projects import Project
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
-from camelcards.storage.pagination import AnyRow, Paginator
-from camelcards.storage.tables import batches, jobs
 
 Item = TypeVar("Item")
 

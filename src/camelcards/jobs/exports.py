@@ -13,22 +13,22 @@ from uuid import UUID
 import numpy as np
 from sqlalchemy import Column, LargeBinary, Text, cast, func, or_, select
 
-from camelcards import spreadsheet
 from camelcards.errors import NotFound
+from camelcards.infra import spreadsheet
+from camelcards.infra.database.hands import ALL_LINES, last_line, read_hands
+from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import inputs, jobs
+from camelcards.infra.runtime import Runtime
+from camelcards.infra.spreadsheet import HAND_FIELDS, JOB_FIELDS
 from camelcards.jobs.filters import matching_jobs, paginate_jobs
 from camelcards.jobs.hands import SORT_COLUMNS
 from camelcards.jobs.hands_csv import hand_lines
 from camelcards.jobs.queries import list_batch_jobs, to_job_row
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS, HandOrder
 from camelcards.scoring.scores import HandColumns
-from camelcards.spreadsheet import HAND_FIELDS, JOB_FIELDS
-from camelcards.storage.hands import ALL_LINES, last_line, read_hands
-from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import inputs, jobs
 
 _JOBS_IN_A_STEP = 1000
 _HANDS_IN_A_STEP = 10_000

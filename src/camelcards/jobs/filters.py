@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, or_, select
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import IndexedEquals
+from camelcards.infra.database.pagination import Paginator, Query
+from camelcards.infra.database.rows import folded
+from camelcards.infra.database.search import has_every_word
+from camelcards.infra.database.tables import batches, job_metadata, jobs
 from camelcards.jobs.queries import jobs_of, to_document
 from camelcards.projects import Project
 from camelcards.schemas.filters import Filters, Matches
 from camelcards.schemas.jobs import UNFINISHED, Job
 from camelcards.schemas.paging import Page
-from camelcards.storage.dialects import IndexedEquals
-from camelcards.storage.pagination import Paginator, Query
-from camelcards.storage.rows import folded
-from camelcards.storage.search import has_every_word
-from camelcards.storage.tables import batches, job_metadata, jobs
 
 
 class _IndexedFilter(NamedTuple):

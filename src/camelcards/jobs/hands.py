@@ -5,6 +5,9 @@ from uuid import UUID
 from sqlalchemy import BigInteger, Connection, func, literal, select
 
 from camelcards.errors import BadRequest
+from camelcards.infra.database.hands import all_hands, hands_near
+from camelcards.infra.database.pagination import Paginator, parse_cursor
+from camelcards.infra.database.rows import JobRow
 from camelcards.jobs.queries import succeeded_job
 from camelcards.projects import Project
 from camelcards.schemas.jobs import HandOrder
@@ -12,9 +15,6 @@ from camelcards.schemas.paging import Page
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import CARDS, HAND_SIZE, HAND_TYPES, HandType
 from camelcards.scoring.scores import Hand, HandColumns, build_hand
-from camelcards.storage.hands import all_hands, hands_near
-from camelcards.storage.pagination import Paginator, parse_cursor
-from camelcards.storage.rows import JobRow
 
 SORT_COLUMNS = {"line": "line", "part1": "part1_rank", "part2": "part2_rank"}
 

@@ -8,15 +8,15 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, func, select, update
 
-from camelcards.broker import SINGLES_QUEUE
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.dialects import SkipFlush
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import IS_PUBLISHED, IS_UNFINISHED, inputs, jobs
+from camelcards.infra.messaging.broker import SINGLES_QUEUE
+from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import JOBS, job_rows, lock_oldest
 from camelcards.jobs.scheduler import publish_next
-from camelcards.runtime import Transaction
-from camelcards.storage.bulk import in_array
-from camelcards.storage.dialects import SkipFlush
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_PUBLISHED, IS_UNFINISHED, inputs, jobs
 
 # In place of a broker queue, so that the scheduler passes the job over.
 _POSTPONED = "postponed"

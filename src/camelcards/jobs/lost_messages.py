@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import exists, func, select
 
-from camelcards.broker import BACKLOG_QUEUE
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import IS_PUBLISHED, jobs
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.queries import lock_oldest
 from camelcards.jobs.states import queue_again
-from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.tables import IS_PUBLISHED, jobs
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, TextClause, bindparam, select, union_all
 
 from camelcards.errors import Conflict, Forbidden, NotFound
+from camelcards.infra.database.pagination import AnyRow, Paginator, Query
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import IS_UNFINISHED, batches, inputs, jobs
 from camelcards.jobs.batches import HAS_UNFINISHED_JOBS, find_batch
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page
-from camelcards.storage.pagination import AnyRow, Paginator, Query
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_UNFINISHED, batches, inputs, jobs
 
 _LOCKED_AT_ONCE = 1000
 

@@ -16,13 +16,13 @@ from uuid import UUID
 
 from sqlalchemy import Connection, bindparam, func, literal_column, select, update
 
-from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE, Message
-from camelcards.clock import now
-from camelcards.runtime import Transaction
-from camelcards.storage.bulk import in_array
-from camelcards.storage.pagination import AnyRow
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_PUBLISHED, IS_QUEUED, jobs, project_clocks
+from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.pagination import AnyRow
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import IS_PUBLISHED, IS_QUEUED, jobs, project_clocks
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE, SINGLES_QUEUE, Message
+from camelcards.infra.runtime import Transaction
 
 # Enough to spread the cost of a message and a commit, and little enough to hold a worker for less
 # than a tenth of a second.

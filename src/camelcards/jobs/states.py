@@ -7,18 +7,18 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from camelcards.clock import now
 from camelcards.errors import Conflict
+from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import insert_rows, update_rows
+from camelcards.infra.database.hands import delete_hands
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import inputs, job_metadata, jobs
+from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import get_job, lock_job
 from camelcards.jobs.scheduler import publish_next, publish_singles
 from camelcards.jobs.statistics import record_durations
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.jobs import Job, Status
-from camelcards.storage.bulk import insert_rows, update_rows
-from camelcards.storage.hands import delete_hands
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import inputs, job_metadata, jobs
 
 log = logging.getLogger(__name__)
 

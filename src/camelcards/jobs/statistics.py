@@ -10,14 +10,14 @@ from typing import get_args
 
 from sqlalchemy import ColumnElement, Connection, case, func, select, true
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.counters import USAGE_COLUMNS, read_counters
+from camelcards.infra.database.dialects import begin_snapshot
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import IS_QUEUED, jobs, projects, usage
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.workers import live_workers
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Status
-from camelcards.storage.counters import USAGE_COLUMNS, read_counters
-from camelcards.storage.dialects import begin_snapshot
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
 _QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)

@@ -9,9 +9,9 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 from sqlalchemy import Connection, delete, insert, select, update
 
-from camelcards.clock import now
-from camelcards.runtime import Transaction
-from camelcards.storage.tables import workers
+from camelcards.infra.clock import now
+from camelcards.infra.database.tables import workers
+from camelcards.infra.runtime import Transaction
 
 
 class Worker(BaseModel):

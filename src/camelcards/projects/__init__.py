@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, Table, select
 
 from camelcards.errors import Unauthorized
-from camelcards.storage.tables import projects
+from camelcards.infra.database.tables import projects
 
 
 class Project(NamedTuple):

@@ -10,13 +10,13 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
-from camelcards.clock import now
 from camelcards.errors import NotFound
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.tables import api_keys, counters, project_clocks, projects
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.names import Name, Slug
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import api_keys, counters, project_clocks, projects
 
 Scope = Literal["submit", "read", "manage", "metrics"]
 

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from camelcards.errors import BacklogFull, StorageLimitReached, Unauthorized
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.tables import IS_QUEUED, jobs, projects, usage
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
-from camelcards.storage.bulk import in_array
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import IS_QUEUED, jobs, projects, usage
 
 # More than all concurrent submissions can add between reading the usage and committing.
 _ROOM_THAT_NEEDS_NO_LOCK = 50 * MAX_BATCH_INPUTS

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, delete, insert, select
 
-from camelcards.clock import real_now
+from camelcards.infra.clock import real_now
+from camelcards.infra.database.tables import sessions
+from camelcards.infra.runtime import Transaction
 from camelcards.projects.keys import hash_secret
-from camelcards.runtime import Transaction
-from camelcards.storage.tables import sessions
 
 SESSION_LENGTH = timedelta(hours=12)
 

@@ -10,18 +10,18 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
 
 from camelcards.boards.entries import withdraw_entries
-from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict
 from camelcards.events.record import record
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import batches, jobs, projects
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.batches import HAS_JOBS, find_batch, finished_batches
 from camelcards.jobs.filters import paginate_jobs
 from camelcards.jobs.queries import JOBS, job_rows, lock_job, to_job_row
 from camelcards.jobs.states import delete_rows
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.filters import Deletion, Filters
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import batches, jobs, projects
 
 _JOBS_IN_A_STEP = 100
 # Of input, which a job has even before its hands are counted. It is about 50,000 hands.

@@ -13,10 +13,10 @@ from camelcards.boards.entries import entries_of
 from camelcards.boards.standings_updates import replace_standings
 from camelcards.errors import NotFound
 from camelcards.events.record import release_events
+from camelcards.infra.database.tables import boards, entries, jobs, standings
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.states import clear_board
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.tables import boards, entries, jobs, standings
 
 _ROWS_IN_A_STEP = 100
 # Each may be in a period of its own, which costs several statements.

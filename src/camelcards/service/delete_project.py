@@ -7,16 +7,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, exists, func, select, update
 
 from camelcards.boards.boards import mark_deleted
-from camelcards.clock import now
 from camelcards.events.feed import delete_some_events_of_project
-from camelcards.jobs.batches import HAS_JOBS
-from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.projects.keys import KEY_CACHE_SECONDS, delete_keys
-from camelcards.runtime import Runtime, Transaction
-from camelcards.service.delete import delete_some_jobs
-from camelcards.service.delete_entries import clear_some_of_deleted_board
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import (
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.tables import (
     api_keys,
     batches,
     boards,
@@ -29,6 +23,12 @@ from camelcards.storage.tables import (
     usage,
     webhooks,
 )
+from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.jobs.batches import HAS_JOBS
+from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.projects.keys import KEY_CACHE_SECONDS, delete_keys
+from camelcards.service.delete import delete_some_jobs
+from camelcards.service.delete_entries import clear_some_of_deleted_board
 
 _ROWS_IN_A_STEP = 500
 # A project's other rows are deleted with the rows of these tables, or by `_finish`.

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from camelcards.boards.boards import board_with_code
 from camelcards.boards.entries import Entry, require_joinable
 from camelcards.boards.races.roster import Racer, race_job_name, require_visible_name, roster
-from camelcards.clock import now
 from camelcards.errors import unwrap
+from camelcards.infra.clock import now
+from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.names import without_invisible
 from camelcards.scoring.generator import generate

@@ -9,13 +9,13 @@ from camelcards.boards.profiles import profile_of
 from camelcards.boards.winners import edit_announcements
 from camelcards.errors import NotFound
 from camelcards.events.feed import delete_some_events_of_player
+from camelcards.infra.database.rows import folded
+from camelcards.infra.database.tables import jobs
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.names import searchable
 from camelcards.service.delete import delete_some_jobs
 from camelcards.service.delete_entries import remove_player
-from camelcards.storage.rows import folded
-from camelcards.storage.tables import jobs
 
 
 def erase_player(runtime: Runtime, project: Project, player: str) -> bool:

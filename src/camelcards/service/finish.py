@@ -6,16 +6,16 @@ from typing import NamedTuple
 from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
 from camelcards.boards.winnings import add_to_standings
 from camelcards.events.record import NewEvent, record
+from camelcards.infra.database.dialects import lock_timeout
+from camelcards.infra.database.hands import insert_hands
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.runtime import Transaction
 from camelcards.jobs.batches import finished_batches
 from camelcards.jobs.leases import Lease, lock_held_jobs
 from camelcards.jobs.scheduler import charge_worker_time
 from camelcards.jobs.states import Outcome, mark_finished
-from camelcards.runtime import Transaction
 from camelcards.schemas.events import EventType
 from camelcards.scoring.scores import HandColumns
-from camelcards.storage.dialects import lock_timeout
-from camelcards.storage.hands import insert_hands
-from camelcards.storage.rows import JobRow
 
 
 class JobResult(NamedTuple):

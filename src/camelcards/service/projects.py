@@ -8,12 +8,12 @@ from pydantic import BaseModel, ByteSize, Field, field_validator
 from sqlalchemy import ColumnElement, Connection, select, update
 
 from camelcards.errors import NotFound, Unauthorized
+from camelcards.infra.database.dialects import begin_snapshot
+from camelcards.infra.database.tables import projects
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.statistics import read_project_statistics
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas import projects as schemas
-from camelcards.storage.dialects import begin_snapshot
-from camelcards.storage.tables import projects
 
 _SIZE = re.compile(r"[0-9]+|[0-9]*\.?[0-9]+ ?([KMGTP]i?)?B", re.IGNORECASE)
 

@@ -7,10 +7,9 @@ stays true whatever commits later, and adding it needs no lock on the rows.
 from sqlalchemy import Connection, case, func, insert, select, union_all, update
 
 from camelcards.boards.boards import lock_boards
-from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.counters import USAGE_COLUMNS
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.tables import (
+from camelcards.infra.database.counters import USAGE_COLUMNS
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.tables import (
     boards,
     deliveries,
     delivery_counts,
@@ -21,6 +20,7 @@ from camelcards.storage.tables import (
     usage,
     webhooks,
 )
+from camelcards.infra.runtime import Runtime, Transaction
 
 _SUCCEEDED = jobs.c.status == "succeeded"
 _COUNTED_USAGE = select(

@@ -9,11 +9,11 @@ from uuid import UUID
 from pydantic import BaseModel, computed_field
 from sqlalchemy import Connection, func, select
 
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import begin_snapshot, lock_timeout
+from camelcards.infra.database.tables import IS_QUEUED, deliveries, jobs, projects, webhooks
 from camelcards.jobs.statistics import read_project_statistics
 from camelcards.jobs.workers import Worker, live_workers
-from camelcards.storage.dialects import begin_snapshot, lock_timeout
-from camelcards.storage.tables import IS_QUEUED, deliveries, jobs, projects, webhooks
 from camelcards.webhooks.statistics import read_delivery_statistics
 
 _LOCK_MILLISECONDS = 3000

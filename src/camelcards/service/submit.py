@@ -12,23 +12,28 @@ from uuid import UUID, uuid4
 from sqlalchemy import insert
 
 from camelcards.boards.entries import Entry, EntryWriter
-from camelcards.clock import now
 from camelcards.errors import result_or_error
-from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.tables import batches
+from camelcards.infra.logs import current_request_id
+from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.infra.tracing import current_traceparent, group_span
 from camelcards.jobs.batches import find_batch, get_batch
 from camelcards.jobs.queries import get_job
 from camelcards.jobs.scheduler import publish_next
 from camelcards.jobs.states import MAX_ATTEMPTS, queue_new
-from camelcards.logs import current_request_id
 from camelcards.projects import Project
+from camelcards.projects.idempotency import (
+    IdempotencyKey,
+    IdempotencyStore,
+    StoredResponse,
+    fingerprint,
+)
 from camelcards.projects.limits import Quotas
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
 from camelcards.service.delete import delete_failed_job
-from camelcards.storage.rows import JobRow
-from camelcards.storage.tables import batches
-from camelcards.tracing import current_traceparent, group_span
 
 log = logging.getLogger(__name__)
 

@@ -12,18 +12,18 @@ from functools import partial
 
 from camelcards.boards.entries import BOARD_IS_UNLOCKED
 from camelcards.boards.winners import finalize_next_board
-from camelcards.broker import BACKLOG_QUEUE, SINGLES_QUEUE
 from camelcards.errors import DatabaseUnavailable, LockTimeout
 from camelcards.events.feed import delete_some_old_events
+from camelcards.infra.database.rows import JobRow
+from camelcards.infra.messaging.broker import BACKLOG_QUEUE, SINGLES_QUEUE
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.leases import lock_expired_jobs, resume_postponed
 from camelcards.jobs.lost_messages import LostMessageDetector
 from camelcards.jobs.states import MAX_ATTEMPTS, Outcome, queue_again
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.jobs import JobError
 from camelcards.service.delete import delete_some_old_jobs
 from camelcards.service.delete_entries import clear_some_of_deleted_board
 from camelcards.service.finish import finish
-from camelcards.storage.rows import JobRow
 
 log = logging.getLogger(__name__)
 

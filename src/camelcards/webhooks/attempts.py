@@ -11,10 +11,10 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, bindparam, case, func, select, update
 
-from camelcards.clock import real_now
-from camelcards.runtime import Transaction
-from camelcards.storage.bulk import in_array
-from camelcards.storage.tables import deliveries, events, webhooks
+from camelcards.infra.clock import real_now
+from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.tables import deliveries, events, webhooks
+from camelcards.infra.runtime import Transaction
 from camelcards.webhooks.signing import PreviousSecrets
 
 # The pauses double from 4 seconds to 4 hours, and add up to just over DISABLE_AFTER.

@@ -6,17 +6,17 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Connection, Row, case, insert, select, update
 
-from camelcards.broker import wake_dispatcher
-from camelcards.clock import now, real_now
 from camelcards.errors import Conflict, NotFound
+from camelcards.infra.clock import now, real_now
+from camelcards.infra.database.bulk import in_array, insert_rows
+from camelcards.infra.database.pagination import AnyRow, Paginator
+from camelcards.infra.database.tables import deliveries, events, webhooks
+from camelcards.infra.messaging.broker import wake_dispatcher
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import WEBHOOK_TEST, WebhookTest
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
-from camelcards.storage.bulk import in_array, insert_rows
-from camelcards.storage.pagination import AnyRow, Paginator
-from camelcards.storage.tables import deliveries, events, webhooks
 from camelcards.webhooks.endpoints import find_webhook
 
 _Rows = Sequence[AnyRow]

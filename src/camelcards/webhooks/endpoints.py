@@ -5,17 +5,17 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, select, update
 
-from camelcards.broker import wake_dispatcher
-from camelcards.clock import now
 from camelcards.errors import Conflict, NotFound, Unauthorized
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.tables import api_keys, deliveries, webhooks
+from camelcards.infra.messaging.broker import wake_dispatcher
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project, require_project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import EventType
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
-from camelcards.storage.dialects import advisory_lock
-from camelcards.storage.pagination import Paginator
-from camelcards.storage.tables import api_keys, deliveries, webhooks
 from camelcards.webhooks.addresses import Networks, refuse_private_url
 from camelcards.webhooks.signing import new_secret, overlap_ends_at, retire
 

@@ -10,9 +10,9 @@ from urllib.parse import unquote_to_bytes
 from pydantic import HttpUrl
 from yarl import URL
 
-from camelcards.clock import real_now
+from camelcards.infra.clock import real_now
+from camelcards.infra.tracing import current_traceparent
 from camelcards.schemas.events import Event
-from camelcards.tracing import current_traceparent
 from camelcards.webhooks.attempts import AttemptResult, LeasedDelivery
 from camelcards.webhooks.signing import signature_headers, unexpired
 

@@ -7,7 +7,7 @@ from secrets import token_bytes
 
 from standardwebhooks import Webhook
 
-from camelcards.clock import real_now
+from camelcards.infra.clock import real_now
 
 # As in `webhooks.previous_secrets`: by secret, the Unix time at which it stops signing.
 PreviousSecrets = dict[str, float]

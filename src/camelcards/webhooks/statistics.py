@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from camelcards.clock import real_now
-from camelcards.storage.counters import read_counters
-from camelcards.storage.tables import deliveries, delivery_counts, webhooks
+from camelcards.infra.clock import real_now
+from camelcards.infra.database.counters import read_counters
+from camelcards.infra.database.tables import deliveries, delivery_counts, webhooks
 
 _OUTCOME_OF_STATUS = {"delivered": "delivered", "pending": "retried", "failed": "failed"}
 _COUNT = select(func.sum(delivery_counts.c.pending)).filter_by(webhook_key=webhooks.c.key)

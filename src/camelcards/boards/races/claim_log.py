@@ -13,13 +13,13 @@ from camelcards.boards.races.roster import find_race
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.standings_updates import claims_by_job_key, update_race_standings
 from camelcards.errors import Conflict, NotFound
+from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import claims, entries, jobs, standings
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.paging import Page
 from camelcards.schemas.players import JudgedClaim
-from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims, entries, jobs, standings
 
 ClaimRow = Row[*tuple[Any, ...]]
 

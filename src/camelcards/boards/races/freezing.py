@@ -7,10 +7,10 @@ So nothing has to run when the freeze begins, and its time can be changed.
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from camelcards.boards.standing_row import FROZEN_PART
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import standings
 from camelcards.projects import Project
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import standings
 
 
 def is_frozen_for(project: Project, board: BoardRow) -> bool:

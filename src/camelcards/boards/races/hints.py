@@ -6,8 +6,8 @@ from pydantic import TypeAdapter
 from sqlalchemy import select, update
 
 from camelcards.checker.findings import Explanation
-from camelcards.runtime import Runtime, Transaction
-from camelcards.storage.tables import claims, inputs
+from camelcards.infra.database.tables import claims, inputs
+from camelcards.infra.runtime import Runtime, Transaction
 
 EXPLANATIONS = TypeAdapter(list[Explanation])
 

@@ -22,19 +22,24 @@ from camelcards.boards.races.rules import (
 )
 from camelcards.boards.standing_row import StandingRow
 from camelcards.boards.standings_updates import update_race_standings
-from camelcards.clock import now
 from camelcards.errors import NotFound, result_or_error
 from camelcards.events.record import NewEvent, record
-from camelcards.idempotency import IdempotencyKey, IdempotencyStore, StoredResponse, fingerprint
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import claims, entries, inputs, jobs
+from camelcards.infra.runtime import Transaction
+from camelcards.infra.tracing import current_traceparent
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
+from camelcards.projects.idempotency import (
+    IdempotencyKey,
+    IdempotencyStore,
+    StoredResponse,
+    fingerprint,
+)
 from camelcards.schemas.boards import Claim, Verdict
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.players import MixUp
 from camelcards.scoring.scores import score
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims, entries, inputs, jobs
-from camelcards.tracing import current_traceparent
 
 # Fetch the input only if no worker has scored it yet. It is then scored here.
 _IF_UNSCORED = (inputs.c.job_key == jobs.c.key) & jobs.c.part1.is_(None)

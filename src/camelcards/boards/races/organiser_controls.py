@@ -5,12 +5,12 @@ from typing import Literal
 
 from camelcards.boards.boards import change_board, lock_board, require_kind
 from camelcards.boards.periods import phase_of
-from camelcards.clock import now
 from camelcards.errors import BadRequest
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Transaction
 from camelcards.schemas.boards import BoardChanges
-from camelcards.storage.rows import BoardRow
 
 _EXTENSION = timedelta(minutes=5)
 _SETTINGS_OF_ACTION = {

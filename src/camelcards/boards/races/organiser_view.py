@@ -13,11 +13,11 @@ from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending
 from camelcards.boards.races.hints import EXPLANATIONS, WrongAnswer
 from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of
 from camelcards.boards.races.rules import CountedClaim, progress_of
-from camelcards.clock import now
+from camelcards.infra.clock import now
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import claims, entries
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims, entries
 
 State = Literal["stuck", "not_started", "working", "unfinished", "finished"]
 

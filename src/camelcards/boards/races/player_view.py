@@ -12,11 +12,11 @@ from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import Racer, TokenOwner
 from camelcards.boards.races.rules import CountedClaim, progress_of, wrong_left
 from camelcards.boards.standings import StandingsReader
+from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.database.tables import claims
+from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
-from camelcards.runtime import Runtime
 from camelcards.schemas.players import REMARKS, MixUp, OwnClaim, PartProgress, Play
-from camelcards.storage.rows import BoardRow
-from camelcards.storage.tables import claims
 
 _CLAIMS_OF_RACERS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys", expanding=True)))
 

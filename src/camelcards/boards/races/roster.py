@@ -14,15 +14,15 @@ from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
 from camelcards.boards.winners import edit_announcements
-from camelcards.clock import now
 from camelcards.errors import BadRequest, Conflict, DatabaseUnavailable
+from camelcards.infra.clock import now
+from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.rows import BoardRow, name_columns
+from camelcards.infra.database.tables import boards, claims, entries, events, inputs, jobs, players
+from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
-from camelcards.runtime import Runtime, Transaction
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.names import without_invisible
-from camelcards.storage.pagination import Paginator
-from camelcards.storage.rows import BoardRow, name_columns
-from camelcards.storage.tables import boards, claims, entries, events, inputs, jobs, players
 
 
 class Racer(NamedTuple):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from camelcards.boards.standing_row import RACE_PART, StandingRow, race_result
 from camelcards.errors import Conflict
-from camelcards.storage.columns import to_microseconds
-from camelcards.storage.rows import BoardRow
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.rows import BoardRow
 
 
 class CountedClaim(NamedTuple):

@@ -1,0 +1,1 @@
+"""How one process serves many requests at once: batching, limits, long polls and caches."""

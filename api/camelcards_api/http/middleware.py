@@ -1,0 +1,88 @@
+"""Middleware that adds a request id, upload limits, security headers, metrics and a span."""
+
+import asyncio
+import logging
+import re
+from uuid import uuid4
+
+from fastapi import Request
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from camelcards.errors import Refusal, Unavailable
+from camelcards.infra.logs import current_request_id
+from camelcards.infra.tracing import span, update_span
+from camelcards_api.access.security_headers import DEFAULT_HEADERS
+from camelcards_api.concurrency.limiter import current_receive
+from camelcards_api.http.error_handlers import handle_error
+from camelcards_api.http.metrics import RequestCounts, Stopwatch, current_stopwatch
+from camelcards_api.http.upload_limits import UploadLimiter
+
+log = logging.getLogger("camelcards.requests")
+
+_VALID_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
+
+
+class RequestMiddleware:
+    """Wraps the whole application, so that even a crash's 500 response passes through it."""
+
+    def __init__(self, app: ASGIApp, counts: RequestCounts) -> None:
+        self._app, self._counts = app, counts
+        self._uploads = UploadLimiter()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with span("request", Headers(scope=scope).get("traceparent"), "SERVER"):
+            await self._handle(scope, receive, send)
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stopwatch = Stopwatch()
+        current_stopwatch.set(stopwatch)
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if _VALID_REQUEST_ID.fullmatch(offered) else uuid4().hex
+        current_request_id.set(request_id)
+        has_replied = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal has_replied
+            if message["type"] == "http.response.start":
+                has_replied = True
+                self._count(scope, message["status"], stopwatch.seconds())
+                if scope["state"].get("no_store"):
+                    MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+                own = {name for name, _ in message["headers"]}
+                chosen = scope["state"].get("default_headers", DEFAULT_HEADERS)
+                defaults = (header for header in chosen.items() if header[0] not in own)
+                named = (b"x-request-id", request_id.encode())
+                message["headers"] = [*message["headers"], *defaults, named]
+            await send(message)
+
+        if scope["method"] == "HEAD":
+            # A copy, so that the server still knows to leave the body out.
+            scope = {**scope, "method": "GET"}
+        try:
+            with self._uploads.metered(scope, receive) as metered_receive:
+                # Every reader goes through the meter, or it would miss the end of the body.
+                current_receive.set(metered_receive)
+                await self._app(scope, metered_receive, send_with_headers)
+        except asyncio.CancelledError:
+            # The server is stopping, and the grace period is over.
+            if not has_replied:
+                stopping = Unavailable("shutting_down", "The service is stopping. Try again.")
+                reply = await handle_error(Request(scope), stopping)
+                await reply(scope, receive, send_with_headers)
+        except RuntimeError as error:
+            # An error in mid-stream. The response is left unfinished, so that the client notices.
+            if not isinstance(error.__cause__, Refusal):
+                raise
+            log.warning("A reply was broken off: %s", error.__cause__)
+
+    def _count(self, scope: Scope, status: int, seconds: float) -> None:
+        """By route and not by path, since paths are unbounded and may contain secrets."""
+        route = scope.get("route")
+        is_routed = scope["method"] in getattr(route, "methods", ())
+        method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
+        self._counts.add(method, path, status, seconds)
+        request = {"http.request.method": method, "http.route": path}
+        outcome = request | {"http.response.status_code": status}
+        update_span(outcome, failed=status >= 500, name=f"{method} {path}")
+        log.debug("%s %s %d", method, path, status)

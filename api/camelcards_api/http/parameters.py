@@ -1,0 +1,76 @@
+"""Query parameters and headers that several routes share."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated
+
+from fastapi import Depends, Header, Query, Request
+from fastapi.dependencies.models import Dependant
+
+from camelcards.errors import BadRequest
+from camelcards.projects import DEFAULT_PROJECT
+from camelcards.projects.idempotency import IdempotencyKey, fingerprint
+from camelcards.projects.keys import Caller
+from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
+from camelcards.schemas.names import Name, Player
+from camelcards.schemas.paging import MAX_LIMIT
+from camelcards_api.state import AppState
+
+Wait = Annotated[
+    float,
+    Query(
+        ge=0,
+        le=MAX_WAIT_SECONDS,
+        description="Hold the reply until the work is finished, for this many seconds at most.",
+    ),
+]
+Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT, description="The most items on a page.")]
+Cursor = Annotated[str | None, Query(description="The `next_cursor` of the previous page.")]
+JobName = Annotated[Name | None, Query(description="A label of your own, such as the file's name.")]
+PlayerName = Annotated[Player, Query(description="1 to 100 characters of your own choosing.")]
+Around = Annotated[Player | None, Query(description="Put this player in the middle of the page.")]
+RankedPart = Annotated[int, Query(ge=1, le=2, description="Winnings: the total to rank by.")]
+Order = Annotated[
+    HandOrder, Query(description="`part1` is weakest first, `-part1` strongest first.")
+]
+Idempotency = Annotated[
+    str | None,
+    Header(
+        alias="idempotency-key",
+        description="The same key and request give the same result, however often sent.",
+    ),
+]
+
+
+def idempotency_key(app: AppState, caller: Caller, header: str | None) -> IdempotencyKey | None:
+    """Each project has keys of its own, so that two applications cannot collide."""
+    if header is None:
+        return None
+    if quoted := re.fullmatch('"(.*)"', header):
+        header = re.sub(r"\\(.)", r"\1", quoted[1])
+    if not re.fullmatch("[ -~]{1,255}", header):
+        raise BadRequest("Idempotency-Key: should be 1 to 255 printable ASCII characters")
+    if caller.project.key != DEFAULT_PROJECT.key:
+        return IdempotencyKey(fingerprint([f"project {caller.project.key}", header]))
+    api_keys = app.keys.hashes_from_settings
+    own_first = sorted(api_keys, key=lambda api_key: api_key != caller.key_hash)
+    former = tuple(fingerprint([api_key, header]) for api_key in own_first)
+    return IdempotencyKey(fingerprint(["anonymous", header]), former)
+
+
+def refuse_undeclared(request: Request, names: Iterable[str]) -> None:
+    if unknown := set(names) - _declared(request.scope["route"].dependant):
+        raise BadRequest(f"{min(unknown)[:80]}: is not a parameter of this route")
+
+
+async def _refuse_unknown_parameters(request: Request) -> None:
+    refuse_undeclared(request, request.query_params)
+
+
+def _declared(dependant: Dependant) -> set[str]:
+    own = {parameter.alias for parameter in dependant.query_params}
+    return own.union(*map(_declared, dependant.dependencies))
+
+
+# The routes of the first release ignore what they do not know, and callers may rely on that.
+KnownParameters = Depends(_refuse_unknown_parameters)

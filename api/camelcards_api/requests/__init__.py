@@ -1,1 +1,0 @@
-"""Read and validate the parameters and body of a request."""

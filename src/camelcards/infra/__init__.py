@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of the game: the database, Redis, settings, logs and tracing."""

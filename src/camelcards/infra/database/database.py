@@ -1,0 +1,112 @@
+"""Connections and transactions, on either database."""
+
+import logging
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Connection, make_url
+
+from camelcards.errors import DatabaseUnavailable, Deadlock
+from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.postgresql import Postgresql
+from camelcards.infra.database.schema_guard import SCHEMA_LOCK
+from camelcards.infra.database.sqlite import Sqlite
+from camelcards.infra.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_WARNINGS = 5
+_MIN_FREE_MEGABYTES = 4
+_ENGINE_OPTIONS = {
+    "pool_size": 16,
+    "max_overflow": 0,
+    "pool_use_lifo": True,
+    "hide_parameters": True,
+}
+
+
+class Database:
+    """An outage raises DatabaseUnavailable. A mistake in a statement raises the driver's error."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = make_url(settings.database_url)
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self._backend = (
+            Sqlite(url, **_ENGINE_OPTIONS)
+            if self.is_sqlite
+            else Postgresql(url, settings.lease_seconds, **_ENGINE_OPTIONS)
+        )
+        self.engine = self._backend.engine
+        self.location = self._backend.location  # It has no password.
+        self.last_write_failed = False
+        self._quiet_until = 0.0
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._backend.reading() as connection:
+                yield connection
+        except DatabaseUnavailable as outage:
+            self._report(outage)
+            raise
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """The database's part of `Runtime.transact`. It commits unless the block raises."""
+        try:
+            with self._backend.writing() as connection:
+                yield connection
+        except Deadlock as deadlock:
+            log.warning("A transaction was rolled back: %s", " ".join(deadlock.reason.split()))
+            raise
+        except DatabaseUnavailable as outage:
+            self.last_write_failed = True
+            self._report(outage)
+            raise
+
+    def require_room(self) -> None:
+        """Raise DiskFull if the disk is full or nearly so. It changes nothing."""
+        self._backend.require_room(_MIN_FREE_MEGABYTES)
+
+    def purge(self, deleted_texts: Collection[str]) -> None:
+        """Remove what is left of them in SQLite's files. PostgreSQL has no cheap way to."""
+        if isinstance(self._backend, Sqlite):
+            try:
+                self._backend.purge([text.encode() for text in deleted_texts])
+            except DatabaseUnavailable as outage:
+                self._report(outage)
+                raise
+
+    @contextmanager
+    def changing_schema(self) -> Iterator[Connection]:
+        """A transaction for migrations, one process at a time."""
+        with self.reading() as connection:
+            try:
+                if self.is_sqlite:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                    # SQLite alters a table by copying and dropping it, which would cascade.
+                    connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                advisory_lock(connection, SCHEMA_LOCK)
+                yield connection
+                connection.commit()
+            finally:
+                connection.invalidate()
+
+    def unsupported_reason(self) -> str | None:
+        """Why the service cannot work on this database at all, if it cannot."""
+        return self._backend.unsupported_reason()
+
+    def forget_inherited_connections(self) -> None:
+        """Call after a fork: two processes on one socket read each other's answers."""
+        self.engine.dispose(close=False)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _report(self, outage: DatabaseUnavailable) -> None:
+        outage.reason = " ".join(outage.reason.split())
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+            log.warning("The database is unavailable: %s", outage.reason)

@@ -1,0 +1,114 @@
+"""The rows of `jobs` and `boards` as named tuples."""
+
+import unicodedata
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from camelcards.infra.tracing import trace_id
+from camelcards.schemas.boards import Keep, Kind, Reset
+from camelcards.schemas.jobs import Answers, Job, JobError, Status
+from camelcards.schemas.names import searchable
+
+
+def folded(name: str) -> str:
+    """For the filter `name`, which ignores only case. The databases fold non-ASCII differently."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def name_columns(name: str) -> dict[str, str]:
+    """The columns of `jobs` to set when a job is renamed."""
+    return {"name": name, "folded_name": folded(name), "search_name": searchable(folded(name))}
+
+
+class JobRow(NamedTuple):
+    key: int
+    id: UUID
+    project_key: int
+    name: str | None
+    input_size: int
+    hand_count: int | None
+    request_id: str | None
+    created_at: datetime
+    published_at: datetime
+    attempts_left: int
+    batch_key: int | None = None
+    message_id: UUID | None = None
+    queue: str | None = None
+    status: Status = "queued"
+    attempts: int = 0
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+    part1: int | None = None
+    part2: int | None = None
+    warnings: list[str] | None = None
+    error: dict[str, Any] | None = None
+    player: str | None = None
+    metadata: dict[str, str] | None = None
+    input_sha256: str | None = None
+    board: str | None = None
+    restricted: bool = False
+    traceparent: str | None = None
+    # Joined from the job's batch.
+    batch_id: UUID | None = None
+
+    @property
+    def folded_name(self) -> str | None:
+        return self.name and folded(self.name)
+
+    @property
+    def search_name(self) -> str:
+        """A job without a name is found by what the pages call it."""
+        return searchable(self.folded_name or f"Input {self.id.hex[:6]}")
+
+    def document(self) -> Job:
+        first, second = self.part1, self.part2
+        return Job(
+            id=self.id,
+            name=self.name,
+            status=self.status,
+            batch_id=self.batch_id,
+            attempts=self.attempts,
+            created_at=self.created_at,
+            started_at=self.started_at,
+            finished_at=self.finished_at,
+            hand_count=self.hand_count,
+            answers=None if first is None or second is None else Answers(part1=first, part2=second),
+            warnings=self.warnings or [],
+            error=JobError(**self.error) if self.error else None,
+            board=self.board,
+            player=self.player if self.board else None,
+            metadata=self.metadata or {},
+            input_sha256=self.input_sha256,
+        )
+
+    def log_fields(self) -> dict[str, str | None]:
+        ids = {"job_id": str(self.id), "request_id": self.request_id}
+        return ids | {"trace_id": trace_id(self.traceparent)}
+
+
+class BoardRow(NamedTuple):
+    """The settings of the other kind of board are null."""
+
+    key: int
+    project_key: int
+    slug: str
+    title: str
+    kind: Kind
+    public: bool
+    opens_at: datetime | None
+    closes_at: datetime | None
+    keep: Keep
+    max_wrong: int
+    penalty_seconds: int
+    hints: bool
+    created_at: datetime
+    player_count: int
+    reset: Reset | None = None
+    time_zone: str = "UTC"
+    freezes_at: datetime | None = None
+    joining: bool = False
+    join_code: str | None = None
+    version: int = 0
+    final_period: int = -1
+    announced_period: int = -1

@@ -1,0 +1,139 @@
+"""Connections to a SQLite file."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, cast
+
+from sqlalchemy import URL, Connection, create_engine, event, exc
+
+from camelcards.errors import DatabaseUnavailable, DiskFull
+from camelcards.infra.database.disk_reserve import DiskReserve
+from camelcards.infra.database.sqlite_purge import has_stale_copy, truncate_log
+
+_CONNECTION_WAIT_SECONDS = 10
+_BUSY_SECONDS = 30
+_CHECKPOINT_ATTEMPTS = 20
+_SECONDS_BETWEEN_CHECKPOINTS = 1
+_OLDEST_VERSION = (3, 35)  # The first with RETURNING.
+# A quota, or a limit on a file's size, shows as a write that failed.
+_FULL = ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+# The driver has one class for these and for mistakes in SQL.
+_OUTAGES = tuple(
+    f"SQLITE_{name}" for name in ("BUSY", "CANTOPEN", "IOERR", "PERM", "PROTOCOL", "READONLY")
+)
+
+
+class Sqlite:
+    def __init__(self, url: URL, **engine_options: Any) -> None:
+        self.engine = create_engine(
+            url,
+            connect_args={} if "timeout" in url.query else {"timeout": _BUSY_SECONDS},
+            pool_timeout=_CONNECTION_WAIT_SECONDS,
+            **engine_options,
+        )
+        path = Path(str(url.database).removeprefix("file:")).resolve()
+        self.location = str(path)
+        self._reserve = DiskReserve(path)
+        # SQLite's own wait for its write lock is a sleep and a retry, which is slow and unfair.
+        self._write_lock = threading.Lock()
+        event.listen(self.engine, "connect", _set_up)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        try:
+            with self._connect() as connection:
+                yield connection
+        except exc.TimeoutError as error:
+            raise DatabaseUnavailable("Every connection stayed busy.") from error
+        except (exc.DBAPIError, sqlite3.Error) as error:
+            cause = getattr(error, "orig", error)
+            if _name(cause) in _FULL:
+                raise DiskFull(str(cause)) from error
+            if _name(cause).startswith(_OUTAGES):
+                raise DatabaseUnavailable(str(cause)) from error
+            raise
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._write_lock, self.reading() as connection:
+            driver = _driver_of(connection)
+            self._reserve.before_transaction(driver)
+            event.listen(connection, "before_cursor_execute", self._reserve.before_statement)
+            try:
+                # By default SQLite locks at the first write, after the reads that led to it.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+                self._reserve.before_commit(driver)
+                connection.commit()
+            except (DiskFull, exc.OperationalError) as error:
+                if isinstance(error, DiskFull) or _name(error.orig) in _FULL:
+                    driver.rollback()
+                    self._reserve.after_failure(driver)
+                raise
+            finally:
+                driver.rollback()
+                self._reserve.restore(driver)
+
+    def require_room(self, megabytes: int) -> None:
+        with self.reading() as connection:
+            if self._reserve.room(_driver_of(connection)) < megabytes * 2**20:
+                raise DiskFull(f"Less than {megabytes} MiB are free, beyond the reserve.")
+
+    def purge(self, deleted_texts: Collection[bytes]) -> None:
+        self._empty_log()
+        with self.reading() as connection:
+            page_size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
+        # Searched without the lock, so that only the rare VACUUM holds up other writers.
+        if has_stale_copy(Path(self.location), page_size, deleted_texts):
+            with self._write_lock, self.reading() as connection:
+                connection.exec_driver_sql("VACUUM")
+            self._empty_log()
+
+    def unsupported_reason(self) -> str | None:
+        if sqlite3.sqlite_version_info >= _OLDEST_VERSION:
+            return None
+        return (
+            f"this Python has SQLite {sqlite3.sqlite_version}."
+            f" Use one with {'.'.join(map(str, _OLDEST_VERSION))} or later, or PostgreSQL."
+        )
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _empty_log(self) -> None:
+        """In short attempts, so that others can write while a long read, such as a backup, ends."""
+        for _ in range(_CHECKPOINT_ATTEMPTS):
+            with self._write_lock, self.reading() as connection:
+                if truncate_log(_driver_of(connection)):
+                    return
+            time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
+        raise DatabaseUnavailable("A long read keeps the write-ahead log from being emptied.")
+
+    def _connect(self) -> Connection:
+        try:
+            return self.engine.connect()
+        except exc.OperationalError as error:
+            if _name(error.orig) not in _FULL:
+                raise
+        # Even to read, the first connection makes a file.
+        self._reserve.release()
+        return self.engine.connect()
+
+
+def _set_up(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA secure_delete = ON")
+
+
+def _driver_of(connection: Connection) -> sqlite3.Connection:
+    return cast("sqlite3.Connection", connection.connection.driver_connection)
+
+
+def _name(error: object) -> str:
+    return getattr(error, "sqlite_errorname", "")

@@ -1,0 +1,79 @@
+"""The schema as the code sees it. Migrations create it, and a test checks that they agree.
+
+A `key` is internal and joins tables. An `id` is public and cannot be guessed.
+"""
+
+from camelcards.infra.database.tables._boards import (
+    IN_RANK_ORDER,
+    boards,
+    claims,
+    entries,
+    periods,
+    players,
+    profiles,
+    rank_buckets,
+    standings,
+)
+from camelcards.infra.database.tables._hands import hand_chunks, hands
+from camelcards.infra.database.tables._jobs import (
+    IS_PUBLISHED,
+    IS_QUEUED,
+    IS_UNFINISHED,
+    batches,
+    counters,
+    idempotency_keys,
+    inputs,
+    job_metadata,
+    jobs,
+)
+from camelcards.infra.database.tables._projects import (
+    LISTS_WINNERS,
+    api_keys,
+    events,
+    project_clocks,
+    projects,
+    sessions,
+    usage,
+)
+from camelcards.infra.database.tables._schema import metadata
+from camelcards.infra.database.tables._webhooks import deliveries, delivery_counts, webhooks
+from camelcards.infra.database.tables._workers import workers
+
+# The last migration. A process writes to no database that is at another.
+SCHEMA_REVISION = "0020"
+
+__all__ = [
+    "IN_RANK_ORDER",
+    "IS_PUBLISHED",
+    "IS_QUEUED",
+    "IS_UNFINISHED",
+    "LISTS_WINNERS",
+    "SCHEMA_REVISION",
+    "api_keys",
+    "batches",
+    "boards",
+    "claims",
+    "counters",
+    "deliveries",
+    "delivery_counts",
+    "entries",
+    "events",
+    "hand_chunks",
+    "hands",
+    "idempotency_keys",
+    "inputs",
+    "job_metadata",
+    "jobs",
+    "metadata",
+    "periods",
+    "players",
+    "profiles",
+    "project_clocks",
+    "projects",
+    "rank_buckets",
+    "sessions",
+    "standings",
+    "usage",
+    "webhooks",
+    "workers",
+]

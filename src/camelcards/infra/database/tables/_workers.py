@@ -1,0 +1,21 @@
+"""Workers, for the operator. No job depends on this table."""
+
+from sqlalchemy import Boolean, Column, Integer, Table, Text, Uuid
+
+from camelcards.infra.database.columns import UtcTime
+from camelcards.infra.database.tables._schema import metadata
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Uuid, primary_key=True),
+    Column("host", Text, nullable=False),
+    Column("pid", Integer, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("processes", Integer, nullable=False),
+    Column("embedded", Boolean, nullable=False),
+    Column("started_at", UtcTime, nullable=False),
+    Column("last_heartbeat_at", UtcTime, nullable=False),
+    # Set by the worker, so that a reader need not know the length of its lease.
+    Column("expires_at", UtcTime, nullable=False),
+)
