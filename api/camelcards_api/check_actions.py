@@ -24,7 +24,7 @@ async def check_job(
     """`parse` runs only once the check has a slot, since a parsed ranking is ten times larger."""
     async with cancel_on_disconnect(), app.processes.slot(project.key):
         question = await to_thread.run_sync(parse)
-        content = await app.query(get_input, project, job_id)
+        content = await app.read(get_input, project, job_id)
         try:
             # The slot is the limit. anyio's own would let one project take every process.
             return await to_process.run_sync(

@@ -55,7 +55,7 @@ async def read_when_finished(
     wait: float,
 ) -> JobOrBatch:
     read_at = time.monotonic()
-    return await _wait(app, project, await app.query(get, project, work_id), wait, read_at)
+    return await _wait(app, project, await app.read(get, project, work_id), wait, read_at)
 
 
 async def _wait(
@@ -68,7 +68,7 @@ async def _wait(
         if document:
             work = work.model_validate_json(document)
         elif isinstance(work, Job):
-            work = await app.query(get_job, project, work.id)
+            work = await app.read(get_job, project, work.id)
         else:
-            work = await app.query(get_batch, project, work.id)
+            work = await app.read(get_batch, project, work.id)
     return work

@@ -10,7 +10,7 @@ from camelcards_api.state import AppState
 async def erase(app: AppState, caller: Caller, player: str) -> bool:
     """Returns whether the project had anything of theirs."""
     try:
-        found = await app.run(erase_player, caller.project, player)
+        found = await app.slow_write(erase_player, caller.project, player)
     except DatabaseUnavailable:
         # The request that finishes it may find nobody, and so log nothing.
         audit(caller, "Began to erase a player")

@@ -18,7 +18,7 @@ from camelcards_api.state import AppState
 async def join(app: AppState, code: str, player: str, token: str | None = None) -> Racer:
     slug, submission = await to_thread.run_sync(join_submission, app.runtime, code, player, token)
     await submit(app, submission)
-    return await app.query(find_racer, submission.project, slug, player)
+    return await app.read(find_racer, submission.project, slug, player)
 
 
 async def read_play(app: AppState, player: TokenOwner, wait: float = 0) -> Play:
@@ -31,7 +31,7 @@ async def read_play(app: AppState, player: TokenOwner, wait: float = 0) -> Play:
 async def read_own_input(app: AppState, player: TokenOwner) -> bytes:
     """Still available after the close, so that players can finish their programs."""
     require_started(player.board, now())
-    if (await app.query(profile_of, player.board.project_key, player.racer.player)).banned:
+    if (await app.read(profile_of, player.board.project_key, player.racer.player)).banned:
         raise PlayerBanned
     return await app.read_race_input(player.racer)
 

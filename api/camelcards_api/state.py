@@ -63,13 +63,13 @@ class AppState:
         # Short writes have their own threads, so that waiting for a lock delays no read.
         self._write_threads = CapacityLimiter(8)
 
-    async def query(
+    async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """A read of a few rows by an index."""
         return await to_thread.run_sync(partial(self._read, query, *args, **kwargs))
 
-    async def scan(
+    async def slow_read(
         self,
         query: Callable[Concatenate[Connection, Project, P], T],
         project: Project,
@@ -80,14 +80,14 @@ class AppState:
         read = partial(self._read, query, project, *args, **kwargs)
         return await self.reads.run(project.key, read)
 
-    async def transact(
+    async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """A short write."""
         write = partial(self.runtime.transact, change, *args, **kwargs)
         return await to_thread.run_sync(write, limiter=self._write_threads)
 
-    async def run(
+    async def slow_write(
         self,
         use_case: Callable[Concatenate[Runtime, Project, P], T],
         project: Project,

@@ -35,13 +35,13 @@ async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Res
     async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name) for name in CLASS_LIST_FIELDS}
     try:
-        entered = [racer.player for racer in await app.scan(roster, caller.project, slug)]
+        entered = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
         preview = await app.reads.run(caller.project.key, lambda: preview_of(sent, entered))
         if preview is None:
             raise BadRequest("The list has no names.")
         if not preview.is_confirmed_by(sent):
             return await _page(request, caller, slug, sent, preview)
-        added = await app.run(enrol, caller.project, slug, preview.class_list.names)
+        added = await app.slow_write(enrol, caller.project, slug, preview.class_list.names)
     except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _page(request, caller, slug, sent, preview, refusal)
     return redirect(request, f"/boards/{slug}/manage?added={len(added)}")
@@ -59,7 +59,7 @@ async def _page(
         request,
         "add_players.html",
         problems.describe(refusal).status if refusal else 200,
-        board=await app_state(request).query(find_race, caller.project, slug),
+        board=await app_state(request).read(find_race, caller.project, slug),
         sent=sent,
         preview=preview,
         notice=refusal,

@@ -32,12 +32,12 @@ _BOARDS_PER_PAGE = 50
 @router.get("/boards")
 async def boards_page(request: Request, caller: Reader, cursor: Cursor = None) -> Response:
     app = app_state(request)
-    page, moment = await app.query(list_boards, caller.project, _BOARDS_PER_PAGE, cursor), now()
+    page, moment = await app.read(list_boards, caller.project, _BOARDS_PER_PAGE, cursor), now()
     return await render(
         request,
         "boards.html",
         boards=[(board, phase_of(board, moment)) for board in page.items],
-        previous_cursor=await app.query(previous_cursor, caller.project, _BOARDS_PER_PAGE, cursor),
+        previous_cursor=await app.read(previous_cursor, caller.project, _BOARDS_PER_PAGE, cursor),
         next_cursor=page.next_cursor,
         may_manage=caller.project.may_manage,
     )
@@ -52,7 +52,7 @@ async def board_page(
 
     async def make() -> Response:
         app = app_state(request)
-        read = app.scan if query.search or query.name or query.around else app.query
+        read = app.slow_read if query.search or query.name or query.around else app.read
         view = await read(read_view, caller.project, slug, query)
         return await render(
             request,
@@ -85,7 +85,7 @@ async def entries_of_player(
             return f"/boards/{slug}/manage/player?" + urlencode({"player": player})
         return "/jobs?" + urlencode({"board": slug, "player": player})
 
-    return redirect(request, await app_state(request).query(find_address))
+    return redirect(request, await app_state(request).read(find_address))
 
 
 def _may_list_entries(caller: Caller, board: BoardRow) -> bool:

@@ -25,7 +25,7 @@ _MAX_QUERY_LENGTH = 1000
 async def check_page(
     request: Request, caller: Reader, job_id: UUID, part: str = "1", answer: str | None = None
 ) -> Response:
-    job = await app_state(request).query(get_job_to_show, caller.project, job_id)
+    job = await app_state(request).read(get_job_to_show, caller.project, job_id)
     if answer is None:
         return await render(request, "check.html", job=job)
     return await _check(request, caller, job, {"part": part, "answer": answer, "ranking": ""})
@@ -33,7 +33,7 @@ async def check_page(
 
 @router.post("")
 async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response:
-    job = await app_state(request).query(get_job_to_show, caller.project, job_id)
+    job = await app_state(request).read(get_job_to_show, caller.project, job_id)
     async with read_form(request, MAX_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}
     query = urlencode({"part": sent["part"], "answer": sent["answer"]})

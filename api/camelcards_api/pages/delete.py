@@ -37,15 +37,15 @@ async def confirm_delete_matches(
     if not (search := filters.as_parameters()):
         raise BadRequest("Search for the jobs to delete first.")
     project, back = caller.project.as_reader(), URL("/jobs").include_query_params(**search)
-    matches = await app.scan(count_jobs, project, filters)
+    matches = await app.slow_read(count_jobs, project, filters)
     counted = filters.as_of(matches.counted_at)
-    sample = await app.scan(list_jobs, project, counted, _JOBS_NAMED, None)
+    sample = await app.slow_read(list_jobs, project, counted, _JOBS_NAMED, None)
     return await render(
         request,
         "delete.html" if matches.jobs else "gone.html",
         count=matches.jobs,
-        search=await app.query(search_to_show, project, filters),
-        sample=await app.query(with_display_names, project, sample.items),
+        search=await app.read(search_to_show, project, filters),
+        sample=await app.read(with_display_names, project, sample.items),
         back=back,
         action=URL("/jobs/delete").include_query_params(**counted.as_parameters()),
     )
@@ -53,7 +53,7 @@ async def confirm_delete_matches(
 
 @router.post("/jobs/delete")
 async def delete_matches(request: Request, caller: Manager, filters: StrictFilters) -> Response:
-    done = await app_state(request).run(delete.delete_jobs, caller.project, filters)
+    done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
     audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return redirect(request, f"/jobs?deleted={done.deleted}")
 
@@ -64,7 +64,7 @@ async def confirm_delete_job(
 ) -> Response:
     listing = URL("/jobs").replace(query=back or "")
     try:
-        job = await app_state(request).query(get_job_to_show, caller.project, job_id)
+        job = await app_state(request).read(get_job_to_show, caller.project, job_id)
     except NotFound:
         return await _gone(request, listing)
     came_from = f"/jobs/{job_id}" if back is None else listing
@@ -85,8 +85,8 @@ async def confirm_delete_batch(
     app = app_state(request)
     listing = URL("/batches").replace(query=back or "")
     try:
-        batch = await app.query(get_batch, caller.project, batch_id)
-        sample = await app.query(list_batch_jobs, caller.project, batch_id, _JOBS_NAMED, None)
+        batch = await app.read(get_batch, caller.project, batch_id)
+        sample = await app.read(list_batch_jobs, caller.project, batch_id, _JOBS_NAMED, None)
     except NotFound:
         return await _gone(request, listing)
     return await render(
@@ -104,14 +104,14 @@ async def delete_batch(
     request: Request, caller: Manager, batch_id: UUID, back: str = ""
 ) -> Response:
     listing = URL("/batches").replace(query=back)
-    deletion = app_state(request).run(delete.delete_batch, caller.project, batch_id)
+    deletion = app_state(request).slow_write(delete.delete_batch, caller.project, batch_id)
     return await _delete_one(request, caller, deletion, f"batch {batch_id}", listing)
 
 
 @router.get("/boards/{slug}/delete")
 async def confirm_delete_board(request: Request, caller: Manager, slug: Slug) -> Response:
     try:
-        board = await app_state(request).query(find_board, caller.project, slug)
+        board = await app_state(request).read(find_board, caller.project, slug)
     except NotFound:
         return await _gone(request, URL("/boards"))
     return await render(request, "delete_board.html", board=board)
@@ -119,7 +119,7 @@ async def confirm_delete_board(request: Request, caller: Manager, slug: Slug) ->
 
 @router.post("/boards/{slug}/delete")
 async def delete_board(request: Request, caller: Manager, slug: Slug) -> Response:
-    deletion = app_state(request).run(delete_entries.delete_board, caller.project, slug)
+    deletion = app_state(request).slow_write(delete_entries.delete_board, caller.project, slug)
     return await _delete_one(request, caller, deletion, f"board {slug}", URL("/boards"))
 
 

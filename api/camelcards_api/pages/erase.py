@@ -18,7 +18,7 @@ async def erase_page(
     request: Request, caller: Manager, player: str = "", erased: bool = False
 ) -> Response:
     player = strip_control_characters(player)
-    names = await app_state(request).query(names_to_show, caller.project.key, player)
+    names = await app_state(request).read(names_to_show, caller.project.key, player)
     return await render(
         request, "erase.html", player=player, name=names[player], erased=erased, notice=None
     )

@@ -49,7 +49,7 @@ async def home_page(
 ) -> Response:
     app, draft = app_state(request), Draft()
     if mend:
-        draft = await app.scan(draft_from_failed_job, caller.project, mend)
+        draft = await app.slow_read(draft_from_failed_job, caller.project, mend)
     return await _home(request, caller, draft)
 
 
@@ -105,8 +105,8 @@ async def _home(request: Request, caller: Caller, draft: Draft, status: int = 20
     scopes, recent, boards = caller.scopes, None, None
     try:
         if "read" in scopes:
-            boards = (await app.query(list_boards, caller.project, _MAX_BOARDS, None)).items
-            recent = await app.query(_recent_work, caller.project)
+            boards = (await app.read(list_boards, caller.project, _MAX_BOARDS, None)).items
+            recent = await app.read(_recent_work, caller.project)
     except DatabaseUnavailable:
         # The user's text matters more than the lists.
         if draft == Draft():

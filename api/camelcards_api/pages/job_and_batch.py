@@ -37,8 +37,8 @@ async def job_page(
     cards: str = "",
 ) -> Response:
     app = app_state(request)
-    job, cards = await app.query(get_job_to_show, caller.project, job_id), _without_bid(cards)
-    is_in_race = job.board and (await app.query(find_job, caller.project, job_id)).restricted
+    job, cards = await app.read(get_job_to_show, caller.project, job_id), _without_bid(cards)
+    is_in_race = job.board and (await app.read(find_job, caller.project, job_id)).restricted
     may_delete = "manage" in caller.scopes and not is_in_race
     show = partial(render, request, job=job, scopes=caller.scopes, may_delete=may_delete)
     if job.status != "succeeded":
@@ -46,8 +46,8 @@ async def job_page(
         return await show("job_without_results.html", waited=waited)
     position = (job_id, order, _HANDS_PER_PAGE, cursor, cards)
     try:
-        found, cards_fault = await app.scan(hands.list_hands, caller.project, *position), None
-        previous_cursor = await app.scan(hands.previous_cursor, caller.project, *position)
+        found, cards_fault = await app.slow_read(hands.list_hands, caller.project, *position), None
+        previous_cursor = await app.slow_read(hands.previous_cursor, caller.project, *position)
     except BadRequest as refusal:
         if cursor:
             raise
@@ -61,7 +61,7 @@ async def job_page(
         cards_fault=cards_fault,
         hands=found,
         previous_cursor=previous_cursor,
-        type_counts=await app.scan(hands.count_types, caller.project, job_id),
+        type_counts=await app.slow_read(hands.count_types, caller.project, job_id),
     )
 
 
@@ -73,7 +73,7 @@ def _without_bid(typed: str) -> str:
 
 @router.post("/jobs/{job_id}/retry")
 async def retry_form(request: Request, caller: Manager, job_id: UUID) -> Response:
-    job = await app_state(request).transact(retry_job, caller.project, job_id)
+    job = await app_state(request).write(retry_job, caller.project, job_id)
     return redirect(request, f"/jobs/{job_id}{'/check' * hides_answers(job)}")
 
 
@@ -81,8 +81,8 @@ async def retry_form(request: Request, caller: Manager, job_id: UUID) -> Respons
 async def batch_page(request: Request, caller: ReaderOrSubmitter, batch_id: UUID) -> Response:
     app = app_state(request)
     # The batch first: if it is finished, so are the rows, and the page can stop refreshing.
-    batch = await app.query(get_batch, caller.project, batch_id)
+    batch = await app.read(get_batch, caller.project, batch_id)
     # Mended inputs can take a batch past the size at which it may be sent.
     limit = max(batch.job_count, MAX_BATCH_INPUTS)
-    jobs = await app.query(list_batch_jobs, caller.project, batch_id, limit, None)
+    jobs = await app.read(list_batch_jobs, caller.project, batch_id, limit, None)
     return await render(request, "batch.html", scopes=caller.scopes, batch=batch, jobs=jobs.items)

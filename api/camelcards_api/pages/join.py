@@ -87,7 +87,7 @@ async def _returning_player(request: Request) -> TokenOwner | None:
 async def _page(request: Request, status: int, **context: object) -> Response:
     if returning := await _returning_player(request):
         owner = returning.board.project_key, returning.racer.player
-        context["names"] = await app_state(request).query(names_to_show, *owner)
+        context["names"] = await app_state(request).read(names_to_show, *owner)
     return await render(
         request,
         "join.html",

@@ -28,8 +28,8 @@ async def jobs_page(
     request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
 ) -> Response:
     app, filters = app_state(request), _search_in(request)
-    page = await app.scan(browse_jobs, caller.project, filters, _ROWS_PER_PAGE, cursor)
-    page = page._replace(items=await app.query(with_display_names, caller.project, page.items))
+    page = await app.slow_read(browse_jobs, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    page = page._replace(items=await app.read(with_display_names, caller.project, page.items))
     return await _show(request, caller, "jobs.html", filters, page, deleted)
 
 
@@ -38,7 +38,7 @@ async def batches_page(
     request: Request, caller: Reader, cursor: Cursor = None, deleted: int | None = None
 ) -> Response:
     app, filters = app_state(request), _search_in(request)
-    page = await app.scan(browse_batches, caller.project, filters, _ROWS_PER_PAGE, cursor)
+    page = await app.slow_read(browse_batches, caller.project, filters, _ROWS_PER_PAGE, cursor)
     return await _show(request, caller, "batches.html", filters, page, deleted)
 
 
@@ -64,7 +64,7 @@ async def _show(
         template,
         scopes=caller.scopes,
         search=filters.as_parameters(),
-        shown_search=await app_state(request).query(search_to_show, caller.project, filters),
+        shown_search=await app_state(request).read(search_to_show, caller.project, filters),
         statuses=get_args(Status),
         back=request.url.remove_query_params("deleted").query,
         page=page,

@@ -29,7 +29,7 @@ async def manage_page(
     request: Request, caller: Manager, slug: Slug, added: int = 0, pardoned: UUID | None = None
 ) -> Response:
     app = app_state(request)
-    overview = await app.query(get_overview, caller.project, slug)
+    overview = await app.read(get_overview, caller.project, slug)
     await app.hints.compute_missing(caller.project.key, overview.pending_hints)
     claims = (each.claim for player in overview.players for each in player.claims)
     join_address, code = absolute_url(request, "/join"), overview.board.join_code
@@ -37,7 +37,7 @@ async def manage_page(
         request,
         "manage.html",
         **overview._asdict(),
-        names=await app.query(
+        names=await app.read(
             names_to_show, caller.project.key, *(p.player for p in overview.players)
         ),
         added=added,
@@ -53,7 +53,7 @@ async def manage_form(request: Request, caller: Manager, slug: Slug) -> Response
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         button, close, minutes = (text_field(form, n) for n in ("button", "close", "minutes"))
     reopen_for = read_length(minutes)
-    await app_state(request).transact(apply_action, caller.project, slug, button, close, reopen_for)
+    await app_state(request).write(apply_action, caller.project, slug, button, close, reopen_for)
     if button.endswith("-joining"):
         audit(caller, f"Changed the join code of the board {slug}")
     return redirect(request, f"/boards/{slug}/manage")
@@ -68,7 +68,7 @@ async def pardon_form(
     alone: bool = False,
     undo: bool = False,
 ) -> Response:
-    claim = await app_state(request).transact(pardon, caller.project, slug, claim_id, not undo)
+    claim = await app_state(request).write(pardon, caller.project, slug, claim_id, not undo)
     if alone:
         page = f"/player?{urlencode({'player': claim.player})}"
     else:
@@ -81,7 +81,7 @@ async def slips_page(
     request: Request, caller: Manager, slug: Slug, player: Player | None = None
 ) -> Response:
     app = app_state(request)
-    racers = await app.scan(roster, caller.project, slug)
+    racers = await app.slow_read(roster, caller.project, slug)
     links = [player_link(request, racer) for racer in racers if player in (None, racer.player)]
     slips = await app.reads.run(
         caller.project.key, lambda: [(each, qr_code(each.link)) for each in links]
@@ -89,8 +89,8 @@ async def slips_page(
     return await render(
         request,
         "slips.html",
-        board=await app.query(find_race, caller.project, slug),
+        board=await app.read(find_race, caller.project, slug),
         slips=slips,
-        names=await app.query(names_to_show, caller.project.key, *(each.player for each in links)),
+        names=await app.read(names_to_show, caller.project.key, *(each.player for each in links)),
         reachability_warnings=await reachability_warnings(request),
     )

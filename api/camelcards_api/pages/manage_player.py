@@ -35,11 +35,11 @@ async def player_form(request: Request, caller: Manager, slug: Slug, player: Pla
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         button, typed = text_field(form, "button"), text_field(form, "name")
     if button == "remove":
-        await app.run(remove_player, caller.project, slug, player)
+        await app.slow_write(remove_player, caller.project, slug, player)
         audit(caller, f"Removed a player from the board {slug}")
         return redirect(request, f"/boards/{slug}/manage")
     if button == "reset":
-        await app.transact(reset_token, caller.project, slug, player)
+        await app.write(reset_token, caller.project, slug, player)
         audit(caller, f"Replaced a player's link on the board {slug}")
         return _redirect_to_player(request, slug, player=player, show="replaced")
     if button != "rename":
@@ -51,7 +51,7 @@ async def player_form(request: Request, caller: Manager, slug: Slug, player: Pla
             request, caller, slug, player, 422, notice=f"A name {fault}.", typed=typed
         )
     try:
-        await app.transact(rename_player, caller.project, slug, player, new_name)
+        await app.write(rename_player, caller.project, slug, player, new_name)
     except (BadRequest, Conflict) as refusal:
         status = problems.describe(refusal).status
         return await _page(request, caller, slug, player, status, notice=str(refusal), typed=typed)
@@ -72,18 +72,18 @@ async def _page(
     **context: str,
 ) -> Response:
     app = app_state(request)
-    overview = await app.query(get_overview, caller.project, slug, player)
+    overview = await app.read(get_overview, caller.project, slug, player)
     await app.hints.compute_missing(caller.project.key, overview.pending_hints)
     link = None
     if show == "link":
-        link = player_link(request, await app.query(find_racer, caller.project, slug, player)).link
+        link = player_link(request, await app.read(find_racer, caller.project, slug, player)).link
     return await render(
         request,
         "manage_player.html",
         status,
         board=overview.board,
         progress=overview.players[0],
-        name=(await app.query(names_to_show, caller.project.key, player))[player],
+        name=(await app.read(names_to_show, caller.project.key, player))[player],
         show=show,
         link=link,
         qr=link and qr_code(link),

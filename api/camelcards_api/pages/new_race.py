@@ -114,9 +114,9 @@ async def new_race_page(
 async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Response:
     """The same form, filled in with this race's players and settings."""
     app = app_state(request)
-    board = await app.query(find_race, caller.project, slug)
-    players = [racer.player for racer in await app.scan(roster, caller.project, slug)]
-    shown = await app.query(names_to_show, caller.project.key, *players)
+    board = await app.read(find_race, caller.project, slug)
+    players = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
+    shown = await app.read(names_to_show, caller.project.key, *players)
     names = [player for player in players if shown[player] == player]
     sent = DEFAULTS | settings_of(board)
     if (length := length_of(board)) and length % timedelta(minutes=1):
@@ -143,7 +143,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
             return await _form(request, caller, sent, preview)
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
         if names := kept + (preview.class_list.names if preview else []):
-            await app.run(enrol, caller.project, race.slug, names)
+            await app.slow_write(enrol, caller.project, race.slug, names)
     except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _form(request, caller, sent, preview, refusal)
     return redirect(request, f"/boards/{race.slug}/manage")
@@ -151,7 +151,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
 
 async def _create(request: Request, caller: Caller, race: NewBoard, may_exist: bool) -> None:
     try:
-        await app_state(request).transact(create_board, caller.project, race)
+        await app_state(request).write(create_board, caller.project, race)
     except Conflict:
         if not may_exist:
             raise
@@ -165,7 +165,7 @@ async def _form(
     refusal: Refusal | None = None,
 ) -> Response:
     app, kept = app_state(request), _kept(sent)
-    shown = await app.query(names_to_show, caller.project.key, *kept) if kept else {}
+    shown = await app.read(names_to_show, caller.project.key, *kept) if kept else {}
     response = await render(
         request,
         "new_race.html",

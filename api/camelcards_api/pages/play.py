@@ -51,7 +51,7 @@ async def play_page(
         request,
         "play.html",
         play=play,
-        names=await app.query(names_to_show, player.board.project_key, play.player),
+        names=await app.read(names_to_show, player.board.project_key, play.player),
         entry=player.racer.job_key,
         phase=phase,
         token=player.racer.token,

@@ -26,7 +26,7 @@ _FIELDS = ("title", "minutes", "shown_minutes", "max_wrong", "penalty_seconds", 
 
 @router.get("")
 async def settings_page(request: Request, caller: Manager, slug: Slug) -> Response:
-    board = await app_state(request).query(find_race, caller.project, slug)
+    board = await app_state(request).read(find_race, caller.project, slug)
     shown = settings_of(board)
     return await _page(request, board, _DEFAULTS | shown | {"shown_minutes": shown["minutes"]})
 
@@ -36,14 +36,14 @@ async def settings_form(request: Request, caller: Manager, slug: Slug) -> Respon
     app = app_state(request)
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
         sent = {name: text_field(form, name) for name in _FIELDS}
-    board = await app.query(find_race, caller.project, slug)
+    board = await app.read(find_race, caller.project, slug)
     try:
         start = None if sent["start"] == "keep" else read_start(sent)
         # The length that was shown is rounded, and the race may have been extended since.
         length: timedelta | Literal["keep"] | None = "keep"
         if sent["minutes"] != sent["shown_minutes"]:
             length = read_length(sent["minutes"])
-        await app.transact(edit_race, caller.project, slug, read_settings(sent), start, length)
+        await app.write(edit_race, caller.project, slug, read_settings(sent), start, length)
     except (BadRequest, Unavailable) as refusal:
         return await _page(request, board, sent, refusal)
     return redirect(request, f"/boards/{slug}/manage")

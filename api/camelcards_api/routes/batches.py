@@ -50,7 +50,7 @@ async def list_batches(
     request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Batch]:
     """Batches that have jobs, newest first."""
-    return await app_state(request).query(batches.list_batches, caller.project, limit, cursor)
+    return await app_state(request).read(batches.list_batches, caller.project, limit, cursor)
 
 
 @router.get("/{batch_id}", responses=problems(404))
@@ -67,7 +67,7 @@ async def get_batch(
 )
 async def delete_batch(request: Request, caller: Manager, batch_id: UUID) -> None:
     """Remove a batch with its jobs, finished or not."""
-    await app_state(request).run(delete.delete_batch, caller.project, batch_id)
+    await app_state(request).slow_write(delete.delete_batch, caller.project, batch_id)
     audit(caller, f"Deleted the batch {batch_id}")
 
 
@@ -81,7 +81,7 @@ async def list_batch_jobs(
 ) -> Page[Job]:
     """The batch's jobs, in the order sent."""
     app = app_state(request)
-    return await app.query(queries.list_batch_jobs, caller.project, batch_id, limit, cursor)
+    return await app.read(queries.list_batch_jobs, caller.project, batch_id, limit, cursor)
 
 
 @router.get("/{batch_id}/jobs.csv", response_class=CsvResponse, responses=problems(404))
@@ -91,6 +91,6 @@ async def export_batch_jobs(
     """The same, a row for each job."""
     app = app_state(request)
     # The jobs are read only once the download has a slot, so a waiting request holds none of them.
-    await app.query(batches.find_batch, caller.project, batch_id)
+    await app.read(batches.find_batch, caller.project, batch_id)
     rows = exports.export_batch(app.runtime, caller.project, batch_id)
     return csv_download(request, caller, rows, f"jobs-{batch_id}.csv")

@@ -40,7 +40,7 @@ router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])
 async def create_board(request: Request, caller: Manager, response: Response) -> Board:
     """Create a winnings board or a race."""
     app, new = app_state(request), await read_json(request, NewBoard)
-    board = await app.transact(boards.create_board, caller.project, new)
+    board = await app.write(boards.create_board, caller.project, new)
     response.headers["Location"] = f"{app.site.url}/v1/boards/{board.slug}"
     return board
 
@@ -50,26 +50,26 @@ async def list_boards(
     request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Board]:
     """Boards, newest first."""
-    return await app_state(request).query(boards.list_boards, caller.project, limit, cursor)
+    return await app_state(request).read(boards.list_boards, caller.project, limit, cursor)
 
 
 @router.get("/{slug}", responses=problems(404))
 async def get_board(request: Request, caller: Reader, slug: Slug) -> Board:
     """A board's settings."""
-    return await app_state(request).query(boards.get_board, caller.project, slug)
+    return await app_state(request).read(boards.get_board, caller.project, slug)
 
 
 @router.patch("/{slug}", responses=problems(404, 413), openapi_extra=json_body(BoardChanges))
 async def update_board(request: Request, caller: Manager, slug: Slug) -> Board:
     """Change some settings. A new opening time or penalty applies to stars already won."""
     changes = await read_json(request, BoardChanges)
-    return await app_state(request).transact(boards.change_board, caller.project, slug, changes)
+    return await app_state(request).write(boards.change_board, caller.project, slug, changes)
 
 
 @router.delete("/{slug}", status_code=204, responses=problems(404))
 async def delete_board(request: Request, caller: Manager, slug: Slug) -> None:
     """Delete a board. Its jobs stay, as ordinary ones."""
-    await app_state(request).run(delete_entries.delete_board, caller.project, slug)
+    await app_state(request).slow_write(delete_entries.delete_board, caller.project, slug)
     audit(caller, f"Deleted the board {slug}")
 
 
@@ -99,7 +99,7 @@ async def submit_entry(
     # The caller must learn that the entry was accepted, even without its rank.
     with suppress(DatabaseUnavailable):
         if job.answers:
-            standing = await app.query(standing_after, caller.project, job)
+            standing = await app.read(standing_after, caller.project, job)
     return EntryJob.model_construct(**dict(job), standing=standing)
 
 
@@ -111,5 +111,5 @@ async def issue_input(
     app = app_state(request)
     entry = Entry("race", slug, player)
     await submit(app, await to_thread.run_sync(race_submission, caller.project, entry))
-    racer = await app.query(find_racer, caller.project, slug, player)
+    racer = await app.read(find_racer, caller.project, slug, player)
     return PlainTextResponse(await app.read_race_input(racer))

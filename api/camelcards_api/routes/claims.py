@@ -54,13 +54,11 @@ async def list_claims(
 ) -> Page[JudgedClaim]:
     """Claims, newest first. Only `manage` sees their numbers, and those of a frozen time."""
     app = app_state(request)
-    page, wrong_answers = await app.query(
+    page, wrong_answers = await app.read(
         claim_log.list_claims, caller.project, slug, player, limit, cursor
     )
     if await app.hints.compute_missing(caller.project.key, wrong_answers, wait):
-        page, _ = await app.query(
-            claim_log.list_claims, caller.project, slug, player, limit, cursor
-        )
+        page, _ = await app.read(claim_log.list_claims, caller.project, slug, player, limit, cursor)
     return page
 
 
@@ -69,7 +67,7 @@ async def pardon_claim(
     request: Request, caller: Manager, slug: Slug, claim_id: UUID
 ) -> JudgedClaim:
     """A wrong claim stops counting, towards both the time and the limit."""
-    return await app_state(request).transact(claim_log.pardon, caller.project, slug, claim_id)
+    return await app_state(request).write(claim_log.pardon, caller.project, slug, claim_id)
 
 
 @router.delete("/{claim_id}/pardon", responses=problems(404, 409), dependencies=[KnownParameters])
@@ -78,4 +76,4 @@ async def unpardon_claim(
 ) -> JudgedClaim:
     """Undo a pardon. The claim counts again, but a star that was won meanwhile stays."""
     app = app_state(request)
-    return await app.transact(claim_log.pardon, caller.project, slug, claim_id, pardoned=False)
+    return await app.write(claim_log.pardon, caller.project, slug, claim_id, pardoned=False)

@@ -35,7 +35,7 @@ async def list_events(
     app = app_state(request)
     deadline = time.monotonic() + wait
     # Types have no index, so a rare one is found by scanning the feed.
-    read = app.scan if type else app.query
+    read = app.slow_read if type else app.read
     while True:
         read_at = time.monotonic()
         feed = await read(read_feed, caller.project, cursor, type, limit)

@@ -79,14 +79,14 @@ async def list_jobs(
 ) -> Page[Job]:
     """Jobs, newest first."""
     app = app_state(request)
-    read = app.scan if filters.as_parameters() else app.query
+    read = app.slow_read if filters.as_parameters() else app.read
     return await read(job_filters.list_jobs, caller.project, filters, limit, cursor)
 
 
 @router.delete("", responses=problems(), openapi_extra=FILTERS)
 async def delete_jobs(request: Request, caller: Manager, filters: StrictFilters) -> Deletion:
     """Remove the jobs that match, except a race's. It takes at least one filter."""
-    done = await app_state(request).run(delete.delete_jobs, caller.project, filters)
+    done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
     audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return done
 
@@ -94,7 +94,7 @@ async def delete_jobs(request: Request, caller: Manager, filters: StrictFilters)
 @router.get("/count", responses=problems(), openapi_extra=FILTERS)
 async def count_jobs(request: Request, caller: Reader, filters: StrictFilters) -> Matches:
     """How much an export or a deletion with these filters would take."""
-    return await app_state(request).scan(job_filters.count_jobs, caller.project, filters)
+    return await app_state(request).slow_read(job_filters.count_jobs, caller.project, filters)
 
 
 @router.get("/{job_id}", responses=problems(404))
@@ -115,7 +115,7 @@ async def delete_job(request: Request, caller: Manager, job_id: UUID) -> None:
 async def get_input(request: Request, caller: ReaderOrSubmitter, job_id: UUID) -> Download:
     """The bytes as they were sent."""
     app = app_state(request)
-    job = await app.query(queries.find_job, caller.project, job_id)
+    job = await app.read(queries.find_job, caller.project, job_id)
     headers = attachment_header(input_filename(job.document())) | {
         "Content-Length": str(job.input_size)
     }
@@ -134,7 +134,9 @@ async def list_hands(
 ) -> Page[Hand]:
     """Each hand's type, rank and winnings in both parts."""
     app = app_state(request)
-    return await app.scan(hands.list_hands, caller.project, job_id, order, limit, cursor, cards)
+    return await app.slow_read(
+        hands.list_hands, caller.project, job_id, order, limit, cursor, cards
+    )
 
 
 @router.get("/{job_id}/hands.csv", response_class=CsvResponse, responses=problems(404, 409))
@@ -143,7 +145,7 @@ async def export_hands(
 ) -> CsvResponse:
     """Every hand, streamed."""
     app = app_state(request)
-    job = await app.query(queries.succeeded_job, caller.project, job_id)
+    job = await app.read(queries.succeeded_job, caller.project, job_id)
     rows = exports.export_hands(app.runtime, job, order)
     return csv_download(request, caller, rows, hands_filename(job.document()))
 
@@ -156,7 +158,7 @@ async def retry_job(
 ) -> Job:
     """Queue again a job that ran out of attempts."""
     app = app_state(request)
-    job = await app.transact(states.retry_job, caller.project, job_id)
+    job = await app.write(states.retry_job, caller.project, job_id)
     job = await wait_for_accepted(app, caller.project, job, wait)
     mark_accepted(request, response, job)
     return job

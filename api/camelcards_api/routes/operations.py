@@ -50,8 +50,8 @@ async def get_readiness(request: Request, _: Anyone) -> Readiness:
 async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     """Prometheus metrics for the whole service."""
     app = app_state(request)
-    deliveries = await app.query(read_delivery_statistics)
-    statistics = await app.query(read_statistics)
+    deliveries = await app.read(read_delivery_statistics)
+    statistics = await app.read(read_statistics)
     waiting = await to_thread.run_sync(app.runtime.broker.queue_length, SINGLES_QUEUE)
     metrics = Metrics(
         statistics,

@@ -30,7 +30,7 @@ _MAX_ROSTER_BYTES = 1024 * 1024
 async def add_players(request: Request, caller: Manager, slug: Slug) -> Page[PlayerLink]:
     """Enter players, even before the start, and get their links: the same at every call."""
     sent = await read_json(request, NewPlayers, _MAX_ROSTER_BYTES)
-    racers = await app_state(request).run(enrol, caller.project, slug, sent.players)
+    racers = await app_state(request).slow_write(enrol, caller.project, slug, sent.players)
     return Page(items=[player_link(request, each) for each in racers], next_cursor=None)
 
 
@@ -43,7 +43,7 @@ async def list_players(
     cursor: Cursor = None,
 ) -> Page[PlayerLink]:
     """The roster, in the order of entering."""
-    racers, more = await app_state(request).query(
+    racers, more = await app_state(request).read(
         roster.roster_page, caller.project, slug, limit, cursor
     )
     return Page(items=[player_link(request, each) for each in racers], next_cursor=more)
@@ -52,7 +52,7 @@ async def list_players(
 @router.get("/players.csv", response_class=CsvResponse)
 async def export_players(request: Request, caller: Manager, slug: Slug) -> CsvResponse:
     """The whole roster, for a spreadsheet or a mail merge."""
-    racers = await app_state(request).scan(roster.roster, caller.project, slug)
+    racers = await app_state(request).slow_read(roster.roster, caller.project, slug)
     links = [player_link(request, each) for each in racers]
     return csv_download(
         request, caller, records_csv(links, list(PlayerLink.model_fields)), f"{slug}-players.csv"
@@ -64,6 +64,6 @@ async def reset_player_link(
     request: Request, caller: Manager, slug: Slug, player: PlayerName
 ) -> PlayerLink:
     """Give a player a new token. The old one stops working at once."""
-    racer = await app_state(request).transact(roster.reset_token, caller.project, slug, player)
+    racer = await app_state(request).write(roster.reset_token, caller.project, slug, player)
     audit(caller, f"Replaced a player's link on the board {slug}")
     return player_link(request, racer)

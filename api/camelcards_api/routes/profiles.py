@@ -20,7 +20,9 @@ async def get_player(
     request: Request, caller: Reader, player: PlayerName, part: RankedPart = 1
 ) -> PlayerSummary:
     """A player's profile, and their rank on each board that they are on."""
-    return await app_state(request).scan(player_standings.get_player, caller.project, player, part)
+    return await app_state(request).slow_read(
+        player_standings.get_player, caller.project, player, part
+    )
 
 
 @router.patch("", responses=problems(413, 429), openapi_extra=json_body(ProfileChanges))

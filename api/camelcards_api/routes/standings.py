@@ -78,7 +78,7 @@ async def get_standings(
 
     async def make() -> Response:
         query, app = (slug, part, limit, cursor, around, search, at, players), app_state(request)
-        read = app.scan if search else app.query
+        read = app.slow_read if search else app.read
         page = await read(standings.get_standings, caller.project, *query)
         document = page.model_dump_json(exclude={"items": {"__all__": _hidden_fields(caller)}})
         return Response(document, media_type="application/json")
@@ -96,7 +96,7 @@ async def list_periods(
 ) -> Page[PeriodSummary]:
     """The periods that have players, newest first. A public board needs no key."""
     app = app_state(request)
-    return await app.query(standings.list_periods, caller.project, slug, limit, cursor)
+    return await app.read(standings.list_periods, caller.project, slug, limit, cursor)
 
 
 @router.get(
@@ -113,7 +113,7 @@ async def export_standings(
     """Every player, for a spreadsheet. A public board needs no key."""
     app = app_state(request)
     project = caller.project.as_reader() if frozen else caller.project
-    export = await app.scan(open_export, project, slug, part, at)
+    export = await app.slow_read(open_export, project, slug, part, at)
     day = f"-{export.first_day}" if export.first_day else ""
     name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
     if frozen and export.is_frozen:
@@ -125,5 +125,5 @@ async def export_standings(
 @router.delete("/standings", status_code=204)
 async def remove_player(request: Request, caller: Manager, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
-    await app_state(request).run(delete_entries.remove_player, caller.project, slug, player)
+    await app_state(request).slow_write(delete_entries.remove_player, caller.project, slug, player)
     audit(caller, f"Removed a player from the board {slug}")

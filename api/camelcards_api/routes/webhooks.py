@@ -36,9 +36,7 @@ async def create_webhook(request: Request, caller: Manager, response: Response) 
     app = app_state(request)
     new = await read_json(request, NewWebhook)
     allowed = app.runtime.settings.webhook_allowed_networks
-    webhook = await app.transact(
-        endpoints.create_webhook, caller.project, new, caller.key_id, allowed
-    )
+    webhook = await app.write(endpoints.create_webhook, caller.project, new, caller.key_id, allowed)
     audit(caller, f"Created the webhook {webhook.id}")
     response.headers["Location"] = f"{app.site.url}/v1/webhooks/{webhook.id}"
     return webhook
@@ -49,13 +47,13 @@ async def list_webhooks(
     request: Request, caller: Manager, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Webhook]:
     """Webhooks, newest first."""
-    return await app_state(request).query(endpoints.list_webhooks, caller.project, limit, cursor)
+    return await app_state(request).read(endpoints.list_webhooks, caller.project, limit, cursor)
 
 
 @router.get("/{webhook_id}", responses=problems(404))
 async def get_webhook(request: Request, caller: Manager, webhook_id: UUID) -> Webhook:
     """A webhook's settings."""
-    return await app_state(request).query(endpoints.get_webhook, caller.project, webhook_id)
+    return await app_state(request).read(endpoints.get_webhook, caller.project, webhook_id)
 
 
 @router.patch(
@@ -66,7 +64,7 @@ async def update_webhook(request: Request, caller: Manager, webhook_id: UUID) ->
     app = app_state(request)
     changes = await read_json(request, WebhookChanges)
     key_id, allowed = caller.key_id, app.runtime.settings.webhook_allowed_networks
-    webhook = await app.transact(
+    webhook = await app.write(
         endpoints.change_webhook, caller.project, webhook_id, changes, key_id, allowed
     )
     audit(caller, f"Changed the webhook {webhook_id}")
@@ -76,7 +74,7 @@ async def update_webhook(request: Request, caller: Manager, webhook_id: UUID) ->
 @router.delete("/{webhook_id}", status_code=204, responses=problems(404))
 async def delete_webhook(request: Request, caller: Manager, webhook_id: UUID) -> None:
     """Delete a webhook and its deliveries."""
-    await app_state(request).run(endpoints.delete_webhook, caller.project, webhook_id)
+    await app_state(request).slow_write(endpoints.delete_webhook, caller.project, webhook_id)
     audit(caller, f"Deleted the webhook {webhook_id}")
 
 
@@ -91,7 +89,7 @@ async def rotate_webhook_secret(
     """Replace the secret. During the overlap, each delivery is also signed with the old one."""
     body = await read_bytes(request, SMALL_BODY_BYTES)
     overlap = parse_json(body or b"{}", SecretRotation, max_values=10).overlap_seconds
-    webhook = await app_state(request).transact(
+    webhook = await app_state(request).write(
         endpoints.rotate_secret, caller.project, webhook_id, overlap, caller.key_id
     )
     audit(caller, f"Rotated the secret of the webhook {webhook_id}")
@@ -101,7 +99,7 @@ async def rotate_webhook_secret(
 @router.post("/{webhook_id}/test", status_code=202, responses=problems(404, 409))
 async def send_test_event(request: Request, caller: Manager, webhook_id: UUID) -> Delivery:
     """Deliver a `webhook.test` event to this webhook, whatever its types. It is in no feed."""
-    return await app_state(request).transact(deliveries.send_test_event, caller.project, webhook_id)
+    return await app_state(request).write(deliveries.send_test_event, caller.project, webhook_id)
 
 
 @router.get("/{webhook_id}/deliveries", responses=problems(404))
@@ -114,7 +112,7 @@ async def list_deliveries(
     cursor: Cursor = None,
 ) -> Page[Delivery]:
     """The status of each event's delivery, newest first."""
-    return await app_state(request).query(
+    return await app_state(request).read(
         deliveries.list_deliveries, caller.project, webhook_id, status, limit, cursor
     )
 
@@ -127,7 +125,7 @@ async def retry_delivery(
 ) -> Delivery:
     """Send an event again now, whatever its delivery's status."""
     app = app_state(request)
-    return await app.transact(deliveries.retry_delivery, caller.project, webhook_id, event_id)
+    return await app.write(deliveries.retry_delivery, caller.project, webhook_id, event_id)
 
 
 @router.post("/{webhook_id}/deliveries/retry", status_code=202, responses=problems(404, 409))
@@ -136,4 +134,4 @@ async def retry_failed_deliveries(
 ) -> RetriedDeliveries:
     """Send every failed delivery again now."""
     app = app_state(request)
-    return await app.run(deliveries.retry_failed_deliveries, caller.project, webhook_id)
+    return await app.slow_write(deliveries.retry_failed_deliveries, caller.project, webhook_id)
