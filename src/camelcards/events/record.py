@@ -41,6 +41,9 @@ class NewEvent(NamedTuple):
     # The slug of a frozen race. Until `release_events`, only managers can read the event.
     withheld_by: str | None = None
     traceparent: str | None = None
+    # The event is deleted with this job or batch.
+    job_key: int | None = None
+    batch_key: int | None = None
 
 
 def feed_topic(project_key: int, type: str) -> str:
@@ -77,6 +80,8 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
             "player": new.player,
             "race": new.withheld_by,
             "traceparent": new.traceparent,
+            "job_key": new.job_key,
+            "batch_key": new.batch_key,
             "previous_position": previous,
             "position": position,
             "open_position": None if new.withheld_by else position,

@@ -56,7 +56,13 @@ def finished_batches(connection: Connection, ended: Iterable[JobRow]) -> list[Ne
     if not (rows := connection.execute(_FINISHED, {"keys": changed}).all()):
         return []
     return [
-        NewEvent(row.project_key, "batch.finished", batch, traceparent=traceparents[row.key])
+        NewEvent(
+            row.project_key,
+            "batch.finished",
+            batch,
+            traceparent=traceparents[row.key],
+            batch_key=row.key,
+        )
         for row, batch in zip(rows, summarize(connection, rows), strict=True)
         # A retry does not lock the batch, and may have committed since the query above.
         if batch.finished

@@ -12,7 +12,7 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.bulk import insert_rows, update_rows
 from camelcards.infra.database.hands import delete_hands
 from camelcards.infra.database.rows import JobRow
-from camelcards.infra.database.tables import inputs, job_metadata, jobs
+from camelcards.infra.database.tables import events, inputs, job_metadata, jobs
 from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import get_job, lock_job
 from camelcards.jobs.scheduler import publish_next, publish_singles
@@ -104,9 +104,10 @@ def mark_finished(
 def delete_rows(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None:
     keys = [job.key for job in locked_jobs]
     _count(transaction, locked_jobs, -1)
-    # The jobs first: that waits for a worker that is committing, whose hands are then visible.
+    # The jobs first: that waits for a worker that is committing, whose rows are then visible.
     transaction.connection.execute(delete(jobs).where(jobs.c.key.in_(keys)))
     delete_hands(transaction.connection, keys)
+    transaction.connection.execute(delete(events).where(events.c.job_key.in_(keys)))
 
 
 def clear_board(connection: Connection, *which: ColumnElement[bool]) -> None:

@@ -14,7 +14,7 @@ from camelcards.errors import BadRequest, Conflict
 from camelcards.events.record import record
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import JobRow
-from camelcards.infra.database.tables import batches, jobs, projects
+from camelcards.infra.database.tables import batches, events, jobs, projects
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.batches import HAS_JOBS, find_batch, finished_batches
 from camelcards.jobs.filters import paginate_jobs
@@ -93,7 +93,7 @@ def delete_batch(runtime: Runtime, project: Project, batch_id: UUID) -> None:
             transaction.notify(job.id for job in some)
         if connection.scalar(exists().where(jobs.c.batch_key == key).select()):
             return 1
-        connection.execute(delete(batches).filter_by(key=key))
+        _delete_batches(connection, batches.c.key == key)
         transaction.notify([batch_id])
         return 0
 
@@ -131,10 +131,14 @@ def delete_some_old_jobs(transaction: Transaction, default_days: float | None) -
                 .filter_by(project_key=project_key)
                 .where(batches.c.created_at < cutoff, ~HAS_JOBS)
             )
-            connection.execute(
-                delete(batches).where(batches.c.key.in_(empty.limit(_BATCHES_IN_A_STEP)))
-            )
+            _delete_batches(connection, batches.c.key.in_(empty.limit(_BATCHES_IN_A_STEP)))
     return 0
+
+
+def _delete_batches(connection: Connection, which: ColumnElement[bool]) -> None:
+    """Delete batches that have no jobs left, and their events."""
+    keys = connection.scalars(delete(batches).where(which).returning(batches.c.key)).all()
+    connection.execute(delete(events).where(events.c.batch_key.in_(keys)))
 
 
 def _lock_step(connection: Connection, *which: ColumnElement[bool]) -> list[JobRow]:

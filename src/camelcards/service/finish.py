@@ -70,4 +70,11 @@ def finish(transaction: Transaction, locked_jobs: Sequence[tuple[JobRow, Outcome
 
 def _event(job: JobRow) -> NewEvent:
     kind: EventType = "job.succeeded" if job.status == "succeeded" else "job.failed"
-    return NewEvent(job.project_key, kind, job.document(), job.player, traceparent=job.traceparent)
+    return NewEvent(
+        job.project_key,
+        kind,
+        job.document(),
+        job.player,
+        traceparent=job.traceparent,
+        job_key=job.key,
+    )

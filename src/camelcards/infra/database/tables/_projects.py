@@ -103,6 +103,12 @@ events = Table(
     # The feed's latest position before this event. No cursor between the two was ever issued.
     Column("previous_position", BigInteger),
     Column("traceparent", String(55)),
+    # The job or batch that it describes, and is deleted with. These are not foreign keys, because
+    # those would be checked for every event while the project's feed is locked.
+    Column("job_key", BigInteger),
+    Column("batch_key", BigInteger),
+    partial_index("ix_events_job_key", "job_key", where=text("job_key IS NOT NULL")),
+    partial_index("ix_events_batch_key", "batch_key", where=text("batch_key IS NOT NULL")),
     Index(None, "project_key", "open_position"),
     Index(None, "project_key", "position", "key"),
     partial_index("ix_events_winners", "project_key", "key", where=LISTS_WINNERS),
