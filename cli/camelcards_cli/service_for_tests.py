@@ -20,9 +20,10 @@ from camelcards.errors import BadRequest, Refusal
 from camelcards.infra import clock
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
-from camelcards.projects.keys import create_key, revoke_key
+from camelcards.projects.keys import create_key
 from camelcards.service.delete_project import delete_project
 from camelcards.service.projects import find_project, get_project
+from camelcards.service.revoke import revoke_key
 from camelcards_cli.server import serve_until_stopped
 
 _POLL_SECONDS = 0.01

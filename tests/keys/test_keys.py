@@ -75,7 +75,7 @@ def test_a_call_in_the_wrong_folder_says_where_it_looked(tmp_path, arguments):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_revoking_a_key_names_its_webhooks_and_can_disable_them_later(new_service):
+def test_revoking_a_key_names_its_webhooks_and_disables_them_unless_they_are_kept(new_service):
     stack = new_service(webhook_allowed_networks=LOOPBACK)
     with (
         Receiver() as receiver,
@@ -83,14 +83,15 @@ def test_revoking_a_key_names_its_webhooks_and_can_disable_them_later(new_servic
         Client(stack.url, stack.new_key()) as staying,
     ):
         theirs, ours = receiver.subscribe(leaving), receiver.subscribe(staying)
+        invoke_command("key", "revoke", theirs.created_by, "--keep-webhooks", **stack.settings)
+        assert staying.webhook(theirs.id).enabled
         revoked = invoke_command("key", "revoke", theirs.created_by, **stack.settings)
         assert str(theirs.id) in revoked.stdout
         assert str(ours.id) not in revoked.stdout
-        assert "--disable-webhooks" in revoked.stderr
-        assert staying.webhook(theirs.id).enabled
-        invoke_command("key", "revoke", theirs.created_by, "--disable-webhooks", **stack.settings)
         states = [(each.enabled, each.disabled_reason) for each in staying.webhooks()]
-    assert states == [(True, None), (False, "key_revoked")]
+        assert states == [(True, None), (False, "key_revoked")]
+        staying.submit(EXAMPLE, wait=60)
+        assert [len(list(staying.deliveries(each.id))) for each in (ours, theirs)] == [1, 0]
 
 
 def test_a_revocation_is_logged_once_with_the_user_even_without_a_login_shell(

@@ -14,9 +14,10 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.tables import deliveries, events, webhooks
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.projects.keys import create_key, revoke_key
+from camelcards.projects.keys import create_key
 from camelcards.schemas.events import ClaimJudged
 from camelcards.schemas.webhooks import NewWebhook, WebhookChanges
+from camelcards.service.revoke import revoke_key
 from camelcards.webhooks import endpoints
 from camelcards.webhooks.attempts import (
     AttemptResult,
@@ -309,7 +310,6 @@ def test_a_key_answers_for_the_webhooks_that_it_made_or_redirected(runtime, webh
     with runtime.database.writing() as connection:
         found = [endpoints.webhooks_of_key(connection, key) for key in (maker, mover, bystander)]
     runtime.transact(revoke_key, mover)
-    runtime.transact(endpoints.disable_webhooks_of_key, mover)
     assert found == [[changed], [changed], []]
     finish(runtime, in_flight, AttemptResult(410, "Gone."))
     # The API goes on accepting a revoked key from its cache for a few seconds.

@@ -163,7 +163,7 @@ def test_retry_after_may_be_a_date(new_receiver):
     ("written", "sent"),
     [
         ("ada:p%40ss", b"ada:p@ss"),
-        ("ada:café", b"ada:caf\xe9"),
+        ("ada:café", "ada:café".encode()),
         ("ada:пароль🐫", "ada:пароль🐫".encode()),
         ("a%3Ab:%FF", b"a:b:\xff"),
         ("token", b"token:"),

@@ -81,32 +81,27 @@ def list_keys(as_json: JsonFlag = False) -> None:
 @key.command()
 def revoke(
     key_id: Annotated[str, typer.Argument(metavar="ID", help="From `camelcards key list`.")],
-    disable_webhooks: Annotated[
+    keep_webhooks: Annotated[
         bool,
         typer.Option(
-            "--disable-webhooks",
-            help="Also disable the webhooks that it made, or whose URL it set.",
+            "--keep-webhooks/--disable-webhooks",
+            help="Keep them if you are only changing an application's key.",
         ),
     ] = False,
 ) -> None:
-    """Revoke a key and its browser sessions, within five seconds, and list its webhooks."""
+    """Revoke a key and its browser sessions, within five seconds, and disable its webhooks."""
     from pydantic import HttpUrl
 
-    from camelcards.projects.keys import revoke_key
-    from camelcards.webhooks.endpoints import disable_webhooks_of_key, webhooks_of_key
+    from camelcards.service.revoke import revoke_key
     from camelcards_cli.startup import open_runtime, operator
 
     with open_runtime() as runtime:
         try:
-            was_in_force = runtime.transact(revoke_key, UUID(key_id))
+            was_in_force, webhooks = runtime.transact(revoke_key, UUID(key_id), keep_webhooks)
         except (ValueError, NotFound):
-            # Not echoed, in case it is the key itself.
+            # The id is not echoed, in case it is the key itself.
             location = runtime.database.location
             fail(f"No key has that id in {location}. `camelcards key list` shows the ids.")
-        if disable_webhooks:
-            runtime.transact(disable_webhooks_of_key, UUID(key_id))
-        with runtime.database.reading() as connection:
-            webhooks = webhooks_of_key(connection, UUID(key_id))
     if was_in_force:
         log.info("Revoked the key %s, by %s", key_id, operator())
     else:
@@ -114,11 +109,11 @@ def revoke(
     if not webhooks:
         return
     note("It made these webhooks, or set their URL:")
-    # Only the host, because the rest of a URL may hold a secret.
+    # Only the host is shown, because the rest of a URL may hold a secret.
     rows = ((w.id, "yes" if w.enabled else "no", HttpUrl(w.url).host) for w in webhooks)
     print_table(("Webhook", "Enabled", "Host"), rows)
-    if disable_webhooks:
+    if not keep_webhooks:
         for webhook in webhooks:
             log.info("Disabled the webhook %s, by %s", webhook.id, operator())
-    elif any(webhook.enabled for webhook in webhooks):
-        note("They still receive events. To stop that, run this again with --disable-webhooks.")
+    if not all(webhook.enabled for webhook in webhooks):
+        note("If you trust a receiver, `camelcards webhook update ID --enable` starts it again.")

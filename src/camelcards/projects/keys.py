@@ -100,8 +100,8 @@ def list_keys(connection: Connection) -> list[StoredKey]:
     return [StoredKey.model_validate(row, from_attributes=True) for row in rows]
 
 
-def revoke_key(transaction: Transaction, key_id: UUID) -> bool:
-    """Returns False if it was already revoked."""
+def mark_revoked(transaction: Transaction, key_id: UUID) -> bool:
+    """Stop accepting a key. Return False if it was already revoked."""
     connection = transaction.connection
     if not connection.scalar(select(exists().where(api_keys.c.id == key_id))):
         raise NotFound(f"There is no key {key_id}.")

@@ -142,7 +142,7 @@ def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None
 
 
 def webhooks_of_key(connection: Connection, key_id: UUID) -> list[Webhook]:
-    """Those that the key made or pointed at their URL: its holder may be receiving their events."""
+    """Return the webhooks that a key made or last gave a URL, which its holder may be receiving."""
     rows = connection.execute(select(webhooks).where(_is_of_key(key_id)).order_by(webhooks.c.key))
     return [_to_webhook(row) for row in rows]
 

@@ -2,7 +2,6 @@
 
 import json
 from base64 import b64encode
-from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
 from urllib.parse import unquote_to_bytes
@@ -37,10 +36,8 @@ def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]
 
 
 def _basic_auth(url: URL) -> str:
-    """Latin-1 where that can encode the credentials, and else UTF-8. aiohttp has only the first."""
+    """Build the header from the URL's own bytes, which aiohttp would recode as Latin-1."""
     credentials = unquote_to_bytes(f"{url.raw_user or ''}:{url.raw_password or ''}")
-    with suppress(UnicodeError):
-        credentials = credentials.decode().encode("latin-1")
     return f"Basic {b64encode(credentials).decode()}"
 
 

@@ -107,6 +107,7 @@ class DiskReserve:
         self._is_low_on_space = self._is_released = True
 
     def _resize(self, size: int) -> None:
+        self._file.touch(0o600)
         with self._file.open("ab") as file:
             # Write real zeros, because a sparse file reserves no space.
             file.write(bytes(max(0, size - file.tell())))

@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -40,6 +40,7 @@ class Sqlite:
         self._reserve = DiskReserve(path)
         # SQLite's own wait for its write lock is a sleep and a retry, which is slow and unfair.
         self._write_lock = threading.Lock()
+        event.listen(self.engine, "do_connect", lambda *_: _make_private(path))
         event.listen(self.engine, "connect", _set_up)
 
     @contextmanager
@@ -122,6 +123,21 @@ class Sqlite:
         # Even to read, the first connection makes a file.
         self._reserve.release()
         return self.engine.connect()
+
+
+def _make_private(database: Path) -> None:
+    """Close the database's files to other accounts, since they hold tokens and secrets.
+
+    A new database is created here, so that it is never open to them. SQLite gives the files that
+    it makes later the database's own permissions, and reports a path that cannot be used.
+    """
+    with suppress(OSError):
+        database.touch(0o600, exist_ok=False)
+    for file in (Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-reserve")):
+        # Another account's file cannot be changed, and the log may vanish at any moment.
+        with suppress(OSError):
+            if file.is_file() and (mode := file.stat().st_mode) & 0o077:
+                file.chmod(mode & 0o700)
 
 
 def _set_up(connection: sqlite3.Connection, _: object) -> None:
