@@ -1,6 +1,6 @@
 """The schema's history, and the functions that bring a database up to date with it."""
 
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from alembic import command
@@ -8,11 +8,12 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from sqlalchemy import inspect, select
 from sqlalchemy.exc import DBAPIError
 
+from camelcards.infra.clock import now
 from camelcards.infra.database.database import Database
-from camelcards.infra.database.tables import SCHEMA_REVISION
-from camelcards_migrations.other_connections import RECENT_SECONDS, find_other_connections
+from camelcards.infra.database.tables import SCHEMA_REVISION, workers
 
 
 class WrongSchema(Exception):
@@ -30,7 +31,7 @@ def alembic_config(database: Database) -> Config:
 
 
 def migrate(database: Database, *, force: bool = False) -> None:
-    """Unless forced, refuse to change a database that others are using."""
+    """Bring the database to this release's schema. Unless forced, refuse while workers run."""
     if not _is_behind(database):
         return
     if not force:
@@ -44,15 +45,22 @@ def migrate(database: Database, *, force: bool = False) -> None:
 
 
 def require_unused(database: Database) -> None:
+    """Raise if a worker has a current heartbeat, since a migration would stop it from writing."""
     if current_revision(database) is None:
         return
-    if others := find_other_connections(database, partial(_is_behind, database)):
-        wait = "" if database.is_sqlite else f", wait {RECENT_SECONDS} seconds"
+    with database.reading() as connection:
+        if not inspect(connection).has_table(workers.name):
+            return
+        live = select(*workers.c["host", "pid", "version"]).where(workers.c.expires_at >= now())
+        running = connection.execute(live).all()
+    # The worker may be of this release, in a process that has just migrated the database.
+    if running and _is_behind(database):
         raise WrongSchema(
-            f"{database.location} needs migrating, but these are using it:\n"
-            + "".join(f"  {each}\n" for each in others)
-            + f"Nothing was changed. Stop every API and worker{wait}, and try again.\n"
-            "If none of these writes to it, run: camelcards migrate --force"
+            f"{database.location} needs migrating, but these workers are using it:\n"
+            + "".join(f"  process {w.pid} on {w.host}, release {w.version}\n" for w in running)
+            + "Nothing was changed. Stop every API and worker, and try again.\n"
+            "A worker that was killed counts until its lease ends, in 30 seconds by default.\n"
+            "To go on regardless, run: camelcards migrate --force"
         )
 
 

@@ -41,8 +41,7 @@ def assert_counts(runtime, **expected):
         true = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status)).all()
         stored = "SELECT (SELECT count(*) FROM hands), (SELECT sum(length(content)) FROM inputs)"
         hands, size = connection.exec_driver_sql(stored).one()
-        view = connection.exec_driver_sql("SELECT sum(value) FROM job_counts").scalar()
-    assert (project.hands, project.stored_bytes, view) == (hands, size or 0, sum(expected.values()))
+    assert (project.hands, project.stored_bytes) == (hands, size or 0)
     assert {status: count for status, count in kept.items() if count} == dict(true) == expected
 
 

@@ -1,5 +1,6 @@
 """Keep this release's public surface, a conversation, and a small database of each kind.
 
+They replace the last release's surface and conversation. Its databases stay.
 For each release:  .venv/bin/python -m tests.released.databases
 """
 
@@ -19,7 +20,7 @@ from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
 from tests.released.recording import API_KEY, SETTINGS, conversation_with
 from tests.released.script import SCRIPT
-from tests.released.surface import SURFACE
+from tests.released.surface import LAST_RELEASE, SURFACE
 from tests.support.direct import submit_job
 from tests.support.processes import free_port
 from tests.support.samples import EXAMPLE
@@ -110,6 +111,8 @@ def main():
     shutil.copy(SURFACE, release)
     with TemporaryDirectory() as folder, Stack(Path(folder), **SETTINGS) as stack:
         record_conversation(stack, release / "conversation.jsonl")
+    for name in (SURFACE.name, "conversation.jsonl"):
+        (LAST_RELEASE / name).unlink()
     with TemporaryDirectory() as folder, Postgres() as postgres:
         with Stack(Path(folder), **SETTINGS) as stack:
             _record(stack, release / "sqlite.json")

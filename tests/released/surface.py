@@ -1,6 +1,6 @@
 """Everything that a program may rely on, a line each.
 
-Each release keeps a copy in its folder. After adding to it on purpose:
+The last release keeps a copy in its folder. After adding to it on purpose:
     .venv/bin/python -m tests.released.surface
 """
 
@@ -20,6 +20,7 @@ from camelcards_api.app import create_app
 from camelcards_cli.main import app
 
 SURFACE = Path(__file__).with_suffix(".txt")
+[LAST_RELEASE] = (file.parent for file in SURFACE.parent.glob("*/surface.txt"))
 
 
 def current_surface():

@@ -1,40 +1,22 @@
 import json
 import re
-from pathlib import Path
+from functools import reduce
+from operator import getitem
 
 import pytest
 
-from tests.released.corrections import CORRECTIONS
+from tests.released.breaks import CHANGED, GONE
 from tests.released.recording import SETTINGS, conversation_with
+from tests.released.surface import LAST_RELEASE
 
-RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.txt"))
 # Messages for people may be reworded.
 MESSAGES = {"detail", "message", "warnings", "remark", "mistake", "example", "remedy"}
 # It succeeds only after five workers have died, which tests/faults arranges.
 ONLY_REFUSED = {"POST /v1/jobs/{job_id}/retry"}
-# By release and line. These are no corrections: 1.1.0 changed them, and a reply cannot
-# have both releases' values.
-CHANGED_HEADERS = {
-    ("1.0.0", 13): {
-        "content-disposition": 'attachment; filename="M_rz-hands.csv";'
-        " filename*=UTF-8''M%C3%A4rz-hands.csv"
-    },
-    ("1.0.0", 14): {
-        "content-disposition": "attachment; filename=\"M_rz.txt\"; filename*=UTF-8''M%C3%A4rz.txt"
-    },
-    ("1.0.0", 38): {"allow": "GET, HEAD"},
-    **{("1.0.0", n): {"cross-origin-resource-policy": "cross-origin"} for n in range(50, 54)},
-    ("1.0.0", 54): {
-        "content-disposition": 'attachment; filename="cup-part2.csv"',
-        "cross-origin-resource-policy": "cross-origin",
-    },
-}
-
-each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
-def recorded(release):
-    lines = (release / "conversation.jsonl").read_text(encoding="utf-8").splitlines()
+def recorded():
+    lines = (LAST_RELEASE / "conversation.jsonl").read_text(encoding="utf-8").splitlines()
     return [(each["request"], each["reply"]) for each in map(json.loads, lines)]
 
 
@@ -54,11 +36,20 @@ def promised_part(now, then, field=None):
     return then if field in MESSAGES and isinstance(now, str) and isinstance(then, str) else now
 
 
-@each_release
-def test_the_conversation_covers_every_route_of_its_release(release):
-    routes = re.findall(r"(?m)^[A-Z]+ /\S*$", (release / "surface.txt").read_text())
+def apply_changes(reply, changes):
+    for path, value in changes.items():
+        *parents, last = (int(step) if step.isdecimal() else step for step in path.split("."))
+        parent = reduce(getitem, parents, reply)
+        if value is GONE:
+            del parent[last]
+        else:
+            parent[last] = value
+
+
+def test_the_conversation_covers_every_route_of_its_release():
+    routes = re.findall(r"(?m)^[A-Z]+ /\S*$", (LAST_RELEASE / "surface.txt").read_text())
     asked, succeeded = set(), set()
-    for request, reply in recorded(release):
+    for request, reply in recorded():
         line = request["line"].partition("?")[0]
         matches = [each for each in routes if re.fullmatch(re.sub(r"{\w+}", "[^/]+", each), line)]
         # /v1/jobs/count is not a call of /v1/jobs/{job_id}.
@@ -69,13 +60,10 @@ def test_the_conversation_covers_every_route_of_its_release(release):
     assert asked - succeeded == ONLY_REFUSED
 
 
-@each_release
 @pytest.mark.slow
-def test_a_released_conversation_gets_the_same_replies(release, database_url, new_stack):
+def test_the_released_conversation_gets_the_same_replies(database_url, new_stack):
     with conversation_with(new_stack(database_url, **SETTINGS)) as conversation:
-        for number, (request, expected) in enumerate(recorded(release), 1):
-            for correct in CORRECTIONS.get(release.name, []):
-                correct(request, expected)
-            expected["headers"] |= CHANGED_HEADERS.get((release.name, number), {})
+        for number, (request, expected) in enumerate(recorded(), 1):
+            apply_changes(expected, CHANGED.get(number, {}))
             reply = promised_part(conversation.send(request), expected)
             assert conversation.placeholders.mask(reply) == expected, f"line {number}: {request}"

@@ -40,12 +40,11 @@ def without_new_fields(now, then):
 def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
     record = restore(release, database_url)
     stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)
-    # Now a view, whose shards are other rows. Its sums are checked below.
+    # This table of 1.1.0 is gone. The counts that replace it are checked below.
     record["row_counts"].pop("job_counts", None)
     assert {table: stack.count(table) for table in record["row_counts"]} == record["row_counts"]
     with stack.database.reading() as connection:
         counts = Counter(read_statistics(connection).jobs_by_status)
-    assert stack.sql("SELECT sum(value) FROM job_counts") == [(counts.total(),)]
     assert counts == Counter(status for [status] in stack.sql("SELECT status FROM jobs"))
 
     stack.start_api()

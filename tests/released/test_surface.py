@@ -1,13 +1,13 @@
-import pytest
+from fnmatch import fnmatchcase
 
-from tests.released.surface import SURFACE, current_surface
+from tests.released.breaks import REMOVED
+from tests.released.surface import LAST_RELEASE, SURFACE, current_surface
 
-RELEASED = sorted(SURFACE.parent.glob("*/surface.txt"))
 
-
-@pytest.mark.parametrize("released", RELEASED, ids=lambda file: file.parent.name)
-def test_all_that_was_released_is_still_there(released):
-    assert set(released.read_text().splitlines()) - current_surface() == set()
+def test_all_that_was_released_is_still_there_but_for_the_listed_breaks():
+    released = (LAST_RELEASE / "surface.txt").read_text().splitlines()
+    removed = {line for line in released for pattern in REMOVED if fnmatchcase(line, pattern)}
+    assert set(released) - current_surface() == removed
 
 
 def test_nothing_becomes_public_by_accident():

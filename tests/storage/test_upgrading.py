@@ -1,11 +1,9 @@
 """A migration and a running process keep out of each other's way."""
 
 import json
-import sqlite3
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from datetime import timedelta
 from uuid import uuid4
 
 import psycopg
@@ -13,14 +11,16 @@ import pytest
 from alembic.script import ScriptDirectory
 
 from camelcards.errors import DatabaseUnavailable
-from camelcards.infra.database.tables import SCHEMA_REVISION, jobs
+from camelcards.infra.clock import now
+from camelcards.infra.database.database import Database
+from camelcards.infra.database.tables import SCHEMA_REVISION, jobs, workers
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
-from camelcards_migrations import alembic_config, migrate, other_connections
+from camelcards.jobs.workers import this_worker
+from camelcards_migrations import alembic_config, migrate
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import count, submit_job
 from tests.support.in_process import invoke_command
-from tests.support.processes import eventually
 from tests.support.servers import PgBouncer
 from tests.support.stack import run_command
 
@@ -29,8 +29,7 @@ on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 @pytest.fixture
-def old_url(database_url, monkeypatch):
-    monkeypatch.setattr(other_connections, "_LONGEST_PAUSE_SECONDS", 0)
+def old_url(database_url):
     restore(RELEASES[0], database_url)
     return database_url
 
@@ -110,46 +109,25 @@ def test_the_check_of_the_schema_adds_no_round_trip(runtime, tmp_path):
     assert round_trips(checked) == round_trips(unchecked) > 0
 
 
-@on_postgresql
-@pytest.mark.parametrize(
-    ("statements", "refused"),
-    [
-        (["BEGIN", "SELECT count(*) FROM jobs", "SELECT 1"], True),
-        (["SELECT count(*) FROM jobs"], True),
-        (["BEGIN", "SELECT count(*) FROM jobs", "COMMIT"], True),
-        (["SELECT sessions FROM pg_stat_database"], False),
-    ],
-    ids=["holding", "just_read", "between_transactions", "unrelated"],
-)
-def test_migrate_names_a_session_that_uses_the_tables(old_url, statements, refused):
-    with psycopg.connect(old_url, autocommit=True, application_name="reports") as other:
-        for statement in statements:
-            other.execute(statement)
-        done = run_migrate(old_url)
-        named = f"process {other.info.backend_pid}, user postgres, from 127.0.0.1, reports"
-        assert (done.returncode, named in done.stderr) == (int(refused), refused)
-        assert run_migrate(old_url, "--check").returncode == int(refused)
-
-
-@on_postgresql
-def test_a_session_that_has_long_been_idle_is_no_obstacle(old_url, monkeypatch):
-    monkeypatch.setattr(other_connections, "RECENT_SECONDS", 0)
-    with psycopg.connect(old_url, autocommit=True) as other:
-        other.execute("SELECT count(*) FROM jobs")
-        assert run_migrate(old_url).returncode == 0
-
-
-@on_postgresql
-def test_a_hidden_session_counts_if_its_role_may_write(old_url):
-    migrator, writer, reader = (f"role_{uuid4().hex}" for _ in range(3))
-    with psycopg.connect(old_url, autocommit=True) as owner:
-        for role, rights in ((migrator, "ALL"), (writer, "ALL"), (reader, "SELECT")):
-            owner.execute(f"CREATE ROLE {role} LOGIN")
-            owner.execute(f"GRANT {rights} ON ALL TABLES IN SCHEMA public TO {role}")
-    urls = [old_url.replace("postgres@", f"{role}@") for role in (migrator, writer, reader)]
-    with psycopg.connect(urls[1]), psycopg.connect(urls[2]):
-        refusal = run_migrate(urls[0]).stderr
-    assert (writer in refusal, reader in refusal) == (True, False)
+@pytest.mark.parametrize("flags", [[], ["--force"]], ids=["expired", "forced"])
+def test_nothing_migrates_while_a_worker_has_a_heartbeat(database_url, flags):
+    restore(RELEASES[-1], database_url)
+    worker = this_worker(embedded=False)
+    with closing(Database(Settings(database_url=database_url))) as database:
+        with database.writing() as connection:
+            heartbeat = worker.model_dump() | {"expires_at": now() + timedelta(minutes=5)}
+            connection.execute(workers.insert().values(heartbeat))
+        # On SQLite, other commands migrate too.
+        for command in (["migrate"], ["key", "list"]) if database.is_sqlite else (["migrate"],):
+            done = invoke_command(*command, database_url=database_url)
+            assert (done.returncode, f"process {worker.pid} on" in done.stderr) == (1, True)
+        assert "is behind" in run_migrate(database_url, "--check").stdout
+        if not flags:
+            with database.writing() as connection:
+                connection.execute(workers.update().values(expires_at=now()))
+    assert run_migrate(database_url, *flags).returncode == 0
+    # With no work to do, a worker is no obstacle.
+    assert run_migrate(database_url).returncode == 0
 
 
 @on_postgresql
@@ -160,50 +138,13 @@ def test_a_role_that_lacks_grants_is_told_which_before_and_after_a_migration(old
         owner.execute(f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
     url = old_url.replace("postgres@", f"{role}@")
     assert "must be owner" in run_migrate(url).stderr
-    assert run_migrate(old_url, "--force").returncode == 0
+    assert run_migrate(old_url).returncode == 0
 
     done = invoke_command("status", "--json", database_url=url)
     [problem] = json.loads(done.stdout)["problems"]
     assert "permission denied for table workers" in problem["detail"]
     assert "permission denied" in invoke_command("project", "list", database_url=url).stderr
     assert new_service(url).http.post("/v1/jobs", content="AAAAA 1").status_code == 503
-
-
-@on_postgresql
-def test_behind_a_pooler_migrate_tells_its_own_sessions_from_others(old_url, postgres, monkeypatch):
-    with PgBouncer(postgres) as pooler:
-        url = old_url.replace(f":{postgres.port}/", f":{pooler.port}/")
-        with psycopg.connect(url) as first, psycopg.connect(url) as second:
-            for other in (first, second):
-                other.execute("SELECT count(*) FROM jobs")
-            assert run_migrate(url).stderr.count("user postgres") == 2
-        # The pooler's sessions stay, and `migrate` takes turns on them.
-        monkeypatch.setattr(other_connections, "RECENT_SECONDS", 1)
-        eventually(lambda: run_migrate(f"{url}?application_name=mine").returncode == 0)
-
-
-@on_sqlite
-@pytest.mark.parametrize("command", [["migrate"], ["serve", "--port", 0], ["key", "list"]])
-def test_nothing_migrates_a_file_that_another_process_has_open(old_url, command):
-    program = "import sqlite3, sys; held = sqlite3.connect(sys.argv[1]); print(flush=True); input()"
-    arguments = [sys.executable, "-c", program, old_url.removeprefix("sqlite:///")]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
-        other.stdout.readline()
-        done = invoke_command(*command, database_url=old_url)
-        other.communicate(b"\n")
-    assert done.returncode == 1
-    assert f"process {other.pid}, python" in done.stderr
-    assert "is behind" in run_migrate(old_url, "--check").stdout
-
-
-@on_sqlite
-def test_a_connection_that_has_no_visible_process_shows_by_its_lock(old_url):
-    with closing(sqlite3.connect(old_url.removeprefix("sqlite:///"))) as other:
-        other.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM jobs")
-        assert "a process that has the file open" in run_migrate(old_url).stderr
-        assert run_migrate(old_url, "--force").returncode == 0
-        # With no work to do, others are no obstacle.
-        assert run_migrate(old_url).returncode == run_migrate(old_url, "--check").returncode == 0
 
 
 @pytest.mark.slow

@@ -69,7 +69,7 @@ def migrate(
         bool, typer.Option("--check", help="Change nothing. Exit with 1 if there is work to do.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Go on although others are using the database.")
+        bool, typer.Option("--force", help="Go on although workers are running.")
     ] = False,
 ) -> None:
     """Bring the database to the current schema.

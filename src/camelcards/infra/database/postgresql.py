@@ -11,11 +11,9 @@ from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
-from camelcards.infra.database.tables import SCHEMA_REVISION
 from camelcards.infra.database.watchdog import DriverConnection, Watchdog
 
 # In pg_stat_activity. PgBouncer passes it on.
-APPLICATION_NAME = f"camelcards (schema {SCHEMA_REVISION})"
 
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
@@ -23,6 +21,7 @@ _HANG_CHECK_SECONDS = 0.5
 _MIN_IDLE_TRANSACTION_SECONDS = 5
 # A server that vanishes without closing its connections is noticed in about ten seconds.
 _DEFAULTS = {
+    "application_name": "camelcards",
     "connect_timeout": 3,
     "keepalives_idle": 5,
     "keepalives_interval": 2,
@@ -75,9 +74,6 @@ class Postgresql:
 
         given = self.engine.dialect.create_connect_args(url)[1]
         self._parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
-        # `migrate` knows this release's sessions by how their name begins.
-        own_name = f"{APPLICATION_NAME} {given.get('application_name', '')}"
-        self._parameters["application_name"] = own_name.strip()
         if "," in given.get("host", ""):
             self._parameters.setdefault("target_session_attrs", "read-write")
         self._watchdog = Watchdog({k: v for k, v in self._parameters.items() if k != "context"})

@@ -37,7 +37,6 @@ projects = Table(
 )
 
 # A project's jobs, counted by the transactions that change them. Sum over the shards to read it.
-# The view `job_counts` has the first three counts, for all projects together.
 usage = Table(
     "usage",
     metadata,
