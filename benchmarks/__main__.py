@@ -1,80 +1,85 @@
-"""make bench [ARGS="library throughput --peer COMMAND"]"""
+"""make bench [ARGS="throughput scaling --released COMMAND"]"""
 
 import argparse
+import inspect
+import time
 from pathlib import Path
 
 from benchmarks import (
     checking,
-    cpu_shares,
-    crowds,
     fairness,
     finding,
-    growth,
+    freezing,
     hall,
-    large_inputs,
+    idle,
+    latency,
     library,
-    migration,
     ranks,
-    reading,
-    release,
+    scaling,
+    starvation,
+    storage,
     throughput,
     viewers,
-    webhooks,
 )
 from tests.support.servers import MissingProgram
 
-parser = argparse.ArgumentParser(prog="make bench ARGS=", description="Measure the service.")
+# A section is given those of the options that its function has parameters for.
+SECTIONS = {
+    "throughput": throughput.measure,
+    "latency": latency.measure,
+    "scaling": scaling.measure,
+    "freezing": freezing.measure,
+    "starvation": starvation.measure,
+    "fairness": fairness.measure,
+    "idle": idle.measure,
+    "storage": storage.measure,
+    "ranks": ranks.measure,
+    "finding": finding.measure_pages,
+    "exports": finding.measure_exports,
+    "hall": hall.measure,
+    "viewers": viewers.measure,
+    "library": library.measure,
+    "checking": checking.measure,
+}
+
+
+def _describe(name: str) -> str:
+    size = inspect.signature(SECTIONS[name]).parameters.get("size")
+    return f"  {name:<11} {SECTIONS[name].__doc__}" + (f" [{size.default:,}]" if size else "")
+
+
+parser = argparse.ArgumentParser(
+    prog="make bench ARGS=",
+    description="Measure the service.",
+    epilog="\n".join(["sections, with their default sizes:", *map(_describe, SECTIONS)]),
+    formatter_class=argparse.RawDescriptionHelpFormatter,
+)
+parser.add_argument("sections", nargs="*", help="The default is all of them")
+parser.add_argument("--size", type=int, help="How much a section does, as listed below")
+parser.add_argument(
+    "--released",
+    metavar="COMMAND",
+    help="Another installed camelcards, for throughput and scaling to time beside this one",
+)
 parser.add_argument(
     "--peer",
     metavar="COMMAND",
-    help="Another solver. Given files, it prints for each: part1 part2 seconds",
+    help="Another solver, for library. Given files, it prints for each: part1 part2 seconds",
 )
 parser.add_argument(
     "--wrong-answers",
     type=Path,
     metavar="FILE",
-    help='Totals to explain: a JSON list of {"file", "part", "wrong"}, beside inputs/',
+    help='Totals for checking to explain: a JSON list of {"file", "part", "wrong"}, beside inputs/',
 )
-parser.add_argument(
-    "--released",
-    metavar="COMMAND",
-    help="Another installed camelcards, for rates, storage and fairness to time beside this one",
-)
-
-sections = {
-    "library": lambda: library.measure(options.peer),
-    "checking": lambda: checking.measure(options.wrong_answers),
-    "throughput": throughput.measure,
-    "keys": throughput.measure_keys,
-    "latency": throughput.measure_latency,
-    "rates": lambda: release.measure_rates(options.released),
-    "storage": lambda: release.measure_storage(options.released),
-    "fairness": lambda: fairness.measure(options.released),
-    "migration": migration.measure,
-    "growth": growth.measure,
-    "cpu": cpu_shares.measure,
-    "ranks": ranks.measure,
-    "reading": reading.measure,
-    "finding": finding.measure_pages,
-    "exports": finding.measure_exports,
-    "hall": hall.measure,
-    "large": large_inputs.measure,
-    "webhooks": webhooks.measure,
-    "viewers": viewers.measure,
-    "crowds": crowds.measure,
-}
-parser.add_argument("sections", nargs="*", help=" ".join(sections))
 options = parser.parse_args()
-if unknown := set(options.sections) - sections.keys():
+if unknown := set(options.sections) - SECTIONS.keys():
     parser.error(f"there is no section {unknown.pop()}")
-beside_a_release = {"rates", "storage"}
-if not options.released and beside_a_release & set(options.sections):
-    parser.error("rates and storage need --released")
-for name in options.sections or [
-    s for s in sections if options.released or s not in beside_a_release
-]:
-    print(f"\n{name}")
+for name in options.sections or SECTIONS:
+    print(f"\n{name}", flush=True)
+    wanted, start = inspect.signature(SECTIONS[name]).parameters, time.monotonic()
     try:
-        sections[name]()
+        SECTIONS[name](**{k: value for k, value in vars(options).items() if value and k in wanted})
     except MissingProgram as missing:
         parser.exit(1, f"This {missing}\n")
+    print(f"  ({time.monotonic() - start:.0f} s)")

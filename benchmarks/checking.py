@@ -18,7 +18,8 @@ from tests.support import printout_generator
 from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
 
 
-def measure(wrong_answers: Path | None) -> None:
+def measure(wrong_answers: Path | None = None) -> None:
+    """Explain wrong answers, read printouts and debug buggy solvers."""
     texts = inputs.realistic(20)
     python = median(seconds(plain.score, text) for text in texts)
     for part in PARTS:

@@ -1,8 +1,9 @@
 """Timing, reporting, and services to measure."""
 
+import re
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from statistics import median
@@ -10,14 +11,17 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks import inputs
 from camelcards.infra.database.database import Database
 from camelcards.infra.settings import Settings
+from tests.support.delay_proxy import DelayProxy
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import COMMAND, Stack
 
-_TURNS = 5
-_IDLE_PERCENT = 90
-_MAX_SETTLING_SECONDS = 30
+_IDLE_PERCENT = 80
+_SETTLING_TRIES = 4
+_ROUND_TRIP_MILLISECONDS = 5
+_WARM_UP_JOBS = 8
 
 
 def seconds(action: Callable[..., object], *arguments: object) -> float:
@@ -26,11 +30,16 @@ def seconds(action: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - start
 
 
-def _wait_until_idle() -> None:
-    """So that one service's vacuum or checkpoint does not fall in the other's turn."""
-    for _ in range(_MAX_SETTLING_SECONDS):
-        if psutil.cpu_times_percent(interval=1).idle > _IDLE_PERCENT:
+def settle() -> None:
+    """Wait a little for idle cores, so that one service's vacuum stays out of another's turn."""
+    for _ in range(_SETTLING_TRIES):
+        if psutil.cpu_times_percent(interval=0.25).idle > _IDLE_PERCENT:
             return
+
+
+def spread(figures: Sequence[float], unit: str, digits: int = 0) -> str:
+    low, middle, high = (f"{pick(figures):,.{digits}f}" for pick in (min, median, max))
+    return f"{middle} {unit} ({low} to {high})"
 
 
 def report(measure: str, figure: str) -> None:
@@ -47,25 +56,16 @@ def compare(measure: str, ratio: float, at_least: float = 0, at_most: float = 0)
 
 
 def taking_turns(*actions: Callable[[], object], rounds: int = 200) -> list[float]:
-    """The median milliseconds of each."""
+    """Return the median milliseconds of each action."""
     times = [[seconds(action) for action in actions] for _ in range(rounds)]
     return [1000 * median(each) for each in zip(*times, strict=True)]
-
-
-def medians_in_turn(stacks: list[Stack], figure_of: Callable[[Stack], float]) -> list[float]:
-    """For turns that load the whole machine."""
-    figures = {stack: [] for stack in stacks}
-    for stack in stacks * _TURNS:
-        _wait_until_idle()
-        figures[stack].append(figure_of(stack))
-    return list(map(median, figures.values()))
 
 
 @contextmanager
 def on_a_database(
     postgres: Postgres | None, released: str | None = None, **settings: object
 ) -> Iterator[Stack]:
-    """A new one, on SQLite unless a server is given. `released` is another camelcards command."""
+    """Make a stack on SQLite, unless a server is given. `released` is another camelcards."""
     with TemporaryDirectory() as folder:
         url = postgres.new_database() if postgres else f"sqlite:///{folder}/measured.db"
         command = shlex.split(released) if released else COMMAND
@@ -83,13 +83,38 @@ def embedded(released: str | None = None) -> AbstractContextManager[Stack]:
 
 @contextmanager
 def distributed(released: str | None = None) -> Iterator[Stack]:
-    """On new servers with their default settings, so every commit is flushed to disk."""
+    """Make a stack on new servers with default settings, so every commit is flushed to disk."""
     with (
         Postgres() as postgres,
         Redis() as redis,
         on_a_database(postgres, released, broker_url=redis.url) as stack,
     ):
+        stack.postgres, stack.redis = postgres, redis
         yield stack
+
+
+@contextmanager
+def distant_database(stack: Stack) -> Iterator[None]:
+    """Processes that are started from now on reach PostgreSQL through a delaying proxy."""
+    with DelayProxy(stack.postgres.port, _ROUND_TRIP_MILLISECONDS) as proxy:
+        stack.settings["database_url"] = proxy.url(stack.settings["database_url"])
+        yield
+
+
+def create_key(stack: Stack) -> None:
+    """The stack's own command makes the key, since it may be a release with another schema."""
+    creating = stack.start("key", "create")
+    assert creating.wait() == 0
+    stack.key = re.search(r"cck_\w+", creating.log)[0]
+
+
+def warmed_up(stack: Stack) -> Stack:
+    create_key(stack)
+    stack.start_all()
+    for job in [stack.client.submit(text) for text in inputs.realistic(_WARM_UP_JOBS)]:
+        stack.client.job(job.id, wait=60)
+        stack.client.delete(job.id)
+    return stack
 
 
 MODES = {"PostgreSQL + Redis": distributed, "embedded": embedded}

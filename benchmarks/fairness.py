@@ -1,4 +1,4 @@
-"""Whether one project's work holds up another's, and what taking turns costs."""
+"""Whether one project's work holds up another's."""
 
 import json
 import time
@@ -7,26 +7,21 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
-from http.client import HTTPConnection
 from statistics import quantiles
-from uuid import uuid4
 
-from redis import Redis
-from sqlalchemy import func, insert, inspect, select
+from sqlalchemy import func, select
 
-from benchmarks import inputs
-from benchmarks.common import MODES, compare, distributed, medians_in_turn, report, seconds
+from benchmarks import inputs, load
+from benchmarks.common import MODES, compare, distributed, report, warmed_up
+from benchmarks.filling import create_projects
 from benchmarks.ranks import fill_board
-from benchmarks.throughput import score_in_batches, warmed_up
 from camelcards.client import Filters
 from camelcards.errors import unwrap
-from camelcards.infra.clock import now
-from camelcards.infra.database.tables import api_keys, jobs, project_clocks, projects
+from camelcards.infra.database.tables import jobs
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT, Project
-from camelcards.projects.keys import hash_secret
-from camelcards.schemas.jobs import Batch
+from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
 from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
@@ -40,16 +35,12 @@ _HANDS_OF_TEN = (100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000, 100_00
 _BYTES_OF_EACH = 15_000_000
 # A job's fixed cost, as the bytes of input that take as long.
 _OVERHEAD_BYTES = 3000
-_RATE_JOBS = 1000
 _PROJECTS, _JOBS_OF_EACH = 1000, 3
 _BACKLOGS = (1000, 100_000)
-_SENDERS = 32
-
-# A key, a path and a body.
-Request = tuple[str, str, bytes]
 
 
-def measure(released: str | None) -> None:
+def measure() -> None:
+    """Flood one project and time another, share the workers, and empty Redis."""
     for mode, new_stack in MODES.items():
         report(mode, "")
         for singly in (False, True):
@@ -59,77 +50,32 @@ def measure(released: str | None) -> None:
             _floods(warmed_up(stack))
         with new_stack() as stack:
             _shares(stack)
-        if released:
-            with new_stack() as ours, new_stack(released) as theirs:
-                _rates([warmed_up(ours), warmed_up(theirs)])
+        with new_stack() as stack:
+            _many_projects(warmed_up(stack))
     _redis_emptied()
 
 
-def _job(key: str, text: str, wait: int = 0) -> Request:
-    return key, f"/v1/jobs?name=input&wait={wait}", text.encode()
-
-
-def _batch(key: str, texts: list[str], wait: int = 0) -> Request:
-    document = {"inputs": [{"name": "input", "input": text} for text in texts]}
-    return key, f"/v1/batches?wait={wait}", json.dumps(document).encode()
-
-
-def _connect(stack: Stack) -> closing[HTTPConnection]:
-    """The standard library's client, because the senders share the cores with the service."""
-    return closing(HTTPConnection("127.0.0.1", stack.http.base_url.port))
-
-
-def _post(connection: HTTPConnection, request: Request) -> bytes:
-    key, path, body = request
-    kind = "application/json" if path.startswith("/v1/batches") else "text/plain"
-    connection.request("POST", path, body, {"Content-Type": kind, "Authorization": f"Bearer {key}"})
-    response = connection.getresponse()
-    reply = response.read()
-    assert response.status < 300, reply
-    return reply
-
-
-def _send(stack: Stack, shares: list[Iterable[Request]]) -> None:
-    """Each share on a connection of its own."""
-
-    def send(share: Iterable[Request]) -> None:
-        with _connect(stack) as connection:
-            for request in share:
-                _post(connection, request)
-
-    with ThreadPoolExecutor(len(shares)) as pool:
-        list(pool.map(send, shares))
-
-
-def _send_together(stack: Stack, requests: list[Request]) -> None:
-    _send(stack, [requests[start::_SENDERS] for start in range(min(_SENDERS, len(requests)))])
-
-
-def _drain(stack: Stack) -> None:
-    while stack.count("jobs WHERE status IN ('queued', 'running')"):
-        time.sleep(0.05)
-
-
-def _queue(stack: Stack, project: Project, texts: list[str]) -> None:
-    """Before the service starts, since an embedded one would begin to score them."""
+def _queue(stack: Stack, project: Project, texts: list[str], singly: bool = False) -> None:
+    """Store jobs before the service starts, since an embedded one would begin to score them."""
     runtime = Runtime(Settings(**stack.settings))
     with closing(runtime.database):
         for start in range(0, len(texts), 1000):
-            batch = [Input(text.encode()) for text in texts[start : start + 1000]]
-            [outcome] = accept(runtime, [Submission(project, Batch, batch)])
-            unwrap(outcome)
+            some = [Input(text.encode()) for text in texts[start : start + 1000]]
+            singles = [Submission(project, Job, [each]) for each in some]
+            for outcome in accept(
+                runtime, singles if singly else [Submission(project, Batch, some)]
+            ):
+                unwrap(outcome)
 
 
 def _behind_a_backlog(stack: Stack, singly: bool) -> None:
     texts, key = inputs.realistic(_LATECOMERS), stack.new_key("b")
     # A tenth more, for those that are scored before B begins.
-    _queue(stack, DEFAULT_PROJECT, texts * (_QUEUED * 11 // 10 // _LATECOMERS))
-    if singly:
-        stack.sql("UPDATE jobs SET batch_key = NULL")
-    requests = [_job(key, text) for text in texts] if singly else [_batch(key, texts)]
+    _queue(stack, DEFAULT_PROJECT, texts * (_QUEUED * 11 // 10 // _LATECOMERS), singly)
+    requests = [load.job(key, text) for text in texts] if singly else [load.batch(key, texts)]
     stack.start_all()
     eventually(lambda: stack.count("jobs WHERE status = 'succeeded'"))
-    _send_together(stack, requests)
+    load.send(stack.url, requests)
     of_a, of_b = "jobs WHERE project_key = 1", "jobs WHERE project_key = 2"
     eventually(lambda: stack.count(f"{of_b} AND status = 'succeeded'") == len(texts))
     began, ended = f"SELECT min(created_at) FROM {of_b}", f"SELECT max(finished_at) FROM {of_b}"
@@ -142,30 +88,30 @@ def _behind_a_backlog(stack: Stack, singly: bool) -> None:
 
 def _floods(stack: Stack) -> None:
     [text], large = inputs.realistic(1), inputs.large(_LARGE_HANDS)
-    lone_job = _job(stack.new_key("b"), text, wait=60)
+    lone_job = load.job(stack.new_key("b"), text, wait=60)
     job_time = {each: _scoring_time(stack, each) for each in (text, large)}
 
     def beside(activity: Callable[[], object]) -> list[float]:
         times = []
-        with ThreadPoolExecutor(1) as pool, _connect(stack) as connection:
+        with ThreadPoolExecutor(1) as pool, load.connect(stack.url) as connection:
             running = pool.submit(activity)
             while not running.done() or len(times) < 2:
                 time.sleep(0.05)
                 start = time.perf_counter()
-                assert json.loads(_post(connection, lone_job))["status"] == "succeeded"
+                assert json.loads(load.post(connection, lone_job))["status"] == "succeeded"
                 times.append(1000 * (time.perf_counter() - start))
             running.result()
         return times
 
-    def flood(request: Request, senders: int) -> None:
-        deadline = time.monotonic() + _FLOOD_SECONDS
+    def flood(request: load.Request, senders: int) -> None:
+        first_key, deadline = load.newest_key(stack), time.monotonic() + _FLOOD_SECONDS
 
-        def repeat() -> Iterable[Request]:
+        def repeat() -> Iterable[load.Request]:
             while time.monotonic() < deadline:
                 yield request
 
-        _send(stack, [repeat() for _ in range(senders)])
-        _drain(stack)
+        load.send_shares(stack.url, [repeat() for _ in range(senders)])
+        load.drain(stack, first_key)
 
     def delete() -> None:
         stack.http.delete(f"/v1/boards/of-{_ENTRIES}", timeout=600).raise_for_status()
@@ -175,9 +121,9 @@ def _floods(stack: Stack) -> None:
     report("  B's lone job, on an idle service", f"95th {idle:.0f} ms")
     fill_board(stack, _ENTRIES)
     for name, activity, one_job in (
-        ("batches", partial(flood, _batch(stack.key, [text] * 250, wait=60), 4), text),
-        ("single jobs", partial(flood, _job(stack.key, text), _SENDERS), text),
-        ("large inputs", partial(flood, _job(stack.key, large, wait=60), 4), large),
+        ("batches", partial(flood, load.batch(stack.key, [text] * 250, wait=60), 4), text),
+        ("single jobs", partial(flood, load.job(stack.key, text), load.SENDERS), text),
+        ("large inputs", partial(flood, load.job(stack.key, large, wait=60), 4), large),
         ("deletions", delete, text),
     ):
         times = beside(activity)
@@ -231,39 +177,11 @@ def _shares(stack: Stack) -> None:
     compare("  the furthest from equal", max(abs(10 * each - 1) for each in shares), at_most=0.2)
 
 
-def _rates(stacks: list[Stack]) -> None:
-    texts = inputs.realistic(_RATE_JOBS)
-    ours, theirs = medians_in_turn(
-        stacks, lambda stack: len(texts) / seconds(score_in_batches, stack, texts)
-    )
-    report("  One project, in batches", f"{ours:.0f} jobs/s, and the release {theirs:.0f}")
-    compare("  ours over the release's", ours / theirs, at_least=0.95)
-    ours, theirs = map(_rate_of_many_projects, stacks)
-    name = f"  {_PROJECTS:,} projects with {_JOBS_OF_EACH} jobs each"
-    report(name, f"{ours:.0f} jobs/s, and the release {theirs:.0f}")
-    compare("  ours over the release's", ours / theirs, at_least=0.7)
-
-
-def _rate_of_many_projects(stack: Stack) -> float:
+def _many_projects(stack: Stack) -> None:
     texts = inputs.realistic(_JOBS_OF_EACH)
-    requests = [_job(key, text) for key in _create_keys(stack) for text in texts]
-    return len(requests) / seconds(lambda: (_send_together(stack, requests), _drain(stack)))
-
-
-def _create_keys(stack: Stack) -> list[str]:
-    """Straight into the tables, with only the columns that an earlier schema has too."""
-    keys = {number: f"cck_{number:048x}" for number in range(2, _PROJECTS + 2)}
-    alike = {"scopes": ["submit", "read"], "created_at": now()}
-    rows = [
-        alike | {"id": uuid4(), "key_hash": hash_secret(key), "project_key": number}
-        for number, key in keys.items()
-    ]
-    with stack.database.writing() as connection:
-        connection.execute(insert(projects), [{"key": n, "name": f"p{n}"} for n in keys])
-        if inspect(connection).has_table(project_clocks.name):
-            connection.execute(insert(project_clocks), [{"key": number} for number in keys])
-        connection.execute(insert(api_keys), rows)
-    return list(keys.values())
+    requests = [load.job(key, text) for key in create_projects(stack, _PROJECTS) for text in texts]
+    rate = len(requests) / load.seconds_to_score(stack, requests)
+    report(f"  {_PROJECTS:,} projects with {_JOBS_OF_EACH} jobs each", f"{rate:.0f} jobs/s")
 
 
 def _redis_emptied() -> None:
@@ -274,18 +192,18 @@ def _redis_emptied() -> None:
 
 def _seconds_to_resume(backlog: int) -> float:
     """The worker starts after the loss, so that all of the backlog is there to be lost."""
-    with distributed() as stack, Redis.from_url(stack.settings["broker_url"]) as redis:
+    with distributed() as stack:
+        redis = stack.redis.client
         stack.start_api()
-        _send(stack, [[_batch(stack.key, [EXAMPLE] * 1000)] * (backlog // 1000)])
+        load.send(stack.url, load.batches(stack.key, [EXAMPLE] * backlog), senders=1)
         kilobytes = redis.info("memory")["used_memory"] / 1000
         redis.flushall()
         start = time.perf_counter()
         stack.start_worker()
         eventually(lambda: stack.count("jobs WHERE status = 'succeeded'"))
         taken = time.perf_counter() - start
-        [[again]] = stack.sql("SELECT sum(value) FROM tallies WHERE name = 'republished'")
     report(
         f"Redis emptied behind {backlog:,} jobs",
-        f"held {kilobytes:,.0f} KB, resumed in {taken:.1f} s, {again or 0:,.0f} jobs republished",
+        f"held {kilobytes:,.0f} KB, resumed in {taken:.1f} s",
     )
     return taken

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from benchmarks import inputs
 from benchmarks.common import compare, on_a_database, report, seconds, taking_turns
+from benchmarks.filling import fill, insert_jobs, numbers
 from tests.support.servers import Postgres, find_program
 from tests.support.stack import Stack
 
@@ -31,27 +32,25 @@ _SPELLING = {
 }
 # The oldest hundred jobs are "few", and the rest of the older half "many". Were the matches the
 # newest jobs, a page would be quick with no index at all.
-_NUMBERS = """
-    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {count}),
+_LABELLED = """,
     labelled AS (SELECT n, CASE WHEN n <= 100 THEN 'few' WHEN n <= {count} / 2 THEN 'many' END
                  AS label FROM numbers)
 """
-_FILL = (
-    """INSERT INTO batches (key, id, created_at)
-       SELECT n, {id}, {time} FROM numbers WHERE n <= 2 + {count} / 1000""",
-    """INSERT INTO jobs (key, id, message_id, batch_key, name, folded_name, search_name,
-           player, board, status, part1,
-           part2, error, metadata, input_size, attempts, attempts_left, hand_count, created_at,
-           published_at, finished_at)
-       SELECT n, {id}, {id}, CASE WHEN n <= 100 THEN 1 ELSE 2 + (n - 101) / 1000 END,
-           coalesce(label, 'other') || n, coalesce(label, 'other') || n,
-           coalesce(label, 'other') || n, label, label,
-           CASE WHEN n <= 100 THEN 'failed' ELSE 'succeeded' END,
-           CASE WHEN n > 100 THEN 1 END, CASE WHEN n > 100 THEN 1 END,
-           CASE WHEN n <= 100 THEN '{{"code": "a", "detail": "b", "errors": []}}'{json} END,
-           ('{{"run": "' || coalesce(label, 'other') || '"}}'){json}, 7, 1, 0, 1,
-           {time}, {time}, {time}
-       FROM labelled""",
+_BATCHES = """INSERT INTO batches (key, id, created_at)
+              SELECT n, {id}, {time} FROM numbers WHERE n <= 2 + {count} / 1000"""
+_JOB = {
+    "key": "n",
+    "id": "{id}",
+    "batch_key": "CASE WHEN n <= 100 THEN 1 ELSE 2 + (n - 101) / 1000 END",
+    **dict.fromkeys(("name", "folded_name", "search_name"), "coalesce(label, 'other') || n"),
+    **dict.fromkeys(("player", "board"), "label"),
+    "status": "CASE WHEN n <= 100 THEN 'failed' ELSE 'succeeded' END",
+    **dict.fromkeys(("part1", "part2"), "CASE WHEN n > 100 THEN 1 END"),
+    "error": """CASE WHEN n <= 100 THEN '{{"code": "a", "detail": "b", "errors": []}}'{json} END""",
+    "metadata": """('{{"run": "' || coalesce(label, 'other') || '"}}'){json}""",
+    **dict.fromkeys(("created_at", "finished_at"), "{time}"),
+}
+_AFTER_THE_JOBS = (
     """INSERT INTO job_metadata (job_key, name, value)
        SELECT n, 'run', coalesce(label, 'other') FROM labelled""",
     """INSERT INTO entries (job_key, board_key, player)
@@ -71,18 +70,19 @@ def _databases() -> Iterator[tuple[str, Postgres | None]]:
     yield "SQLite", None
 
 
-def measure_pages(count: int = 1_000_000) -> None:
+def measure_pages(size: int = 300_000) -> None:
+    """Read filtered pages among SIZE jobs, and among a hundredth as many."""
     for database, postgres in _databases():
         with _service(postgres) as small, _service(postgres) as large:
-            sizes = {small: count // 100, large: count}
-            for stack, size in sizes.items():
-                _fill(stack, size)
-            for name in _filters(count):
+            sizes = {small: max(size // 100, 4 * _PAGE), large: size}
+            for stack, count in sizes.items():
+                _fill(stack, count)
+            for name in _filters(size):
                 reads = [partial(_read, stack, _filters(n)[name]) for stack, n in sizes.items()]
                 few, many = taking_turns(*reads, rounds=_READS)
                 report(
                     f"A page by {name}, {database}",
-                    f"{few:.1f} ms among {sizes[small]:,}, {many:.1f} among {count:,}",
+                    f"{few:.1f} ms among {sizes[small]:,}, {many:.1f} among {size:,}",
                 )
                 compare("larger over smaller", many / few, at_most=3)
 
@@ -110,33 +110,29 @@ def _read(stack: Stack, filters: dict[str, str]) -> None:
 
 
 def _fill(stack: Stack, count: int) -> None:
-    """Straight into the tables, since a million requests would take an hour."""
     for slug in ("few", "many"):
         stack.client.create_board(slug, kind="winnings")
-    engine = stack.database.engine
-    with engine.execution_options(isolation_level="AUTOCOMMIT").connect() as connection:
-        for statement in _FILL:
-            spelled = (_NUMBERS + statement).format(count=count, **_SPELLING[engine.name])
-            connection.exec_driver_sql(spelled)
-        if engine.name == "postgresql":
-            connection.exec_driver_sql("VACUUM ANALYZE")  # As autovacuum would within a minute.
+    statements = _BATCHES, insert_jobs(stack, "labelled", **_JOB), *_AFTER_THE_JOBS
+    names = {"count": count, **_SPELLING[stack.database.engine.name]}
+    fill(stack, *(numbers(count) + (_LABELLED + each).format(**names) for each in statements))
 
 
-def measure_exports(hands: int = 1_000_000) -> None:
+def measure_exports(size: int = 500_000) -> None:
+    """Export SIZE hands as CSV, and then ten times as many."""
     for database, postgres in _databases():
         with _service(postgres) as stack:
-            job_path = _store(stack, hands)
+            job_path = _store(stack, size)
             _restart(stack)
-            took = _download(stack, "/v1/hands.csv", hands)
+            took = _download(stack, "/v1/hands.csv", size)
             peak = stack.peak_megabytes()
-            report(f"Exporting {hands:,} hands, {database}", f"{took:.2f} s")
-            report("  by the job's own route", f"{_download(stack, job_path, hands):.2f} s")
+            report(f"Exporting {size:,} hands, {database}", f"{took:.2f} s")
+            report("  by the job's own route", f"{_download(stack, job_path, size):.2f} s")
             if postgres:
                 report("  raw COPY TO of the view hands", f"{seconds(_copy_out, stack):.2f} s")
             for _ in range(9):
-                _store(stack, hands)
+                _store(stack, size)
             _restart(stack)
-            _download(stack, "/v1/hands.csv", 10 * hands, times=1)
+            _download(stack, "/v1/hands.csv", 10 * size, times=1)
             later = stack.peak_megabytes()
             report("  the API's peak memory", f"{peak:.0f} MB, {later:.0f} for ten times as many")
             compare("ten times over once", later / peak, at_most=1.2)

@@ -11,8 +11,7 @@ import aiohttp
 
 import camelcards
 from benchmarks import inputs
-from benchmarks.common import MODES, compare, report
-from benchmarks.throughput import warmed_up
+from benchmarks.common import MODES, compare, report, warmed_up
 from camelcards.client import PlayerLink
 from tests.support.buggy import Solver
 from tests.support.processes import eventually
@@ -22,11 +21,12 @@ _SLUG = "hall"
 _MISTAKE = "joker_ties_as_jack"
 
 
-def measure(players: int = 300) -> None:
+def measure(size: int = 300) -> None:
+    """Run a race of SIZE players."""
     for mode, new_stack in MODES.items():
         with new_stack() as stack:
-            report(mode, f"{players} players")
-            asyncio.run(_race(warmed_up(stack), players))
+            report(mode, f"{size} players")
+            asyncio.run(_race(warmed_up(stack), size))
 
 
 class _Player:

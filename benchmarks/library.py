@@ -13,7 +13,8 @@ from benchmarks.common import compare, report, seconds
 _ROUNDS = 7
 
 
-def measure(peer: str | None) -> None:
+def measure(peer: str | None = None) -> None:
+    """Score inputs in memory, with no service."""
     _compare_speed("1,000 hands", inputs.realistic(200), peer, target=1)
     _compare_speed("1,000,000 hands", [inputs.large(1_000_000)], peer, target=2)
 

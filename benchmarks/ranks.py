@@ -5,28 +5,18 @@ from collections.abc import Callable
 from itertools import count
 from statistics import median
 
-from sqlalchemy import text
-
-from benchmarks.common import compare, distributed, report, seconds, taking_turns
-from benchmarks.throughput import enter_one_by_one, warmed_up
+from benchmarks import load
+from benchmarks.common import compare, distributed, report, taking_turns, warmed_up
+from benchmarks.filling import fill, insert_jobs, numbers
 from tests.support.stack import Stack
 
-_SIZES = (100_000, 1_000_000)
 _FRIENDS = 200
-_ENTRIES, _ROUNDS = 600, 5
+_ENTRIES, _ROUNDS = 400, 3
 # The average size of a bucket that grew by splitting.
 _BUCKET_ROWS = 360
 
-# The player pN has the rank N. The factor is a prime, which shuffles the order of their jobs.
+# These follow the jobs.
 _FILL = (
-    """WITH RECURSIVE numbers(n) AS (
-           SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {players})
-       INSERT INTO jobs (key, id, message_id, status, input_size, attempts, attempts_left,
-           created_at, published_at, finished_at, part1, part2, board, player)
-       SELECT {last_key} + n, {uuid}, {uuid}, 'succeeded', 0, 1, 0, CURRENT_TIMESTAMP,
-           CURRENT_TIMESTAMP, CURRENT_TIMESTAMP, CAST(n AS bigint) * 7919 % {players}, 0,
-           'of-{players}', 'p' || ({players} - CAST(n AS bigint) * 7919 % {players})
-       FROM numbers""",
     "INSERT INTO entries SELECT key, {board}, player FROM jobs WHERE key > {last_key}",
     """INSERT INTO standings
            (job_key, part, board_key, player, result, reached_at_microseconds, search_name)
@@ -43,39 +33,44 @@ _FILL = (
 
 
 def fill_board(stack: Stack, players: int) -> None:
-    """Straight into the tables, since a million requests would take most of an hour."""
+    """Create the board `of-N` with N players. The player pR has the rank R."""
     slug = stack.client.create_board(f"of-{players}", kind="winnings").slug
     [[board]] = stack.sql("SELECT key FROM boards WHERE slug = :slug", slug=slug)
-    [[last_key]] = stack.sql("SELECT coalesce(max(key), 0) FROM jobs")
-    uuid = "lower(hex(randomblob(16)))" if stack.database.is_sqlite else "gen_random_uuid()"
-    names = {"board": board, "last_key": last_key, "uuid": uuid, "bucket_rows": _BUCKET_ROWS}
-    with stack.database.engine.connect() as connection:
-        connection.execution_options(isolation_level="AUTOCOMMIT")
-        for statement in _FILL:
-            connection.execute(text(statement.format(players=players, **names)))
-        if not stack.database.is_sqlite:
-            # So that later jobs get later keys. And autovacuum would come within a minute.
-            connection.execute(text(f"SELECT setval('jobs_key_seq', {last_key + players})"))
-            connection.execute(text("VACUUM ANALYZE"))
+    last_key = load.newest_key(stack)
+    # The factor is a prime, which shuffles the order of the players' jobs.
+    score = f"CAST(n AS bigint) * 7919 % {players}"
+    jobs = insert_jobs(
+        stack,
+        "numbers",
+        key=f"{last_key} + n",
+        part1=score,
+        board=f"'{slug}'",
+        player=f"'p' || ({players} - {score})",
+    )
+    names = {"players": players, "board": board, "last_key": last_key, "bucket_rows": _BUCKET_ROWS}
+    fill(stack, numbers(players) + jobs, *(statement.format(**names) for statement in _FILL))
 
 
-def measure() -> None:
+def measure(size: int = 300_000) -> None:
+    """Enter and read a board of SIZE players, and one of a tenth as many."""
+    sizes = size // 10, size
     with distributed() as stack:
         warmed_up(stack)
-        for players in _SIZES:
+        for players in sizes:
             fill_board(stack, players)
-        rates = [[_entries_a_second(stack, n, turn) for n in _SIZES] for turn in range(_ROUNDS)]
+        rates = [[_entries_a_second(stack, n, turn) for n in sizes] for turn in range(_ROUNDS)]
         job = f"/v1/jobs/{stack.client.submit('AAAAA 1', wait=60).id}"
         for name, screen in _SCREENS.items():
             read, small, large = taking_turns(
                 lambda: stack.http.get(job).raise_for_status(),
-                *(screen(stack, players) for players in _SIZES),
+                *(screen(stack, players) for players in sizes),
+                rounds=100,
             )
-            report(name, f"{small:.1f} ms of {_SIZES[0]:,} players, {large:.1f} of {_SIZES[1]:,}")
+            report(name, f"{small:.1f} ms of {sizes[0]:,} players, {large:.1f} of {sizes[1]:,}")
             compare("the larger over the smaller", large / small, at_most=3)
             compare(f"over a read of a job ({read:.1f} ms)", large / read, at_most=10)
     small, large = map(median, zip(*rates, strict=True))
-    report("Entries", f"{small:.0f} a second of {_SIZES[0]:,}, {large:.0f} of {_SIZES[1]:,}")
+    report("Entries", f"{small:.0f} a second of {sizes[0]:,}, {large:.0f} of {sizes[1]:,}")
     compare("the larger over the smaller", large / small, at_least=0.9)
 
 
@@ -83,15 +78,16 @@ def _entries_a_second(stack: Stack, players: int, turn: int) -> float:
     """New players, with scores all over the board."""
     rng = random.Random(turn)
     texts = [f"AAAAA {rng.randrange(1, players)}" for _ in range(_ENTRIES)]
-    return _ENTRIES / seconds(enter_one_by_one, stack, f"of-{players}", texts)
+    entries = [load.entry(stack.key, f"of-{players}", text) for text in texts]
+    return _ENTRIES / load.seconds_to_score(stack, entries)
 
 
 def _rank_after_an_entry(stack: Stack, players: int) -> Callable[[], None]:
     """From the request, through a worker, to the reply. The entries are near the bottom."""
-    numbers = count(1)
+    counter = count(1)
 
     def enter() -> None:
-        bid = next(numbers)
+        bid = next(counter)
         path = f"/v1/boards/of-{players}/entries?player=late{bid}&wait=60"
         standing = stack.http.post(path, content=f"AAAAA {bid}").json()["standing"]
         assert standing["part1"]["rank"] >= players - bid
@@ -112,11 +108,11 @@ def _friends(stack: Stack, players: int) -> Callable[[], None]:
 
 
 def _around_the_last(stack: Stack, players: int) -> Callable[[], None]:
-    numbers = count()
+    counter = count()
 
     def read() -> None:
         # Another player each time, so that no reply comes from the cache.
-        path = f"/v1/boards/of-{players}/standings?around=p{players - next(numbers)}"
+        path = f"/v1/boards/of-{players}/standings?around=p{players - next(counter)}"
         assert stack.http.get(path).json()["items"][-1]["rank"] > players - 1000
 
     return read

@@ -8,8 +8,7 @@ from functools import partial
 
 import psutil
 
-from camelcards.infra.messaging.broker import BACKLOG_QUEUE, Broker, Message
-from camelcards.infra.settings import Settings
+from benchmarks.load import send_messages
 from tests.support.receiver import Receiver, answer
 from tests.support.servers import Postgres, Redis
 from tests.support.stack import Stack
@@ -53,6 +52,9 @@ class Saboteur:
         self._stack.api.kill()
         self._stack.start_api()
 
+    def freeze_api(self) -> None:
+        self._for_a_while(self._stack.api.freeze, self._stack.api.resume)
+
     def restart_redis(self) -> None:
         self._for_a_while(self._redis.stop, self._redis.start)
 
@@ -76,13 +78,7 @@ class Saboteur:
         self._for_a_while(partial(answer_with, 503), partial(answer_with, 204))
 
     def repeat_messages(self) -> None:
-        newest = [
-            row.id for row in self._stack.sql("SELECT id FROM jobs ORDER BY key DESC LIMIT 50")
-        ]
-        repeats = [
-            Message(BACKLOG_QUEUE, ids) for ids in [newest, *([each] for each in newest)] * 2
-        ]
-        Broker(Settings(broker_url=self._redis.url)).publish(repeats)
+        send_messages(self._redis.url, 100)
 
     def _for_a_while(self, begin: Callable[[], object], end: Callable[[], object]) -> None:
         begin()

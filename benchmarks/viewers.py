@@ -13,19 +13,21 @@ from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
 
 _POLL_SECONDS = 3
+_TIMED_SECONDS = 6
 _PLAYERS = 32
 
 
-def measure(viewers: int = 300, duration: float = 10) -> None:
+def measure(size: int = 300) -> None:
+    """Read a job while SIZE viewers poll a board."""
     for mode, start in MODES.items():
         with start() as stack:
             stack.start_all()
             stack.client.create_board("hall", kind="race", public=True)
             stack.client.add_players("hall", [f"Player {n}" for n in range(_PLAYERS)])
             unrelated = f"/v1/jobs/{stack.client.submit(EXAMPLE, wait=60).id}"
-            idle = _times(stack, unrelated, duration)
-            watched = _times_while_watched(stack, unrelated, duration, viewers)
-        for label, times in (("idle", idle), (f"{viewers} viewers", watched)):
+            idle = _times(stack, unrelated)
+            watched = _times_while_watched(stack, unrelated, size)
+        for label, times in (("idle", idle), (f"{size} viewers", watched)):
             slow = statistics.quantiles(times, n=20)[-1]
             figures = f"{statistics.median(times) * 1000:.1f} ms, {slow * 1000:.1f} ms"
             report(f"{mode}, {label}: median, 95th percentile", figures)
@@ -33,15 +35,15 @@ def measure(viewers: int = 300, duration: float = 10) -> None:
         compare("reading a job, watched against idle", ratio, at_most=2)
 
 
-def _times(stack: Stack, path: str, duration: float) -> list[float]:
-    times, end = [], time.monotonic() + duration
+def _times(stack: Stack, path: str) -> list[float]:
+    times, end = [], time.monotonic() + _TIMED_SECONDS
     while time.monotonic() < end:
         times.append(seconds(lambda: stack.http.get(path).raise_for_status()))
         time.sleep(0.013)
     return times
 
 
-def _times_while_watched(stack: Stack, path: str, duration: float, viewers: int) -> list[float]:
+def _times_while_watched(stack: Stack, path: str, viewers: int) -> list[float]:
     """The viewers have a process of their own, or they would hold up the stopwatch."""
     context = multiprocessing.get_context("spawn")
     seated, over = context.Event(), context.Event()
@@ -49,7 +51,7 @@ def _times_while_watched(stack: Stack, path: str, duration: float, viewers: int)
     hall.start()
     try:
         assert seated.wait(60), "The viewers did not start."
-        times = _times(stack, path, duration)
+        times = _times(stack, path)
     finally:
         over.set()
         hall.join()
