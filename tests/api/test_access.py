@@ -127,3 +127,10 @@ def test_every_route_and_page_declares_who_may_call_it():
             declared = get_type_hints(route.endpoint).values()
             callers = [each for each in declared if each in (Caller, TokenOwner)]
             assert len(callers) == 1, route.path
+
+
+def test_a_stored_manage_key_of_default_does_not_read_every_projects_metrics(new_service):
+    service = new_service(api_keys="from-the-settings")
+    keys = [service.new_key("default", "manage"), service.new_key("default", "metrics")]
+    replies = [service.http.get("/metrics", auth=("", key)) for key in (*keys, "from-the-settings")]
+    assert [reply.status_code for reply in replies] == [403, 200, 200]

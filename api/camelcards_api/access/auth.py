@@ -21,7 +21,7 @@ from camelcards_api.state import app_state
 audit_log = logging.getLogger("camelcards.audit")
 
 SESSION_COOKIE = "camelcards_session"
-_KEYLESS = Caller.of("a caller without a key", DEFAULT_PROJECT.key, ["manage"])
+_KEYLESS = Caller.of("a caller without a key", DEFAULT_PROJECT.key, ["manage", "metrics"])
 _NO_PROJECT = 0
 
 # Not HTTPBasic, which would validate the user name. Any name is allowed.

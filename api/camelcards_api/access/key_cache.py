@@ -40,7 +40,7 @@ class KeyCache:
         # Comparing hashes, not keys, prevents a timing attack.
         if key_hash in self.hashes_from_settings:
             label = f"key {self.hashes_from_settings.index(key_hash) + 1} of the settings"
-            return Caller.of(label, DEFAULT_PROJECT.key, ["manage"], key_hash)
+            return Caller.of(label, DEFAULT_PROJECT.key, ["manage", "metrics"], key_hash)
         if caller := await self._query(KEY_CACHE_SECONDS, keys.find_caller, key_hash):
             write = partial(to_thread.run_sync, self._mark_used, key_hash)
             self._last_used_writes.start(key_hash, write, _LAST_USED_INTERVAL_SECONDS)

@@ -15,7 +15,7 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.tables import api_keys, counters, project_clocks, projects
 from camelcards.infra.runtime import Transaction
-from camelcards.projects import DEFAULT_PROJECT, Project
+from camelcards.projects import Project
 from camelcards.schemas.names import Name, Slug
 
 Scope = Literal["submit", "read", "manage", "metrics"]
@@ -50,8 +50,6 @@ class Caller(NamedTuple):
         scopes = set(given)
         if "manage" in scopes:
             scopes.update(("submit", "read"))
-            if project_key == DEFAULT_PROJECT.key:
-                scopes.add("metrics")
         project = Project(project_key, "manage" in scopes)
         return cls(label, project, frozenset(scopes), key_hash, key_id)
 
