@@ -1,15 +1,11 @@
-"""The form that sets up a race. It shares its address with any board that is called `new`."""
+"""The form that sets up a race."""
 
 import re
 import secrets
 from collections.abc import Mapping
 from datetime import timedelta
-from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request, Response
-from fastapi.routing import APIRoute
-from starlette.routing import Match
-from starlette.types import Scope
+from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.boards import create_board
 from camelcards.boards.races.class_list import write_class_list
@@ -19,19 +15,16 @@ from camelcards.errors import (
     BacklogFull,
     BadRequest,
     Conflict,
-    Forbidden,
     Refusal,
     StorageLimitReached,
     Unavailable,
 )
-from camelcards.infra.database.rows import BoardRow
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.names import Slug, as_player, is_slug, searchable
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
-from camelcards_api.access.auth import Credentials, Manager, anonymous, authenticate
-from camelcards_api.concurrency.response_cache import find_board
+from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_form, text_field
 from camelcards_api.pages.class_list_form import (
@@ -74,39 +67,12 @@ DEFAULTS = {
 _SWITCHES = ("joining", "hints", "public")
 
 
-class _RouteWithoutQuery(APIRoute):
-    """A URL with a query, such as `/boards/new?part=1`, is left to a board called `new`."""
-
-    def matches(self, scope: Scope) -> tuple[Match, Scope]:
-        return (Match.NONE, {}) if scope["query_string"] else super().matches(scope)
-
-
-router = APIRouter(prefix="/boards/new", route_class=_RouteWithoutQuery)
+router = APIRouter(prefix="/boards/new")
 again_router = APIRouter(prefix="/boards/{slug}/manage/again")
 
 
-async def _manager_or_viewer_of_new(request: Request, credentials: Credentials) -> Caller:
-    try:
-        caller = await authenticate(request, credentials)
-    except Refusal:
-        if not await _board_called_new(request, caller := anonymous()):
-            raise
-    if not (caller.project.may_manage or await _board_called_new(request, caller)):
-        raise Forbidden("insufficient_scope", "This needs a key with the scope manage.")
-    return caller
-
-
-async def _board_called_new(request: Request, caller: Caller) -> BoardRow | None:
-    board = await find_board(request, "new")
-    return board if board and (board.public or board.project_key == caller.project.key) else None
-
-
 @router.get("")
-async def new_race_page(
-    request: Request, caller: Annotated[Caller, Depends(_manager_or_viewer_of_new)]
-) -> Response:
-    if not caller.project.may_manage:
-        return redirect(request, "/boards/new?part=1")
+async def new_race_page(request: Request, caller: Manager) -> Response:
     return await _form(request, caller, DEFAULTS | {"ticket": secrets.token_hex(3)})
 
 
@@ -174,7 +140,6 @@ async def _form(
         preview=preview,
         kept_names=[shown[player] for player in kept],
         notice=refusal,
-        board_called_new=await _board_called_new(request, caller),
         reachability_warnings=await reachability_warnings(request),
     )
     # So that Back brings a new ticket.
@@ -206,6 +171,6 @@ def _slug(sent: Mapping[str, str]) -> str:
     if not (chosen := sent["slug"].strip().lower()):
         words = "-".join(re.findall("[a-z0-9]+", searchable(sent["title"])))
         chosen = f"{words[:40].rstrip('-') or 'race'}-{sent['ticket']}"
-    if not is_slug(chosen) or chosen == "new":
-        raise BadRequest("The address should be 1 to 64 of a-z, 0-9 and -, and not “new”.")
+    if not is_slug(chosen):
+        raise BadRequest("The address should be 1 to 64 of a-z, 0-9 and -.")
     return chosen

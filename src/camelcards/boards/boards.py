@@ -146,6 +146,8 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
 
 
 def create_board(transaction: Transaction, project: Project, new: NewBoard) -> Board:
+    if new.slug == "new":
+        raise BadRequest("slug: cannot be “new”, since /boards/new is the form for a new race")
     connection = transaction.connection
     values = _with_defaults(new.model_dump(), None)
     advisory_lock(connection, f"board {new.slug}")
