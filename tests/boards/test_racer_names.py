@@ -1,5 +1,5 @@
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from camelcards.boards import boards
 from camelcards.boards.races.roster import rename_player
@@ -22,18 +22,15 @@ def test_every_way_of_entering_names_the_job_after_board_and_player(embedded, sl
     assert sorted(job["name"] for job in listed) == [f"{slug}: {player}" for player in "abc"]
 
 
-@pytest.mark.parametrize(("stored", "renamed"), [("r: Typo", "r: Zoë"), ("r", "r")])
 @pytest.mark.parametrize("leaving", [(remove_player, "r", "Zoë"), (delete_board, "r")])
-def test_renaming_and_erasing_reach_the_job(runtime, stored, renamed, leaving):
+def test_renaming_and_erasing_reach_the_job(runtime, leaving):
     call(runtime, boards.create_board, NewBoard(slug="r", kind="race"))
     issue_input(runtime, "r", "Typo")
-    with runtime.database.writing() as connection:
-        connection.execute(update(jobs).values(name=stored, folded_name=stored.lower()))
     run_jobs(runtime, job_ids(runtime))
     call(runtime, rename_player, "r", "Typo", "Zoë")
     with runtime.database.reading() as connection:
         names = connection.execute(select(jobs.c.name, jobs.c.folded_name)).one()
-    assert tuple(names) == (renamed, renamed.lower())
+    assert tuple(names) == ("r: Zoë", "r: zoë")
 
     call(runtime, *leaving)
     erase_player(runtime, DEFAULT_PROJECT, "Zoë")

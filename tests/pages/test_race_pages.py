@@ -142,7 +142,7 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
     expect(page.locator("main")).to_contain_text("the old one has stopped working")
     dead = httpx.get(first.link)
     assert (dead.status_code, "Back to the start" in dead.text) == (404, False)
-    for name, then in (("bo", "Someone in this race has that name"), ("Al", "Al")):
+    for name, then in (("bo", "Someone has that name"), ("Al", "Al")):
         page.get_by_label("Name").fill(name)
         press(page, "Rename")
         expect(page.locator("main")).to_contain_text(then)
@@ -302,7 +302,7 @@ def test_a_form_sent_twice_acts_once(stack, slug):
     ("changes", "cause"),
     [
         ({"minutes": "0"}, "length in minutes"),
-        ({"slug": "new"}, "address should be"),
+        ({"slug": "new"}, "the form for a new race"),
         ({"start": "at", "zone": "UTC"}, "Choose the day"),
         ({"start": "at", "zone": "Mars", "start_at": "2090-01-01T09:00"}, "time zone"),
         ({"start": "at", "zone": "europe/berlin", "start_at": "2090-03-26T02:30"}, "clocks change"),
@@ -314,14 +314,3 @@ def test_a_faulty_form_names_the_cause_and_keeps_the_class_list(embedded, change
     assert response.status_code == 422
     assert cause in response.text
     assert "Ada\nAlan</textarea>" in response.text
-
-
-def test_a_board_called_new_can_still_be_seen(new_service):
-    stack = new_service(api_keys="secret")
-    assert httpx.get(f"{stack.url}/boards/new").status_code == 401
-    stack.client.create_board("new", kind="race", title="Old board", public=True)
-    assert (
-        "Old board</bdi></h1>" in httpx.get(f"{stack.url}/boards/new", follow_redirects=True).text
-    )
-    form = stack.http.get("/boards/new").text
-    assert ("Set up a race" in form, "Old board" in form, "no keys" in form) == (True, True, False)

@@ -27,7 +27,7 @@ _COOKIE_LIFETIME = timedelta(hours=12)
 _TICKET_BYTES = 16
 # The usual advice, to add an initial, would enter a player from the class list a second time.
 _NAME_TAKEN = (
-    "Someone in this race has that name. If that is you, ask the organiser for your link."
+    "Someone has that name. If that is you, ask the organiser for your link."
     " If not, add a surname or an initial."
 )
 

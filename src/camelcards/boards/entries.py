@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 from camelcards.boards import winnings
 from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
 from camelcards.boards.periods import counted_at
-from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players
-from camelcards.boards.races.roster import racers_of, require_unique_name
+from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players, profile_of
+from camelcards.boards.races.roster import NameTaken, racers_of, require_unique_name
 from camelcards.boards.races.rules import standing_of
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import replace_standings
@@ -82,6 +82,10 @@ class EntryWriter:
     def _require_name_and_room(
         self, board: BoardRow, name: str, just_entered: Collection[Entry]
     ) -> None:
+        # Anyone may have the code, and would otherwise pass for the profile's owner.
+        profile = profile_of(self._connection, board.project_key, name)
+        if profile.display_name or profile.metadata:
+            raise NameTaken
         racers = racers_of(self._connection, board)
         require_unique_name(name, [e.player for e in racers] + [e.player for e in just_entered])
         joiners = sum(each.joined_by_code for each in racers)

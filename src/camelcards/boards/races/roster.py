@@ -38,6 +38,11 @@ class TokenOwner(NamedTuple):
     board: BoardRow
 
 
+class NameTaken(Conflict):
+    def __init__(self) -> None:
+        super().__init__("name_taken", "Someone has that name. Add a surname or an initial.")
+
+
 _RACERS = select(
     *(entries.c.player if name == "player" else players.c[name] for name in Racer._fields)
 ).select_from(players.join(entries))
@@ -50,7 +55,6 @@ _INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expand
 
 
 def race_job_name(slug: str, player: str) -> str:
-    """Programs find a racer's job by this name, so its form must not change."""
     return f"{slug}: {player}"
 
 
@@ -132,9 +136,7 @@ def require_visible_name(name: str) -> None:
 
 def require_unique_name(name: str, others: Iterable[str]) -> None:
     if normalized_name(name) in map(normalized_name, others):
-        raise Conflict(
-            "name_taken", "Someone in this race has that name. Add a surname or an initial."
-        )
+        raise NameTaken
 
 
 def rename_player(
@@ -148,19 +150,15 @@ def rename_player(
         raise Conflict("player_banned", "This player is banned, and a new name would lift the ban.")
     job_key = find_racer(connection, project, slug, player).job_key
     # Lock the job before the board, as a worker that finishes it does.
-    renaming = update(jobs).filter_by(key=job_key)
-    job = connection.execute(
-        renaming.values(player=new_name).returning(jobs.c.name, jobs.c.created_at)
-    ).first()
+    columns = name_columns(race_job_name(slug, new_name))
+    renaming = update(jobs).filter_by(key=job_key).values(player=new_name, **columns)
+    job = connection.execute(renaming.returning(jobs.c.created_at)).first()
     board = lock_board(connection, project, slug)
     names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
     if names.pop(job_key, None) != player or job is None:
         raise NoSuchPlayer
     require_unique_name(new_name, names.values())
 
-    # Release 1.1.0 named the job after the board alone, and that name stays right.
-    name = slug if job.name == slug else race_job_name(slug, new_name)
-    connection.execute(renaming.values(name_columns(name)))
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
     counted = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
     replace_standings(connection, board, player, [])
