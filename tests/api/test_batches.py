@@ -37,6 +37,14 @@ def test_a_batch_has_one_to_a_thousand_inputs(http):
     problem(http.post("/v1/batches", files=[("f", ("a", EXAMPLE))] * 1001), 422, "invalid_request")
 
 
+@pytest.mark.parametrize("path", ["/v1/batches", "/v1/jobs"])
+@pytest.mark.parametrize("fields", [["files"], ["metdata.run"], ["metadata.a", "metadata.a"]])
+def test_a_part_of_a_form_is_never_dropped(embedded, path, fields):
+    parts = [("files", ("a.txt", EXAMPLE)), *((name, (None, "AAAAA 1")) for name in fields)]
+    refusal = problem(embedded.http.post(path, files=parts), 422, "invalid_request")
+    assert refusal["detail"].startswith(f"{fields[0]}: ")
+
+
 def test_names_in_the_csv_stay_text(http):
     names = ["=1+1", " @SUM(A1)", 'a,"b"', "名前"]
     inputs = [{"name": name, "input": EXAMPLE} for name in names]

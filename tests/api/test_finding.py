@@ -117,10 +117,27 @@ def test_a_doubtful_filter_is_named_and_deletes_nothing(embedded, run, query, na
     assert embedded.http.get(job.headers["location"]).status_code == 200
 
 
-def test_a_deletion_needs_a_filter_and_the_list_passes_over_what_it_does_not_know(embedded):
+def test_a_deletion_needs_a_filter(embedded):
     problem(embedded.http.delete("/v1/jobs"), 422, "invalid_request")
-    query = "_=1&page=2&page=3&metadata=x&status=nonsense&status=failed"
-    assert embedded.http.get(f"/v1/jobs?{query}").status_code == 200
+
+
+def test_a_deletion_and_its_preview_keep_an_entry_unless_its_board_is_named(embedded, run):
+    http, slug = embedded.http, run["metadata.run"]
+    embedded.client.create_board(slug, kind="winnings")
+    embedded.client.enter(slug, "Ada", EXAMPLE, name="entry.txt", metadata={"run": slug}, wait=60)
+    embedded.client.submit(EXAMPLE, name="plain.txt", metadata={"run": slug})
+    matches = http.get("/v1/jobs/count", params=run).json()
+    assert (matches["jobs"], matches["in_races"], matches["kept"]) == (2, 0, 1)
+    preview = http.get("/jobs/delete", params=run).text
+    assert "Delete 1 job?" in preview
+    assert "1 matching job is on a board, and stays" in preview
+    assert ("plain.txt" in preview, "entry.txt" in preview) == (True, False)
+
+    assert http.delete("/v1/jobs", params=run).json() == {"deleted": 1, "kept": 1}
+    assert "is on a board, and stays" in http.get("/jobs/delete", params=run).text
+    assert [row.player for row in embedded.client.standings(slug)] == ["Ada"]
+    assert http.get("/v1/jobs/count", params={"board": slug}).json()["kept"] == 0
+    assert http.delete("/v1/jobs", params={"board": slug}).json() == {"deleted": 1, "kept": 0}
 
 
 def test_what_is_listed_is_what_is_exported_and_deleted(stack, run):

@@ -135,3 +135,17 @@ def test_an_erased_name_is_in_none_of_sqlites_files(runtime):
         erase_player(runtime, DEFAULT_PROJECT, name)
         # In another process, because closing the file in this one would drop SQLite's locks.
         assert subprocess.run(["grep", "-q", name, path, f"{path}-wal"]).returncode == 1
+
+
+def test_the_page_names_the_boards_before_it_erases_a_name_that_is_on_several(embedded, slug):
+    client, sam, classes = embedded.client, f"Sam {slug}", [f"{slug}-7a", f"{slug}-7b"]
+    for each in classes:
+        client.create_board(each, kind="race")
+        client.add_players(each, [sam])
+    form = {"player": (None, sam)}
+    asking = embedded.http.post("/players/erase", files=form)
+    assert all(f">{each}</a>" in asking.text for each in classes)
+    assert f'name="listed" value="{sam}"' in asking.text
+    assert len(client.player(sam).standings) == 2
+    embedded.http.post("/players/erase", files=form | {"listed": (None, sam)})
+    assert client.player(sam).standings == []

@@ -20,7 +20,7 @@ def test_a_claim_that_does_not_count_reveals_nothing(embedded, slug):
     counted = claim(answers.part1 + 1, "counted")
     assert claim(answers.part1, "star")["correct"]
     assert claim(answers.part1 + 1, "counted") == counted
-    nothing = {"correct": False, "stars": 1, "wrong_left": 9, "explanations": []}
+    nothing = {"correct": False, "stars": 1, "wrong_left": 9, "explanations": [], "pending": False}
     assert claim(answers.part2, "free") == claim(answers.part2, "free") == nothing
     assert own_claim(answers.part2) == nothing | {
         "repeated": False,

@@ -9,6 +9,7 @@ from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.service.delete_entries import remove_player
 from tests.support.direct import call, issue_input, judge_claim
+from tests.support.replies import csv_rows
 
 READER = DEFAULT_PROJECT._replace(may_manage=False)
 START = now() - timedelta(hours=1)
@@ -49,3 +50,17 @@ def test_the_frozen_standings_are_those_of_the_moment_wherever_it_is_moved(runti
     call(runtime, remove_player, "r", "late")
     assert seen_by(READER) == [("b", 1, 120, 2)]
     assert after(freezes_at=minute(600)) == after(freezes_at=None) == [("b", 2, 1200, 2)]
+
+
+def test_a_manager_can_ask_for_the_frozen_standings_as_json_and_as_csv(embedded, slug):
+    client = embedded.client
+    client.create_board(slug, kind="race")
+    answer = score(client.race_input(slug, "a")).part1
+    client.update_board(slug, freezes_at=now())
+    client.claim(slug, "a", part=1, answer=answer)
+    for frozen, stars in (("false", 1), ("true", 0)):
+        path, query = f"/v1/boards/{slug}/standings", {"frozen": frozen}
+        assert embedded.http.get(path, params=query).json()["items"][0]["stars"] == stars
+        assert csv_rows(embedded.http.get(f"{path}.csv", params=query).text)[0]["stars"] == str(
+            stars
+        )

@@ -8,6 +8,8 @@ from tests.support.buggy import Solver
 from tests.support.processes import eventually
 from tests.support.replies import problem
 
+NO_HINT = {"explanations": None, "pending": False}
+
 
 def claim(stack, slug, answer, player="a", **options):
     sent = {"player": player, "part": 2, "answer": answer}
@@ -41,7 +43,10 @@ def test_the_cap_on_wrong_claims_holds_under_concurrent_requests(stack, slug):
 def test_a_hint_explains_without_saying_too_high_or_too_low(embedded, slug):
     text = start_race(embedded, slug)
     wrong = Solver(2, "joker_ties_as_jack").total(text)
-    assert claim(embedded, slug, wrong).json() == {"correct": False, "stars": 0, "wrong_left": 9}
+    assert (
+        claim(embedded, slug, wrong).json()
+        == {"correct": False, "stars": 0, "wrong_left": 9} | NO_HINT
+    )
     embedded.client.update_board(slug, hints=True)
     response = claim(embedded, slug, wrong)
     assert "joker_ties_as_jack" in response.json()["explanations"][0]["mistakes"]
@@ -84,7 +89,10 @@ def test_a_failure_of_the_service_costs_a_player_no_claim(no_worker, slug):
         "UPDATE jobs SET status = 'failed', finished_at = created_at, error = :error",
         error='{"code": "attempts_exhausted", "detail": "", "errors": []}',
     )
-    assert claim(no_worker, slug, right).json() == {"correct": True, "stars": 1, "wrong_left": 1}
+    assert (
+        claim(no_worker, slug, right).json()
+        == {"correct": True, "stars": 1, "wrong_left": 1} | NO_HINT
+    )
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from camelcards.infra.database.tables import (
 )
 from camelcards.jobs import queries
 from camelcards.jobs.batches import list_batches
+from camelcards.jobs.filters import count_jobs
 from camelcards.projects import DEFAULT_PROJECT, Project
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Deletion, Filters
@@ -58,15 +59,22 @@ def enter(runtime, player, bid, name):
     run_jobs(runtime, [submit(runtime, Job, [sent], entry=Entry("winnings", "club", player)).id])
 
 
-def test_a_deletion_keeps_races_and_lets_players_fall_back_on_what_is_left(runtime):
+def test_a_deletion_takes_only_entries_that_it_asks_for_and_players_fall_back(runtime):
     call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
     call(runtime, create_board, NewBoard(slug="old-race", kind="race"))
     issue_input(runtime, "old-race", "Cy")
     for entry in [("Ann", 9, "old"), ("Ann", 8, "old"), ("Ann", 7, "new"), ("Bo", 5, "old")]:
         enter(runtime, *entry)
     assert deletion.delete_jobs(runtime, Project(2, True), Filters(name="old")).deleted == 0
-    done = deletion.delete_jobs(runtime, DEFAULT_PROJECT, Filters(name="old"))
-    assert done == Deletion(deleted=3, kept=1)
+    for filters, deleted, kept in [
+        (Filters(name="old"), 0, 4),
+        (Filters(board="old-race"), 0, 1),
+        (Filters(player="Bo"), 1, 0),
+        (Filters(name="old", board="club"), 2, 0),
+    ]:
+        assert call(runtime, count_jobs, filters).kept == kept
+        done = deletion.delete_jobs(runtime, DEFAULT_PROJECT, filters)
+        assert done == Deletion(deleted=deleted, kept=kept)
     assert column(runtime, standings.c.player) == ["Ann", "Ann", "Cy"]
     assert column(runtime, standings.c.result).count(-7) == 2
     assert call(runtime, get_board, "club").player_count == 1

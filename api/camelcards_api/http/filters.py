@@ -1,7 +1,6 @@
 """Filters and metadata in a query, where `metadata.NAME` has no name that FastAPI could declare."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -10,27 +9,20 @@ from pydantic import TypeAdapter, ValidationError
 from camelcards.errors import BadRequest
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.metadata import Metadata, from_parameters, is_metadata
-from camelcards_api.http.parameters import refuse_undeclared
 from camelcards_api.http.problems import describe_validation_errors
+from camelcards_api.http.query import refuse_repeated
 
 _METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
 _PLAIN_FILTERS = [name for name in Filters.model_fields if name != "metadata"]
 
 
-def read_filters(request: Request, parameters: Sequence[tuple[str, str]]) -> Filters:
-    """Strict, because ignoring a parameter would match more jobs than were meant."""
-    counts = Counter(name for name, _ in parameters)
-    others = counts.keys() - _PLAIN_FILTERS
-    refuse_undeclared(request, (name for name in others if not is_metadata(name)))
-    if repeated := [name for name, count in counts.items() if count > 1]:
-        raise BadRequest(f"{repeated[0][:80]}: should be given once")
-    return _filters_among(dict(parameters))
-
-
-def _filters_among(given: Mapping[str, str]) -> Filters:
-    plain = {name: given[name] for name in _PLAIN_FILTERS if name in given}
+def read_filters(parameters: Iterable[tuple[str, str]]) -> Filters:
+    """Return the filters among the parameters. The others are left to the route or page."""
+    given = [each for each in parameters if each[0] in _PLAIN_FILTERS or is_metadata(each[0])]
+    refuse_repeated(name for name, _ in given)
+    plain = {name: value for name, value in given if name in _PLAIN_FILTERS}
     try:
-        return Filters.model_validate(plain | {"metadata": from_parameters(given.items())})
+        return Filters.model_validate(plain | {"metadata": from_parameters(given)})
     except ValidationError as error:
         raise BadRequest(describe_validation_errors(error.errors())) from None
 
@@ -42,17 +34,11 @@ def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
         raise BadRequest(f"metadata: {describe_validation_errors(error.errors())}") from None
 
 
-async def _lenient_filters(request: Request) -> Filters:
-    """For the list of jobs, whose callers may rely on its ignoring what it does not know."""
-    return _filters_among(request.query_params)
+async def _filters_in_query(request: Request) -> Filters:
+    return read_filters(request.query_params.multi_items())
 
 
-async def _strict_filters(request: Request) -> Filters:
-    return read_filters(request, request.query_params.multi_items())
-
-
-LenientFilters = Annotated[Filters, Depends(_lenient_filters)]
-StrictFilters = Annotated[Filters, Depends(_strict_filters)]
+JobFilters = Annotated[Filters, Depends(_filters_in_query)]
 
 
 def _in_query(name: str, schema: dict[str, Any], **more: object) -> dict[str, Any]:

@@ -1,11 +1,9 @@
 """Query parameters and headers that several routes share."""
 
 import re
-from collections.abc import Iterable
 from typing import Annotated
 
-from fastapi import Depends, Header, Query, Request
-from fastapi.dependencies.models import Dependant
+from fastapi import Header, Query
 
 from camelcards.errors import BadRequest
 from camelcards.projects import DEFAULT_PROJECT
@@ -56,21 +54,3 @@ def idempotency_key(app: AppState, caller: Caller, header: str | None) -> Idempo
     own_first = sorted(api_keys, key=lambda api_key: api_key != caller.key_hash)
     former = tuple(fingerprint([api_key, header]) for api_key in own_first)
     return IdempotencyKey(fingerprint(["anonymous", header]), former)
-
-
-def refuse_undeclared(request: Request, names: Iterable[str]) -> None:
-    if unknown := set(names) - _declared(request.scope["route"].dependant):
-        raise BadRequest(f"{min(unknown)[:80]}: is not a parameter of this route")
-
-
-async def _refuse_unknown_parameters(request: Request) -> None:
-    refuse_undeclared(request, request.query_params)
-
-
-def _declared(dependant: Dependant) -> set[str]:
-    own = {parameter.alias for parameter in dependant.query_params}
-    return own.union(*map(_declared, dependant.dependencies))
-
-
-# The routes of the first release ignore what they do not know, and callers may rely on that.
-KnownParameters = Depends(_refuse_unknown_parameters)

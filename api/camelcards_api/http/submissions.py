@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, UploadFile
 
 from camelcards.errors import BadRequest
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
-from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters
+from camelcards.schemas.metadata import MAX_PAIRS, Metadata, from_parameters, is_metadata
 from camelcards.schemas.names import Name, strip_control_characters
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.rules import EXAMPLE
@@ -18,6 +18,7 @@ from camelcards.service.submit import Input
 from camelcards_api.http import bodies
 from camelcards_api.http.filters import METADATA, valid_metadata
 from camelcards_api.http.problems import describe_validation_errors
+from camelcards_api.http.query import refuse_repeated
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
 _MAX_VALUES_IN_A_BATCH = MAX_BATCH_INPUTS * (MAX_PAIRS + 4)
@@ -74,7 +75,7 @@ async def read_input(request: Request, name: str | None) -> Input:
             sent = (await bodies.read_json(request, NewJob, MAX_BYTES)).as_input()
         case "multipart/form-data":
             async with bodies.read_form(request, MAX_BYTES, max_files=1) as form:
-                [sent] = _require_some(await files_in(form))
+                [sent] = await _inputs_in(form, "name")
                 name = name or _valid_name(bodies.text_field(form, "name"))
                 metadata = _metadata_in(form) | metadata
         case _:
@@ -89,7 +90,7 @@ async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]
     metadata = from_parameters(request.query_params.items())
     if bodies.media_type(request) == "multipart/form-data":
         async with bodies.read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
-            sent = _require_some(await files_in(form))
+            sent = await _inputs_in(form)
             metadata = _merged(_metadata_in(form), metadata)
     else:
         batch = await bodies.read_json(request, NewBatch, MAX_BATCH_BYTES, _MAX_VALUES_IN_A_BATCH)
@@ -126,9 +127,16 @@ async def files_in(form: FormData) -> list[Input]:
     ]
 
 
-def _require_some(files: list[Input]) -> list[Input]:
-    if not files:
-        raise BadRequest("The form has no file. With curl, write -F file=@input.txt")
+async def _inputs_in(form: FormData, *known_fields: str) -> list[Input]:
+    """Return the form's files. Any part that would be ignored is refused: it may be an input."""
+    advice = "With curl, write -F file=@input.txt"
+    if not (files := await files_in(form)):
+        raise BadRequest(f"The form has no file. {advice}")
+    fields = [name for name, value in form.multi_items() if isinstance(value, str)]
+    for name in fields:
+        if name not in known_fields and not is_metadata(name):
+            raise BadRequest(f"{name[:80]}: is no known field, and has no file name. {advice}")
+    refuse_repeated(fields)
     return files
 
 

@@ -12,13 +12,14 @@ from starlette.datastructures import URL
 from camelcards.boards.boards import find_board
 from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs.batches import get_batch
-from camelcards.jobs.filters import count_jobs, list_jobs
+from camelcards.jobs.filters import count_jobs, sample_of_deletion
 from camelcards.jobs.queries import list_batch_jobs
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards.service import delete, delete_entries
 from camelcards_api.access.auth import Manager, audit
-from camelcards_api.http.filters import StrictFilters
+from camelcards_api.http.filters import FILTERS, JobFilters
+from camelcards_api.http.query import CHECK_QUERY
 from camelcards_api.job_actions import remove_job
 from camelcards_api.pages.display_names import get_job_to_show, search_to_show, with_display_names
 from camelcards_api.pages.render import redirect, render
@@ -31,7 +32,7 @@ _JOBS_NAMED = 5
 
 @router.get("/jobs/delete")
 async def confirm_delete_matches(
-    request: Request, caller: Manager, filters: StrictFilters
+    request: Request, caller: Manager, filters: JobFilters
 ) -> Response:
     app = app_state(request)
     if not (search := filters.as_parameters()):
@@ -39,20 +40,22 @@ async def confirm_delete_matches(
     project, back = caller.project.as_reader(), URL("/jobs").include_query_params(**search)
     matches = await app.slow_read(count_jobs, project, filters)
     counted = filters.as_of(matches.counted_at)
-    sample = await app.slow_read(list_jobs, project, counted, _JOBS_NAMED, None)
+    sample = await app.slow_read(sample_of_deletion, project, counted, _JOBS_NAMED)
     return await render(
         request,
-        "delete.html" if matches.jobs else "gone.html",
-        count=matches.jobs,
+        "delete.html" if matches.jobs > matches.kept else "gone.html",
+        count=matches.jobs - matches.kept,
+        kept=matches.kept,
         search=await app.read(search_to_show, project, filters),
-        sample=await app.read(with_display_names, project, sample.items),
+        sample=await app.read(with_display_names, project, sample),
         back=back,
         action=URL("/jobs/delete").include_query_params(**counted.as_parameters()),
     )
 
 
-@router.post("/jobs/delete")
-async def delete_matches(request: Request, caller: Manager, filters: StrictFilters) -> Response:
+# Unlike a page, this is reached by no link, and ignoring a parameter would delete more jobs.
+@router.post("/jobs/delete", dependencies=[CHECK_QUERY], openapi_extra=FILTERS)
+async def delete_matches(request: Request, caller: Manager, filters: JobFilters) -> Response:
     done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
     audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return redirect(request, f"/jobs?deleted={done.deleted}")

@@ -2,6 +2,9 @@
 
 from fastapi import APIRouter, Request, Response
 
+from camelcards.boards.entries import boards_entered
+from camelcards.errors import NotFound
+from camelcards.projects.keys import Caller
 from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
@@ -17,31 +20,47 @@ router = APIRouter(prefix="/players/erase")
 async def erase_page(
     request: Request, caller: Manager, player: str = "", erased: bool = False
 ) -> Response:
-    player = strip_control_characters(player)
-    names = await app_state(request).read(names_to_show, caller.project.key, player)
-    return await render(
-        request, "erase.html", player=player, name=names[player], erased=erased, notice=None
-    )
+    return await _page(request, caller, strip_control_characters(player), erased=erased)
 
 
 @router.post("")
 async def erase_form(request: Request, caller: Manager) -> Response:
+    app = app_state(request)
     async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        typed = text_field(form, "player")
+        typed, listed = text_field(form, "player"), text_field(form, "listed")
     try:
         player = as_player(typed)
     except ValueError as fault:
-        return await _refuse(request, 422, typed, f"A name {fault}.")
-    if not await erase(app_state(request), caller, player):
-        notice = (
-            f"Nobody has the name “{player}”. Either an earlier attempt erased them,"
-            " or it is mistyped: case and accents count."
+        return await _page(
+            request, caller, strip_control_characters(typed), 422, f"A name {fault}."
         )
-        return await _refuse(request, 404, typed, notice)
+    # Two classes may each have a Sam, so the organiser must first have seen the list of boards.
+    if player != listed and len(await app.slow_read(boards_entered, caller.project, player)) > 1:
+        notice = "This name is on several boards. Nothing is erased yet: is it one person?"
+        return await _page(request, caller, player, 409, notice)
+    try:
+        await erase(app, caller, player)
+    except NotFound as refusal:
+        return await _page(request, caller, player, 404, str(refusal))
     return redirect(request, "/players/erase?erased=1")
 
 
-async def _refuse(request: Request, status: int, typed: str, notice: str) -> Response:
+async def _page(
+    request: Request,
+    caller: Caller,
+    player: str,
+    status: int = 200,
+    notice: str | None = None,
+    erased: bool = False,
+) -> Response:
+    app = app_state(request)
     return await render(
-        request, "erase.html", status, player=typed, name=typed, erased=False, notice=notice
+        request,
+        "erase.html",
+        status,
+        player=player,
+        name=(await app.read(names_to_show, caller.project.key, player))[player],
+        boards=await app.slow_read(boards_entered, caller.project, player),
+        notice=notice,
+        erased=erased,
     )

@@ -48,7 +48,7 @@ def _search_in(request: Request) -> Filters:
         (name, UNSAFE_CHARACTER.sub(" ", value).strip() if name in _TEXT_FIELDS else value)
         for name, value in request.query_params.multi_items()
     )
-    return read_filters(request, [each for each in given if each not in _EMPTY_FIELDS])
+    return read_filters(each for each in given if each not in _EMPTY_FIELDS)
 
 
 async def _show(

@@ -1,5 +1,8 @@
 """The API, a file for each resource."""
 
+from fastapi.routing import APIRoute
+
+from camelcards_api.http.query import CHECK_QUERY
 from camelcards_api.routes import (
     batches,
     boards,
@@ -33,3 +36,9 @@ ROUTERS = [
     project.router,
     operations.router,
 ]
+
+# The check follows a route's own dependencies, so a public board's refusal has its CORS headers.
+for router in ROUTERS:
+    for route in router.routes:
+        if isinstance(route, APIRoute) and route.path.startswith("/v1/"):
+            route.dependencies.append(CHECK_QUERY)

@@ -13,7 +13,6 @@ from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
-    KnownParameters,
     Limit,
     Wait,
     idempotency_key,
@@ -45,7 +44,7 @@ async def submit_batch(
     return batch
 
 
-@router.get("", responses=problems(), dependencies=[KnownParameters])
+@router.get("", responses=problems())
 async def list_batches(
     request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Batch]:
@@ -62,9 +61,7 @@ async def get_batch(
     return await read_when_finished(app, batches.get_batch, caller.project, batch_id, wait)
 
 
-@router.delete(
-    "/{batch_id}", status_code=204, responses=problems(404), dependencies=[KnownParameters]
-)
+@router.delete("/{batch_id}", status_code=204, responses=problems(404))
 async def delete_batch(request: Request, caller: Manager, batch_id: UUID) -> None:
     """Remove a batch with its jobs, finished or not."""
     await app_state(request).slow_write(delete.delete_batch, caller.project, batch_id)

@@ -16,7 +16,6 @@ from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
     Cursor,
     Idempotency,
-    KnownParameters,
     Limit,
     Wait,
     idempotency_key,
@@ -42,7 +41,7 @@ async def claim_answer(
     return (await judge(app, received, _HINT_WAIT_SECONDS, unless_busy=True)).verdict
 
 
-@router.get("", responses=problems(404, 409), dependencies=[KnownParameters])
+@router.get("", responses=problems(404, 409))
 async def list_claims(
     request: Request,
     caller: Reader,
@@ -62,7 +61,7 @@ async def list_claims(
     return page
 
 
-@router.post("/{claim_id}/pardon", responses=problems(404, 409), dependencies=[KnownParameters])
+@router.post("/{claim_id}/pardon", responses=problems(404, 409))
 async def pardon_claim(
     request: Request, caller: Manager, slug: Slug, claim_id: UUID
 ) -> JudgedClaim:
@@ -70,7 +69,7 @@ async def pardon_claim(
     return await app_state(request).write(claim_log.pardon, caller.project, slug, claim_id)
 
 
-@router.delete("/{claim_id}/pardon", responses=problems(404, 409), dependencies=[KnownParameters])
+@router.delete("/{claim_id}/pardon", responses=problems(404, 409))
 async def unpardon_claim(
     request: Request, caller: Manager, slug: Slug, claim_id: UUID
 ) -> JudgedClaim:

@@ -10,10 +10,10 @@ from camelcards.schemas.jobs import MAX_WAIT_SECONDS
 from camelcards.schemas.paging import DEFAULT_LIMIT
 from camelcards_api.access.auth import Credentials, Reader, authenticate
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import Cursor, KnownParameters, Limit
+from camelcards_api.http.parameters import Cursor, Limit
 from camelcards_api.state import app_state
 
-router = APIRouter(prefix="/v1/events", tags=["Events"], dependencies=[KnownParameters])
+router = APIRouter(prefix="/v1/events", tags=["Events"])
 
 Types = Annotated[tuple[EventType, ...], Query(description="Only these. Repeat it for more.")]
 WaitForOne = Annotated[

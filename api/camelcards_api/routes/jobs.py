@@ -14,7 +14,7 @@ from camelcards.service import delete
 from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
 from camelcards_api.http.downloads import CsvResponse, Download
-from camelcards_api.http.filters import FILTERS, LenientFilters, StrictFilters
+from camelcards_api.http.filters import FILTERS, JobFilters
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
     Cursor,
@@ -73,7 +73,7 @@ async def submit_job(
 async def list_jobs(
     request: Request,
     caller: Reader,
-    filters: LenientFilters,
+    filters: JobFilters,
     limit: Limit = DEFAULT_LIMIT,
     cursor: Cursor = None,
 ) -> Page[Job]:
@@ -84,15 +84,18 @@ async def list_jobs(
 
 
 @router.delete("", responses=problems(), openapi_extra=FILTERS)
-async def delete_jobs(request: Request, caller: Manager, filters: StrictFilters) -> Deletion:
-    """Remove the jobs that match, except a race's. It takes at least one filter."""
+async def delete_jobs(request: Request, caller: Manager, filters: JobFilters) -> Deletion:
+    """Remove the jobs that match the filters, of which there must be at least one.
+
+    Jobs on a board are kept, unless the filters have `board` or `player`. A race's always are.
+    """
     done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
     audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
     return done
 
 
 @router.get("/count", responses=problems(), openapi_extra=FILTERS)
-async def count_jobs(request: Request, caller: Reader, filters: StrictFilters) -> Matches:
+async def count_jobs(request: Request, caller: Reader, filters: JobFilters) -> Matches:
     """How much an export or a deletion with these filters would take."""
     return await app_state(request).slow_read(job_filters.count_jobs, caller.project, filters)
 
@@ -166,7 +169,7 @@ async def retry_job(
 
 @exports_router.get("/jobs.csv", response_class=CsvResponse, openapi_extra=FILTERS)
 async def export_jobs(
-    request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
+    request: Request, caller: Reader, filters: JobFilters, verbatim: Verbatim = False
 ) -> CsvResponse:
     """A row for each job that matches, newest first, streamed."""
     app = app_state(request)
@@ -177,7 +180,7 @@ async def export_jobs(
 
 @exports_router.get("/hands.csv", response_class=CsvResponse, openapi_extra=FILTERS)
 async def export_all_hands(
-    request: Request, caller: Reader, filters: StrictFilters, verbatim: Verbatim = False
+    request: Request, caller: Reader, filters: JobFilters, verbatim: Verbatim = False
 ) -> CsvResponse:
     """A row for each hand of those jobs, with `job_id` and `job_name`, streamed."""
     app = app_state(request)

@@ -7,14 +7,12 @@ from camelcards_api.access.auth import Anyone, PlayerByToken
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import KnownParameters, Wait
+from camelcards_api.http.parameters import Wait
 from camelcards_api.http.responses import player_link
 from camelcards_api.race_actions import join, judge, own_claim, read_own_input, read_play
 from camelcards_api.state import app_state
 
-router = APIRouter(
-    prefix="/v1", tags=["Playing"], dependencies=[KnownParameters], route_class=SecretRoute
-)
+router = APIRouter(prefix="/v1", tags=["Playing"], route_class=SecretRoute)
 
 
 @router.post(

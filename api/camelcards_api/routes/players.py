@@ -11,7 +11,7 @@ from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import Cursor, KnownParameters, Limit, PlayerName
+from camelcards_api.http.parameters import Cursor, Limit, PlayerName
 from camelcards_api.http.responses import csv_download, player_link
 from camelcards_api.state import app_state
 
@@ -19,7 +19,6 @@ router = APIRouter(
     prefix="/v1/boards/{slug}",
     tags=["Races"],
     responses=problems(404, 409),
-    dependencies=[KnownParameters],
     route_class=SecretRoute,
 )
 

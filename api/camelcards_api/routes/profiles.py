@@ -1,6 +1,6 @@
 from functools import partial
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 
 from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile
@@ -8,11 +8,11 @@ from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
 from camelcards_api.access.auth import Manager, Reader, Submitter, audit
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import KnownParameters, PlayerName, RankedPart
+from camelcards_api.http.parameters import PlayerName, RankedPart
 from camelcards_api.player_actions import erase
 from camelcards_api.state import app_state
 
-router = APIRouter(prefix="/v1/players", tags=["Leaderboards"], dependencies=[KnownParameters])
+router = APIRouter(prefix="/v1/players", tags=["Leaderboards"])
 
 
 @router.get("", responses=problems(429))
@@ -36,13 +36,7 @@ async def update_player(request: Request, caller: Submitter, player: PlayerName)
     return profile
 
 
-@router.delete("", status_code=204, responses=problems())
-async def erase_player(
-    request: Request, response: Response, caller: Manager, player: PlayerName
-) -> None:
-    """Erase a player from the project: profile, standings, claims, links, jobs and events.
-
-    The header `Player-Found` is `false` if nobody had that name.
-    """
-    found = await erase(app_state(request), caller, player)
-    response.headers["Player-Found"] = "true" if found else "false"
+@router.delete("", status_code=204, responses=problems(404))
+async def erase_player(request: Request, caller: Manager, player: PlayerName) -> None:
+    """Erase a player from the project: profile, standings, claims, links, jobs and events."""
+    await erase(app_state(request), caller, player)

@@ -5,10 +5,9 @@ from camelcards.schemas.projects import Project
 from camelcards.service import projects
 from camelcards_api.access.auth import Reader
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import KnownParameters
 from camelcards_api.state import app_state
 
-router = APIRouter(prefix="/v1/project", tags=["Project"], dependencies=[KnownParameters])
+router = APIRouter(prefix="/v1/project", tags=["Project"])
 
 
 @router.get("", responses=problems())

@@ -17,7 +17,6 @@ from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
     Around,
     Cursor,
-    KnownParameters,
     Limit,
     PlayerName,
     RankedPart,
@@ -49,9 +48,9 @@ Frozen = Annotated[
 ]
 
 
-def _hidden_fields(caller: Caller) -> set[str]:
-    """A public reader has no scopes."""
-    return set() if caller.scopes else {"metadata"}
+def _is_public(caller: Caller) -> bool:
+    """A reader who has no key of the board's project has no scopes."""
+    return not caller.scopes
 
 
 async def _open_to_other_sites(request: Request, _: BoardViewer) -> None:
@@ -70,23 +69,24 @@ async def get_standings(
     search: Search = None,
     at: At = None,
     players: Players = None,
+    frozen: Frozen = False,
 ) -> Response:
     """Players, best first. Equal results share a rank. A public board needs no key."""
-
     if players and "limit" not in request.query_params:
         limit = MAX_LISTED_PLAYERS
 
     async def make() -> Response:
         query, app = (slug, part, limit, cursor, around, search, at, players), app_state(request)
         read = app.slow_read if search else app.read
-        page = await read(standings.get_standings, caller.project, *query)
-        document = page.model_dump_json(exclude={"items": {"__all__": _hidden_fields(caller)}})
+        project = caller.project.as_reader() if frozen else caller.project
+        page = await read(standings.get_standings, project, *query)
+        document = standings.public_json(page) if _is_public(caller) else page.model_dump_json()
         return Response(document, media_type="application/json")
 
     return await cached_response(request, caller, make, is_search=bool(search or players))
 
 
-@router.get("/periods", dependencies=[Depends(_open_to_other_sites), KnownParameters])
+@router.get("/periods", dependencies=[Depends(_open_to_other_sites)])
 async def list_periods(
     request: Request,
     caller: BoardViewer,
@@ -118,7 +118,7 @@ async def export_standings(
     name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
     if frozen and export.is_frozen:
         name += "-frozen"
-    lines = standings_csv(app.runtime, export, _hidden_fields(caller))
+    lines = standings_csv(app.runtime, export, _is_public(caller))
     return csv_download(request, caller, lines, f"{name}.csv")
 
 

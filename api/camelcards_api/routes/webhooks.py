@@ -24,10 +24,10 @@ from camelcards_api.http.bodies import (
     read_json,
 )
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import Cursor, KnownParameters, Limit
+from camelcards_api.http.parameters import Cursor, Limit
 from camelcards_api.state import app_state
 
-router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"], dependencies=[KnownParameters])
+router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"])
 
 
 @router.post("", status_code=201, responses=problems(409, 413), openapi_extra=json_body(NewWebhook))

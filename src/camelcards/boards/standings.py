@@ -45,6 +45,8 @@ from camelcards.schemas.paging import Page
 from camelcards.schemas.profiles import Profile
 
 Row = WinningsRow | RaceRow
+# A reader who has no key of the project does not get these fields of a row.
+PRIVATE_FIELDS = {"metadata"}
 
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
 # A subquery, not a join, so that the planner has no choice but to walk the index.
@@ -273,6 +275,17 @@ def get_standings(
     return (
         reader.page_around(around, limit) if around and not cursor else reader.page(limit, cursor)
     )
+
+
+def public_row(row: Row) -> Row:
+    """Put the display name in place of the id, which may be private, such as an email address."""
+    return row.model_copy(update={"player": row.display_name}) if row.display_name else row
+
+
+def public_json(page: Standings) -> str:
+    """Return the page as a reader who has no key of the project may see it."""
+    public = page.model_copy(update={"items": list(map(public_row, page.items))})
+    return public.model_dump_json(exclude={"items": {"__all__": PRIVATE_FIELDS}})
 
 
 def list_periods(

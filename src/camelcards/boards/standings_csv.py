@@ -1,12 +1,12 @@
 """A board's standings as CSV, in steps. No connection is held between them."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Generator
 from datetime import date, datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from camelcards.boards.standings import Bookmark, open_standings
+from camelcards.boards.standings import PRIVATE_FIELDS, Bookmark, Row, open_standings, public_row
 from camelcards.errors import NotFound
 from camelcards.infra import spreadsheet
 from camelcards.infra.database.rows import BoardRow
@@ -34,26 +34,21 @@ def open_export(
     return Export(project, reader.board, part, reader.first_day, reader.is_frozen, needs_mark)
 
 
-def standings_csv(
-    runtime: Runtime, export: Export, without: Collection[str]
-) -> Generator[str, None, None]:
+def standings_csv(runtime: Runtime, export: Export, is_public: bool) -> Generator[str, None, None]:
     row_type = RaceRow if export.board.kind == "race" else WinningsRow
-    fields = [name for name in row_type.model_fields if name not in without]
+    fields = [name for name in row_type.model_fields if not (is_public and name in PRIVATE_FIELDS)]
     yield spreadsheet.BYTE_ORDER_MARK * export.needs_byte_order_mark + spreadsheet.heading(fields)
     bookmark: Bookmark | None = Bookmark()
     while bookmark:
-        lines, bookmark = _step(runtime, export, fields, bookmark)
-        yield lines
+        rows, bookmark = _step(runtime, export, bookmark)
+        yield spreadsheet.record_lines(map(public_row, rows) if is_public else rows, fields)
 
 
-def _step(
-    runtime: Runtime, export: Export, fields: list[str], after: Bookmark
-) -> tuple[str, Bookmark | None]:
+def _step(runtime: Runtime, export: Export, after: Bookmark) -> tuple[list[Row], Bookmark | None]:
     project, board = export.project, export.board
     with runtime.database.reading() as connection:
         reader = open_standings(connection, project, board.slug, export.part, export.first_day)
         if (reader.board.created_at, reader.is_frozen) != (board.created_at, export.is_frozen):
             raise NotFound("A board was replaced, frozen or thawed in the middle of its export.")
         rows, bookmark = reader.rows_after(after, _ROWS_IN_A_STEP)
-    lines = spreadsheet.record_lines(rows, fields)
-    return lines, bookmark if len(rows) == _ROWS_IN_A_STEP else None
+    return rows, bookmark if len(rows) == _ROWS_IN_A_STEP else None

@@ -8,6 +8,7 @@ from uuid import uuid4
 from pydantic_core import to_jsonable_python
 
 from camelcards.client._base import BaseClient, path_of
+from camelcards.client._transport import ServiceError
 from camelcards.schemas.boards import (
     Board,
     EntryJob,
@@ -170,8 +171,13 @@ class BoardMethods(BaseClient):
 
     def erase_player(self, player: str) -> bool:
         """Erase their profile, standings, claims, links, jobs and events. False if unknown."""
-        reply = self._transport.send("DELETE", path_of("players"), params={"player": player})
-        return "false" not in reply.headers.get_list("Player-Found")
+        try:
+            self._transport.send("DELETE", path_of("players"), params={"player": player})
+        except ServiceError as error:
+            if error.code != "not_found":
+                raise
+            return False
+        return True
 
     def remove_player(self, slug: str, player: str) -> None:
         path = path_of("boards", slug, "standings")

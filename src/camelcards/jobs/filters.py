@@ -1,6 +1,7 @@
 """Turn `Filters` into SQL, for listing, counting, exporting and deleting jobs alike."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, case, func, or_, select
@@ -52,15 +53,32 @@ def list_jobs(
     return paginate_jobs(project, filters).page(connection, limit, cursor, to_document)
 
 
+def kept_by_deletion(filters: Filters) -> ColumnElement[bool]:
+    """A deletion keeps the jobs on boards unless it names a board or player, and any race's."""
+    return jobs.c.restricted if filters.board or filters.player else jobs.c.board.is_not(None)
+
+
+def sample_of_deletion(
+    connection: Connection, project: Project, filters: Filters, limit: int
+) -> list[Job]:
+    """Return the newest of the jobs that a deletion with these filters would take."""
+    paginator = paginate_jobs(project, filters)
+    deleted = replace(paginator, where=[*paginator.where, ~kept_by_deletion(filters)])
+    return deleted.page(connection, limit, None, to_document).items
+
+
 def count_jobs(connection: Connection, project: Project, filters: Filters) -> Matches:
     counted_at = now()
     totals = matching_jobs(project, filters).with_only_columns(
         func.count(),
         func.sum(case((jobs.c.status == "succeeded", jobs.c.hand_count))),
         func.count(case((jobs.c.restricted, 1))),
+        func.count(case((kept_by_deletion(filters), 1))),
     )
-    job_count, hands, restricted = connection.execute(totals).one()
-    return Matches(jobs=job_count, hands=hands or 0, in_races=restricted, counted_at=counted_at)
+    job_count, hands, in_races, kept = connection.execute(totals).one()
+    return Matches(
+        jobs=job_count, hands=hands or 0, in_races=in_races, kept=kept, counted_at=counted_at
+    )
 
 
 def _indexed_filters(project: Project, filters: Filters) -> tuple[Query, list[_IndexedFilter]]:

@@ -132,6 +132,9 @@ class Board(BaseModel):
     join_code: str | None = Field(None, description="While `joining` is on, and only for `manage`.")
 
 
+_RowPlayer = Annotated[
+    str, Field(description="The id. A public reader gets the display name, if there is one.")
+]
 _DisplayName = Annotated[str | None, Field(description="From the player's profile.")]
 _ProfileMetadata = Annotated[
     dict[str, str], Field(description="From the player's profile. Absent for a public reader.")
@@ -140,7 +143,7 @@ _ProfileMetadata = Annotated[
 
 class WinningsRow(BaseModel):
     rank: int
-    player: str
+    player: _RowPlayer
     score: int
     job_id: UUID
     submitted_at: datetime
@@ -150,7 +153,7 @@ class WinningsRow(BaseModel):
 
 class RaceRow(BaseModel):
     rank: int
-    player: str
+    player: _RowPlayer
     stars: int
     seconds: float | None = Field(description="To the last star, with penalties; null with none.")
     wrong: int
@@ -212,9 +215,5 @@ class Verdict(BaseModel):
     correct: bool
     stars: int
     wrong_left: int = Field(description="In the part that was claimed.")
-    explanations: list[Explanation] | None = Field(
-        None, description="Present if the board has hints on.", exclude_if=lambda v: v is None
-    )
-    pending: bool = Field(
-        False, description="Present if the hint was not ready in time.", exclude_if=lambda v: not v
-    )
+    explanations: list[Explanation] | None = Field(None, description="Null if hints are off.")
+    pending: bool = Field(False, description="The hint was not ready in time.")

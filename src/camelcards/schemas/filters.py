@@ -82,10 +82,14 @@ class Matches(BaseModel):
 
     jobs: int
     hands: int = Field(description="Of those that have succeeded.")
-    in_races: int = Field(description="Those that a deletion would keep.")
+    in_races: int = Field(description="Those that are players' inputs in a race.")
+    kept: int = Field(description="Those that a deletion would keep.")
     counted_at: datetime = Field(description="Pass as `created_before` to leave out later jobs.")
 
 
 class Deletion(BaseModel):
     deleted: int
-    kept: int = Field(description="Jobs that match, but are players' inputs in a race.")
+    kept: int = Field(
+        description="Jobs that match, but are on a board. The filter `board` or `player` deletes"
+        " a winnings board's. A race's are always kept."
+    )

@@ -17,7 +17,7 @@ from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import batches, events, jobs, projects
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.batches import HAS_JOBS, find_batch, finished_batches
-from camelcards.jobs.filters import paginate_jobs
+from camelcards.jobs.filters import kept_by_deletion, paginate_jobs
 from camelcards.jobs.queries import JOBS, job_rows, lock_job, to_job_row
 from camelcards.jobs.states import delete_rows
 from camelcards.projects import Project
@@ -54,22 +54,23 @@ def delete_job(transaction: Transaction, project: Project, job_id: UUID) -> None
 
 
 def delete_failed_job(transaction: Transaction, batch_key: int, job_id: UUID) -> None:
-    """Does nothing unless the batch has that job, and it has failed."""
+    """Delete the job if it is in the batch and has failed."""
     which = (jobs.c.id == job_id, jobs.c.batch_key == batch_key, jobs.c.status == "failed")
     delete_some_jobs(transaction, *which)
 
 
 def delete_jobs(runtime: Runtime, project: Project, filters: Filters) -> Deletion:
-    """From the newest back, so that jobs which arrive meanwhile stay."""
+    """Delete the matching jobs from the newest back, so that jobs which arrive meanwhile stay."""
     if not filters.as_parameters():
         raise BadRequest("Say which jobs to delete, with at least one filter.")
     paginator, done, cursor = paginate_jobs(project, filters), Deletion(deleted=0, kept=0), None
 
     def delete_found(transaction: Transaction, found: Sequence[JobRow]) -> tuple[int, int]:
-        locked = _lock_step(transaction.connection, jobs.c.id.in_([job.id for job in found]))
+        connection, these = transaction.connection, jobs.c.id.in_([job.id for job in found])
         # A worker may have changed the status of some since they were found.
-        matching = [job for job in locked if filters.status in (None, job.status)]
-        deleted = _delete(transaction, [job for job in matching if not job.restricted])
+        matching = [j for j in _lock_step(connection, these) if filters.status in (None, j.status)]
+        kept = set(connection.scalars(select(jobs.c.key).where(these, kept_by_deletion(filters))))
+        deleted = _delete(transaction, [job for job in matching if job.key not in kept])
         return deleted, len(matching) - deleted
 
     while True:
@@ -101,12 +102,12 @@ def delete_batch(runtime: Runtime, project: Project, batch_id: UUID) -> None:
 
 
 def delete_some_jobs(transaction: Transaction, *which: ColumnElement[bool]) -> int:
-    """One step, a race's jobs included. Returns how many jobs it deleted."""
+    """Delete one step's worth of the jobs, even a race's. Return how many were deleted."""
     return _delete(transaction, _one_step(_lock_step(transaction.connection, *which)))
 
 
 def delete_some_old_jobs(transaction: Transaction, default_days: float | None) -> int:
-    """One step of retention, in one of the projects that need it. Returns how many jobs went."""
+    """Run one step of retention in a project that needs it. Return how many jobs went."""
     connection = transaction.connection
     kept_for = (
         _KEPT_FOR if default_days else _KEPT_FOR.where(projects.c.retention_days.is_not(None))
@@ -142,19 +143,19 @@ def _delete_batches(connection: Connection, which: ColumnElement[bool]) -> None:
 
 
 def _lock_step(connection: Connection, *which: ColumnElement[bool]) -> list[JobRow]:
-    """By key, as workers lock them, so that the two cannot deadlock."""
+    """Lock the first jobs in the order of their keys, as workers do, to avoid a deadlock."""
     first = JOBS.where(*which).order_by(jobs.c.key).limit(_JOBS_IN_A_STEP)
     return job_rows(connection, first.with_for_update(of=jobs, key_share=True))
 
 
 def _one_step(found: Sequence[JobRow]) -> list[JobRow]:
-    """The first jobs, up to a size that is quick to delete."""
+    """Return the first jobs, up to a total size that is quick to delete."""
     bytes_before = accumulate((job.input_size for job in found), initial=0)
     return [job for job, n in zip(found, bytes_before, strict=False) if n < _BYTES_IN_A_STEP]
 
 
 def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
-    """Also updates standings, records the batches that this finishes, and wakes waiters."""
+    """Delete the jobs, update standings, record the batches that this finishes, wake waiters."""
     if locked_jobs:
         connection = transaction.connection
         withdraw_entries(connection, locked_jobs)
