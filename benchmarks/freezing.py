@@ -11,7 +11,7 @@ from statistics import median
 
 from benchmarks import load
 from benchmarks.common import compare, distant_database, distributed, report
-from tests.support.processes import Process, eventually
+from tests.support.processes import Process, eventually, free_port
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
 
@@ -34,7 +34,7 @@ def measure(size: int = 50) -> None:
         keys = [stack.new_key(project) for project in ("default", "other")]
         stack.key = keys[0]
         api, busy_url = stack.start_api(), stack.url
-        stack.connect(0)  # The second API takes a port of its own, and is never frozen.
+        stack.connect(free_port())  # The second API takes a port of its own, and is never frozen.
         stack.start_api()
         stack.client.create_board(_BOARD, kind="winnings")
         workers = [stack.start_worker(concurrency=1) for _ in range(_WORKERS)]
