@@ -6,12 +6,8 @@ from pathlib import Path
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import insert, select
 
 from camelcards.client import Client
-from camelcards.infra.database.tables import idempotency_keys, jobs
-from camelcards.projects.idempotency import fingerprint
-from camelcards.projects.keys import hash_secret
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver
@@ -107,8 +103,8 @@ def test_a_revocation_is_logged_once_with_the_user_even_without_a_login_shell(
     assert (second.returncode, second.stderr) == (0, "That key was already revoked.\n")
 
 
-def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on(new_service):
-    stack = new_service(api_keys="old,new")
+def test_idempotency_keys_belong_to_the_project(new_service):
+    stack = new_service(api_keys="old")
 
     def send(key, idempotency_key):
         headers = {"Idempotency-Key": idempotency_key}
@@ -120,13 +116,3 @@ def test_idempotency_keys_belong_to_the_project_and_those_of_an_api_key_carry_on
     assert (
         send(shop[0], "1") == send(shop[1], "1") != send("old", "1") == send(stack.new_key(), "1")
     )
-
-    earlier = stack.client.submit(EXAMPLE)
-    with stack.database.writing() as connection:
-        as_first_released = {
-            "key_hash": fingerprint([hash_secret("old"), "2"]),
-            "request_hash": fingerprint(["job", "", EXAMPLE]),
-            "job_key": select(jobs.c.key).filter_by(id=earlier.id).scalar_subquery(),
-        }
-        connection.execute(insert(idempotency_keys).values(as_first_released))
-    assert send("old", "2") == send("new", "2") == str(earlier.id)

@@ -53,8 +53,9 @@ def test_a_released_database_opens_whole_and_carries_on(release, database_url, n
 
     client = stack.client
     assert client.job(record["queued_job"], wait=60).answers.model_dump() == EXAMPLE_ANSWERS
-    repeated = client.submit(EXAMPLE, name="example.txt", idempotency_key=IDEMPOTENCY_KEY)
-    assert str(repeated.id) == record["job_with_key"]
+    if release.name != "1.0.0":  # The changelog says why its idempotency keys are not recognised.
+        repeated = client.submit(EXAMPLE, name="example.txt", idempotency_key=IDEMPOTENCY_KEY)
+        assert str(repeated.id) == record["job_with_key"]
     verdict = client.claim("race", "blue", part=2, answer=2)
     assert (verdict.stars, verdict.wrong_left) == (1, 8)
     client.enter("winnings", "青", "AAAAA 7000", wait=60)

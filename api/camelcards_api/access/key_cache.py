@@ -23,8 +23,8 @@ _LAST_USED_INTERVAL_SECONDS = 60
 class KeyCache:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self.hashes_from_settings = [hash_secret(key) for key in runtime.settings.api_keys]
-        self._needs_keys = bool(self.hashes_from_settings)
+        self._hashes_from_settings = [hash_secret(key) for key in runtime.settings.api_keys]
+        self._needs_keys = bool(self._hashes_from_settings)
         self._results: Cache[Any] = Cache()
         self._last_used_writes: Cache[None] = Cache(keep=lambda _: True)
 
@@ -38,8 +38,8 @@ class KeyCache:
 
     async def find_caller(self, key_hash: str) -> Caller | None:
         # Comparing hashes, not keys, prevents a timing attack.
-        if key_hash in self.hashes_from_settings:
-            label = f"key {self.hashes_from_settings.index(key_hash) + 1} of the settings"
+        if key_hash in self._hashes_from_settings:
+            label = f"key {self._hashes_from_settings.index(key_hash) + 1} of the settings"
             return Caller.of(label, DEFAULT_PROJECT.key, ["manage", "metrics"], key_hash)
         if caller := await self._query(KEY_CACHE_SECONDS, keys.find_caller, key_hash):
             write = partial(to_thread.run_sync, self._mark_used, key_hash)

@@ -12,7 +12,6 @@ from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_WAIT_SECONDS, HandOrder
 from camelcards.schemas.names import Name, Player
 from camelcards.schemas.paging import MAX_LIMIT
-from camelcards_api.state import AppState
 
 Wait = Annotated[
     float,
@@ -40,17 +39,18 @@ Idempotency = Annotated[
 ]
 
 
-def idempotency_key(app: AppState, caller: Caller, header: str | None) -> IdempotencyKey | None:
-    """Each project has keys of its own, so that two applications cannot collide."""
+def idempotency_key(caller: Caller, header: str | None) -> IdempotencyKey | None:
+    """Hash the header with the caller's project, so that two applications cannot collide."""
     if header is None:
         return None
     if quoted := re.fullmatch('"(.*)"', header):
         header = re.sub(r"\\(.)", r"\1", quoted[1])
     if not re.fullmatch("[ -~]{1,255}", header):
         raise BadRequest("Idempotency-Key: should be 1 to 255 printable ASCII characters")
-    if caller.project.key != DEFAULT_PROJECT.key:
-        return IdempotencyKey(fingerprint([f"project {caller.project.key}", header]))
-    api_keys = app.keys.hashes_from_settings
-    own_first = sorted(api_keys, key=lambda api_key: api_key != caller.key_hash)
-    former = tuple(fingerprint([api_key, header]) for api_key in own_first)
-    return IdempotencyKey(fingerprint(["anonymous", header]), former)
+    # These words are part of every stored hash, so they cannot change.
+    owner = (
+        "anonymous"
+        if caller.project.key == DEFAULT_PROJECT.key
+        else f"project {caller.project.key}"
+    )
+    return IdempotencyKey(fingerprint([owner, header]))

@@ -82,7 +82,7 @@ async def redisplay_form(request: Request, form: SubmittedForm, refusal: Refusal
 
 
 async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
-    inputs, key = form.inputs, idempotency_key(app, caller, form.idempotency_header())
+    inputs, key = form.inputs, idempotency_key(caller, form.idempotency_header())
     if len(inputs) > 1:
         batch = Submission(caller.project, Batch, inputs, None, key)
         return f"/batches/{(await submit(app, batch, _WAIT_SECONDS)).id}"

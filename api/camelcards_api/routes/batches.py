@@ -37,7 +37,7 @@ async def submit_batch(
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
     app = app_state(request)
     sent, metadata = await read_batch(request)
-    scoped_key = idempotency_key(app, caller, key)
+    scoped_key = idempotency_key(caller, key)
     submission = Submission(caller.project, Batch, sent, None, scoped_key, metadata)
     batch = await submit(app, submission, wait)
     mark_accepted(request, response, batch)

@@ -37,10 +37,12 @@ router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])
 
 
 @router.post("", status_code=201, responses=problems(409, 413), openapi_extra=json_body(NewBoard))
-async def create_board(request: Request, caller: Manager, response: Response) -> Board:
+async def create_board(
+    request: Request, caller: Manager, response: Response, key: Idempotency = None
+) -> Board:
     """Create a winnings board or a race."""
     app, new = app_state(request), await read_json(request, NewBoard)
-    board = await app.write(boards.create_board, caller.project, new)
+    board = await app.write(boards.create_board, caller.project, new, idempotency_key(caller, key))
     response.headers["Location"] = f"{app.site.url}/v1/boards/{board.slug}"
     return board
 
@@ -92,7 +94,7 @@ async def submit_entry(
     """Winnings: score an input as a job, and count it for the player. `wait` gives their rank."""
     app = app_state(request)
     sent, entry = await read_input(request, name), Entry("winnings", slug, player)
-    submission = Submission(caller.project, Job, [sent], entry, idempotency_key(app, caller, key))
+    submission = Submission(caller.project, Job, [sent], entry, idempotency_key(caller, key))
     job = await submit(app, submission, wait)
     mark_accepted(request, response, job)
     standing = None

@@ -36,7 +36,7 @@ async def claim_answer(
     """Claim the answer to one part for a player. It is timed and judged on receipt."""
     claim = await read_json(request, Claim)
     app = app_state(request)
-    received = ReceivedClaim(caller.project, slug, claim, idempotency_key(app, caller, key))
+    received = ReceivedClaim(caller.project, slug, claim, idempotency_key(caller, key))
     log.debug("received a claim on %s", slug)
     return (await judge(app, received, _HINT_WAIT_SECONDS, unless_busy=True)).verdict
 

@@ -63,7 +63,7 @@ async def submit_job(
     """Store an input and queue it for scoring. A bad input is refused, and nothing is stored."""
     app = app_state(request)
     sent = await read_input(request, name)
-    submission = Submission(caller.project, Job, [sent], None, idempotency_key(app, caller, key))
+    submission = Submission(caller.project, Job, [sent], None, idempotency_key(caller, key))
     job = await submit(app, submission, wait)
     mark_accepted(request, response, job)
     return job

@@ -24,19 +24,28 @@ from camelcards_api.http.bodies import (
     read_json,
 )
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import Cursor, Limit
+from camelcards_api.http.parameters import Cursor, Idempotency, Limit, idempotency_key
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"])
 
 
 @router.post("", status_code=201, responses=problems(409, 413), openapi_extra=json_body(NewWebhook))
-async def create_webhook(request: Request, caller: Manager, response: Response) -> CreatedWebhook:
+async def create_webhook(
+    request: Request, caller: Manager, response: Response, key: Idempotency = None
+) -> CreatedWebhook:
     """Have events posted to a URL from now on. Only this reply shows the secret."""
     app = app_state(request)
     new = await read_json(request, NewWebhook)
     allowed = app.runtime.settings.webhook_allowed_networks
-    webhook = await app.write(endpoints.create_webhook, caller.project, new, caller.key_id, allowed)
+    webhook = await app.write(
+        endpoints.create_webhook,
+        caller.project,
+        new,
+        caller.key_id,
+        allowed,
+        idempotency_key(caller, key),
+    )
     audit(caller, f"Created the webhook {webhook.id}")
     response.headers["Location"] = f"{app.site.url}/v1/webhooks/{webhook.id}"
     return webhook
@@ -84,22 +93,31 @@ async def delete_webhook(request: Request, caller: Manager, webhook_id: UUID) ->
     openapi_extra={"requestBody": {"content": {"application/json": json_schema(SecretRotation)}}},
 )
 async def rotate_webhook_secret(
-    request: Request, caller: Manager, webhook_id: UUID
+    request: Request, caller: Manager, webhook_id: UUID, key: Idempotency = None
 ) -> CreatedWebhook:
     """Replace the secret. During the overlap, each delivery is also signed with the old one."""
     body = await read_bytes(request, SMALL_BODY_BYTES)
     overlap = parse_json(body or b"{}", SecretRotation, max_values=10).overlap_seconds
     webhook = await app_state(request).write(
-        endpoints.rotate_secret, caller.project, webhook_id, overlap, caller.key_id
+        endpoints.rotate_secret,
+        caller.project,
+        webhook_id,
+        overlap,
+        caller.key_id,
+        idempotency_key(caller, key),
     )
     audit(caller, f"Rotated the secret of the webhook {webhook_id}")
     return webhook
 
 
 @router.post("/{webhook_id}/test", status_code=202, responses=problems(404, 409))
-async def send_test_event(request: Request, caller: Manager, webhook_id: UUID) -> Delivery:
+async def send_test_event(
+    request: Request, caller: Manager, webhook_id: UUID, key: Idempotency = None
+) -> Delivery:
     """Deliver a `webhook.test` event to this webhook, whatever its types. It is in no feed."""
-    return await app_state(request).write(deliveries.send_test_event, caller.project, webhook_id)
+    return await app_state(request).write(
+        deliveries.send_test_event, caller.project, webhook_id, idempotency_key(caller, key)
+    )
 
 
 @router.get("/{webhook_id}/deliveries", responses=problems(404))

@@ -20,6 +20,7 @@ from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import boards
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project
+from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
 from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
 from camelcards.schemas.paging import Page
 
@@ -145,13 +146,21 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
 
-def create_board(transaction: Transaction, project: Project, new: NewBoard) -> Board:
+def create_board(
+    transaction: Transaction,
+    project: Project,
+    new: NewBoard,
+    idempotency_key: IdempotencyKey | None = None,
+) -> Board:
     if new.slug == "new":
         raise BadRequest("slug: cannot be “new”, since /boards/new is the form for a new race")
     connection = transaction.connection
     values = _with_defaults(new.model_dump(), None)
     advisory_lock(connection, f"board {new.slug}")
     require_project(connection, project)
+    request = RepeatableRequest(connection, idempotency_key, "board", new.model_dump_json())
+    if request.first_reply:
+        return Board.model_validate(request.first_reply)
     if taken := connection.execute(select(boards.c.deleted).filter_by(slug=new.slug)).first():
         advice = " It is being deleted: try again shortly." if taken.deleted else ""
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.{advice}")
@@ -161,7 +170,9 @@ def create_board(transaction: Transaction, project: Project, new: NewBoard) -> B
     board = find_board(connection, project, new.slug)
     first_end = next_end(board, board.created_at) or board.closes_at
     connection.execute(update(boards).filter_by(key=board.key).values(finalize_at=first_end))
-    return _as_schema(connection, project, board)
+    created = _as_schema(connection, project, board)
+    request.save(created, board_key=board.key)
+    return created
 
 
 def change_board(

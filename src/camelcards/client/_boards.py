@@ -57,7 +57,9 @@ class BoardMethods(BaseClient):
     ) -> Board:
         fixed = {"slug": slug, "kind": kind, "keep": keep, "reset": reset, "time_zone": time_zone}
         sent = to_jsonable_python({k: v for k, v in (fixed | settings).items() if v is not None})
-        return self._transport.fetch(Board, "POST", "/v1/boards", json=sent)
+        return self._transport.fetch(
+            Board, "POST", "/v1/boards", idempotency_key=str(uuid4()), json=sent
+        )
 
     def boards(self) -> Iterator[Board]:
         """Newest first."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from typing import TypedDict, Unpack
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from camelcards.client._base import BaseClient, path_of
 from camelcards.schemas.paging import Page
@@ -23,10 +23,14 @@ class _WebhookSettings(TypedDict, total=False):
 
 
 class WebhookMethods(BaseClient):
-    def create_webhook(self, url: str, *, types: Sequence[str] | None = None) -> CreatedWebhook:
+    def create_webhook(
+        self, url: str, *, types: Sequence[str] | None = None, idempotency_key: str | None = None
+    ) -> CreatedWebhook:
         """Keep the `secret`, which is not shown again. With no `types`, it gets every event."""
-        sent = {"url": url, "types": types}
-        return self._transport.fetch(CreatedWebhook, "POST", "/v1/webhooks", json=sent)
+        sent, key = {"url": url, "types": types}, idempotency_key or str(uuid4())
+        return self._transport.fetch(
+            CreatedWebhook, "POST", "/v1/webhooks", idempotency_key=key, json=sent
+        )
 
     def webhooks(self) -> Iterator[Webhook]:
         """Newest first."""
@@ -51,11 +55,14 @@ class WebhookMethods(BaseClient):
         """Keep the new `secret`. The old one also signs for `overlap_seconds`."""
         path = path_of("webhooks", webhook_id, "rotate-secret")
         sent = {"overlap_seconds": overlap_seconds}
-        return self._transport.fetch(CreatedWebhook, "POST", path, json=sent)
+        return self._transport.fetch(
+            CreatedWebhook, "POST", path, idempotency_key=str(uuid4()), json=sent
+        )
 
     def test_webhook(self, webhook_id: UUID | str) -> Delivery:
         """Have a `webhook.test` event delivered. `deliveries` tells what became of it."""
-        return self._transport.fetch(Delivery, "POST", path_of("webhooks", webhook_id, "test"))
+        path = path_of("webhooks", webhook_id, "test")
+        return self._transport.fetch(Delivery, "POST", path, idempotency_key=str(uuid4()))
 
     def deliveries(
         self, webhook_id: UUID | str, *, status: DeliveryStatus | None = None

@@ -14,6 +14,7 @@ from camelcards.infra.database.tables import deliveries, events, webhooks
 from camelcards.infra.messaging.broker import wake_dispatcher
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
+from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
 from camelcards.schemas.events import WEBHOOK_TEST, WebhookTest
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import Delivery, DeliveryStatus, RetriedDeliveries
@@ -40,7 +41,7 @@ _RETRY_BATCH_SIZE = 1000
 
 
 def lock_enabled_webhooks(connection: Connection, project_keys: Collection[int]) -> _Rows:
-    """These projects' enabled webhooks."""
+    """Return these projects' enabled webhooks, which cannot be deleted until the commit."""
     return connection.execute(_LOCK_ENABLED_WEBHOOKS, {"project_keys": list(project_keys)}).all()
 
 
@@ -58,9 +59,17 @@ def create_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_eve
         transaction.outbox.append(wake_dispatcher())
 
 
-def send_test_event(transaction: Transaction, project: Project, webhook_id: UUID) -> Delivery:
-    """To this webhook alone, whatever its types. The event has no position, so no feed shows it."""
+def send_test_event(
+    transaction: Transaction,
+    project: Project,
+    webhook_id: UUID,
+    idempotency_key: IdempotencyKey | None = None,
+) -> Delivery:
+    """Send an event to this webhook alone. It has no position, so no feed shows it."""
     connection = transaction.connection
+    request = RepeatableRequest(connection, idempotency_key, f"test {webhook_id}")
+    if request.first_reply:
+        return Delivery.model_validate(request.first_reply)
     lock_enabled_webhooks(connection, [project.key])
     webhook = find_webhook(connection, project, webhook_id)
     _refuse_if_disabled(webhook)
@@ -72,7 +81,9 @@ def send_test_event(transaction: Transaction, project: Project, webhook_id: UUID
     delivery = {"webhook_key": webhook.key, "event_key": event_key, "event_id": event_id}
     connection.execute(insert(deliveries).values(delivery | _due_now()))
     _resume(transaction, webhook.key)
-    return _read_delivery(connection, deliveries.c.event_key == event_key)
+    reply = _read_delivery(connection, deliveries.c.event_key == event_key)
+    request.save(reply, webhook_key=webhook.key)
+    return reply
 
 
 def list_deliveries(
@@ -107,7 +118,7 @@ def retry_delivery(
 def retry_failed_deliveries(
     runtime: Runtime, project: Project, webhook_id: UUID
 ) -> RetriedDeliveries:
-    """In batches, so that no transaction is long, and in key order, so that none is sent twice."""
+    """Send every failed delivery again, in short steps. Key order keeps each to one retry."""
     retried = last_key = 0
     while True:
         with runtime.database.reading() as connection:

@@ -13,6 +13,7 @@ from camelcards.infra.database.tables import api_keys, deliveries, webhooks
 from camelcards.infra.messaging.broker import wake_dispatcher
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project, require_project
+from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
 from camelcards.schemas.events import EventType
 from camelcards.schemas.paging import Page
 from camelcards.schemas.webhooks import CreatedWebhook, NewWebhook, Webhook, WebhookChanges
@@ -32,13 +33,16 @@ def create_webhook(
     new: NewWebhook,
     key_id: UUID | None,
     allowed: Networks,
+    idempotency_key: IdempotencyKey | None = None,
 ) -> CreatedWebhook:
     refuse_private_url(new.url, allowed)
-    webhook_id, secret = uuid4(), new_secret()
-    connection = transaction.connection
+    connection, webhook_id = transaction.connection, uuid4()
     advisory_lock(connection, f"webhooks {project.key}")
     require_project(connection, project)
     _refuse_if_revoked(connection, key_id)
+    request = RepeatableRequest(connection, idempotency_key, "webhook", new.model_dump_json())
+    if request.first_reply:
+        return CreatedWebhook.model_validate(request.first_reply)
     count = connection.execute(select(func.count()).where(project.owns(webhooks))).scalar_one()
     if count >= MAX_WEBHOOKS:
         raise Conflict(
@@ -50,12 +54,12 @@ def create_webhook(
             id=webhook_id,
             project_key=project.key,
             enabled=True,
-            secret=secret,
+            secret=new_secret(),
             created_at=now(),
             created_by=key_id,
         )
     )
-    return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
+    return _reply_with_secret(request, find_webhook(connection, project, webhook_id))
 
 
 def find_webhook(connection: Connection, project: Project, webhook_id: UUID) -> Row[Any]:
@@ -107,12 +111,17 @@ def rotate_secret(
     webhook_id: UUID,
     overlap_seconds: float,
     key_id: UUID | None,
+    idempotency_key: IdempotencyKey | None = None,
 ) -> CreatedWebhook:
     connection = transaction.connection
     _refuse_if_revoked(connection, key_id)
-    # Or two rotations at once would both retire the same secret, and one's new secret be lost.
+    # Without the lock, two rotations could retire the same secret, and one new secret be lost.
     advisory_lock(connection, f"webhooks {project.key}")
-    webhook, secret = find_webhook(connection, project, webhook_id), new_secret()
+    webhook = find_webhook(connection, project, webhook_id)
+    asked = f"rotate {webhook_id} {overlap_seconds:f}"
+    request = RepeatableRequest(connection, idempotency_key, asked)
+    if request.first_reply:
+        return CreatedWebhook.model_validate(request.first_reply)
     previous = retire(webhook.secret, webhook.previous_secrets, overlap_seconds)
     if len(previous) > MAX_PREVIOUS_SECRETS:
         raise Conflict(
@@ -120,9 +129,9 @@ def rotate_secret(
             f"{MAX_PREVIOUS_SECRETS} old secrets still sign for this webhook."
             " Wait until one expires, or rotate with an overlap of 0, which ends them all.",
         )
-    rotate = update(webhooks).values(secret=secret, previous_secrets=previous)
+    rotate = update(webhooks).values(secret=new_secret(), previous_secrets=previous)
     connection.execute(rotate.filter_by(key=webhook.key))
-    return CreatedWebhook(**dict(get_webhook(connection, project, webhook_id)), secret=secret)
+    return _reply_with_secret(request, find_webhook(connection, project, webhook_id))
 
 
 def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
@@ -161,6 +170,13 @@ def _refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:
 
 def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
     return (webhooks.c.created_by == key_id) | (webhooks.c.url_changed_by == key_id)
+
+
+def _reply_with_secret(request: RepeatableRequest, row: Row[Any]) -> CreatedWebhook:
+    """Save the reply too, so that a repeat gets this secret and never a later one."""
+    reply = CreatedWebhook(**dict(_to_webhook(row)), secret=row.secret)
+    request.save(reply, webhook_key=row.key)
+    return reply
 
 
 def _to_webhook(row: Row[Any]) -> Webhook:

@@ -129,7 +129,7 @@ class _ClaimBatch:
         request_hash = fingerprint([f"claim {racer and racer.job_id} {claim.part} {claim.answer}"])
         # Before `require_open`, so that a retry still gets its verdict after the race closes.
         if racer and key and (earlier := self._idempotency.get(key, request_hash)):
-            verdict = Verdict.model_validate(earlier.verdict)
+            verdict = Verdict.model_validate(earlier.reply)
             wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
             return ClaimResult(verdict, None if verdict.correct else wrong_answer)
         if (board.project_key, claim.player) in self._banned:
@@ -154,7 +154,7 @@ class _ClaimBatch:
         )
         if key and counted:
             self._idempotency.add(
-                key, StoredResponse(request_hash, racer.job_id, verdict=verdict.model_dump())
+                key, StoredResponse(request_hash, racer.job_id, reply=verdict.model_dump())
             )
         # No hint in a solved part: its claims are free, so hints could test the other part.
         if correct or not (counted or repeated):

@@ -135,6 +135,7 @@ inputs = Table(
     Column("content", LargeBinary, nullable=False),
 )
 
+# Each row is deleted with the job, batch, webhook or board that its request was about.
 idempotency_keys = Table(
     "idempotency_keys",
     metadata,
@@ -142,8 +143,16 @@ idempotency_keys = Table(
     Column("request_hash", String(64), nullable=False),
     Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), index=True),
     Column("batch_key", Key, ForeignKey(batches.c.key, ondelete="CASCADE"), index=True),
-    # For a claim, beside the job that is the player's input.
-    Column("verdict", JSON(none_as_null=True)),
+    Column("webhook_key", Key, ForeignKey("webhooks.key", ondelete="CASCADE")),
+    Column("board_key", Key, ForeignKey("boards.key", ondelete="CASCADE")),
+    # The first reply. It is null for a submission, whose repeat gets the job or batch as it is now.
+    Column("reply", JSON(none_as_null=True)),
+    partial_index(
+        "ix_idempotency_keys_webhook_key", "webhook_key", where=text("webhook_key IS NOT NULL")
+    ),
+    partial_index(
+        "ix_idempotency_keys_board_key", "board_key", where=text("board_key IS NOT NULL")
+    ),
 )
 
 # Running totals for /metrics.

@@ -1,0 +1,28 @@
+"""An idempotency key can also stand for a request about a webhook or a board."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0024"
+down_revision = "0023"
+
+KEY = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+OWNERS = {"webhook_key": "webhooks", "board_key": "boards"}
+
+
+def upgrade() -> None:
+    with op.batch_alter_table("idempotency_keys") as table:
+        table.alter_column("verdict", new_column_name="reply")
+        for column, owner in OWNERS.items():
+            table.add_column(sa.Column(column, KEY))
+            name = f"fk_idempotency_keys_{column}"
+            table.create_foreign_key(name, owner, [column], ["key"], ondelete="CASCADE")
+    for column in OWNERS:
+        is_set = sa.text(f"{column} IS NOT NULL")
+        op.create_index(
+            f"ix_idempotency_keys_{column}",
+            "idempotency_keys",
+            [column],
+            postgresql_where=is_set,
+            sqlite_where=is_set,
+        )
