@@ -2,6 +2,7 @@ import gzip
 import pickle
 import subprocess
 import sys
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -154,6 +155,8 @@ def test_an_untidy_form_reads_like_the_clean_file(content):
         "2023-12-07",
         "2023 day 7",
         "Each hand and bid",
+        "Camel Cards, 27th December 2023",
+        "test data for day 7",
     ],
 )
 def test_a_title_above_a_header_is_skipped_with_a_warning(title):
@@ -185,6 +188,26 @@ def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
     assert [error.line for error in errors_of(example_as("{},{}", f"{line}\nhand,bid\n"))] == [1]
 
 
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+@pytest.mark.parametrize(
+    ("hand", "bid"),
+    [
+        *((hand, "765") for hand in ("32T3X", "32T3", "3XT3X", "1010JQK", "Ktjjx", "?")),
+        *(("32T3X", bid) for bid in ("", "lots")),
+    ],
+)
+def test_a_mistyped_row_above_a_wide_header_is_refused(hand, bid, order, delimiter):
+    rows = [("Grace", hand, bid), ("name", "hand", "bid"), ("Ada", "AAAAA", "1")]
+    content = "\n".join(delimiter.join(row[column] for column in order) for row in rows)
+    assert [error.line for error in errors_of(content)] == [1]
+
+
+def test_a_row_whose_note_says_hand_and_bid_is_no_header():
+    scores = score("hand bid note more\nAAAAA 7 hand bid\nKKKKK 1")
+    assert (scores.part1, scores.warnings) == (15, [])
+
+
 @pytest.mark.parametrize(
     ("content", "line", "words"),
     [
@@ -203,6 +226,8 @@ def test_a_line_that_could_be_a_hand_is_never_skipped_as_a_title(line):
         ("hand,bid\nK9K92,1,684", 2, "two ways"),
         ("hand bid\nK9K92 1,684", 2, "two ways"),
         ('hand,bid,note\nK9K92,7,"\n8J8Q4,30,"\n', 2, "the hand on line 3"),
+        ('hand,bid,note\nK9K92,8,"\n8J8X4,30,"\n', 2, "the hand on line 3"),
+        ("Grace 3XT3X 765\nhand,bid\nK9K92,7", 1, "above the header"),
         ("K9K92,7,0", 1, "extra fields"),
         ("K9K92 7 8J8Q4 30", 1, "extra fields"),
         ("K9K92 1e999", 1, "too large"),

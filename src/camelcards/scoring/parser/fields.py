@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Self
 
 from camelcards.scoring.parsed_input import MAX_TOTAL
@@ -127,6 +127,9 @@ class Header:
     def find(cls, line: str) -> Self | None:
         if len(line) > MAX_LINE_LENGTH or "bid" not in line.lower():
             return None
+        # A row is no header, even if its note has the words "hand" and "bid".
+        if any(map(HAND_RE.fullmatch, _WORD.findall(line))):
+            return None
         for delimiter in ("\t", ";", ",", None):
             try:
                 names = [name.lower() for name in _split(line, delimiter)]
@@ -159,7 +162,7 @@ class Header:
         """Stop a quoted field from swallowing a row, as two ditto marks (") would in valid CSV."""
         for number, line in following:
             fields = line.split(self.delimiter)
-            if len(fields) >= self.column_count and HAND_RE.fullmatch(
+            if len(fields) >= self.column_count and _is_nearly_a_hand(
                 _unquote(fields[self.hand_column])
             ):
                 raise BadLine(f"A quotation mark is never closed before the hand on line {number}.")
@@ -187,12 +190,43 @@ def _split(line: str, delimiter: str | None, following: Iterable[TextLine] = ())
     return [_unquote(field) for field in fields]
 
 
-def could_be_a_hand(line: str) -> bool:
-    """Whether a line above a header may be a hand, perhaps mistyped, rather than a title."""
-    words = _WORD.findall(line[:MAX_LINE_LENGTH])
-    if _CARDS_RUN_INTO_BID.fullmatch(line[:MAX_LINE_LENGTH].replace("10", "T")):
+def could_be_a_hand(line: str, header: Header) -> bool:
+    """Whether a line above the header may be a hand, perhaps mistyped, rather than a title."""
+    return (
+        len(line) > MAX_LINE_LENGTH
+        or any(map(_is_nearly_a_hand, _WORD.findall(line)))
+        or _fits_the_columns(line, header)
+        or _resembles_a_hand_and_bid(line)
+    )
+
+
+def _is_nearly_a_hand(word: str) -> bool:
+    """Whether it is a hand, or is one slip away from a hand and is no ordinary word."""
+    if HAND_RE.fullmatch(word):
         return True
-    if any(HAND_RE.fullmatch(word) for word in words):
+    cards = sum(character in CARD_LETTERS for character in word)
+    is_ordinary = word.isalpha() and not word.isupper()
+    return abs(cards - HAND_SIZE) <= 1 and len(word) - cards <= 1 and not is_ordinary
+
+
+def _fits_the_columns(line: str, header: Header) -> bool:
+    """Whether the line reads as a row of a wide table. With two columns, so would `Day 7`."""
+    try:
+        hand, bid = header.split(line, iter(()))
+    except BadLine:
+        return False
+    has_cards = _resembles_cards(hand) and not hand.isdigit()
+    return header.column_count > 2 and (has_cards or bool(NUMBER_RE.fullmatch(bid)))
+
+
+def _resembles_a_hand_and_bid(line: str) -> bool:
+    words = _WORD.findall(line)
+    if _CARDS_RUN_INTO_BID.fullmatch(line.replace("10", "T")):
+        return True
+    if any(
+        len(word) >= HAND_SIZE and _resembles_cards(word) and following.isdigit()
+        for word, following in pairwise(words)
+    ):
         return True
     if len(words) < 2:
         return any(_resembles_cards(word) for word in words)

@@ -48,7 +48,7 @@ def parse_line_by_line(data: bytes) -> ParsedInput:
     errors = [
         InputError(number, "This could be a hand, but it stands above the header.")
         for number, title in titles
-        if could_be_a_hand(title)
+        if header and could_be_a_hand(title, header)
     ]
     lines, cards, bids = array("q"), bytearray(), array("q")
     for number, line in rows:
