@@ -1,44 +1,32 @@
 """Download an export to a file, atomically: a failure leaves no partial file."""
 
+import os
+import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
 from camelcards.client import Client, ClientError, Filters
-from camelcards.schemas.filters import ExportTable
+from camelcards.schemas.filters import ExportTable, Matches
 from camelcards_cli.progress import progress_bars
 
 STANDARD_OUTPUT = Path("-")
 
 
-def export_csv(client: Client, table: ExportTable, filters: Filters, path: Path) -> int:
-    """Returns the number of rows."""
-    with _open_atomically(path) as file:
-        download = _ExportStream(client, table, filters)
-        file.writelines(download.chunks(verbatim=False, quietly=file.isatty()))
-    return download.rows
+class Download:
+    """An export's CSV, which is checked against `matches`, the count that was taken before it."""
 
-
-def export_parquet(client: Client, table: ExportTable, filters: Filters, path: Path) -> int:
-    from camelcards_cli.parquet import write_parquet
-
-    with _open_atomically(path) as file:
-        download = _ExportStream(client, table, filters)
-        write_parquet(download.chunks(verbatim=True, quietly=False), file)
-    return download.rows
-
-
-class _ExportStream:
-    def __init__(self, client: Client, table: ExportTable, filters: Filters) -> None:
-        self._client, self._table, self._filters = client, table, filters
+    def __init__(
+        self, client: Client, table: ExportTable, filters: Filters, matches: Matches
+    ) -> None:
+        self._client, self._table, self._filters, self._matches = client, table, filters, matches
         self.rows = -1  # The first line is the heading.
 
     def chunks(self, verbatim: bool, quietly: bool) -> Iterator[bytes]:
-        matches = self._client.count_jobs(self._filters)
-        expected = getattr(matches, self._table)
+        expected = getattr(self._matches, self._table)
         with progress_bars(quietly) as bars:
             exporting = bars.add_task("Exporting", total=expected)
             for chunk in self._client.export(self._table, self._filters, verbatim=verbatim):
@@ -47,9 +35,24 @@ class _ExportStream:
                 yield chunk
         # Too few rows mean that a proxy cut the reply short, unless jobs were deleted meanwhile.
         if self.rows < expected:
-            recount = self._client.count_jobs(self._filters.as_of(matches.counted_at))
+            recount = self._client.count_jobs(self._filters.as_of(self._matches.counted_at))
             if self.rows < getattr(recount, self._table):
                 raise ClientError(f"The export broke off before its {expected:,} rows. Try again.")
+
+
+def export_csv(download: Download, path: Path) -> int:
+    """Write the export as CSV, and return the number of rows."""
+    with _open_atomically(path) as file:
+        file.writelines(download.chunks(verbatim=False, quietly=file.isatty()))
+    return download.rows
+
+
+def export_parquet(download: Download, path: Path) -> int:
+    from camelcards_cli.parquet import write_parquet
+
+    with _open_atomically(path) as file:
+        write_parquet(download.chunks(verbatim=True, quietly=False), file)
+    return download.rows
 
 
 @contextmanager
@@ -64,8 +67,20 @@ def _open_atomically(path: Path) -> Iterator[BinaryIO]:
         target = path.resolve()
         partial = target.with_name(f".camelcards-{uuid4().hex[:8]}.partial")
         try:
-            with partial.open("xb") as file:
+            partial.touch(0o600 if target.exists() else 0o666, exist_ok=False)
+            with partial.open("wb") as file:
                 yield file
+            if target.exists():
+                _copy_permissions(target, partial)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    if sys.platform != "win32":
+        # Apart, because only root may change the owner, but any member may choose the group.
+        with suppress(PermissionError):
+            os.chown(target, -1, source.stat().st_gid)
+            os.chown(target, source.stat().st_uid, -1)
+    shutil.copymode(source, target)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from camelcards_cli.command_group import CommandGroup
 from camelcards_cli.commands import (
     board,
     check,
@@ -25,6 +26,7 @@ from camelcards_cli.commands import (
 )
 
 app = typer.Typer(
+    cls=CommandGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -51,10 +53,8 @@ app.command(cls=debug.CommandAfterDashes)(debug.debug)
 board.board.add_typer(standings.standings)
 board.board.add_typer(roster.roster)
 board.board.add_typer(profiles.profiles)
-app.add_typer(board.board)
-app.add_typer(webhook.webhook)
-app.add_typer(key.key)
-app.add_typer(project.project)
+for group in (board.board, webhook.webhook, key.key, project.project):
+    app.add_typer(group, cls=CommandGroup)
 
 
 def _print_version(wanted: bool) -> None:

@@ -42,9 +42,9 @@ def _read_answer(text: str) -> int:
         raise typer.BadParameter(str(refusal)) from None
 
 
-def read_metadata(pairs: Iterable[str], runs: Iterable[str]) -> dict[str, str]:
-    metadata: dict[str, str] = {}
-    for pair in (*pairs, *(f"run={run}" for run in runs)):
+def read_metadata(pairs: Iterable[str] | None, run: str | None = None) -> dict[str, str]:
+    metadata: dict[str, str] = {} if run is None else {"run": run}
+    for pair in pairs or []:
         name, equals, value = pair.partition("=")
         if not (name and equals):
             fail(f"--meta {pair}: should be NAME=VALUE", WRONG_CALL)
@@ -72,24 +72,21 @@ def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**given: Any) -> None:
-        flags = {name: given.pop(name) or [] for name in _FILTER_OPTIONS}
+        flags = {name: given.pop(name) for name in _FILTER_OPTIONS}
         metadata = read_metadata(flags.pop("meta"), flags.pop("run"))
-        # Every option is a list so that a repeat can be refused. Typer would keep the last.
-        if repeated := [name for name, values in flags.items() if len(values) > 1]:
-            fail(f"{_flag(repeated[0])}: should be given once", WRONG_CALL)
-        plain = {name: values[0] for name, values in flags.items() if values}
-        command(**given, filters=checked_filters(**plain, metadata=metadata))
+        command(**given, filters=checked_filters(**flags, metadata=metadata))
 
     own = [
         each for each in inspect.signature(command).parameters.values() if each.name != "filters"
     ]
+    kinds = {"meta": list[str] | None}
     flags = [
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
             annotation=Annotated[
-                list[str] | None, typer.Option(_flag(name), metavar=word, help=text)
+                kinds.get(name, str | None), typer.Option(_flag(name), metavar=word, help=text)
             ],
         )
         for name, (word, text) in _FILTER_OPTIONS.items()

@@ -17,7 +17,9 @@ INTERRUPTED = 130
 Format = Literal["text", "json", "csv"]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
-YesFlag = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+YesFlag = Annotated[
+    bool, typer.Option("--yes", "-y", help="Do not ask first. Needed if there is no terminal.")
+]
 
 # A character that the terminal's code page lacks is escaped, as on standard error.
 if isinstance(sys.stdout, io.TextIOWrapper):
@@ -37,8 +39,8 @@ def printable(text: object) -> str:
     )
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def note(*lines: object) -> None:
@@ -49,6 +51,16 @@ def note(*lines: object) -> None:
 def fail(message: str, status: int = FAILURE) -> NoReturn:
     note(*message.split("\n"))
     raise typer.Exit(status)
+
+
+def confirm_destruction(*what_will_go: str, yes: bool) -> None:
+    """Say what will go, and end the command unless `--yes` or a person at a terminal agrees."""
+    note(*what_will_go)
+    if yes:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        fail("Nothing was changed, since there is no terminal to ask at. Add --yes.", WRONG_CALL)
+    typer.confirm("This cannot be undone. Go on?", abort=True, err=True)
 
 
 def print_paragraphs(*paragraphs: object) -> None:

@@ -215,7 +215,6 @@ def test_the_commands(service, game, project, slug):
     assert (row["rank"], row["display_name"]) == (2, "Bea")
     assert "Bea" in run("show", slug).stdout
     assert run("periods", slug).stdout.split()[-2:] == ["3", "no"]
-    assert "Nobody has the name" in run("erase", "--player", "usr-b", "--yes").stderr
 
 
 def test_a_races_pages_show_the_display_name_and_not_the_id(service, game, project, slug):

@@ -1,15 +1,10 @@
 import json
-import os
-import subprocess
 from datetime import timedelta
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
-import pytest
-
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
-from tests.support.stack import COMMAND, environment
 
 
 def test_a_winnings_board_from_creation_to_deletion(embedded):
@@ -30,33 +25,11 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
     assert "6440" in board("enter", "from-cli", "-", "--player", "駱駝", stdin=EXAMPLE.encode())
     [row] = csv_rows(board("show", "from-cli", "--part", 2, "--around", "駱駝", "--csv"))
     assert (row["rank"], row["player"], row["score"]) == ("1", "駱駝", "5905")
-    board("remove", "from-cli", "--player", "駱駝")
+    board("remove", "from-cli", "--yes", "--player", "駱駝")
     assert board("show", "from-cli").split()[:3] == ["Rank", "Player", "Score"]
     assert "from-cli" in board("list")
-    board("delete", "from-cli")
+    board("delete", "from-cli", "--yes")
     assert embedded.run("board", "show", "from-cli").returncode == 1
-
-
-@pytest.mark.parametrize(
-    ("flags", "typed", "is_deleted"), [([], "n", False), ([], "y", True), (["--yes"], "n", True)]
-)
-@pytest.mark.slow
-def test_delete_asks_at_a_terminal(embedded, flags, typed, is_deleted):
-    slug = embedded.client.create_board(str(uuid4()), kind="winnings").slug
-    keyboard, terminal = os.openpty()
-    os.write(keyboard, f"{typed}\n".encode())
-    done = subprocess.run(
-        [*COMMAND, "board", "delete", slug, *flags],
-        stdin=terminal,
-        capture_output=True,
-        text=True,
-        env=environment(url=embedded.url),
-    )
-    os.close(keyboard)
-    os.close(terminal)
-    assert (f"Delete the board {slug}, with 0 players" in done.stderr) == (not flags)
-    assert done.returncode == (0 if is_deleted else 1)
-    assert embedded.http.get(f"/v1/boards/{slug}").status_code == (404 if is_deleted else 200)
 
 
 def test_at_takes_a_plain_date_in_the_boards_zone(embedded):

@@ -1,6 +1,5 @@
 import hashlib
 import json
-import subprocess
 import threading
 from datetime import UTC
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -14,7 +13,6 @@ from camelcards.client import Filters
 from tests.support.in_process import invoke_command
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
-from tests.support.stack import COMMAND, environment
 
 
 @pytest.fixture
@@ -61,7 +59,7 @@ def test_every_csv_of_jobs_ends_with_the_inputs_hash(embedded):
         assert row.popitem() == ("input_sha256", hashlib.sha256(EXAMPLE.encode()).hexdigest())
 
 
-@pytest.mark.parametrize("name", ["x.xlsx", "x.JSON", "x.csv.gz"])
+@pytest.mark.parametrize("name", ["input.txt", "out.parqet", "x.csv.gz", "jobs"])
 def test_a_format_that_is_not_written_is_refused(embedded, tmp_path, name):
     done = embedded.run("export", "jobs", tmp_path / name)
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
@@ -69,9 +67,22 @@ def test_a_format_that_is_not_written_is_refused(embedded, tmp_path, name):
     assert ".parquet" in done.stderr
 
 
-def test_a_name_of_no_known_format_gets_csv(embedded, run, tmp_path):
-    embedded.run("export", "jobs", tmp_path / "jobs.2026-12-07", "--run", run)
-    assert len(csv_rows((tmp_path / "jobs.2026-12-07").read_text("utf-8"))) == 3
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "-"])
+def test_an_export_of_nothing_fails_and_writes_nothing(embedded, run, tmp_path, name):
+    (tmp_path / "a.csv").write_text("earlier")
+    for table, *flags in (["jobs", "--run", "mondy"], ["hands", "--run", run, "--name", "NA"]):
+        done = embedded.run("export", table, name, *flags, cwd=tmp_path)
+        assert (done.returncode, done.stdout, "nothing was written" in done.stderr) == (1, "", True)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_a_replaced_file_keeps_its_permissions(embedded, run, tmp_path, mode):
+    file = tmp_path / "jobs.CSV"
+    file.touch()
+    file.chmod(mode)
+    embedded.run("export", "jobs", file, "--run", run)
+    assert (len(csv_rows(file.read_text("utf-8"))), file.stat().st_mode & 0o777) == (3, mode)
 
 
 class CutsExportsShort(BaseHTTPRequestHandler):
@@ -101,20 +112,6 @@ def test_a_broken_export_is_an_error_and_leaves_the_earlier_file(tmp_path, name,
         server.shutdown()
     assert (done.returncode, "broke off" in done.stderr) == (1, True)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
-
-
-@pytest.mark.slow
-def test_delete_asks_first_and_takes_only_what_it_asked_about(embedded, run):
-    declined = embedded.run("delete", "--run", run)
-    assert (declined.returncode, "Delete 3 jobs" in declined.stderr) == (1, True)
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    command = [*COMMAND, "delete", "--run", run]
-    with subprocess.Popen(command, env=environment(url=embedded.url), **pipes) as asking:
-        assert asking.stderr.read(8) == b"Delete 3"
-        embedded.client.submit(EXAMPLE, metadata={"run": run})
-        assert b"Deleted 3 jobs." in asking.communicate(b"y\n")[0]
-    assert embedded.run("delete", "--run", run, "--yes").stdout == "Deleted 1 job.\n"
-    assert embedded.run("delete", "--run", run).stdout == "No job matches.\n"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from camelcards import generate
-from camelcards.client import Client
+from camelcards.client import Client, Filters
 from tests.pages.actions import follow, press, with_and_without_scripts
 from tests.support import naive
 from tests.support.samples import EXAMPLE
@@ -180,7 +180,7 @@ def test_a_key_that_may_not_delete_adds_a_mended_file_beside_the_failed_one(open
 
 def test_a_batch_finishes_again_without_the_job_that_was_mended(open_as, client):
     batch = client.submit_batch([("a", EXAMPLE), ("b", "x")], wait=60)
-    [failed] = client.jobs(status="failed")
+    [failed] = client.jobs(Filters(status="failed"))
     page = open_as("manage", f"/?mend={failed.id}")
     page.get_by_label("Paste your input").fill(EXAMPLE)
     press(page, "Score")

@@ -62,7 +62,7 @@ def test_a_project_from_its_limits_to_its_deletion(new_stack):
 
     unanswered = project("delete", "shop")
     assert "jobs: 1" in unanswered.stderr
-    assert (unanswered.returncode, stack.count("jobs")) == (1, 1)
+    assert (unanswered.returncode, stack.count("jobs")) == (2, 1)
     assert project("delete", "shop", "--yes").stdout == "Deleted the project shop, with 1 job.\n"
     problem(stack.http.get("/v1/project"), 401, "unauthorized")
     with Client(stack.url, operator) as client:

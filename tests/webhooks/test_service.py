@@ -198,7 +198,7 @@ def test_the_command_manages_a_webhook(service, new_receiver):
     run("retry", webhook.id, delivery.event_id)
     receiver.wait_for(3)
     assert "--failed" in service.run("webhook", "retry", webhook.id).stderr
-    run("delete", webhook.id)
+    run("delete", webhook.id, "--yes")
     assert list(service.client.webhooks()) == []
 
 

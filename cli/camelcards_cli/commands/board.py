@@ -1,10 +1,9 @@
-import sys
 from datetime import datetime
 from typing import Annotated, Literal
 
 import typer
 
-from camelcards_cli.terminal import JsonFlag, YesFlag, counted, print_json
+from camelcards_cli.terminal import JsonFlag, YesFlag, confirm_destruction, counted, print_json
 
 board = typer.Typer(
     name="board",
@@ -159,13 +158,17 @@ def list_boards(as_json: JsonFlag = False) -> None:
 
 @board.command()
 def delete(slug: Slug, yes: YesFlag = False) -> None:
-    """Delete a board. Its jobs stay. At a terminal, it asks first."""
+    """Delete a board, with its standings, claims and links. Its jobs stay. It asks first."""
+    from camelcards.client import Filters
     from camelcards_cli.api_client import connected
 
     with connected() as client:
-        # Scripts call this without --yes, so it asks only where a person can answer.
-        if not yes and sys.stdin and sys.stdin.isatty():
-            players = counted(client.board(slug).player_count, "player")
-            question = f"Delete the board {slug}, with {players}, for good?"
-            typer.confirm(question, abort=True, err=True)
+        kind = client.board(slug).kind
+        entries = client.count_jobs(Filters(board=slug)).jobs
+        lost = (
+            f"the stars, claims and links of {counted(entries, 'player')}"
+            if kind == "race"
+            else f"all the standings from {counted(entries, 'entry', 'entries')}"
+        )
+        confirm_destruction(f"This deletes the board {slug}, with {lost}. Its jobs stay.", yes=yes)
         client.delete_board(slug)

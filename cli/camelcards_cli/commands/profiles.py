@@ -1,5 +1,6 @@
 """The `board` commands about one player, on all boards."""
 
+from collections import Counter
 from typing import Annotated
 
 import typer
@@ -7,7 +8,17 @@ import typer
 from camelcards_cli.commands.board import Player
 from camelcards_cli.commands.standings import Part
 from camelcards_cli.options import read_metadata
-from camelcards_cli.terminal import JsonFlag, YesFlag, note, print_json, print_table, printable
+from camelcards_cli.terminal import (
+    JsonFlag,
+    YesFlag,
+    confirm_destruction,
+    counted,
+    fail,
+    note,
+    print_json,
+    print_table,
+    printable,
+)
 
 profiles = typer.Typer()
 
@@ -44,7 +55,7 @@ def profile(
 
     if display_name is None and not meta:
         raise typer.BadParameter("Give --display-name or --meta.")
-    metadata = read_metadata(meta or [], [])
+    metadata = read_metadata(meta)
     with connected() as client:
         if display_name is not None:
             client.update_player(player, display_name=display_name or None)
@@ -78,14 +89,26 @@ def unban(player: Player) -> None:
 
 @profiles.command()
 def erase(player: Player, yes: YesFlag = False) -> None:
-    """Erase a player from every board, with their profile, jobs, claims, links and events."""
+    """Erase a player from every board, with their profile, jobs, claims, links and events.
+
+    It names their boards, and asks first.
+    """
+    from camelcards.client import Filters
     from camelcards_cli.api_client import connected
 
-    if not yes:
-        typer.confirm(f"Erase {player!r} and all their jobs for good?", abort=True, err=True)
     with connected() as client:
+        found = client.player(player)
+        shown = f", shown as {found.display_name!r}" if found.display_name else ""
+        # From their jobs, because the standings leave out earlier periods and banned players.
+        boards = Counter(job.board for job in client.jobs(Filters(player=player)) if job.board)
+        confirm_destruction(
+            f"This erases {player!r}{shown}, with their profile, jobs, claims, links and events.",
+            "They are on these boards:" if boards else "They are on no board.",
+            *(f"  {slug}: {counted(count, 'job')}" for slug, count in sorted(boards.items())),
+            yes=yes,
+        )
         if not client.erase_player(player):
-            note(
+            fail(
                 f"Nobody has the name {player!r}. Either an earlier attempt erased them,"
                 " or it is mistyped: case and accents count."
             )

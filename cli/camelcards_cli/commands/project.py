@@ -13,6 +13,7 @@ from camelcards_cli.terminal import (
     WRONG_CALL,
     JsonFlag,
     YesFlag,
+    confirm_destruction,
     counted,
     fail,
     note,
@@ -74,8 +75,12 @@ def set_limits(
     retention_days: Annotated[
         str | None, typer.Option(metavar="N", help="Finished jobs older than this are deleted.")
     ] = None,
+    yes: YesFlag = False,
 ) -> None:
-    """Change a project's limits, at once. `default` as a value clears one."""
+    """Change a project's limits, at once. `default` as a value clears one.
+
+    It asks first if stored jobs are already older than --retention-days.
+    """
     from pydantic import ValidationError
 
     from camelcards.service import projects
@@ -97,6 +102,11 @@ def set_limits(
         fail(f"--{option}: {reason_of(fault)}. To clear the limit, write default.", WRONG_CALL)
     with open_runtime() as runtime:
         found = _find(runtime, name)
+        if retention_days and (old := projects.count_old_jobs(runtime, found, changes)):
+            confirm_destruction(
+                f"This deletes {counted(old, 'job')} that the project {name} no longer keeps.",
+                yes=yes,
+            )
         runtime.transact(projects.set_limits, found, changes)
         changed = changes.model_dump_json(exclude_unset=True)
         log.info("Set the limits of the project %s to %s, by %s", name, changed, operator())
@@ -118,14 +128,13 @@ def delete(name: Name, yes: YesFlag = False) -> None:
         found = _find(runtime, name)
         with runtime.database.reading() as connection:
             owned = count_owned(connection, found)
-        verb, done = ("Empty", "Emptied") if found == DEFAULT_PROJECT else ("Delete", "Deleted")
-        note(
-            f"The project {name} in {runtime.database.location} has:",
+        verb, done = ("empties", "Emptied") if found == DEFAULT_PROJECT else ("deletes", "Deleted")
+        confirm_destruction(
+            f"This {verb} the project {name} in {runtime.database.location}, and revokes its keys.",
+            "It has:",
             *(f"  {kind.removeprefix('api_')}: {count:,}" for kind, count in owned.items()),
+            yes=yes,
         )
-        if not yes:
-            question = f"{verb} it for good, and revoke its keys?"
-            typer.confirm(question, abort=True, err=True)
         log.info("Began to delete the project %s, by %s", name, operator())
         try:
             jobs = _report_progress(delete_project(runtime, found), owned)["jobs"]

@@ -10,12 +10,16 @@ import typer
 from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug, time_with_zone
 from camelcards_cli.input_files import InputFile, read_or_fail
-from camelcards_cli.options import answer_option
+from camelcards_cli.options import answer_option, checked_filters
 from camelcards_cli.terminal import (
     FAILURE,
     CsvFlag,
     JsonFlag,
+    YesFlag,
     chosen_format,
+    confirm_destruction,
+    counted,
+    fail,
     print_csv,
     print_json,
     print_paragraphs,
@@ -164,9 +168,18 @@ def claim(
 
 
 @standings.command()
-def remove(slug: Slug, player: Player) -> None:
-    """Take a player off a board."""
+def remove(slug: Slug, player: Player, yes: YesFlag = False) -> None:
+    """Take a player off a board. Their jobs stay. It asks first."""
     from camelcards_cli.api_client import connected
 
     with connected() as client:
+        kind = client.board(slug).kind
+        if not (entries := client.count_jobs(checked_filters(board=slug, player=player)).jobs):
+            fail(f"Nobody on the board {slug} has the name {player!r}. Case and accents count.")
+        lost = (
+            "their stars, claims and link"
+            if kind == "race"
+            else f"all the standings from their {counted(entries, 'entry', 'entries')}"
+        )
+        confirm_destruction(f"This takes {player!r} off the board {slug}, with {lost}.", yes=yes)
         client.remove_player(slug, player)

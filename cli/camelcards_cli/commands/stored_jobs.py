@@ -13,6 +13,7 @@ from camelcards_cli.terminal import (
     JsonFlag,
     YesFlag,
     chosen_format,
+    confirm_destruction,
     counted,
     fail,
     note,
@@ -20,16 +21,6 @@ from camelcards_cli.terminal import (
 
 if TYPE_CHECKING:
     from camelcards.client import Filters
-
-# Not a list of allowed suffixes, because scripts write CSV to names like jobs.tmp and /dev/stdout.
-_OTHER_FORMATS = {
-    *(".xls", ".xlsb", ".xlsm", ".xlsx", ".ods", ".numbers", ".tsv", ".tab"),
-    *(".json", ".jsonl", ".ndjson", ".xml", ".yaml", ".yml", ".toml"),
-    *(".doc", ".docx", ".htm", ".html", ".md", ".odt", ".pdf"),
-    *(".arrow", ".avro", ".feather", ".h5", ".hdf5", ".orc", ".parq", ".pq", ".pickle", ".pkl"),
-    *(".db", ".duckdb", ".sql", ".sqlite", ".sqlite3", ".dta", ".rds", ".sav"),
-    *(".7z", ".bz2", ".gz", ".lz4", ".tar", ".tgz", ".xz", ".zip", ".zst"),
-}
 
 
 @takes_filters
@@ -42,13 +33,14 @@ def list_jobs(filters: "Filters", as_json: JsonFlag = False, as_csv: CsvFlag = F
       camelcards list --name day7 --created-after 2026-12-07T06:00Z --json
     """
     from camelcards_cli.api_client import connected
-    from camelcards_cli.export_files import STANDARD_OUTPUT, export_csv
+    from camelcards_cli.export_files import STANDARD_OUTPUT, Download, export_csv
     from camelcards_cli.output.jobs import print_jobs
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
         if output == "csv":
-            export_csv(client, "jobs", filters, STANDARD_OUTPUT)
+            matches = client.count_jobs(filters)
+            export_csv(Download(client, "jobs", filters, matches), STANDARD_OUTPUT)
         elif (jobs := list(client.jobs(filters))) or output == "json":
             print_jobs(jobs, output)
         else:
@@ -63,7 +55,8 @@ def export(
 ) -> None:
     """Save a row for each job that matches the filters, or for each of their hands.
 
-    It is CSV, or Parquet if FILE ends in .parquet. FILE is written only once the export is whole.
+    FILE ends in .csv or .parquet. It is written only once the export is whole, and not at all if
+    nothing matches.
 
     \b
     Examples:
@@ -71,20 +64,25 @@ def export(
       camelcards export hands hands.parquet --run monday
     """
     from camelcards_cli.api_client import connected
-    from camelcards_cli.export_files import export_csv, export_parquet
+    from camelcards_cli.export_files import STANDARD_OUTPUT, Download, export_csv, export_parquet
 
-    if file.suffix.lower() in _OTHER_FORMATS:
+    is_parquet = file.suffix.lower() == ".parquet"
+    if not (is_parquet or file.suffix.lower() == ".csv" or file == STANDARD_OUTPUT):
         fail(
-            f"{file}: export does not write {file.suffix} files. End the name in .csv, which"
-            " spreadsheets open, or in .parquet.",
+            f"{file}: End the name in .csv, which spreadsheets open, or in .parquet."
+            " For standard output, write -.",
             WRONG_CALL,
         )
-    is_parquet = file.suffix.lower() == ".parquet"
     if is_parquet and not find_spec("pyarrow"):
         fail("Parquet needs the extra parquet. In a clone: pip install '.[parquet]'")
     with connected() as client:
+        matches = client.count_jobs(filters)
+        if not getattr(matches, table):
+            cause = "No job that matches has succeeded" if matches.jobs else "No job matches"
+            fail(f"{cause}, so nothing was written.")
+        write = export_parquet if is_parquet else export_csv
         try:
-            rows = (export_parquet if is_parquet else export_csv)(client, table, filters, file)
+            rows = write(Download(client, table, filters, matches), file)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -108,19 +106,15 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
     if not filters.as_parameters():
         fail("Say which jobs to delete, with at least one filter. See --help.", WRONG_CALL)
     with connected() as client:
-        if not yes:
-            matches = client.count_jobs(filters)
-            if not (count := matches.jobs - matches.in_races):
-                print(
-                    "Only a race's jobs match, which are kept."
-                    if matches.jobs
-                    else "No job matches."
-                )
-                return
-            typer.confirm(f"Delete {counted(count, 'job')} for good?", abort=True, err=True)
-            # Spare the jobs that arrived while the prompt was open: they were not in the count.
-            filters = filters.as_of(matches.counted_at)
-        done = client.delete_jobs(filters)
+        matches = client.count_jobs(filters)
+        if not (count := matches.jobs - matches.in_races):
+            print(
+                "Only a race's jobs match, which are kept." if matches.jobs else "No job matches."
+            )
+            return
+        confirm_destruction(f"This deletes {counted(count, 'job')}, inputs and hands too.", yes=yes)
+        # Jobs that arrive after the count are spared, since nobody agreed to delete them.
+        done = client.delete_jobs(filters.as_of(matches.counted_at))
     print(f"Deleted {counted(done.deleted, 'job')}.")
     if done.kept:
         print(f"Kept {counted(done.kept, 'job')} that a race needs.")

@@ -59,7 +59,7 @@ def submit(
     from camelcards_cli.upload import Upload
 
     output = chosen_format(as_json, as_csv)
-    metadata = read_metadata(meta or [], [] if run is None else [run])
+    metadata = read_metadata(meta, run)
     if run is not None:
         checked_filters(metadata={"run": run})
     files = files_or_fail(paths)

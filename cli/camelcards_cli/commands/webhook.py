@@ -2,11 +2,21 @@ import time
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import urlsplit
 from uuid import UUID
 
 import typer
 
-from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
+from camelcards_cli.terminal import (
+    WRONG_CALL,
+    JsonFlag,
+    YesFlag,
+    confirm_destruction,
+    fail,
+    note,
+    print_json,
+    print_table,
+)
 
 if TYPE_CHECKING:
     from camelcards.client import Client, Delivery, Webhook
@@ -97,11 +107,16 @@ def update(
 
 
 @webhook.command()
-def delete(webhook_id: Id) -> None:
-    """Delete a webhook and its deliveries."""
+def delete(webhook_id: Id, yes: YesFlag = False) -> None:
+    """Delete a webhook and its deliveries. It asks first."""
     from camelcards_cli.api_client import connected
 
     with connected() as client:
+        # Only the host is shown, because the rest of a URL may hold a secret.
+        host = urlsplit(client.webhook(webhook_id).url).hostname
+        confirm_destruction(
+            f"This deletes the webhook to {host}, with its secret and all its deliveries.", yes=yes
+        )
         client.delete_webhook(webhook_id)
     note(f"Deleted the webhook {webhook_id}.")
 

@@ -7,7 +7,7 @@ from camelcards.checker.findings import Check
 from camelcards.client._base import BaseClient, path_of
 from camelcards.client._transport import NO_READ_TIMEOUT, ClientError
 from camelcards.schemas.filters import Deletion, ExportTable, Filters, Matches
-from camelcards.schemas.jobs import Batch, HandOrder, Job, Status
+from camelcards.schemas.jobs import Batch, HandOrder, Job
 from camelcards.schemas.metadata import as_parameters
 from camelcards.schemas.paging import Page
 from camelcards.scoring.parser import as_bytes
@@ -35,12 +35,9 @@ class JobMethods(BaseClient):
     def job(self, job_id: UUID | str, *, wait: float = 0) -> Job:
         return self._wait_for(Job, path_of("jobs", job_id), wait)
 
-    def jobs(
-        self, filters: Filters | None = None, *, status: Status | None = None
-    ) -> Iterator[Job]:
-        """Newest first. `status` is short for that filter."""
-        params = {"status": status} | _as_parameters(filters)
-        return self._paginate(Page[Job], "/v1/jobs", **params)
+    def jobs(self, filters: Filters | None = None) -> Iterator[Job]:
+        """Yield the jobs that match, newest first."""
+        return self._paginate(Page[Job], "/v1/jobs", **_as_parameters(filters))
 
     def count_jobs(self, filters: Filters | None = None) -> Matches:
         return self._transport.fetch(

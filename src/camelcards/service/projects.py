@@ -1,15 +1,17 @@
 """Find projects, report their usage and set their limits."""
 
 import re
+from datetime import timedelta
 from difflib import get_close_matches
 from typing import Annotated
 
 from pydantic import BaseModel, ByteSize, Field, field_validator
-from sqlalchemy import ColumnElement, Connection, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from camelcards.errors import NotFound, Unauthorized
+from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import begin_snapshot
-from camelcards.infra.database.tables import projects
+from camelcards.infra.database.tables import jobs, projects
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.statistics import read_project_statistics
 from camelcards.projects import Project
@@ -72,6 +74,16 @@ def get_project(runtime: Runtime, project: Project) -> schemas.Project:
     if not (found := list_projects(runtime, projects.c.key == project.key)):
         raise Unauthorized
     return found[0]
+
+
+def count_old_jobs(runtime: Runtime, project: Project, changes: LimitChanges) -> int:
+    """Count the jobs that retention would delete as soon as these limits were set."""
+    if not (days := changes.retention_days or runtime.settings.retention_days):
+        return 0
+    is_old = jobs.c.finished_at < now() - timedelta(days=days)
+    query = select(func.count()).where(project.owns(jobs), jobs.c.board.is_(None), is_old)
+    with runtime.database.reading() as connection:
+        return connection.execute(query).scalar_one()
 
 
 def set_limits(transaction: Transaction, project: Project, changes: LimitChanges) -> None:
