@@ -16,7 +16,7 @@ from camelcards_cli.input_files import STANDARD_INPUT, display_name, read_limite
 from camelcards_cli.output.jobs import LocalFileRow, failed_file, unreadable_file
 from camelcards_cli.progress import progress_bars
 from camelcards_cli.resumable_run import FileIdentity, ResumableRun, identity_of
-from camelcards_cli.terminal import printable
+from camelcards_cli.terminal import note, printable
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250
@@ -111,7 +111,7 @@ class Upload:
             yield from inputs
             return
         for each in inputs:
-            is_new = each.identity not in self._identities and each.identity not in self.run.held
+            is_new = each.identity not in self._identities and not self.run.holds(each.identity)
             self._identities[each.identity] = None
             if is_new:
                 yield each
@@ -158,23 +158,29 @@ class Upload:
         if not (run := self.run):
             self._record(self._post(client, inputs, str(key)))
             return
-        while inputs := [each for each in inputs if each.identity not in run.held]:
+        while inputs := [each for each in inputs if not run.holds(each.identity)]:
+            changed = [each.name for each in inputs if run.has_name(each.identity)]
             try:
-                batch = self._post(client, inputs, run.next_key())
+                batch = self._post(client, inputs, run.next_key(), replace=bool(changed))
             except ServiceError as error:
                 if error.code != "idempotency_key_reused":
                     raise
                 batch = None
-            # Fewer jobs mean a replay of an earlier batch, some of whose jobs were deleted.
-            if batch and batch.job_count == len(inputs):
+            # Fewer jobs mean a replay of an earlier batch, some of whose jobs have left the run.
+            if batch and run.count_in(batch) >= len({each.identity[0] for each in inputs}):
                 run.record_batch(batch, (each.identity for each in inputs))
                 self._record(batch)
-            else:
-                run.skip_used_key()
+                note(*(f"{name}: Its new job replaces the one in the run." for name in changed))
+                return
+            run.skip_used_key()
 
-    def _post(self, client: Client, inputs: list[_FileToSend], key: str) -> Batch:
+    def _post(
+        self, client: Client, inputs: list[_FileToSend], key: str, replace: bool = False
+    ) -> Batch:
         named = ((each.name, each.content) for each in inputs)
-        return client.submit_batch(named, metadata=self.metadata, idempotency_key=key)
+        return client.submit_batch(
+            named, metadata=self.metadata, replace=replace, idempotency_key=key
+        )
 
     def _record(self, batch: Batch) -> None:
         self.batch_ids.append(batch.id)

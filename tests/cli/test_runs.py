@@ -1,11 +1,16 @@
 import json
 import signal
+from importlib import import_module
+from unittest import mock
 from uuid import uuid4
 
 import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
 
-from camelcards.client import Filters
+from camelcards.client import Client, Filters, ServiceError
 from tests.support.processes import eventually
+from tests.support.replies import csv_rows
 
 
 @pytest.fixture
@@ -30,15 +35,82 @@ def test_a_run_is_sent_only_what_it_lacks(embedded, inputs):
 
     (inputs / "typo").write_text("AAAAA 1")
     status, second = submit(".")
-    assert (status, client.count_jobs(run).jobs) == (0, 4)
+    assert (status, client.count_jobs(run).jobs) == (0, 3)
     assert [file for file in second if first[file] != second[file]] == ["typo"]
     assert submit("same") == (0, second)
 
     # The emptied batches still answer to their idempotency keys.
     client.delete(second["typo"])
-    assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 4)
+    assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 3)
     client.delete_jobs(run)
     assert (len(submit(".")[1]), client.count_jobs(run).jobs) == (3, 3)
+
+
+def test_a_corrected_file_takes_the_place_of_its_earlier_job(new_service, database_url, inputs):
+    service = new_service(database_url)
+    key = service.new_key("default", "submit", "read")
+
+    def run(*arguments):
+        done = service.run(*arguments, "--run", "monday", api_key=key, cwd=inputs)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def submit(bid):
+        (inputs / "a").write_text(f"AAAAA {bid}")
+        [job] = json.loads(run("submit", "a", "--json"))
+        assert [row["bid"] for row in csv_rows(run("export", "hands", "-"))] == [str(bid)]
+        assert json.loads(run("list", "--json")) == [job]
+        assert service.count("jobs WHERE metadata ->> 'run' = 'monday'") == 1
+        return job["id"]
+
+    with Client(service.url, service.new_key("default", "manage")) as client:
+        client.submit_batch([("a", "AAAAA 1")], metadata={"run": "tuesday"})
+        first = submit(100)
+        submit(7)
+        earlier = client.job(first)
+        assert (earlier.answers.part1, earlier.metadata) == (100, {"former_run": "monday"})
+        assert list(client.jobs(Filters(metadata={"former_run": "monday"}))) == [earlier]
+        assert client.count_jobs(Filters(metadata={"run": "tuesday"})).jobs == 1
+        # The first version comes back, though its batch still answers to its idempotency key.
+        client.delete(submit(100))
+        assert submit(100) != first
+
+
+def test_a_programs_own_run_keeps_jobs_of_one_name_unless_it_asks(embedded):
+    client, metadata = embedded.client, {"run": str(uuid4())}
+    for name in ("in/a", "in/a", "b"):
+        client.submit_batch([(name, "AAAAA 1")], metadata=metadata)
+    assert client.count_jobs(Filters(metadata=metadata)).jobs == 3
+    sent = {"inputs": [{"name": "in\\a", "input": "AAAAA 2"}], "metadata": metadata}
+    embedded.http.post("/v1/batches?replace=true", json=sent).raise_for_status()
+    assert [job.name for job in client.jobs(Filters(metadata=metadata))] == ["in\\a", "b"]
+    with pytest.raises(ServiceError, match=r"metadata\.run"):
+        client.submit_batch([("b", "AAAAA 1")], replace=True)
+
+
+def test_the_upgrade_mends_the_commands_runs_and_no_others(new_service, database_url, inputs):
+    service = new_service(database_url)
+    for project in ("default", "school"):
+        key = service.new_key(project, "manage")
+        for bid in (100, 7):
+            (inputs / "a").write_text(f"AAAAA {bid}")
+            # Earlier releases sent the same requests, but replaced nothing.
+            with mock.patch("camelcards.service.submit.replace_earlier_jobs"):
+                service.run("submit", "a", "--run", "monday", api_key=key, cwd=inputs)
+            with Client(service.url, key) as client:
+                client.submit_batch([("a", f"AAAAA {bid}")], metadata={"run": "own"}, wait=60)
+        with (
+            service.database.writing() as connection,
+            Operations.context(MigrationContext.configure(connection)),
+        ):
+            import_module("camelcards_migrations.versions.0025_one_job_for_each_file").upgrade()
+        with Client(service.url, key) as client:
+            labels = [(job.answers.part1, job.metadata) for job in client.jobs()]
+            assert client.count_jobs(Filters(metadata={"run": "monday"})).jobs == 1
+        assert labels == [
+            *((7, {"run": "own"}), (7, {"run": "monday"})),
+            *((100, {"run": "own"}), (100, {"former_run": "monday"})),
+        ]
 
 
 def test_a_run_stops_at_files_that_it_holds_under_another_path(embedded, inputs):

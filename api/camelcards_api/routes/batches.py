@@ -1,6 +1,7 @@
+from typing import Annotated
 from uuid import UUID
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from camelcards.jobs import batches, exports, queries
 from camelcards.schemas.jobs import Batch, Job
@@ -24,6 +25,11 @@ from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"])
 
+Replace = Annotated[
+    bool,
+    Query(description="Earlier jobs of the same names leave the run that `metadata.run` names."),
+]
+
 
 @router.post(
     "",
@@ -32,13 +38,20 @@ router = APIRouter(prefix="/v1/batches", tags=["Batches"])
     openapi_extra=MANY_INPUTS,
 )
 async def submit_batch(
-    request: Request, caller: Submitter, response: Response, key: Idempotency = None, wait: Wait = 0
+    request: Request,
+    caller: Submitter,
+    response: Response,
+    key: Idempotency = None,
+    wait: Wait = 0,
+    replace: Replace = False,
 ) -> Batch:
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
     app = app_state(request)
     sent, metadata = await read_batch(request)
     scoped_key = idempotency_key(caller, key)
-    submission = Submission(caller.project, Batch, sent, None, scoped_key, metadata)
+    submission = Submission(
+        caller.project, Batch, sent, None, scoped_key, metadata, replaces_in_run=replace
+    )
     batch = await submit(app, submission, wait)
     mark_accepted(request, response, batch)
     return batch

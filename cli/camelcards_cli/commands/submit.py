@@ -28,7 +28,9 @@ def submit(
     ] = None,
     run: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Send only the files that this run does not hold yet."),
+        typer.Option(
+            metavar="NAME", help="Send only the files that are new to this run, or have changed."
+        ),
     ] = None,
     allow_duplicates: Annotated[
         bool,

@@ -93,16 +93,26 @@ class JobMethods(BaseClient):
         inputs: Iterable[tuple[str, str | bytes]],
         *,
         metadata: Mapping[str, str] | None = None,
+        replace: bool = False,
         wait: float = 0,
         idempotency_key: str | None = None,
     ) -> Batch:
-        """Queue up to 1,000 inputs, 64 MiB in all, given as pairs of a name and its content."""
+        """Queue up to 1,000 inputs, 64 MiB in all, given as pairs of a name and its content.
+
+        With `replace`, earlier jobs of the same names leave the run that `metadata["run"]` names.
+        """
         files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
         if not files:
             raise ClientError("A batch needs at least one input.")
         key, fields = idempotency_key or str(uuid4()), as_parameters(metadata or {})
         batch = self._transport.fetch(
-            Batch, "POST", "/v1/batches", idempotency_key=key, data=fields, files=files
+            Batch,
+            "POST",
+            "/v1/batches",
+            idempotency_key=key,
+            params={"replace": replace or None},
+            data=fields,
+            files=files,
         )
         return self.batch(batch.id, wait=wait) if wait and not batch.finished else batch
 

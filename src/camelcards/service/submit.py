@@ -12,7 +12,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import insert
 
 from camelcards.boards.entries import Entry, EntryWriter
-from camelcards.errors import result_or_error
+from camelcards.errors import BadRequest, result_or_error
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import batches
@@ -21,6 +21,7 @@ from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.infra.tracing import current_traceparent, group_span
 from camelcards.jobs.batches import find_batch, get_batch
 from camelcards.jobs.queries import get_job
+from camelcards.jobs.runs import replace_earlier_jobs
 from camelcards.jobs.scheduler import publish_next
 from camelcards.jobs.states import MAX_ATTEMPTS, queue_new
 from camelcards.projects import Project
@@ -52,7 +53,8 @@ class Submission(Generic[JobOrBatch]):
 
     `metadata` is a batch's own. Its inputs already have it, under theirs. `batch_id` is a stored
     batch for a single job to join. Its failed job `replaces` is deleted in the same commit, so that
-    no event or reader counts both.
+    no event or reader counts both. With `replaces_in_run`, earlier jobs that have the names of the
+    inputs leave their run, also in that commit.
     """
 
     project: Project
@@ -63,9 +65,14 @@ class Submission(Generic[JobOrBatch]):
     metadata: dict[str, str] = field(default_factory=dict)
     batch_id: UUID | None = None
     replaces: UUID | None = None
+    replaces_in_run: bool = False
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
     traceparent: str | None = field(default_factory=current_traceparent)
+
+    def __post_init__(self) -> None:
+        if self.replaces_in_run and not all(s.name and "run" in s.metadata for s in self.inputs):
+            raise BadRequest("replace: every input should have a name and metadata.run")
 
 
 def accept(
@@ -118,6 +125,7 @@ class _SubmissionWriter:
         self._admitted: list[tuple[JobRow, bytes]] = []
         self._documents: dict[UUID, Job | Batch] = {}
         self._joined_batch_keys: dict[UUID, int] = {}
+        self._replacing: list[JobRow] = []
         self.new_batches: list[Batch] = []
 
     def admit(self, submission: Submission[Any]) -> tuple[Project, StoredResponse]:
@@ -145,6 +153,8 @@ class _SubmissionWriter:
         jobs = [_new_job(submission, sent, batch_id or joined) for sent in submission.inputs]
         if entry:
             jobs = [self._entries.add(entry, job) for job in jobs]
+        if submission.replaces_in_run:
+            self._replacing += jobs
         self._admitted += zip(jobs, (sent.content for sent in submission.inputs), strict=True)
         response = StoredResponse(request_hash, None if batch_id else jobs[0].id, batch_id)
         if key:
@@ -173,6 +183,7 @@ class _SubmissionWriter:
             for job, content in self._admitted
         ]
         jobs = queue_new(self._transaction, admitted, self._quotas.without_queued_singles())
+        replace_earlier_jobs(self._connection, self._replacing)
         self._entries.store(jobs)
         self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
         if not all(job.queue for job in jobs):
@@ -207,6 +218,8 @@ class _SubmissionWriter:
     def _request_hash(self, submission: Submission[Any]) -> str:
         """These hashes are stored, so a request that was possible before must keep its hash."""
         purpose = "batch" if submission.kind is Batch else "job"
+        if submission.replaces_in_run:
+            purpose += " that replaces"
         if entry := submission.entry:
             created_at = self._entries.board(submission.project, entry).created_at
             purpose = f"entry {entry.slug} {created_at} {entry.player}"

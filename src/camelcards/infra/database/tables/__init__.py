@@ -40,7 +40,7 @@ from camelcards.infra.database.tables._webhooks import deliveries, delivery_coun
 from camelcards.infra.database.tables._workers import workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0024"
+SCHEMA_REVISION = "0025"
 
 __all__ = [
     "IN_RANK_ORDER",
