@@ -94,7 +94,8 @@ def export(
 def delete(filters: "Filters", yes: YesFlag = False) -> None:
     """Delete the jobs that match all the filters, with their inputs and hands.
 
-    It says how many there are, and asks first. A race's jobs are kept.
+    It says how many there are, and asks first. Jobs on a board are kept, unless you give --board
+    or --player. A race's jobs are always kept.
 
     \b
     Examples:
@@ -107,9 +108,9 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
         fail("Say which jobs to delete, with at least one filter. See --help.", WRONG_CALL)
     with connected() as client:
         matches = client.count_jobs(filters)
-        if not (count := matches.jobs - matches.in_races):
+        if not (count := matches.jobs - matches.kept):
             print(
-                "Only a race's jobs match, which are kept." if matches.jobs else "No job matches."
+                "Only jobs on boards match, which are kept." if matches.jobs else "No job matches."
             )
             return
         confirm_destruction(f"This deletes {counted(count, 'job')}, inputs and hands too.", yes=yes)
@@ -117,4 +118,4 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
         done = client.delete_jobs(filters.as_of(matches.counted_at))
     print(f"Deleted {counted(done.deleted, 'job')}.")
     if done.kept:
-        print(f"Kept {counted(done.kept, 'job')} that a race needs.")
+        print(f"Kept {counted(done.kept, 'job')} on boards. --board deletes a winnings board's.")
