@@ -40,7 +40,7 @@ def measure(size: int = 50) -> None:
         workers = [stack.start_worker(concurrency=1) for _ in range(_WORKERS)]
         work = [load.entry(keys[0], _BOARD, EXAMPLE, wait=5)]
         for key in keys:
-            work += load.job(key, EXAMPLE, wait=5), load.batch(key, [EXAMPLE] * 100, wait=5)
+            work += load.job(key, EXAMPLE, wait=5), load.batch(key, [EXAMPLE] * 50, wait=5)
         with load.repeating(busy_url, work):
             time.sleep(2)
             for moment in range(size):

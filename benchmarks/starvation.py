@@ -7,6 +7,7 @@ import psycopg
 
 from benchmarks import inputs, load
 from benchmarks.common import compare, distributed, report, seconds, warmed_up
+from tests.support.processes import eventually
 from tests.support.samples import EXAMPLE
 from tests.support.stack import Stack
 
@@ -20,16 +21,16 @@ _PATIENCE_SECONDS = 10
 
 
 def measure(size: int = 5) -> None:
-    """Send a batch behind single jobs, and an entry to a busy board, SIZE times each."""
+    """Send a batch behind single jobs, and lock a busy board, SIZE times each."""
     text = inputs.large(_HANDS)
     with distributed() as stack:
         warmed_up(stack).client.create_board(_BOARD, kind="winnings")
         singles = [load.job(stack.key, text, wait=60)] * _CLIENTS
-        # These clients soon stop waiting, so that the stream goes on while the board is locked.
+        # These clients soon stop waiting, so that new entries compete with those held up.
         entries = [load.entry(stack.key, _BOARD, text, wait=1) for _ in range(_CLIENTS)]
         for name, stream, attempt in (
             (f"A batch of 50 behind {_CLIENTS} clients' single jobs", singles, _batch),
-            ("An entry on a busy board, after it was locked", entries, _entry),
+            ("The entries of a busy board, after it was locked", entries, _entries),
         ):
             with load.repeating(stack.url, stream):
                 time.sleep(1)
@@ -44,10 +45,19 @@ def _batch(stack: Stack) -> float:
     return seconds(load.send, stack.url, [request], 1)
 
 
-def _entry(stack: Stack) -> float:
+def _entries(stack: Stack) -> float:
+    """Lock the board while it has unfinished entries, and time them from the end of the lock."""
+    unfinished = "jobs WHERE status IN ('queued', 'running')"
     with psycopg.connect(stack.settings["database_url"]) as connection:
-        connection.execute("SELECT FROM boards FOR NO KEY UPDATE")
-        sent = stack.http.post(f"/v1/boards/{_BOARD}/entries?player=late", content=EXAMPLE)
+
+        def lock_with_entries_waiting() -> bool:
+            connection.rollback()
+            connection.execute("SELECT FROM boards FOR NO KEY UPDATE")
+            return stack.count(unfinished) > 0
+
+        eventually(lock_with_entries_waiting)
+        held_up = f"{unfinished} AND key <= {load.newest_key(stack)}"
         time.sleep(_LOCKED_SECONDS)
-    path = f"/v1/jobs/{sent.raise_for_status().json()['id']}?wait={_PATIENCE_SECONDS}"
-    return seconds(lambda: stack.http.get(path).raise_for_status())
+    start = time.perf_counter()
+    eventually(lambda: not stack.count(held_up) or time.perf_counter() > start + _PATIENCE_SECONDS)
+    return time.perf_counter() - start
