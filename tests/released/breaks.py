@@ -3,10 +3,32 @@
 New names, fields, headers and last CSV columns are not breaks, and need no line here.
 """
 
-# Names that are gone, as patterns for the lines of the release's surface.txt. `*` matches anything.
-REMOVED = []
+from unittest.mock import ANY
 
-# Replies that differ, by their line in the release's conversation.jsonl. Each maps a path in the
-# reply, such as "status" or "json.items.0.name", to its value now, or to GONE.
+# Names that are gone, as patterns for the lines of the release's surface.txt. `*` matches anything.
+REMOVED = [
+    "camelcards.client.Client.jobs(status=None)",  # It is now one of the filters.
+]
+
+# Tables of any release that now have another name, or None if what they held has moved elsewhere.
+RENAMED_TABLES = {"job_counts": None}
+
+# Replies that differ: the line in the release's conversation.jsonl, the path to a value in its
+# reply, and that value now, ANY or GONE. For example: (12, "json", "items", 0, "name", "Ada").
 GONE = object()
-CHANGED = {}
+CHANGED = [
+    # An unknown parameter is refused before the key is read, so the reply is not private.
+    (94, "headers", "cache-control", GONE),
+    # Erasing nobody is a 404, and the header Player-Found is gone.
+    (117, "status", 404),
+    (117, "headers", {"content-type": "application/problem+json"}),
+    (139, "headers", "player-found", GONE),
+    # The events of deleted jobs and batches are gone, and the later ones move up.
+    (156, "json", "items", 0, "data", ANY),
+    (157, "json", "items", 0, "data", ANY),
+    (158, "json", {"items": ANY}),
+    # With the feed's first event goes the record that no cursor before it was issued.
+    (160, "status", 200),
+    (160, "headers", "content-type", "application/json"),
+    (160, "json", {"items": ANY}),
+]

@@ -36,14 +36,15 @@ def promised_part(now, then, field=None):
     return then if field in MESSAGES and isinstance(now, str) and isinstance(then, str) else now
 
 
-def apply_changes(reply, changes):
-    for path, value in changes.items():
-        *parents, last = (int(step) if step.isdecimal() else step for step in path.split("."))
-        parent = reduce(getitem, parents, reply)
+def with_breaks(exchanges):
+    for number, *path, last, value in CHANGED:
+        _, reply = exchanges[number - 1]
+        parent = reduce(getitem, path, reply)
         if value is GONE:
             del parent[last]
         else:
             parent[last] = value
+    return exchanges
 
 
 def test_the_conversation_covers_every_route_of_its_release():
@@ -62,8 +63,11 @@ def test_the_conversation_covers_every_route_of_its_release():
 
 @pytest.mark.slow
 def test_the_released_conversation_gets_the_same_replies(database_url, new_stack):
+    differing = []
     with conversation_with(new_stack(database_url, **SETTINGS)) as conversation:
-        for number, (request, expected) in enumerate(recorded(), 1):
-            apply_changes(expected, CHANGED.get(number, {}))
-            reply = promised_part(conversation.send(request), expected)
-            assert conversation.placeholders.mask(reply) == expected, f"line {number}: {request}"
+        for number, (request, expected) in enumerate(with_breaks(recorded()), 1):
+            promised = promised_part(conversation.send(request), expected)
+            if (reply := conversation.placeholders.mask(promised)) != expected:
+                print(f"line {number}: {request}\n  expected {expected}\n  got      {reply}")
+                differing.append(number)
+    assert differing == []

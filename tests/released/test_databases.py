@@ -8,6 +8,7 @@ import pytest
 from sqlalchemy import make_url
 
 from camelcards.jobs.statistics import read_statistics
+from tests.released.breaks import RENAMED_TABLES
 from tests.released.databases import IDEMPOTENCY_KEY, reply_to
 from tests.released.recording import API_KEY
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
@@ -40,9 +41,9 @@ def without_new_fields(now, then):
 def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
     record = restore(release, database_url)
     stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)
-    # This table of 1.1.0 is gone. The counts that replace it are checked below.
-    record["row_counts"].pop("job_counts", None)
-    assert {table: stack.count(table) for table in record["row_counts"]} == record["row_counts"]
+    rows = {RENAMED_TABLES.get(table, table): n for table, n in record["row_counts"].items()}
+    rows.pop(None, None)
+    assert {table: stack.count(table) for table in rows} == rows
     with stack.database.reading() as connection:
         counts = Counter(read_statistics(connection).jobs_by_status)
     assert counts == Counter(status for [status] in stack.sql("SELECT status FROM jobs"))
