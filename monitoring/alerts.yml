@@ -67,6 +67,14 @@ groups:
           summary: "{{ $value }} jobs lost their worker in 15 minutes."
           description: Look in the workers' logs for a lack of memory or disk.
 
+      - alert: CamelcardsDutyFailing
+        expr: max by (job, duty) (camelcards_duty_failing) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The sweeper's duty {{ $labels.duty }} keeps failing."
+          description: Run `camelcards status`, which gives the cause.
+
       - alert: CamelcardsWebhooksStuck
         expr: |
           max by (job) (camelcards_oldest_pending_delivery_age_seconds) > 900

@@ -3,7 +3,6 @@
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
 from camelcards.infra.database.database import Database
 from camelcards.infra.database.tables import SCHEMA_REVISION
-from camelcards.infra.messaging.broker import SINGLES_QUEUE
 from camelcards.infra.messaging.broker_url import BrokerURL
 from camelcards.infra.runtime import Runtime
 from camelcards.service.status import BrokerStatus, DatabaseStatus, Status, add_figures
@@ -48,8 +47,7 @@ def diagnose(runtime: Runtime) -> Status:
 def _broker(runtime: Runtime) -> BrokerStatus:
     if (url := runtime.settings.broker_url) is None:
         return BrokerStatus(location=None, state="embedded")
-    lengths = (runtime.broker.queue_length(SINGLES_QUEUE) for _ in range(_BROKER_ATTEMPTS))
-    is_up = any(length is not None for length in lengths)
+    is_up = any(runtime.broker.is_up() for _ in range(_BROKER_ATTEMPTS))
     return BrokerStatus(
         location=BrokerURL.parse(url).location, state="ok" if is_up else "unavailable"
     )

@@ -18,7 +18,6 @@ from camelcards.service.delete_entries import (
     remove_player,
 )
 from camelcards.service.erase import erase_player
-from camelcards.service.sweep import Sweeper
 from tests.support.direct import (
     call,
     count,
@@ -38,7 +37,10 @@ def tiny_steps(monkeypatch):
 
 @pytest.mark.parametrize(
     "finish",
-    [lambda r: call(r, delete_board, "r"), lambda r: Sweeper(r)._sweep()],
+    [
+        lambda r: call(r, delete_board, "r"),
+        lambda r: r.transact_in_steps(clear_some_of_deleted_board),
+    ],
     ids=["again", "sweeper"],
 )
 def test_a_half_deleted_race_is_gone_for_all_and_is_finished_later(runtime, finish):

@@ -3,10 +3,10 @@ from uuid import uuid4
 
 import pytest
 from alembic import command
-from sqlalchemy import column, insert, select, table
+from sqlalchemy import Uuid, column, insert, select, table
 
 from camelcards.infra.database import tables
-from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.columns import UtcTime, to_microseconds
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
 from camelcards_migrations import alembic_config, migrate
@@ -17,7 +17,8 @@ MIDNIGHT = datetime.fromisoformat("2026-06-01T00:00-07:00")
 
 def add(connection, target, **values):
     """Only these columns, since the table is as an earlier migration left it."""
-    columns = (column(name, target.c[name].type) for name in values)
+    types = {"message_id": Uuid, "published_at": UtcTime} | {c.name: c.type for c in target.c}
+    columns = (column(name, types[name]) for name in values)
     connection.execute(insert(table(target.name, *columns)).values(values))
 
 

@@ -75,7 +75,7 @@ def test_the_migration_makes_buckets_for_stored_standings(database_url):
             insert(tables.boards).values(**board, player_count=1000, created_at=now())
         )
         job = {"status": "queued", "input_size": 1, "attempts": 0, "attempts_left": 1}
-        job |= {"created_at": now(), "published_at": now(), "message_id": uuid4()}
+        job |= {"created_at": now(), "queued_at": now()}
         rows = [{"job_key": int(name[1:]), "board_key": 1, "player": name} for name in scores]
         jobs = [job | {"key": row["job_key"], "id": uuid4()} for row in rows]
         connection.execute(insert(tables.jobs), jobs)

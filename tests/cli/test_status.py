@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from camelcards.infra.database import database
-from camelcards.jobs.workers import record_heartbeat, this_worker
+from camelcards.queue.workers import record_heartbeat, this_worker
 from camelcards.service import status as report
 from camelcards.service.repair import repair_counts
 from tests.released.test_databases import RELEASES, restore

@@ -16,18 +16,18 @@ from camelcards.infra.database.columns import to_microseconds
 from camelcards.infra.database.tables import events, jobs, projects
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.infra.settings import Settings
-from camelcards.jobs.states import retry_job
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.queue.enqueue import retry_job
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
 from camelcards.service.delete_entries import delete_board
-from camelcards.service.sweep import recover_expired_leases
 from tests.support.direct import (
     call,
     issue_input,
     job_ids,
     judge_claim,
     lease,
+    recover_leases,
     run_jobs,
     submit_batch,
     submit_job,
@@ -80,7 +80,7 @@ def test_an_event_is_not_skipped_while_its_commit_is_slow(on_postgresql):
         later = pool.submit(record_event, on_postgresql, 2)
         eventually(lambda: later.done() or slow.scalar(text(BLOCKED)))
         seen = follower.numbers()
-    assert seen + follower.numbers() == Follower(on_postgresql).numbers() == [1, 2]
+    assert seen + follower.numbers() == Follower(on_postgresql).numbers() == [2, 1]
 
 
 def test_readers_among_many_writers_all_see_every_event_once_in_one_order(on_postgresql):
@@ -142,7 +142,7 @@ def test_a_job_that_the_sweeper_fails_has_its_event_and_finishes_its_batch(runti
     lease(runtime, [job_id])
     with runtime.database.writing() as connection:
         connection.execute(update(jobs).values(attempts_left=0, lease_expires_at=now()))
-    recover_expired_leases(runtime)
+    recover_leases(runtime)
     failed, finished = Follower(runtime).news()
     assert (failed.type, failed.data["error"]["code"]) == ("job.failed", "attempts_exhausted")
     assert (finished.type, finished.data["id"]) == ("batch.finished", str(batch.id))
@@ -156,7 +156,7 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
     with runtime.database.writing() as connection:
         spent = update(jobs).filter_by(id=first).values(attempts_left=0, lease_expires_at=now())
         connection.execute(spent)
-    recover_expired_leases(runtime)
+    recover_leases(runtime)
     to_retry = [first]
 
     @listens_for(runtime.database.engine, "before_cursor_execute", named=True)

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from camelcards.jobs.states import MAX_ATTEMPTS
+from camelcards.queue.enqueue import MAX_ATTEMPTS
 from tests.support.faults import attempts, healthy_inputs, start_slow_jobs
 from tests.support.fragile import POISON_HAND, SLOW_HAND
 from tests.support.processes import eventually

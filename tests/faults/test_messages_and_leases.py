@@ -1,7 +1,8 @@
 import time
 
-from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker, Message
+from camelcards.infra.messaging.broker import Broker
 from camelcards.infra.settings import Settings
+from camelcards.queue.recovery import SPARE_MESSAGES
 from tests.faults.conftest import LEASE_SECONDS
 from tests.support.faults import attempts, healthy_inputs, start_slow_jobs
 from tests.support.fragile import SLOW_HAND
@@ -9,10 +10,9 @@ from tests.support.processes import eventually
 from tests.support.stack import FRAGILE_COMMAND
 
 
-def test_a_message_delivered_many_times_scores_its_jobs_once(fragile, redis):
+def test_many_more_messages_than_jobs_score_each_job_once(fragile, redis):
     jobs = fragile.submit_all(healthy_inputs(3))
-    repeats = [Message(SINGLES_QUEUE, ids) for ids in [list(jobs), *([each] for each in jobs)] * 25]
-    Broker(Settings(broker_url=redis.url)).publish(repeats)
+    Broker(Settings(broker_url=redis.url)).wake_workers(100)
     assert redis.message_count() >= 100
     fragile.start_worker(concurrency=4)
     eventually(lambda: redis.message_count() == 0)
@@ -56,27 +56,12 @@ def test_a_healthy_job_may_outlast_its_lease(fragile, hold):
 
 def test_a_backlog_with_no_worker_does_not_fill_redis(fragile, redis):
     jobs = fragile.submit_all(healthy_inputs(20)) | fragile.submit_as_batch(healthy_inputs(100))
-    time.sleep(2 * LEASE_SECONDS)
-    # The first single job's message, the backlog's next one, and any of a sweep that raced them.
-    assert 2 <= redis.message_count() <= 4
     redis.client.flushall()
-    time.sleep(2 * LEASE_SECONDS)
-    assert 1 <= redis.message_count() <= 3
+    eventually(redis.message_count)
+    time.sleep(LEASE_SECONDS)
+    assert redis.message_count() == SPARE_MESSAGES
     fragile.start_worker()
     fragile.assert_all_scored(jobs)
-
-
-def test_a_lost_message_is_sent_again_though_the_queue_never_empties(fragile, redis, hold):
-    lost = fragile.submit_all(healthy_inputs(1))
-    fragile.api.freeze()
-    redis.client.flushall()
-    time.sleep(LEASE_SECONDS / 4)
-    fragile.api.resume()
-    later = fragile.submit_all([SLOW_HAND] * 3)
-    fragile.start_worker(concurrency=1)
-    fragile.api.wait_until(lambda: fragile.count("tallies WHERE name = 'republished'"))
-    hold.unlink()
-    fragile.assert_all_scored(lost | later)
 
 
 def test_an_idle_embedded_server_takes_over_the_backlog_of_a_busy_one(new_stack, hold):

@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from camelcards.infra.messaging import notifications
-from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker
+from camelcards.infra.messaging.broker import Broker
 from camelcards.infra.settings import Settings
 from tests.faults.conftest import LEASE_SECONDS
 from tests.support.celery_tools import inspect, name_of
@@ -113,7 +113,7 @@ def test_tls_needs_a_certificate_that_is_trusted(new_stack, start, tmp_path, sch
         start(Sentinel(port, f"tls-port {sentinel_port}", *tls))
         url = f"sentinel://127.0.0.1:{sentinel_port}?master_name=cards&ssl=true&"
 
-    assert Broker(Settings(broker_url=url)).queue_length(SINGLES_QUEUE) is None
+    assert not Broker(Settings(broker_url=url)).is_up()
     url += f"ssl_ca_certs={certificate}"
     stack = new_stack(broker_url=url, lease_seconds=LEASE_SECONDS).start_all()
     stack.assert_all_scored(stack.submit_all(healthy_inputs(3)))

@@ -11,21 +11,21 @@ from camelcards.boards.entries import Entry
 from camelcards.errors import Conflict, NotFound
 from camelcards.infra.clock import now
 from camelcards.infra.database.tables import jobs
-from camelcards.jobs.states import retry_job
-from camelcards.jobs.statistics import read_statistics
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.idempotency import IdempotencyKey
+from camelcards.queue.enqueue import retry_job
+from camelcards.queue.statistics import read_statistics
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.filters import Filters
 from camelcards.service import delete as deletion
 from camelcards.service.delete_entries import delete_board
 from camelcards.service.erase import erase_player
-from camelcards.service.sweep import recover_expired_leases
 from tests.support.direct import (
     call,
     issue_input,
     job_ids,
     lease,
+    recover_leases,
     run_jobs,
     submit_batch,
     submit_job,
@@ -49,7 +49,7 @@ def lose_the_worker(runtime, **changes):
     with runtime.database.writing() as connection:
         running = update(jobs).filter_by(status="running")
         connection.execute(running.values(lease_expires_at=now() - timedelta(1), **changes))
-    recover_expired_leases(runtime)
+    recover_leases(runtime)
 
 
 def test_the_counts_follow_a_job_through_its_life(runtime):

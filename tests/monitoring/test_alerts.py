@@ -64,6 +64,7 @@ SCENARIOS = {
         "CamelcardsJobsWaiting",
     ),
     "workers die": ({"camelcards_job_retries_total": "0+1x20"}, "CamelcardsWorkersDying"),
+    "failing duty": ({'camelcards_duty_failing{duty="x"}': "1x20"}, "CamelcardsDutyFailing"),
     "dead receiver": (DELIVERIES_OWED, "CamelcardsWebhooksStuck"),
     "overloaded API": ({ERRORS: "0+10x20"}, "CamelcardsServerErrors"),
 }

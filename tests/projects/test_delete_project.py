@@ -12,19 +12,19 @@ from camelcards.boards.races.roster import token_owners
 from camelcards.errors import Gone, Unauthorized, unwrap
 from camelcards.events.feed import read_feed
 from camelcards.infra.database.tables import jobs, metadata
-from camelcards.jobs.states import Outcome
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.idempotency import IdempotencyKey
 from camelcards.projects.keys import any_key_was_created, create_key, find_caller, hash_secret
 from camelcards.projects.sessions import start_session
+from camelcards.queue.finish import Outcome
 from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.profiles import ProfileChanges
 from camelcards.schemas.webhooks import NewWebhook
 from camelcards.service import delete_project as deletion
 from camelcards.service.enrol import enrol
-from camelcards.service.finish import JobResult, LeaseLost, save_results
 from camelcards.service.projects import find_project, get_project
+from camelcards.service.score import JobResult, LeaseLost, save_results
 from camelcards.service.submit import Input, Submission, _SubmissionWriter, accept
 from camelcards.webhooks.endpoints import create_webhook
 from tests.support.direct import call, count, job_ids, lease, run_jobs, submit_job
@@ -44,7 +44,7 @@ def contents(runtime):
         return {
             name: sorted(map(repr, connection.execute(select(table))))
             for name, table in metadata.tables.items()
-            if name not in ("tallies", "workers")
+            if name not in ("tallies", "workers", "failing_duties")
             and not (name == "hand_chunks" and runtime.database.is_sqlite)
         }
 
@@ -136,7 +136,7 @@ def test_a_running_jobs_results_are_dropped(runtime):
     accept(runtime, [Submission(shop, Job, [SENT])])
     held = lease(runtime, job_ids(runtime))
     delete(runtime, shop)
-    results = dict.fromkeys(held.jobs_by_key, JobResult(Outcome("succeeded", 1, 1, 1)))
+    results = dict.fromkeys(held.jobs, JobResult(Outcome("succeeded", 1, 1, 1)))
     with pytest.raises(LeaseLost):
         runtime.transact(save_results, held, results)
 

@@ -17,6 +17,8 @@ RENAMED_TABLES = {"job_counts": None}
 # reply, and that value now, ANY or GONE. For example: (12, "json", "items", 0, "name", "Ada").
 GONE = object()
 CHANGED = [
+    # No message is sent again, so none is counted.
+    (2, "metrics", "camelcards_jobs_republished_total", GONE),
     # An unknown parameter is refused before the key is read, so the reply is not private.
     (94, "headers", "cache-control", GONE),
     # Erasing nobody is a 404, and the header Player-Found is gone.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import make_url
 
-from camelcards.jobs.statistics import read_statistics
+from camelcards.queue.statistics import read_statistics
 from tests.released.breaks import RENAMED_TABLES
 from tests.released.databases import IDEMPOTENCY_KEY, reply_to
 from tests.released.recording import API_KEY

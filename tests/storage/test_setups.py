@@ -41,14 +41,13 @@ def test_jobs_are_scored_through_pgbouncer_in_transaction_mode(new_stack, postgr
 def test_behind_a_pooler_a_write_has_its_idle_limit_and_leaves_none_in_the_session(postgres):
     with PgBouncer(postgres) as pooler, opened(pooler.new_database()) as database:
         with database.writing() as connection:
-            assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "30s"
+            assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "4s"
         with database.reading() as connection:
             assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "0"
 
 
-def test_a_direct_connection_keeps_its_idle_limit_and_prepared_statements(postgres):
+def test_a_direct_connection_keeps_its_prepared_statements(postgres):
     with opened(postgres.new_database()) as database, database.reading() as connection:
-        assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "30s"
         count = "SELECT count(*) FROM pg_prepared_statements"
         assert max(connection.exec_driver_sql(count).scalar() for _ in range(10)) == 1
 

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import text
 
 from camelcards.infra.database.tables import jobs
-from camelcards.infra.messaging.broker import SINGLES_QUEUE, Broker, Message
+from camelcards.infra.messaging.broker import Broker
 from camelcards.infra.messaging.notifications import Notifier
 from camelcards.infra.settings import Settings
 from tests.support.direct import count, submit_job
@@ -35,7 +35,7 @@ def test_a_deadlocked_transaction_runs_again(runtime, caplog):
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_bug_in_publishing_is_logged_and_the_commit_stands(runtime, monkeypatch, caplog):
-    monkeypatch.setattr(runtime.broker, "publish", lambda _: 1 / 0)
+    monkeypatch.setattr(runtime.broker, "wake_workers", lambda _: 1 / 0)
     assert (submit_job(runtime, "AAAAA 1").status, count(runtime, jobs)) == ("queued", 1)
     assert "ZeroDivisionError" in caplog.text
 
@@ -43,13 +43,13 @@ def test_a_bug_in_publishing_is_logged_and_the_commit_stands(runtime, monkeypatc
 @pytest.mark.parametrize(
     "use",
     [
-        lambda settings: Broker(settings).publish([Message(SINGLES_QUEUE, [])]),
-        lambda settings: Broker(settings).queue_length(SINGLES_QUEUE),
+        lambda settings: Broker(settings).wake_workers(1),
+        lambda settings: Broker(settings).is_up(),
         lambda settings: Notifier(settings).send({"topic": None}),
     ],
-    ids=["publish", "queue_length", "notify"],
+    ids=["wake_workers", "is_up", "notify"],
 )
 def test_a_broker_that_is_down_is_logged_with_the_cause(use, caplog):
     with caplog.at_level(logging.WARNING):
-        assert use(Settings(broker_url=f"redis://127.0.0.1:{free_port()}")) is None
+        assert not use(Settings(broker_url=f"redis://127.0.0.1:{free_port()}"))
     assert "refused" in caplog.text

@@ -16,7 +16,7 @@ from camelcards.infra.database.database import Database
 from camelcards.infra.database.tables import SCHEMA_REVISION, jobs, workers
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
-from camelcards.jobs.workers import this_worker
+from camelcards.queue.workers import this_worker
 from camelcards_migrations import alembic_config, migrate
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import count, submit_job

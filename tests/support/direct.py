@@ -1,23 +1,27 @@
 """Call the service's functions in the test's own process."""
 
+from datetime import timedelta
 from functools import cache
 from inspect import signature
+from uuid import uuid4
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, update
 
 from camelcards.boards.entries import Entry
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.errors import unwrap
+from camelcards.infra.clock import now
 from camelcards.infra.database.tables import jobs
-from camelcards.jobs.leases import take_lease
+from camelcards.jobs.queries import JOBS, job_rows
 from camelcards.projects import DEFAULT_PROJECT
+from camelcards.queue.leases import Lease
+from camelcards.queue.recovery import recover_expired_leases
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.enrol import race_input
+from camelcards.service.score import Scorer
 from camelcards.service.submit import Input, Submission, accept
-from camelcards_worker.heartbeat import Heartbeat
-from camelcards_worker.score import score_jobs
 
-_heartbeat_of = cache(Heartbeat)
+_scorer_of = cache(Scorer)
 
 
 def call(runtime, function, *arguments):
@@ -62,11 +66,22 @@ def judge_claim(runtime, slug, claim, **more):
 
 
 def lease(runtime, job_ids):
-    return runtime.transact(take_lease, job_ids, runtime.settings.lease_seconds)
+    """Lease those of these jobs that are queued, whatever their place in the order."""
+    token, expiry = uuid4(), now() + timedelta(seconds=runtime.settings.lease_seconds)
+    take = update(jobs).where(jobs.c.id.in_(job_ids), jobs.c.status == "queued")
+    take = take.values(status="running", attempts=jobs.c.attempts + 1, started_at=now())
+    with runtime.database.writing() as connection:
+        connection.execute(take.values(lease_token=token, lease_expires_at=expiry))
+        taken = job_rows(connection, JOBS.where(jobs.c.lease_token == token))
+    return Lease(token, {job.key: job for job in taken})
 
 
 def run_jobs(runtime, job_ids):
-    score_jobs(runtime, _heartbeat_of(runtime), job_ids)
+    _scorer_of(runtime).score_leased_jobs(lease(runtime, job_ids))
+
+
+def recover_leases(runtime):
+    runtime.transact(recover_expired_leases, now())
 
 
 def job_ids(runtime):

@@ -6,11 +6,14 @@ Files in the current folder control it, so the product needs no switches for tes
 - While `poison` exists, a job with the hand `33333` kills the process that scores it.
 - A job with the hand `44444` raises an error that quotes its input.
 - While `die-before-publish` exists, the process is killed when it has a message to send.
+- A process that finds `freeze-before-commit` removes it and freezes, when it is about to commit new
+  jobs or results.
 """
 
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 SLOW_HAND = "22222 1\n"
@@ -23,11 +26,12 @@ def die():
 
 
 def main():
+    from camelcards.infra import runtime
     from camelcards.infra.messaging.broker import Broker
+    from camelcards.service import score
     from camelcards_cli.main import app
-    from camelcards_worker import score
 
-    parse_input, publish = score.parse_input, Broker.publish
+    parse_input, publish = score.parse_input, Broker.wake_workers
 
     def fragile_parse_input(content):
         if POISON_HAND.encode() in content and Path("poison").exists():
@@ -38,12 +42,20 @@ def main():
             time.sleep(0.02)
         return parse_input(content)
 
-    def fragile_publish(broker, messages):
-        if messages and Path("die-before-publish").exists():
+    def fragile_publish(broker, count):
+        if Path("die-before-publish").exists():
             die()
-        publish(broker, messages)
+        publish(broker, count)
 
-    score.parse_input, Broker.publish = fragile_parse_input, fragile_publish
+    def fragile_add_to_usage(connection, usage):
+        add_to_usage(connection, usage)
+        with suppress(FileNotFoundError):
+            if usage:
+                Path("freeze-before-commit").unlink()
+                os.kill(os.getpid(), signal.SIGSTOP)
+
+    add_to_usage, runtime.add_to_usage = runtime.add_to_usage, fragile_add_to_usage
+    score.parse_input, Broker.wake_workers = fragile_parse_input, fragile_publish
     app()
 
 

@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import threading
-from collections import Counter
 from contextlib import ExitStack, chdir
 from functools import cache
 from queue import SimpleQueue
@@ -15,16 +14,15 @@ from unittest import mock
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from camelcards.infra.messaging.broker import DELIVERIES_QUEUE
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
+from camelcards.service.score import Scorer
 from camelcards.service.sweep import Sweeper
 from camelcards_api import server
 from camelcards_api.app import create_app
 from camelcards_api.state import AppState
 from camelcards_cli.main import app as commands
 from camelcards_worker.dispatcher import WebhookDispatcher
-from tests.support.direct import run_jobs
 from tests.support.stack import Stack, environment
 
 log = logging.getLogger(__name__)
@@ -64,29 +62,24 @@ class ThreadWorker(threading.Thread):
 
     def __init__(self, runtime):
         super().__init__(daemon=True)
-        self._runtime = runtime
+        self._scorer = Scorer(runtime)
         self._dispatcher = WebhookDispatcher(runtime)
         self._messages = SimpleQueue()
-        self._published, self._taken = Counter(), Counter()
-        self._lock = threading.Lock()
 
-    def publish(self, messages):
-        for message in messages:
-            if message.queue == DELIVERIES_QUEUE:
-                self._dispatcher.wake()
-            else:
-                with self._lock:
-                    self._published[message.queue] += 1
-                self._messages.put(message)
+    def wake_workers(self, count):
+        for _ in range(count - self._messages.qsize()):
+            self._messages.put(True)
 
-    def queue_length(self, queue):
-        return self._published[queue] - self._taken[queue]
+    def wake_dispatcher(self):
+        self._dispatcher.wake()
+
+    def is_up(self):
+        return True
 
     def run(self):
-        while message := self._messages.get():
-            self._taken[message.queue] += 1
+        while self._messages.get():
             try:
-                run_jobs(self._runtime, message.job_ids)
+                self._scorer.score_next_jobs()
             except Exception:
                 log.exception("A task failed")
 

@@ -4,28 +4,28 @@ import logging
 import os
 import socket
 from typing import Any
-from uuid import UUID
 
 from celery import Celery
 from kombu import Queue
 
 from camelcards.infra.messaging.broker import (
-    BACKLOG_QUEUE,
     CONSUMER_OPTIONS,
     DELIVER_TASK,
     DELIVERIES_QUEUE,
+    JOBS_QUEUE,
     SCORE_TASK,
-    SINGLES_QUEUE,
     create_celery,
 )
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
+from camelcards.service.score import OUTAGE_RETRY_SECONDS, Scorer
 from camelcards_worker.dispatcher import WebhookDispatcher
-from camelcards_worker.heartbeat import Heartbeat
 from camelcards_worker.monitoring import NoRetryEventDispatcher
-from camelcards_worker.score import LONGEST_TASK_SECONDS, score_jobs
 
 log = logging.getLogger("camelcards.worker")
+
+# An outage may hold up both the reading of the inputs and the commit.
+_LONGEST_TASK_SECONDS = 2 * OUTAGE_RETRY_SECONDS + 300
 
 
 class ScoringFailed(Exception):
@@ -33,7 +33,7 @@ class ScoringFailed(Exception):
 
 
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
-    queues = SINGLES_QUEUE, BACKLOG_QUEUE, DELIVERIES_QUEUE
+    queues = JOBS_QUEUE, DELIVERIES_QUEUE
     is_monitored = _is_monitored(runtime.settings)
     app = create_celery(
         runtime.settings,
@@ -43,7 +43,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         # A job that hangs keeps renewing its lease, so something else has to end it.
-        task_time_limit=LONGEST_TASK_SECONDS,
+        task_time_limit=_LONGEST_TASK_SECONDS,
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
         # A job does not need the broker once it has begun.
@@ -54,12 +54,13 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
         worker_send_task_events=is_monitored,
     )
     app.events.dispatcher_cls = NoRetryEventDispatcher  # type: ignore[assignment]
-    heartbeat = Heartbeat(runtime)
+    scorer = Scorer(runtime)
 
     @app.task(name=SCORE_TASK, shared=False)
-    def score(job_ids: list[str]) -> None:
+    def score() -> list[str]:
+        """The result is stored nowhere. It shows monitors which jobs the task took."""
         try:
-            score_jobs(runtime, heartbeat, [UUID(job_id) for job_id in job_ids])
+            return [str(job_id) for job_id in scorer.score_next_jobs()]
         except Exception as error:
             # Celery sends whatever a task raises to monitors.
             log.exception("Scoring failed")

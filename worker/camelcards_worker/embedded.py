@@ -8,13 +8,12 @@ from typing import Any
 
 from celery.bootsteps import CLOSE  # type: ignore[attr-defined]
 
-from camelcards.infra.messaging.broker import SINGLES_QUEUE, Message
 from camelcards.infra.runtime import Runtime
-from camelcards.jobs.workers import this_worker
+from camelcards.queue.heartbeat import WorkerHeartbeat
+from camelcards.queue.workers import this_worker
+from camelcards.service.score import told_to_stop
 from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
-from camelcards_worker.heartbeat import WorkerHeartbeat
-from camelcards_worker.score import told_to_stop
 
 _GRACE_SECONDS = 20
 
@@ -53,8 +52,8 @@ def embedded_worker(runtime: Runtime) -> Iterator[None]:
         stopping.set()
         told_to_stop.set()
         worker.consumer.blueprint.state = CLOSE
-        # An empty message wakes an idle worker, which otherwise checks its state every two seconds.
-        runtime.broker.publish([Message(SINGLES_QUEUE, job_ids=[])])
+        # A message wakes an idle worker, which otherwise checks its state every two seconds.
+        runtime.broker.wake_workers(1)
         dispatcher.stop()
         thread.join(_GRACE_SECONDS)
         heartbeat.stop()

@@ -19,12 +19,12 @@ from camelcards.infra.logs import configure_logging
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import Settings
 from camelcards.infra.tracing import start_tracing, stop_tracing
-from camelcards.jobs.workers import Worker, this_worker
+from camelcards.queue.heartbeat import WorkerHeartbeat
+from camelcards.queue.workers import Worker, this_worker
+from camelcards.service.score import told_to_stop
 from camelcards.service.sweep import Sweeper
 from camelcards_worker.app import create_worker_app, worker_options
 from camelcards_worker.dispatcher import WebhookDispatcher
-from camelcards_worker.heartbeat import WorkerHeartbeat
-from camelcards_worker.score import told_to_stop
 
 log = logging.getLogger("camelcards.worker")
 

@@ -16,7 +16,7 @@ from prometheus_client.utils import floatToGoString
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.jobs.statistics import (
+from camelcards.queue.statistics import (
     Histogram,
     ProjectStatistics,
     Statistics,
@@ -100,6 +100,7 @@ class Metrics(Collector):
     statistics: Statistics
     deliveries: DeliveryStatistics
     requests: Mapping[str, float]
+    failing_duties: Mapping[str, str]
     broker_is_up: bool
     database_is_writable: bool
 
@@ -136,11 +137,14 @@ class Metrics(Collector):
         yield CounterMetricFamily(
             "camelcards_job_retries", "Jobs queued again after losing a worker.", figures.retries
         )
-        yield CounterMetricFamily(
-            "camelcards_jobs_republished",
-            "Jobs sent again after losing a message.",
-            figures.republished,
+        failing = GaugeMetricFamily(
+            "camelcards_duty_failing",
+            "1 for a duty of the sweeper that keeps failing.",
+            labels=["duty"],
         )
+        for duty in self.failing_duties:
+            failing.add_metric([duty], 1)
+        yield failing
         yield from _projects(figures.projects)
         yield from _requests(self.requests)
         yield from _deliveries(self.deliveries)

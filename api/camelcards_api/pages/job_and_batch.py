@@ -11,7 +11,7 @@ from camelcards.infra.clock import now
 from camelcards.jobs import hands
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.queries import find_job, list_batch_jobs
-from camelcards.jobs.states import retry_job
+from camelcards.queue.enqueue import retry_job
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 from camelcards.schemas.paging import Page
 from camelcards_api.access.auth import Manager, ReaderOrSubmitter

@@ -4,8 +4,9 @@ from uuid import UUID
 
 from fastapi import APIRouter, Query, Request, Response
 
-from camelcards.jobs import exports, hands, queries, states
+from camelcards.jobs import exports, hands, queries
 from camelcards.jobs import filters as job_filters
+from camelcards.queue import enqueue
 from camelcards.schemas.filters import Deletion, Matches
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
@@ -161,7 +162,7 @@ async def retry_job(
 ) -> Job:
     """Queue again a job that ran out of attempts."""
     app = app_state(request)
-    job = await app.write(states.retry_job, caller.project, job_id)
+    job = await app.write(enqueue.retry_job, caller.project, job_id)
     job = await wait_for_accepted(app, caller.project, job, wait)
     mark_accepted(request, response, job)
     return job

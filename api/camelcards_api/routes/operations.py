@@ -5,8 +5,8 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
-from camelcards.infra.messaging.broker import SINGLES_QUEUE
-from camelcards.jobs.statistics import read_statistics, require_database
+from camelcards.queue.statistics import read_statistics, require_database
+from camelcards.service.failing_duties import read_failing_duties
 from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
 from camelcards_api.http.metrics import Metrics
@@ -42,8 +42,8 @@ async def get_readiness(request: Request, _: Anyone) -> Readiness:
     await to_thread.run_sync(require_database, app.runtime)
     if app.runtime.settings.broker_url is None:
         return Readiness(broker="embedded")
-    waiting = await to_thread.run_sync(app.runtime.broker.queue_length, SINGLES_QUEUE)
-    return Readiness(broker="unavailable" if waiting is None else "ok")
+    broker_is_up = await to_thread.run_sync(app.runtime.broker.is_up)
+    return Readiness(broker="ok" if broker_is_up else "unavailable")
 
 
 @router.get("/metrics", response_class=MetricsResponse)
@@ -52,12 +52,13 @@ async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     app = app_state(request)
     deliveries = await app.read(read_delivery_statistics)
     statistics = await app.read(read_statistics)
-    waiting = await to_thread.run_sync(app.runtime.broker.queue_length, SINGLES_QUEUE)
+    broker_is_up = await to_thread.run_sync(app.runtime.broker.is_up)
     metrics = Metrics(
         statistics,
         deliveries,
         app.request_counts.totals(statistics.counters),
-        broker_is_up=waiting is not None,
+        failing_duties=await app.read(read_failing_duties),
+        broker_is_up=broker_is_up,
         database_is_writable=not app.runtime.database.last_write_failed,
     )
     return MetricsResponse(generate_latest(metrics))

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 
 from camelcards.infra.clock import now
-from camelcards.jobs.workers import Worker
+from camelcards.queue.workers import Worker
 from camelcards.service.status import Backlog, ProjectBacklog, Status
 from camelcards_cli.terminal import counted, printable
 

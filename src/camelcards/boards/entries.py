@@ -23,12 +23,6 @@ from camelcards.schemas.boards import Kind
 
 MAX_JOINERS = 500
 
-_ITS_BOARD = select(boards.c.key).where(boards.c.slug == jobs.c.board)
-# A condition on `jobs`.
-BOARD_IS_UNLOCKED = (
-    jobs.c.board.is_(None) | _ITS_BOARD.with_for_update(read=True, skip_locked=True).exists()
-)
-
 
 class Entry(NamedTuple):
     """`by` is how a racer was entered: by asking for their input, the roster or the join code."""

@@ -8,11 +8,12 @@ from collections.abc import Collection
 from datetime import timedelta
 from json import loads
 
-from sqlalchemy import Connection, delete, func, select, union, update
+from sqlalchemy import Connection, bindparam, delete, func, select, union, update
 
 from camelcards.errors import BadRequest, Gone, Unauthorized
 from camelcards.events.record import feed_topic, feed_topics
 from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import execute_with_commit
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.pagination import AnyRow, parse_cursor
 from camelcards.infra.database.tables import events, projects
@@ -25,6 +26,15 @@ KEPT_FOR = timedelta(days=7)
 # Each event takes its deliveries with it, one for each of up to 20 webhooks.
 _DELETED_IN_A_STEP = 250
 _START_AGAIN = " Leave the cursor out to start from the oldest event that is kept."
+# These marks show that the reader of an earlier cursor has missed events.
+_MARK_DROPPED = (
+    update(projects)
+    .where(projects.c.key == bindparam("project"))
+    .values(
+        events_dropped=func.greatest(projects.c.events_dropped, bindparam("last")),
+        open_events_dropped=func.greatest(projects.c.open_events_dropped, bindparam("last_open")),
+    )
+)
 
 
 def read_feed(
@@ -110,10 +120,9 @@ def delete_some_old_events(transaction: Transaction) -> int:
         last_open = max(
             (position for position, its_open in gone if position == its_open), default=0
         )
-        # These marks tell a cursor whose reader has missed events.
-        for mark, value in (("events_dropped", last), ("open_events_dropped", last_open)):
-            behind = update(projects).filter_by(key=project_key).where(projects.c[mark] < value)
-            connection.execute(behind.values({mark: value}))
+        execute_with_commit(
+            connection, _MARK_DROPPED, project=project_key, last=last, last_open=last_open
+        )
         deleted += len(gone)
     return deleted
 

@@ -1,6 +1,6 @@
 """Write events, with their positions in the feed and the deliveries that webhooks are owed.
 
-A transaction takes positions while it holds its project's row, and holds that until the commit.
+A transaction takes its positions under the lock of its project's row, together with its COMMIT.
 So positions are in commit order, and a reader who follows them misses nothing. Positions are
 microseconds of the clock: a restored backup cannot reuse one, and a gap does not tell a reader
 how many events they may not see.
@@ -12,10 +12,14 @@ from typing import NamedTuple, get_args
 from uuid import uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, select
+from sqlalchemy import BigInteger, Connection, Update, bindparam, case, func, select, update
 
 from camelcards.infra.clock import now
-from camelcards.infra.database.bulk import in_array, insert_at_commit, insert_rows, update_rows
+from camelcards.infra.database.bulk import (
+    execute_with_commit,
+    in_array,
+    insert_rows,
+)
 from camelcards.infra.database.columns import to_microseconds
 from camelcards.infra.database.tables import events, projects
 from camelcards.infra.runtime import Transaction
@@ -24,12 +28,28 @@ from camelcards.webhooks.deliveries import create_deliveries, lock_enabled_webho
 
 _FEED_TOPIC = "events:"
 
-_LOCK_FEEDS = (
-    select(projects.c.key, projects.c.events_numbered)
-    .where(in_array(projects.c.key, "keys"))
-    .order_by(projects.c.key)
-    .with_for_update(key_share=True)
+_RELEASED_AT_ONCE = 10_000
+
+_IS_PROJECT = projects.c.key == bindparam("project")
+_LOCK_FEED = select(projects.c.key).where(_IS_PROJECT).with_for_update(key_share=True)
+# The new positions follow this one, which is the feed's end or the clock, whichever is later.
+_START = func.greatest(projects.c.events_numbered, bindparam("clock", type_=BigInteger))
+_in_order = func.row_number().over(order_by=(events.c.position, events.c.key))
+_NEW = (
+    select(events.c.key, (_START + _in_order).label("position"), _in_order.label("number"))
+    .add_columns(projects.c.events_numbered.label("feed_end"))
+    .join_from(events, projects, _IS_PROJECT)
+    .where(in_array(events.c.key, "keys"))
+    .subquery()
 )
+_APPEND = update(events).where(events.c.key == _NEW.c.key)
+_APPEND_NEW = _APPEND.values(
+    position=_NEW.c.position,
+    open_position=case((events.c.race.is_(None), _NEW.c.position)),
+    previous_position=case((_NEW.c.number == 1, _NEW.c.feed_end), else_=_NEW.c.position - 1),
+)
+_APPEND_RELEASED = _APPEND.values(open_position=_NEW.c.position)
+_MOVE_END = update(projects).where(_IS_PROJECT).values(events_numbered=_START + bindparam("count"))
 
 
 class NewEvent(NamedTuple):
@@ -62,39 +82,31 @@ def project_of_topic(topic: str) -> int | None:
 
 
 def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
-    """Call it last in a transaction: the project's other writers wait from here to the commit."""
+    """Store events in the transaction that makes them true."""
     if not new_events:
         return
     connection, created_at = transaction.connection, now()
-    project_keys = [new.project_key for new in new_events]
-    documents = [new.data.model_dump_json() for new in new_events]
-    webhooks = lock_enabled_webhooks(connection, set(project_keys))
-    positions = _take_positions(connection, project_keys)
     rows = [
         {
             "id": uuid4(),
             "project_key": new.project_key,
             "type": new.type,
             "created_at": created_at,
-            "data": document,
+            "data": new.data.model_dump_json(),
             "player": new.player,
             "race": new.withheld_by,
             "traceparent": new.traceparent,
             "job_key": new.job_key,
             "batch_key": new.batch_key,
-            "previous_position": previous,
-            "position": position,
-            "open_position": None if new.withheld_by else position,
         }
-        for new, document, (previous, position) in zip(
-            new_events, documents, positions, strict=True
-        )
+        for new in new_events
     ]
-    if webhooks:
-        returning = ("key", "id", "project_key", "type")
-        create_deliveries(transaction, webhooks, insert_rows(connection, events, rows, *returning))
-    else:
-        insert_at_commit(connection, events, rows)
+    stored = insert_rows(connection, events, rows, "key", "id", "project_key", "type")
+    project_keys = sorted({new.project_key for new in new_events})
+    create_deliveries(transaction, lock_enabled_webhooks(connection, project_keys), stored)
+    for project_key in project_keys:
+        keys = [event.key for event in stored if event.project_key == project_key]
+        _append_to_feed(connection, _APPEND_NEW, project_key, keys)
     transaction.notify({feed_topic(new.project_key, new.type) for new in new_events})
 
 
@@ -112,23 +124,18 @@ def release_events(
     )
     if before:
         withheld = withheld.where(events.c.created_at < before)
-    if keys := connection.scalars(withheld.order_by(events.c.position).limit(limit)).all():
-        positions = _take_positions(connection, [project_key] * len(keys))
-        changes = [{"open_position": position} for _, position in positions]
-        update_rows(connection, events, dict(zip(keys, changes, strict=True)))
+    keys = connection.scalars(withheld.order_by(events.c.position).limit(limit)).all()
+    for start in range(0, len(keys), _RELEASED_AT_ONCE):
+        some = keys[start : start + _RELEASED_AT_ONCE]
+        _append_to_feed(connection, _APPEND_RELEASED, project_key, some)
         transaction.notify(feed_topics(project_key))
     return len(keys)
 
 
-def _take_positions(connection: Connection, project_keys: Collection[int]) -> list[tuple[int, int]]:
-    """For each key in turn: that project's latest position, and the new one that follows it."""
-    latest: dict[int, int] = dict(
-        connection.execute(_LOCK_FEEDS, {"keys": list(set(project_keys))}).all()
-    )
-    clock, positions = to_microseconds(now()), []
-    for key in project_keys:
-        previous = latest[key]
-        latest[key] = max(previous + 1, clock)
-        positions.append((previous, latest[key]))
-    update_rows(connection, projects, {key: {"events_numbered": n} for key, n in latest.items()})
-    return positions
+def _append_to_feed(
+    connection: Connection, append: Update, project_key: int, keys: Sequence[int]
+) -> None:
+    clock = to_microseconds(now())
+    execute_with_commit(connection, _LOCK_FEED, project=project_key)
+    execute_with_commit(connection, append, project=project_key, clock=clock, keys=keys)
+    execute_with_commit(connection, _MOVE_END, project=project_key, clock=clock, count=len(keys))

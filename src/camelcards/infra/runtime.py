@@ -13,7 +13,7 @@ from camelcards.errors import Deadlock
 from camelcards.infra.database.counters import add_to_counters, add_to_usage
 from camelcards.infra.database.database import Database
 from camelcards.infra.database.schema_guard import require_own_schema
-from camelcards.infra.messaging.broker import Broker, Message
+from camelcards.infra.messaging.broker import Broker
 from camelcards.infra.messaging.notifications import Notifier
 from camelcards.infra.settings import Settings
 
@@ -22,12 +22,12 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_DEADLOCK_ATTEMPTS = 4
+_DEADLOCK_ATTEMPTS = 8
 # Lets other writers in: on SQLite, the one that has just committed would get the lock again.
 _SECONDS_BETWEEN_STEPS = 0.002
 
 
-@dataclass(frozen=True)
+@dataclass
 class Transaction:
     """A connection, the counters to add before its commit, and what to publish after it."""
 
@@ -35,7 +35,8 @@ class Transaction:
     # By project key, and then by column of the table `usage`.
     usage: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     counters: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    outbox: list[Message] = field(default_factory=list)
+    wakes_worker: bool = False
+    wakes_dispatcher: bool = False
     notifications: dict[str, str | None] = field(default_factory=dict)
 
     def notify(self, topics: Iterable[object]) -> None:
@@ -68,7 +69,10 @@ class Runtime:
                     raise
         # Only after the commit, or a worker could look for a job that it cannot see yet.
         try:
-            self.broker.publish(transaction.outbox)
+            if transaction.wakes_worker:
+                self.broker.wake_workers(1)
+            if transaction.wakes_dispatcher:
+                self.broker.wake_dispatcher()
             self.notifier.send(transaction.notifications)
         except Exception:
             # A caller who saw this error would send committed work again.

@@ -1,4 +1,1 @@
-"""Jobs and batches. The database owns a job; a message only wakes a worker.
-
-Every change of a job's status is in `states.py` and `leases.py`.
-"""
+"""Read, export and delete stored jobs and batches. `camelcards.queue` changes their status."""

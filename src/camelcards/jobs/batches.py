@@ -1,15 +1,12 @@
-"""Read batches, and tell when one has finished."""
+"""Read batches."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from camelcards.errors import NotFound
-from camelcards.events.record import NewEvent
-from camelcards.infra.database.bulk import in_array
 from camelcards.infra.database.pagination import AnyRow, Paginator
-from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import IS_UNFINISHED, batches, jobs
 from camelcards.projects import Project
 from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
@@ -17,9 +14,6 @@ from camelcards.schemas.paging import Page
 
 HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
 HAS_UNFINISHED_JOBS = HAS_JOBS.where(IS_UNFINISHED)
-_BY_KEYS = select(batches).where(in_array(batches.c.key, "keys")).order_by(batches.c.key)
-_LOCK = _BY_KEYS.with_only_columns(batches.c.key).with_for_update(key_share=True)
-_FINISHED = _BY_KEYS.where(~HAS_UNFINISHED_JOBS)
 
 
 def find_batch(connection: Connection, project: Project, batch_id: UUID) -> AnyRow:
@@ -44,29 +38,6 @@ def list_batches(
 ) -> Page[Batch]:
     page = paginate_batches(project).page(connection, limit, cursor, lambda row: row)
     return Page(items=summarize(connection, page.items), next_cursor=page.next_cursor)
-
-
-def finished_batches(connection: Connection, ended: Iterable[JobRow]) -> list[NewEvent]:
-    """An event for each batch that is finished, now that these jobs have finished or gone."""
-    traceparents = {job.batch_key: job.traceparent for job in ended if job.batch_key}
-    if not (changed := list(traceparents)):
-        return []
-    # When two workers finish a batch's last jobs, the one that waits here sees the other's.
-    connection.execute(_LOCK, {"keys": changed})
-    if not (rows := connection.execute(_FINISHED, {"keys": changed}).all()):
-        return []
-    return [
-        NewEvent(
-            row.project_key,
-            "batch.finished",
-            batch,
-            traceparent=traceparents[row.key],
-            batch_key=row.key,
-        )
-        for row, batch in zip(rows, summarize(connection, rows), strict=True)
-        # A retry does not lock the batch, and may have committed since the query above.
-        if batch.finished
-    ]
 
 
 def summarize(connection: Connection, rows: Sequence[AnyRow]) -> list[Batch]:

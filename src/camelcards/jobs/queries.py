@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, TextClause, bindparam, select, union_all
+from sqlalchemy import Connection, bindparam, select, union_all
 
 from camelcards.errors import Conflict, Forbidden, NotFound
 from camelcards.infra.database.pagination import AnyRow, Paginator, Query
@@ -13,8 +13,6 @@ from camelcards.jobs.batches import HAS_UNFINISHED_JOBS, find_batch
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page
-
-_LOCKED_AT_ONCE = 1000
 
 # Of every project, for workers and the sweeper. A request starts from `jobs_of` or `find_job`.
 JOBS: Query = select(
@@ -39,12 +37,6 @@ def job_rows(connection: Connection, query: Query, **parameters: object) -> list
 def jobs_of(project: Project) -> Query:
     own = JOBS.where(project.owns(jobs))
     return own if project.may_manage else own.where(~jobs.c.restricted)
-
-
-def lock_oldest(connection: Connection, *where: ColumnElement[bool] | TextClause) -> list[JobRow]:
-    """Up to a thousand, by their latest message. Jobs that are locked already are skipped."""
-    oldest = JOBS.where(*where).order_by(jobs.c.published_at).limit(_LOCKED_AT_ONCE)
-    return job_rows(connection, oldest.with_for_update(of=jobs, key_share=True, skip_locked=True))
 
 
 def find_job(

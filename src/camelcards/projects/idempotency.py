@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from sqlalchemy import Connection, insert, select
 
 from camelcards.errors import BadRequest
-from camelcards.infra.database.bulk import in_array, insert_at_commit
+from camelcards.infra.database.bulk import in_array, insert_rows
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.tables import batches, idempotency_keys, jobs
 
@@ -67,7 +67,7 @@ class IdempotencyStore:
             }
             for key_hash, each in self._unsaved.items()
         ]
-        insert_at_commit(connection, idempotency_keys, rows)
+        insert_rows(connection, idempotency_keys, rows)
 
 
 class RepeatableRequest:

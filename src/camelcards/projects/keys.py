@@ -8,10 +8,11 @@ from typing import Literal, NamedTuple
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, delete, exists, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
 
 from camelcards.errors import NotFound
 from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import execute_with_commit
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.tables import api_keys, counters, project_clocks, projects
 from camelcards.infra.runtime import Transaction
@@ -127,7 +128,8 @@ def find_caller(connection: Connection, key_hash: str) -> Caller | None:
     )
 
 
+_MARK_USED = update(api_keys).where(api_keys.c.key_hash == bindparam("hash"))
+
+
 def mark_used(transaction: Transaction, key_hash: str) -> None:
-    transaction.connection.execute(
-        update(api_keys).filter_by(key_hash=key_hash).values(last_used_at=now())
-    )
+    execute_with_commit(transaction.connection, _MARK_USED, hash=key_hash, last_used_at=now())

@@ -8,21 +8,13 @@ from sqlalchemy import Connection, func, select
 
 from camelcards.errors import BacklogFull, StorageLimitReached, Unauthorized
 from camelcards.infra.database.bulk import in_array
-from camelcards.infra.database.dialects import advisory_lock
-from camelcards.infra.database.tables import IS_QUEUED, jobs, projects, usage
+from camelcards.infra.database.postgresql import send_with_commit
+from camelcards.infra.database.tables import projects, usage
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 
 # More than all concurrent submissions can add between reading the usage and committing.
 _ROOM_THAT_NEEDS_NO_LOCK = 50 * MAX_BATCH_INPUTS
 
-# Single jobs sort first, and only the index of queued jobs has this order. Without it, a plan made
-# on a small table may take another index, and read all of the project's jobs.
-_QUEUED_SINGLE = (
-    select(jobs.c.batch_key.is_(None))
-    .where(IS_QUEUED, jobs.c.project_key == projects.c.key)
-    .order_by(jobs.c.batch_key.nulls_first())
-    .limit(1)
-)
 _QUOTAS = select(
     *projects.c["key", "max_backlog", "max_stored_bytes"],
     *(
@@ -31,10 +23,17 @@ _QUOTAS = select(
         .scalar_subquery()
         for column in usage.c["unfinished", "stored_bytes"]
     ),
-    _QUEUED_SINGLE.scalar_subquery(),
 ).where(in_array(projects.c.key, "keys"))
 # The same lock as in `require_project`.
 _LOCK_QUOTAS = _QUOTAS.with_for_update(read=True, key_share=True, of=projects)
+# The error makes `Runtime.transact` start again, and the new reading refuses what does not fit.
+_CONFIRM = """DO $$ BEGIN
+    PERFORM FROM projects WHERE key = %(project)s FOR NO KEY UPDATE;
+    IF (SELECT sum(unfinished) > %(unfinished)s OR sum(stored_bytes) > %(stored_bytes)s
+        FROM usage WHERE project_key = %(project)s) THEN
+        RAISE serialization_failure USING MESSAGE = 'Another submission has taken the room.';
+    END IF;
+END $$"""
 
 
 @dataclass
@@ -43,7 +42,6 @@ class _Quota:
     max_stored_bytes: int | None
     unfinished: int
     stored_bytes: int
-    has_queued_single: bool
 
     def add(self, job_count: int, size: int) -> None:
         if self.max_stored_bytes is not None and self.stored_bytes + size > self.max_stored_bytes:
@@ -64,33 +62,30 @@ class Quotas:
     def __init__(self, connection: Connection, keys: Collection[int], default_backlog: int) -> None:
         self._connection, self._default_backlog = connection, default_backlog
         self._quotas = self._read(keys)
-        self._reserved: list[tuple[int, int, int]] = []
+        self._reserved: dict[int, tuple[int, int]] = {}
 
     def reserve(self, project_key: int, job_count: int, size: int) -> None:
         """Raises if the project has no room for these jobs, or has been deleted."""
         if project_key not in self._quotas:
             raise Unauthorized
         self._quotas[project_key].add(job_count, size)
-        self._reserved.append((project_key, job_count, size))
+        jobs_before, size_before = self._reserved.get(project_key, (0, 0))
+        self._reserved[project_key] = jobs_before + job_count, size_before + size
 
     def confirm(self) -> None:
-        """Check again under a lock. Call it last, so that a large write does not hold the lock."""
-        if tight := {key for key, *_ in self._reserved if self._quotas[key].is_tight()}:
-            advisory_lock(self._connection, *(f"limits {key}" for key in tight))
-            current = self._read(tight)
-            for key, job_count, size in self._reserved:
-                if key in current:
-                    current[key].add(job_count, size)
-
-    def without_queued_singles(self) -> set[int]:
-        """For the scheduler. It is read with the usage, to save a lone job a round trip."""
-        return {key for key, quota in self._quotas.items() if not quota.has_queued_single}
+        """Check again at the commit, since PostgreSQL lets other submissions run meanwhile."""
+        for key, (job_count, size) in sorted(self._reserved.items()):
+            quota = self._quotas[key]
+            if quota.is_tight() and self._connection.dialect.name == "postgresql":
+                most_bytes = (
+                    None if quota.max_stored_bytes is None else quota.max_stored_bytes - size
+                )
+                most = {"unfinished": quota.max_backlog - job_count, "stored_bytes": most_bytes}
+                send_with_commit(self._connection, _CONFIRM, {"project": key, **most})
 
     def _read(self, keys: Collection[int]) -> dict[int, _Quota]:
         rows: Iterable[Any] = self._connection.execute(_LOCK_QUOTAS, {"keys": list(keys)})
         return {
-            key: _Quota(
-                backlog or self._default_backlog, size, int(count), int(stored), bool(single)
-            )
-            for key, backlog, size, count, stored, single in rows
+            key: _Quota(backlog or self._default_backlog, size, int(count), int(stored))
+            for key, backlog, size, count, stored in rows
         }

@@ -15,7 +15,7 @@ from camelcards.errors import NotFound
 from camelcards.events.record import release_events
 from camelcards.infra.database.tables import boards, entries, jobs, standings
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.jobs.states import clear_board
+from camelcards.jobs.deletion import clear_board
 from camelcards.projects import Project
 
 _ROWS_IN_A_STEP = 100

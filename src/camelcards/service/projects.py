@@ -13,8 +13,8 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.tables import jobs, projects
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.jobs.statistics import read_project_statistics
 from camelcards.projects import Project
+from camelcards.queue.statistics import read_project_statistics
 from camelcards.schemas import projects as schemas
 
 _SIZE = re.compile(r"[0-9]+|[0-9]*\.?[0-9]+ ?([KMGTP]i?)?B", re.IGNORECASE)

@@ -12,8 +12,9 @@ from sqlalchemy import Connection, func, select
 from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import begin_snapshot, lock_timeout
 from camelcards.infra.database.tables import IS_QUEUED, deliveries, jobs, projects, webhooks
-from camelcards.jobs.statistics import read_project_statistics
-from camelcards.jobs.workers import Worker, live_workers
+from camelcards.queue.statistics import read_project_statistics
+from camelcards.queue.workers import Worker, live_workers
+from camelcards.service.failing_duties import read_failing_duties
 from camelcards.webhooks.statistics import read_delivery_statistics
 
 _LOCK_MILLISECONDS = 3000
@@ -116,7 +117,14 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
         status.workers = live_workers(connection)
         status.backlog, miscounted = _read_backlog(connection, default_backlog)
         status.webhooks = _read_deliveries(connection)
+        failing_duties = read_failing_duties(connection)
     status.problems += _worker_problems(status, status.backlog)
+    for duty, cause in failing_duties.items():
+        status.add_problem(
+            "duty_failing",
+            f"The sweeper's duty {duty} keeps failing. {cause}",
+            "Its other duties go on. Remove the cause, and the next sweep catches up.",
+        )
     if miscounted:
         status.add_problem(
             "counts_wrong",

@@ -22,8 +22,6 @@ from camelcards.infra.tracing import current_traceparent, group_span
 from camelcards.jobs.batches import find_batch, get_batch
 from camelcards.jobs.queries import get_job
 from camelcards.jobs.runs import replace_earlier_jobs
-from camelcards.jobs.scheduler import publish_next
-from camelcards.jobs.states import MAX_ATTEMPTS, queue_new
 from camelcards.projects import Project
 from camelcards.projects.idempotency import (
     IdempotencyKey,
@@ -32,6 +30,7 @@ from camelcards.projects.idempotency import (
     fingerprint,
 )
 from camelcards.projects.limits import Quotas
+from camelcards.queue.enqueue import MAX_ATTEMPTS, enqueue, reopen_batches
 from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
 from camelcards.service.delete import delete_failed_job
@@ -182,12 +181,11 @@ class _SubmissionWriter:
             (job._replace(batch_key=key_of[job.batch_id]) if job.batch_id else job, content)
             for job, content in self._admitted
         ]
-        jobs = queue_new(self._transaction, admitted, self._quotas.without_queued_singles())
+        jobs = enqueue(self._transaction, admitted)
         replace_earlier_jobs(self._connection, self._replacing)
         self._entries.store(jobs)
         self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
-        if not all(job.queue for job in jobs):
-            publish_next(self._transaction)
+        reopen_batches(self._transaction, list(self._joined_batch_keys.values()))
         self._quotas.confirm()
         self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
         return jobs
@@ -243,7 +241,7 @@ def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) ->
         request_id=submission.request_id,
         traceparent=submission.traceparent,
         created_at=submission.received_at,
-        published_at=now(),
+        queued_at=now(),
         attempts_left=MAX_ATTEMPTS,
         batch_id=batch_id,
     )

@@ -1,125 +1,121 @@
-"""The sweeper: a thread that recovers lost jobs, finalizes standings and deletes what is due.
+"""The sweeper recovers lost jobs, finalizes standings and deletes what is due.
 
 It is not a Celery beat task, because it has most to do when the broker is down. Any number of
-processes may sweep at once.
+processes may sweep at once. Each duty has a thread of its own, so none waits for another.
 """
 
 import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
-from camelcards.boards.entries import BOARD_IS_UNLOCKED
 from camelcards.boards.winners import finalize_next_board
 from camelcards.errors import DatabaseUnavailable, LockTimeout
 from camelcards.events.feed import delete_some_old_events
-from camelcards.infra.database.rows import JobRow
-from camelcards.infra.messaging.broker import BACKLOG_QUEUE, SINGLES_QUEUE
+from camelcards.infra.clock import now
+from camelcards.infra.database.dialects import lock_timeout, statement_timeout
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.jobs.leases import lock_expired_jobs, resume_postponed
-from camelcards.jobs.lost_messages import LostMessageDetector
-from camelcards.jobs.states import MAX_ATTEMPTS, Outcome, queue_again
-from camelcards.schemas.jobs import JobError
+from camelcards.queue.finish import announce_some_batches
+from camelcards.queue.recovery import recover_expired_leases, wake_workers_if_queued
 from camelcards.service.delete import delete_some_old_jobs
 from camelcards.service.delete_entries import clear_some_of_deleted_board
-from camelcards.service.finish import finish
+from camelcards.service.failing_duties import clear_failure, record_failure
 
 log = logging.getLogger(__name__)
 
+# A job whose message was lost, or was taken by a frozen worker, waits for up to this long.
+_WAKE_INTERVAL_SECONDS = 0.5
 _SWEEPS_IN_A_LEASE = 5
 _LONGEST_INTERVAL_SECONDS = 2
-_PAUSE_BETWEEN_DELETIONS_SECONDS = 0.05
+_LOCK_WAIT_MILLISECONDS = 1000
+_STATEMENT_MILLISECONDS = 20_000
+# The pause lets other writers in, which matters on SQLite.
+_SECONDS_BETWEEN_STEPS = 0.05
+_FAILURES_BEFORE_REPORTING = 3
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
-_EXHAUSTED = JobError(
-    code="attempts_exhausted",
-    detail=f"{MAX_ATTEMPTS} workers in a row died, went silent or ran out of disk on this job."
-    " It can be retried.",
-    errors=[],
-).model_dump()
+Step = Callable[[Transaction], int]
 
 
-class Sweeper(threading.Thread):
+class Sweeper:
     def __init__(self, runtime: Runtime) -> None:
-        super().__init__(name="sweeper", daemon=True)
-        self._runtime = runtime
-        self._detectors = [LostMessageDetector(runtime, q) for q in (SINGLES_QUEUE, BACKLOG_QUEUE)]
-        self._lease_seconds = runtime.settings.lease_seconds
-        self._interval = min(self._lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
+        self._runtime, settings = runtime, runtime.settings
         self._stopping = threading.Event()
         self._leases_trusted_from = 0.0
-        self._is_behind = False
+        retention = partial(delete_some_old_jobs, default_days=settings.retention_days)
+        duties: dict[str, Callable[[], object]] = {
+            "recover_leases": self._recover_leases,
+            "announce_batches": partial(self._run_steps, announce_some_batches),
+            "finalize_boards": partial(self._run_steps, finalize_next_board, pause=0),
+            "delete_old_jobs": partial(self._run_steps, retention),
+            "delete_old_events": partial(self._run_steps, delete_some_old_events),
+            "clear_deleted_boards": partial(self._run_steps, clear_some_of_deleted_board),
+        }
+        interval = min(settings.lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
+        schedule = [(name, duty, interval) for name, duty in duties.items()]
+        wake_workers = partial(wake_workers_if_queued, runtime)
+        self._threads = [
+            threading.Thread(target=self._repeat, args=each, name=each[0], daemon=True)
+            for each in [("wake_workers", wake_workers, _WAKE_INTERVAL_SECONDS), *schedule]
+        ]
 
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            try:
-                self._sweep()
-            except DatabaseUnavailable:
-                # No worker could renew its lease during the outage. Give them time to.
-                self._leases_trusted_from = time.monotonic() + self._lease_seconds
-            self._stopping.wait(self._interval / 3 if self._is_behind else self._interval)
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
-        self.join(_LONGEST_INTERVAL_SECONDS)
+        deadline = time.monotonic() + _LONGEST_INTERVAL_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
 
-    def _sweep(self) -> None:
-        self._is_behind = False
-        duties: tuple[Callable[[], object], ...] = (
-            self._recover_leases,
-            # This also restarts a backlog whose next message a crash left unpublished.
-            partial(self._runtime.transact, resume_postponed, BOARD_IS_UNLOCKED),
-            partial(self._run_in_steps, finalize_next_board, pause=0),
-            self._apply_retention,
-            partial(self._run_in_steps, delete_some_old_events),
-            partial(self._run_in_steps, clear_some_of_deleted_board),
-            # Last, because on a full disk this fails until retention has made room.
-            *(detector.republish for detector in self._detectors),
-        )
-        for duty in duties:
+    def _repeat(self, name: str, duty: Callable[[], object], interval: float) -> None:
+        failures = 0
+        while not self._stopping.is_set():
             try:
                 duty()
-            except DatabaseUnavailable:
-                raise
-            except LockTimeout:
-                log.warning("A board is locked, so it cannot be finalized yet")
-            except Exception:
-                # The others go on: one lost message would stop every project's backlog.
-                log.exception("A sweep failed")
+                if failures >= _FAILURES_BEFORE_REPORTING:
+                    self._runtime.transact(clear_failure, name)
+                failures = 0
+            except Exception as error:
+                failures += 1
+                self._report(name, error, failures)
+            self._stopping.wait(interval)
+
+    def _report(self, name: str, error: Exception, failures: int) -> None:
+        if isinstance(error, DatabaseUnavailable):
+            cause = error.reason  # The database logs its own outages.
+        elif isinstance(error, LockTimeout):
+            cause = "A row or a table stays locked."
+            log.warning("The sweeper's duty %s failed: %s", name, cause)
+        else:
+            cause = f"It raised {type(error).__name__}. The log has the rest."
+            log.error("The sweeper's duty %s failed", name, exc_info=error)
+        if failures >= _FAILURES_BEFORE_REPORTING:
+            # Whatever keeps the failure from being stored, this thread must go on.
+            with suppress(Exception):
+                self._runtime.transact(record_failure, name, cause)
 
     def _recover_leases(self) -> None:
-        if time.monotonic() >= self._leases_trusted_from:
-            recover_expired_leases(self._runtime)
+        # While no lease is trusted, the query still runs, to find out whether the outage goes on.
+        before = now() if time.monotonic() >= self._leases_trusted_from else _LONG_AGO
+        try:
+            self._run_steps(partial(recover_expired_leases, before=before), pause=0)
+        except DatabaseUnavailable:
+            # No worker could renew its lease during the outage, so they are given time to.
+            self._leases_trusted_from = time.monotonic() + self._runtime.settings.lease_seconds
+            raise
 
-    def _apply_retention(self) -> None:
-        step = partial(delete_some_old_jobs, default_days=self._runtime.settings.retention_days)
-        if deleted := self._run_in_steps(step):
-            log.info("Retention deleted %d jobs", deleted)
+    def _run_steps(self, step: Step, pause: float = _SECONDS_BETWEEN_STEPS) -> None:
+        """Repeat a step, each time in a short transaction, until it finds nothing to do."""
 
-    def _run_in_steps(
-        self, step: Callable[[Transaction], int], pause: float = _PAUSE_BETWEEN_DELETIONS_SECONDS
-    ) -> int:
-        """For a share of one interval at most, so that the other duties are never put off long."""
-        total, deadline = 0, time.monotonic() + self._interval / 3
-        while time.monotonic() < deadline and (count := self._runtime.transact(step)):
-            total += count
-            if self._stopping.wait(pause):
-                break
-        self._is_behind |= time.monotonic() >= deadline
-        return total
+        def limited_step(transaction: Transaction) -> int:
+            statement_timeout(transaction.connection, _STATEMENT_MILLISECONDS)
+            with lock_timeout(transaction.connection, _LOCK_WAIT_MILLISECONDS):
+                return step(transaction)
 
-
-def recover_expired_leases(runtime: Runtime) -> None:
-    for job in runtime.transact(_requeue_or_fail_expired):
-        result = "is queued again" if job.attempts_left > 0 else "has failed: no attempts are left"
-        log.warning("lost its worker and %s", result, extra=job.log_fields())
-
-
-def _requeue_or_fail_expired(transaction: Transaction) -> list[JobRow]:
-    expired = lock_expired_jobs(transaction.connection)
-    if retried := [job for job in expired if job.attempts_left > 0]:
-        queue_again(transaction, retried)
-        transaction.counters["retries"] += len(retried)
-    if spent := [job for job in expired if job.attempts_left <= 0]:
-        finish(transaction, [(j, Outcome("failed", j.hand_count, error=_EXHAUSTED)) for j in spent])
-    return expired
+        while self._runtime.transact(limited_step) and not self._stopping.wait(pause):
+            pass

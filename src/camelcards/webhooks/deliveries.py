@@ -11,7 +11,6 @@ from camelcards.infra.clock import now, real_now
 from camelcards.infra.database.bulk import in_array, insert_rows
 from camelcards.infra.database.pagination import AnyRow, Paginator
 from camelcards.infra.database.tables import deliveries, events, webhooks
-from camelcards.infra.messaging.broker import wake_dispatcher
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
 from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
@@ -56,7 +55,7 @@ def create_deliveries(transaction: Transaction, enabled_webhooks: _Rows, new_eve
     ]
     if rows:
         insert_rows(transaction.connection, deliveries, rows)
-        transaction.outbox.append(wake_dispatcher())
+        transaction.wakes_dispatcher = True
 
 
 def send_test_event(
@@ -147,7 +146,7 @@ def _resume(transaction: Transaction, webhook_key: int) -> None:
     """End a Retry-After pause, and wake the dispatcher."""
     paused = update(webhooks).filter_by(key=webhook_key).where(webhooks.c.paused_until > real_now())
     transaction.connection.execute(paused.values(paused_until=None))
-    transaction.outbox.append(wake_dispatcher())
+    transaction.wakes_dispatcher = True
 
 
 def _due_now() -> dict[str, Any]:

@@ -10,7 +10,6 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.pagination import Paginator
 from camelcards.infra.database.tables import api_keys, deliveries, webhooks
-from camelcards.infra.messaging.broker import wake_dispatcher
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project, require_project
 from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
@@ -101,7 +100,7 @@ def change_webhook(
         sent |= {"disabled_reason": None, **({} if webhook.enabled else _HEALTHY)}
     if sent:
         connection.execute(update(webhooks).filter_by(key=webhook.key).values(sent))
-    transaction.outbox.append(wake_dispatcher())
+    transaction.wakes_dispatcher = True
     return get_webhook(connection, project, webhook_id)
 
 

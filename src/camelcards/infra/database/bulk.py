@@ -5,14 +5,17 @@ every size of group, which costs more than the rows do.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import (
     ARRAY,
+    ClauseElement,
     ColumnElement,
+    Compiled,
     Connection,
+    Dialect,
     Executable,
     Row,
     Table,
@@ -81,12 +84,14 @@ def update_rows(
         connection.execute(_update(table), rows)
 
 
-def insert_at_commit(connection: Connection, table: Table, rows: Rows) -> None:
-    """As `insert_rows`, for rows that the transaction does not read again."""
-    if rows and connection.dialect.name == "postgresql":
-        send_with_commit(connection, _insert_from_json(table.name, tuple(rows[0]), ()), _json(rows))
+def execute_with_commit(connection: Connection, statement: ClauseElement, **values: Any) -> None:
+    """Run a statement by the commit, locking its rows only then. See `send_with_commit`."""
+    if connection.dialect.name == "postgresql":
+        compiled = _compiled(statement, connection.dialect, tuple(values))
+        send_with_commit(connection, compiled.string, compiled.construct_params(values) or {})
     else:
-        insert_rows(connection, table, rows)
+        assert isinstance(statement, Executable)
+        connection.execute(statement, values).close()
 
 
 def add_to_rows(connection: Connection, table: Table, rows: Rows) -> None:
@@ -94,13 +99,18 @@ def add_to_rows(connection: Connection, table: Table, rows: Rows) -> None:
     if rows:
         statement = _add(table, tuple(rows[0]), connection.dialect.name)
         if connection.dialect.name == "postgresql":
-            send_with_commit(connection, statement, _json(rows))
+            send_with_commit(connection, statement, [_json(rows)])
         else:
             connection.exec_driver_sql(statement, [tuple(row.values()) for row in rows])
 
 
 def _json(rows: Rows) -> str:
     return to_json(rows).decode()
+
+
+@lru_cache
+def _compiled(statement: ClauseElement, dialect: Dialect, names: tuple[str, ...]) -> Compiled:
+    return statement.compile(dialect=dialect, column_keys=names)
 
 
 @cache

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import Connection, make_url
 
@@ -33,9 +33,7 @@ class Database:
         url = make_url(settings.database_url)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._backend = (
-            Sqlite(url, **_ENGINE_OPTIONS)
-            if self.is_sqlite
-            else Postgresql(url, settings.lease_seconds, **_ENGINE_OPTIONS)
+            Sqlite(url, **_ENGINE_OPTIONS) if self.is_sqlite else Postgresql(url, **_ENGINE_OPTIONS)
         )
         self.engine = self._backend.engine
         self.location = self._backend.location  # It has no password.
@@ -65,6 +63,13 @@ class Database:
             self._report(outage)
             raise
 
+    def autocommitting(self) -> AbstractContextManager[Connection]:
+        """Return a connection on which each statement commits, and so frees its locks, at once.
+
+        SQLite has one writer at a time in any case, so there the statements share one commit.
+        """
+        return self.writing() if self.is_sqlite else self.reading()
+
     def require_room(self) -> None:
         """Raise DiskFull if the disk is full or nearly so. It changes nothing."""
         self._backend.require_room(_MIN_FREE_MEGABYTES)
@@ -88,6 +93,8 @@ class Database:
                     # SQLite alters a table by copying and dropping it, which would cascade.
                     connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
+                else:
+                    connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
                 advisory_lock(connection, SCHEMA_LOCK)
                 yield connection
                 connection.commit()

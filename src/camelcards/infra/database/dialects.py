@@ -12,11 +12,15 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
 from camelcards.errors import LockTimeout
+from camelcards.infra.database.postgresql import begin
 
 _LOCK = text("SELECT pg_advisory_xact_lock(n) FROM unnest(CAST(:numbers AS bigint[])) AS n")
 _SHARED_LOCK = text(_LOCK.text.replace("_lock(", "_lock_shared("))
 # NULL puts the session's own value back.
 _SET_LOCK_TIMEOUT = text("SELECT set_config('lock_timeout', :value, true)")
+_SET_STATEMENT_TIMEOUT = text("SELECT set_config('statement_timeout', :value, true)")
+# A value with a side effect, by dialect: on PostgreSQL, the commit will not wait for the disk.
+SKIP_FLUSH = {"postgresql": "set_config('synchronous_commit', 'off', true)", "sqlite": "NULL"}
 
 
 def advisory_lock(connection: Connection, *names: str, shared: bool = False) -> None:
@@ -32,10 +36,10 @@ def lock_number(name: str) -> int:
 
 def begin_snapshot(connection: Connection) -> None:
     """Make all the following queries on a fresh connection see the same snapshot."""
-    on_postgresql = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-    connection.exec_driver_sql(
-        on_postgresql if connection.dialect.name == "postgresql" else "BEGIN"
-    )
+    if connection.dialect.name == "postgresql":
+        begin(connection, "REPEATABLE READ")
+    else:
+        connection.exec_driver_sql("BEGIN")
 
 
 class IndexedEquals(FunctionElement[bool]):
@@ -57,15 +61,20 @@ def _compile_indexed_equals(element: IndexedEquals, compiler: SQLCompiler, **opt
 
 
 class SkipFlush(FunctionElement[str]):
-    """A column with a side effect: on PostgreSQL, the commit will not wait for the disk."""
+    """`SKIP_FLUSH` as a column of a statement that SQLAlchemy builds."""
 
     inherit_cache = True
 
 
 @compiles(SkipFlush)
 def _compile_skip_flush(element: SkipFlush, compiler: SQLCompiler, **options: Any) -> str:
-    is_postgresql = compiler.dialect.name == "postgresql"
-    return "set_config('synchronous_commit', 'off', true)" if is_postgresql else "NULL"
+    return SKIP_FLUSH[compiler.dialect.name]
+
+
+def statement_timeout(connection: Connection, milliseconds: int) -> None:
+    """Have PostgreSQL cancel any statement of this transaction that takes longer."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(_SET_STATEMENT_TIMEOUT, {"value": str(milliseconds)})
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import psycopg
+from psycopg.abc import Params
 from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
 from sqlalchemy.pool import ConnectionPoolEntry
 
@@ -18,7 +19,6 @@ from camelcards.infra.database.watchdog import DriverConnection, Watchdog
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
 _HANG_CHECK_SECONDS = 0.5
-_MIN_IDLE_TRANSACTION_SECONDS = 5
 # A server that vanishes without closing its connections is noticed in about ten seconds.
 _DEFAULTS = {
     "application_name": "camelcards",
@@ -31,8 +31,8 @@ _DEFAULTS = {
 # SQLSTATEs that are not the statement's fault: connection, rollback by the server, resources,
 # operator intervention, system error, read-only server, a missing grant, and two timeouts.
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "42501", "25P03", "55P03")
-# A process that freezes in mid-transaction must not keep its row locks for ever.
-_LIMIT_IDLING = "SELECT set_config('idle_in_transaction_session_timeout', %s, %s)"
+# A process that freezes in mid-transaction may hold a board's lock, so the server soon ends it.
+_LIMIT_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
 # A prepared statement keeps the plan that it got while the tables were small, until they are next
 # analysed. The penalty for a scan that cannot be avoided would turn compilation on.
 _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
@@ -54,23 +54,20 @@ class _Pool(QueuePool):
 
 # SQLAlchemy names a pool's logger after its class, so this one would inherit our log level.
 logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
-# When a statement fails in a pipeline, psycopg raises that error, and also logs the aborted COMMIT.
-logging.getLogger("psycopg").addFilter(lambda record: "pipeline aborted" not in record.getMessage())
 
 
 class Postgresql:
-    def __init__(self, url: URL, lease_seconds: float, **engine_options: Any) -> None:
+    def __init__(self, url: URL, **engine_options: Any) -> None:
         self.engine = create_engine(
             url,
             poolclass=_Pool,
             pool_timeout=_HANG_CHECK_SECONDS,
-            # Whatever the server's default. It is said in BEGIN, and so costs no round trip.
-            isolation_level="READ COMMITTED",
+            # A plain read then costs one round trip. `begin` starts the transactions.
+            isolation_level="AUTOCOMMIT",
             **engine_options,
         )
         where = {key: url.query[key] for key in ("host", "port") if key in url.query}
         self.location = url.set(drivername="postgresql", query=where).render_as_string()
-        self._idle_limit = f"{max(lease_seconds, _MIN_IDLE_TRANSACTION_SECONDS):.0f}s"
 
         given = self.engine.dialect.create_connect_args(url)[1]
         self._parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
@@ -88,7 +85,7 @@ class Postgresql:
         try:
             with self._connect(began + _CONNECTION_WAIT_SECONDS) as connection:
                 yield connection
-                # Also after a read, because a rollback makes psycopg drop its prepared statements.
+                # This ends a snapshot too. A rollback would drop psycopg's prepared statements.
                 connection.commit()
             watchdog.answered_at = time.monotonic()
         except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
@@ -101,7 +98,9 @@ class Postgresql:
             )
             if not (is_cut_off or state.startswith(_OUTAGES)):
                 raise
-            if isinstance(cause, psycopg.errors.DeadlockDetected):
+            if isinstance(
+                cause, psycopg.errors.DeadlockDetected | psycopg.errors.SerializationFailure
+            ):
                 raise Deadlock(str(cause)) from error
             if isinstance(cause, psycopg.errors.DiskFull):
                 raise DiskFull(str(cause)) from error
@@ -115,24 +114,19 @@ class Postgresql:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         with self.reading() as connection:
-            connection.begin()
-            if connection.info["is_pooled"]:
-                connection.exec_driver_sql(_LIMIT_IDLING, (self._idle_limit, True))
-            deferred: list[tuple[str, tuple[object, ...]]] = []
+            begin(connection, "READ COMMITTED")
+            deferred: list[str] = []
             connection.info["deferred"] = deferred
             yield connection
-            if deferred:
-                driver = cast("DriverConnection", connection.connection.driver_connection)
-                with driver.pipeline():
-                    for statement, parameters in deferred:
-                        driver.execute(statement, parameters)
-                    driver.execute("COMMIT", prepare=False)
+            # The server runs a query only once it has all of it. So however this process freezes,
+            # it cannot hold the locks that these statements take.
+            _driver_of(connection).execute(";".join([*deferred, "COMMIT"]), prepare=False)
 
     def require_room(self, megabytes: int) -> None:
         with self.reading() as connection:
             if connection.exec_driver_sql("SHOW transaction_read_only").scalar_one() == "on":
                 raise DatabaseUnavailable("It is read-only.")
-            connection.exec_driver_sql("SET LOCAL work_mem = '64kB'")
+            connection.exec_driver_sql("BEGIN; SET LOCAL work_mem = '64kB'")
             connection.exec_driver_sql(_SPILL_KILOBYTES, (megabytes * 1024,))
 
     def unsupported_reason(self) -> str | None:
@@ -179,18 +173,30 @@ class Postgresql:
         row = connection.execute("SELECT pg_backend_pid(), set_config('DateStyle', 'ISO', false)")
         # A pooler makes up the process id that it announces. Behind one, each transaction may
         # get another session, so nothing else can be left in a session.
-        entry.info["is_pooled"] = next(row)[0] != connection.info.backend_pid
-        if entry.info["is_pooled"]:
+        if next(row)[0] != connection.info.backend_pid:
             connection.prepare_threshold = None
         else:
-            connection.execute(_LIMIT_IDLING, (self._idle_limit, False))
             connection.execute(_PREFER_INDEXES)
+            connection.execute("SET default_transaction_isolation = 'read committed'")
         connection.commit()
 
 
-def send_with_commit(connection: Connection, statement: str, *parameters: object) -> None:
-    """Defer a write, to save its round trip and to hold its row locks for the shortest time."""
-    connection.info["deferred"].append((statement, parameters))
+def begin(connection: Connection, isolation_level: str) -> None:
+    statements = f"BEGIN ISOLATION LEVEL {isolation_level}; {_LIMIT_IDLING}"
+    connection.exec_driver_sql(statements, execution_options={"no_parameters": True})
+
+
+def send_with_commit(connection: Connection, statement: str, parameters: Params = ()) -> None:
+    """Send a statement with the COMMIT, so that its locks are not held across a round trip.
+
+    The parameters become part of the query's text, which the server may log. Pass no user's text.
+    """
+    cursor = psycopg.ClientCursor(_driver_of(connection))
+    connection.info["deferred"].append(cursor.mogrify(statement, parameters))
+
+
+def _driver_of(connection: Connection) -> DriverConnection:
+    return cast("DriverConnection", connection.connection.driver_connection)
 
 
 def _refuse_if_closed(connection: DriverConnection, *_: object) -> None:

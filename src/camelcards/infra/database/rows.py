@@ -30,11 +30,9 @@ class JobRow(NamedTuple):
     hand_count: int | None
     request_id: str | None
     created_at: datetime
-    published_at: datetime
+    queued_at: datetime
     attempts_left: int
     batch_key: int | None = None
-    message_id: UUID | None = None
-    queue: str | None = None
     status: Status = "queued"
     attempts: int = 0
     started_at: datetime | None = None

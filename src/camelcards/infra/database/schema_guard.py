@@ -10,6 +10,9 @@ from camelcards.infra.database.tables import SCHEMA_REVISION
 # A migration holds this advisory lock alone, and every commit shares it.
 SCHEMA_LOCK = "schema"
 
+# The same check as a condition, for a statement that commits by itself.
+IS_OWN_SCHEMA = f"(SELECT version_num FROM alembic_version) = '{SCHEMA_REVISION}'"
+
 _REQUIRE_SCHEMA = f"SELECT require_schema('{SCHEMA_REVISION}', {lock_number(SCHEMA_LOCK)})"
 
 

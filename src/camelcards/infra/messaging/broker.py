@@ -1,12 +1,10 @@
-"""How Celery reaches the broker, and the sending of messages."""
+"""How Celery reaches the broker, and the empty messages that wake workers."""
 
 import logging
 import os
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
-from uuid import UUID, uuid4
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -19,9 +17,7 @@ log = logging.getLogger(__name__)
 
 SCORE_TASK = "camelcards.score_jobs"
 DELIVER_TASK = "camelcards.deliver"
-# Two queues, so that a project's lone job does not wait for the backlog's next message.
-SINGLES_QUEUE = "camelcards.singles"
-BACKLOG_QUEUE = "camelcards.batches"
+JOBS_QUEUE = "camelcards"
 DELIVERIES_QUEUE = "camelcards.deliveries"
 # A woken webhook dispatcher polls again after this long, so more wake-up messages are needless.
 WAKE_UP_INTERVAL_SECONDS = 0.1
@@ -39,18 +35,6 @@ CONSUMER_OPTIONS = {
     # How soon a worker notices a server that hangs or is cut off, and asks the sentinels again.
     "health_check_interval": 5,
 }
-
-
-@dataclass(frozen=True)
-class Message:
-    queue: str
-    job_ids: list[UUID]
-    id: UUID = field(default_factory=uuid4)
-
-
-def wake_dispatcher() -> Message:
-    """The message has no content: the database knows which deliveries are due."""
-    return Message(DELIVERIES_QUEUE, job_ids=[])
 
 
 def sentinel_options(url: BrokerURL, timeout: float) -> dict[str, Any]:
@@ -76,7 +60,7 @@ def create_celery(
     app.config_from_object(
         {
             "task_ignore_result": True,
-            "task_default_queue": SINGLES_QUEUE,
+            "task_default_queue": JOBS_QUEUE,
             **_broker_configuration(settings, redis_options),
             **configuration,
         }
@@ -107,8 +91,6 @@ class Broker:
 
     def __init__(self, settings: Settings) -> None:
         self._paused_until = self._next_wake_up = 0.0
-        # Describing a task's arguments takes time, and only monitors show them.
-        self._argsrepr = None if settings.celery_monitoring else ""
         self._celery = create_celery(
             settings,
             {
@@ -120,39 +102,38 @@ class Broker:
             broker_pool_acquire_timeout=TIMEOUT_SECONDS,
         )
 
-    def publish(self, messages: Iterable[Message]) -> None:
+    def wake_workers(self, count: int) -> None:
+        """See that at least this many messages wait for a worker."""
+        self._top_up(JOBS_QUEUE, SCORE_TASK, count)
+
+    def wake_dispatcher(self) -> None:
+        if time.monotonic() >= self._next_wake_up:
+            self._next_wake_up = time.monotonic() + WAKE_UP_INTERVAL_SECONDS
+            self._top_up(DELIVERIES_QUEUE, DELIVER_TASK, 1)
+
+    def is_up(self) -> bool:
+        try:
+            with self._celery.connection_for_write() as connection:
+                _queue_length(connection.default_channel, JOBS_QUEUE)
+        except BROKER_ERRORS as error:
+            log.warning("The broker is unavailable: %s", error)
+            return False
+        return True
+
+    def _top_up(self, queue: str, task: str, count: int) -> None:
+        """Send only what is missing, so that the broker stays small whatever the backlog."""
         if time.monotonic() < self._paused_until:
             return
         try:
-            for message in messages:
-                if message.queue != DELIVERIES_QUEUE:
-                    self._send(message, SCORE_TASK, [str(job_id) for job_id in message.job_ids])
-                elif time.monotonic() >= self._next_wake_up:
-                    self._next_wake_up = time.monotonic() + WAKE_UP_INTERVAL_SECONDS
-                    self._send(message, DELIVER_TASK)
+            with self._celery.producer_or_acquire() as producer:
+                for _ in range(count - _queue_length(producer.channel, queue)):
+                    self._celery.send_task(
+                        task, queue=queue, producer=producer, ignore_result=True, declare=()
+                    )
         except BROKER_ERRORS as error:
             self._paused_until = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
-            log.warning("The broker is unavailable. Jobs will be sent when it is back: %s", error)
+            log.warning("The broker is unavailable. Jobs will run when it is back: %s", error)
 
-    def queue_length(self, queue: str) -> int | None:
-        """How many messages a queue holds, or None if the broker is unavailable."""
-        try:
-            with self._celery.connection_for_write() as connection:
-                channel: Any = connection.default_channel
-                return int(channel.queue_declare(queue).message_count)
-        except BROKER_ERRORS as error:
-            log.warning("The broker is unavailable: %s", error)
-            return None
 
-    def _send(self, message: Message, task: str, *args: object) -> None:
-        self._celery.send_task(
-            task,
-            args,
-            queue=message.queue,
-            task_id=str(message.id),
-            ignore_result=True,
-            argsrepr=self._argsrepr,
-            kwargsrepr="",
-            # Declaring the queue takes time, and neither broker needs it.
-            declare=(),
-        )
+def _queue_length(channel: Any, queue: str) -> int:
+    return int(channel.queue_declare(queue).message_count)

@@ -16,8 +16,8 @@ from camelcards.infra.database.tables._boards import (
 )
 from camelcards.infra.database.tables._hands import hand_chunks, hands
 from camelcards.infra.database.tables._jobs import (
-    IS_PUBLISHED,
     IS_QUEUED,
+    IS_UNANNOUNCED,
     IS_UNFINISHED,
     batches,
     counters,
@@ -37,15 +37,15 @@ from camelcards.infra.database.tables._projects import (
 )
 from camelcards.infra.database.tables._schema import metadata
 from camelcards.infra.database.tables._webhooks import deliveries, delivery_counts, webhooks
-from camelcards.infra.database.tables._workers import workers
+from camelcards.infra.database.tables._workers import failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0025"
+SCHEMA_REVISION = "0026"
 
 __all__ = [
     "IN_RANK_ORDER",
-    "IS_PUBLISHED",
     "IS_QUEUED",
+    "IS_UNANNOUNCED",
     "IS_UNFINISHED",
     "LISTS_WINNERS",
     "SCHEMA_REVISION",
@@ -58,6 +58,7 @@ __all__ = [
     "delivery_counts",
     "entries",
     "events",
+    "failing_duties",
     "hand_chunks",
     "hands",
     "idempotency_keys",

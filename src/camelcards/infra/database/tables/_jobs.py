@@ -23,6 +23,9 @@ from sqlalchemy import (
 from camelcards.infra.database.columns import Key, UtcTime
 from camelcards.infra.database.tables._schema import metadata, partial_index, project_key
 
+# This is literal SQL, because a partial index serves only a query that repeats its condition.
+IS_UNANNOUNCED = text("NOT announced")
+
 batches = Table(
     "batches",
     metadata,
@@ -31,6 +34,9 @@ batches = Table(
     Column("created_at", UtcTime, nullable=False),
     project_key(),
     Column("metadata", JSON(none_as_null=True)),
+    # Whether `batch.finished` has been written since the batch last had an unfinished job.
+    Column("announced", Boolean, nullable=False, server_default=false()),
+    partial_index("ix_batches_unannounced", "key", where=IS_UNANNOUNCED),
     Index(None, "project_key", "key"),
     Index(None, "project_key", "created_at"),
 )
@@ -38,7 +44,6 @@ batches = Table(
 # Literal SQL, because a partial index serves only a query that repeats its condition exactly.
 # It means status = 'queued', but omits that column so that the planner cannot use its index.
 IS_QUEUED = text("finished_at IS NULL AND lease_token IS NULL")
-IS_PUBLISHED = text(f"{IS_QUEUED} AND queue IS NOT NULL")
 # Written as NOT IN so that the planner cannot choose the status index. With statistics from a quiet
 # time, it would scan the whole backlog.
 IS_UNFINISHED = text("jobs.status NOT IN ('succeeded', 'failed')")
@@ -55,9 +60,8 @@ jobs = Table(
     Column("status", String(16), nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("attempts_left", Integer, nullable=False),
-    # The latest message sent for the job.
-    Column("message_id", Uuid, nullable=False),
-    Column("published_at", UtcTime, nullable=False),
+    # When it was accepted, or last queued again.
+    Column("queued_at", UtcTime, nullable=False),
     # The worker that holds the job, and until when.
     Column("lease_token", Uuid),
     Column("lease_expires_at", UtcTime),
@@ -80,8 +84,6 @@ jobs = Table(
     Column("board", String(64)),
     # Only managers may read it: it is a player's input in a race.
     Column("restricted", Boolean, nullable=False, server_default=false()),
-    # The broker queue of its latest message. Null while it waits for the scheduler.
-    Column("queue", String(32)),
     # For the filter `search`, as `folded_name` is for `name`. `JobRow` derives both.
     Column("search_name", Text),
     # The W3C trace context of the request that sent it, if tracing is on.
@@ -105,7 +107,6 @@ jobs = Table(
         sqlite_where=IS_QUEUED,
         postgresql_ops={"batch_key": "NULLS FIRST"},
     ),
-    partial_index("ix_jobs_published", "queue", "published_at", where=IS_PUBLISHED),
     Index(None, "status", "project_key", "key"),
     Index(None, "batch_key", "key"),
     CheckConstraint("status IN ('queued', 'running', 'succeeded', 'failed')", "status"),

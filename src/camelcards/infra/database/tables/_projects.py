@@ -3,6 +3,7 @@
 from sqlalchemy import (
     JSON,
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -12,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    false,
     text,
 )
 
@@ -49,13 +51,15 @@ usage = Table(
     Column("stored_bytes", BigInteger, nullable=False),
 )
 
-# For the scheduler: the worker time that a project has used, now and when it was last scheduled.
+# The worker time that each project has used, now and when its latest turn started.
 project_clocks = Table(
     "project_clocks",
     metadata,
     Column("key", Key, ForeignKey(projects.c.key, ondelete="CASCADE"), primary_key=True),
     Column("seconds", Double, nullable=False, server_default="0"),
     Column("turn_started", Double, nullable=False, server_default="0", index=True),
+    # Whether its batches go before its single jobs at its next turn.
+    Column("batches_next", Boolean, nullable=False, server_default=false()),
 )
 
 api_keys = Table(

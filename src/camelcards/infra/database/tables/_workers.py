@@ -1,6 +1,6 @@
-"""Workers, for the operator. No job depends on this table."""
+"""What the processes report to the operator. No job depends on these tables."""
 
-from sqlalchemy import Boolean, Column, Integer, Table, Text, Uuid
+from sqlalchemy import Boolean, Column, Integer, String, Table, Text, Uuid
 
 from camelcards.infra.database.columns import UtcTime
 from camelcards.infra.database.tables._schema import metadata
@@ -18,4 +18,12 @@ workers = Table(
     Column("last_heartbeat_at", UtcTime, nullable=False),
     # Set by the worker, so that a reader need not know the length of its lease.
     Column("expires_at", UtcTime, nullable=False),
+)
+
+failing_duties = Table(
+    "failing_duties",
+    metadata,
+    Column("name", String(64), primary_key=True),
+    Column("cause", Text, nullable=False),
+    Column("failed_at", UtcTime, nullable=False),
 )

@@ -8,15 +8,15 @@ from contextlib import contextmanager, suppress
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.runtime import Runtime
-from camelcards.jobs.leases import Lease, renew_lease
-from camelcards.jobs.workers import Worker, record_heartbeat, remove_worker
+from camelcards.queue.leases import Lease, renew_lease
+from camelcards.queue.workers import Worker, record_heartbeat, remove_worker
 
 log = logging.getLogger("camelcards.worker")
 
 _RENEWALS_IN_A_LEASE = 5
 
 
-class Heartbeat:
+class LeaseHeartbeat:
     """Renews a process's leases, so that a slow job is not taken for a dead one."""
 
     def __init__(self, runtime: Runtime) -> None:
@@ -26,7 +26,7 @@ class Heartbeat:
 
     @contextmanager
     def renewing(self, lease: Lease) -> Iterator[None]:
-        # Started on first use, so that it runs in the pool's child and not in the parent.
+        # The thread starts on first use, so that it runs in the pool's child and not in the parent.
         if not (self._thread and self._thread.is_alive()):
             self._thread = threading.Thread(target=self._run, name="heartbeat", daemon=True)
             self._thread.start()

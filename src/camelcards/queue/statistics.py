@@ -8,7 +8,7 @@ from itertools import accumulate
 from math import inf
 from typing import get_args
 
-from sqlalchemy import ColumnElement, Connection, case, func, select, true
+from sqlalchemy import ColumnElement, Connection, func, select, true
 
 from camelcards.infra.clock import now
 from camelcards.infra.database.counters import USAGE_COLUMNS, read_counters
@@ -16,15 +16,14 @@ from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import IS_QUEUED, jobs, projects, usage
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.jobs.workers import live_workers
+from camelcards.queue.workers import live_workers
 from camelcards.schemas.jobs import Status
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
-_QUEUED_SINCE = case((jobs.c.attempts == 0, jobs.c.created_at), else_=jobs.c.published_at)
 _OF_PROJECT = jobs.c.project_key == projects.c.key
-# Of a project's next job, and of its first batch's first job, which single jobs may have passed.
+# A project's oldest queued job is the first of its single jobs, or else the first of its batches'.
 _FIRST_QUEUED = [
-    select(_QUEUED_SINCE)
+    select(jobs.c.queued_at)
     .where(IS_QUEUED, _OF_PROJECT, kind)
     .order_by(jobs.c.batch_key.nulls_first(), jobs.c.key)
     .limit(1)
@@ -64,7 +63,6 @@ class Statistics:
     waiting: Histogram
     scoring: Histogram
     retries: float
-    republished: float
     workers: int
     counters: Mapping[str, float]
 
@@ -121,7 +119,6 @@ def read_statistics(connection: Connection) -> Statistics:
         waiting=histogram_of(totals, "waiting"),
         scoring=histogram_of(totals, "scoring"),
         retries=totals["retries"],
-        republished=totals["republished"],
         workers=len(live_workers(connection)),
         counters=totals,
     )

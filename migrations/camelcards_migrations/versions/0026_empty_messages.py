@@ -1,0 +1,43 @@
+"""Jobs no longer record their messages, and a batch records whether it has been announced."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0026"
+down_revision = "0025"
+
+# No worker runs during a migration, so the jobs that one left need not wait for their leases.
+REQUEUE = """
+UPDATE jobs SET status = 'queued', lease_token = NULL, lease_expires_at = NULL,
+    attempts_left = CASE WHEN attempts_left < 1 THEN 1 ELSE attempts_left END
+WHERE status = 'running'
+"""
+QUEUED_SINCE = "UPDATE jobs SET queued_at = created_at WHERE status = 'queued' AND attempts = 0"
+MARK_ANNOUNCED = """
+UPDATE batches SET announced = true
+WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE batch_key = batches.key AND finished_at IS NULL)
+"""
+
+
+def upgrade() -> None:
+    op.drop_index("ix_jobs_published", "jobs")
+    op.execute("ALTER TABLE jobs DROP COLUMN queue")
+    op.execute("ALTER TABLE jobs DROP COLUMN message_id")
+    op.execute("ALTER TABLE jobs RENAME COLUMN published_at TO queued_at")
+    op.execute(QUEUED_SINCE)
+    op.execute(REQUEUE)
+    op.execute("DELETE FROM tallies WHERE name = 'republished'")
+
+    for table, name in (("batches", "announced"), ("project_clocks", "batches_next")):
+        op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.execute(MARK_ANNOUNCED)
+    where = sa.text("NOT announced")
+    op.create_index(
+        "ix_batches_unannounced", "batches", ["key"], postgresql_where=where, sqlite_where=where
+    )
+    op.create_table(
+        "failing_duties",
+        sa.Column("name", sa.String(64), primary_key=True),
+        sa.Column("cause", sa.Text, nullable=False),
+        sa.Column("failed_at", sa.DateTime(timezone=True), nullable=False),
+    )
