@@ -88,7 +88,7 @@ def test_it_plays_a_days_game(generated, models, client, camelcards_url, camelca
     with generated.Client(camelcards_url) as keyless:
         page = get_standings("daily", client=keyless, players=["u2", "u1"], at=day.starts_at.date())
     assert page.final
-    assert {row.player: row.rank for row in page.items} == {"u1": 1, "u2": 2}
+    assert {row.player: row.rank for row in page.items} == {"Ada": 1, "u2": 2}
 
 
 def test_it_sets_and_filters_by_any_metadata(models, client):

@@ -73,6 +73,32 @@ def test_a_name_shows_at_once_and_metadata_only_with_a_key(service, game, slug):
     assert ranks(game.standings(slug, search="user-a")) == [("user-a", 1)]
 
 
+@pytest.mark.parametrize("query", ["", "?around=user-a", "?players=user-a", "?search=zoe"])
+def test_a_reader_without_a_key_of_the_project_never_gets_a_hidden_id(service, game, slug, query):
+    game.update_player("user-a", display_name="Zoë Park")
+    path = f"/v1/boards/{slug}/standings"
+    for auth in (None, ("", service.new_key("another", "read"))):
+        assert next(game.standings(slug)).player == "user-a"
+        as_json, as_csv, page = (
+            service.http.get(each, auth=auth)
+            for each in (path + query, f"{path}.csv", f"/boards/{slug}{query}")
+        )
+        assert as_json.json()["items"][0]["player"] == "Zoë Park"
+        assert [row["player"] for row in csv_rows(as_csv.text)] == ["Zoë Park", "user-b", "user-c"]
+        assert "user-a" not in as_json.text + as_csv.text + page.raise_for_status().text
+
+
+def test_a_name_that_has_a_profile_cannot_join(game, slug):
+    code = game.create_board(f"{slug}-race", kind="race", joining=True).join_code
+    game.update_player("named", display_name="Zoë Park")
+    game.update_player("labelled", metadata={"team": "red"})
+    for name in ("named", "labelled"):
+        assert refused(game.join, code, name) == (409, "name_taken")
+    game.update_player("named", display_name=None)
+    assert game.join(code, "named").player == "named"
+    assert [each.player for each in game.add_players(f"{slug}-race", ["labelled"])] == ["labelled"]
+
+
 def test_a_profile_is_its_projects_own(service, game):
     game.update_player("user-a", display_name="Ada", banned=True)
     with Client(service.url, service.new_key("another", "read")) as other:
@@ -188,9 +214,11 @@ def test_renaming_a_racer_lifts_no_ban_and_leaves_no_profile_in_the_feed(runtime
     assert [(row["player"], row["metadata"]) for row in event.data["top"]["race"]] == [("Ada", {})]
 
 
-def test_erasure_removes_the_profile_and_says_whether_there_was_anyone(service, game):
+def test_erasure_removes_the_profile_and_says_whether_there_was_anyone(service, game, project):
     game.update_player("only-a-profile", display_name="Quentin Xylo", metadata={"k": "Wexford"})
     assert [game.erase_player("only-a-profile") for _ in range(2)] == [True, False]
+    auth = ("", service.new_key(project, "manage"))
+    problem(service.http.delete("/v1/players?player=User-b", auth=auth), 404, "not_found")
     assert game.player("only-a-profile").display_name is None
     stored = b"".join(file.read_bytes() for file in service.folder.glob("*.db*"))
     assert b"user-b" in stored

@@ -71,3 +71,8 @@ def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_s
             ("DELETE", "/v1/boards/open/standings?player=a"),
         ):
             assert anonymous.request(method, path).status_code == 401
+
+
+def test_the_address_of_the_form_for_a_race_is_no_slug(embedded):
+    reply = embedded.http.post("/v1/boards", json={"slug": "new", "kind": "winnings"})
+    assert "the form for a new race" in problem(reply, 422, "invalid_request")["detail"]

@@ -179,11 +179,9 @@ def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchang
 
     if "manage" in allowed:
         foreign = send(shared.new_key("another"))
-        # The erasure page repeats the name that was typed.
-        assert MARK not in foreign.text or (route, foreign.status_code) == (
-            "POST /players/erase",
-            404,
-        )
+        # An erasure that finds nobody repeats the name that was typed.
+        is_erasure = route in ("POST /players/erase", "DELETE /v1/players")
+        assert foreign.status_code == 404 if is_erasure else MARK not in foreign.text
         assert foreign.status_code == 404 if "{" in template else foreign.status_code < 500
     assert holdings() == before
 

@@ -147,9 +147,9 @@ def test_an_empty_or_mistyped_search_deletes_nothing(open_as, client, query):
 
 @pytest.mark.parametrize(
     ("query", "named"),
-    [("run=monday", "run"), ("metadata.run=", "run"), ("name=a&name=b", "name")],
+    [("metadata.run=", "run"), ("name=a&name=b", "name")],
 )
-def test_a_mistyped_address_does_not_become_a_wider_search(open_as, query, named):
+def test_an_empty_or_repeated_filter_does_not_become_a_wider_search(open_as, query, named):
     page = open_as("manage", f"/jobs?{query}&status=failed")
     expect(page.locator("h1")).to_have_text("That cannot be done")
     expect(page.locator(".lead")).to_contain_text(named)

@@ -302,7 +302,6 @@ def test_a_form_sent_twice_acts_once(stack, slug):
     ("changes", "cause"),
     [
         ({"minutes": "0"}, "length in minutes"),
-        ({"slug": "new"}, "the form for a new race"),
         ({"start": "at", "zone": "UTC"}, "Choose the day"),
         ({"start": "at", "zone": "Mars", "start_at": "2090-01-01T09:00"}, "time zone"),
         ({"start": "at", "zone": "europe/berlin", "start_at": "2090-03-26T02:30"}, "clocks change"),

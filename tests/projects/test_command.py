@@ -48,7 +48,7 @@ def test_a_project_from_its_limits_to_its_deletion(new_stack):
     }
     assert stack.client.project().model_dump() == expected
     assert json.loads(project("list", "--json").stdout)[1] == expected
-    metrics = stack.http.get("/metrics", auth=("", operator)).text
+    metrics = stack.http.get("/metrics", auth=("", stack.new_key("default", "metrics"))).text
     assert 'camelcards_project_jobs{project="shop",status="succeeded"} 1.0' in metrics
     assert 'camelcards_project_stored_bytes{project="shop"} 7.0' in metrics
 
