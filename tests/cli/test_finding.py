@@ -34,6 +34,7 @@ def test_parquet_has_proper_types_and_the_names_as_they_are(embedded, run, tmp_p
     for table in ("jobs", "hands"):
         done = embedded.run("export", table, tmp_path / f"{table}.parquet", "--run", run)
         assert done.returncode == 0, done.stderr
+    assert "Left out, as failed or unfinished: 1 job." in done.stderr
     hands = parquet.read_table(tmp_path / "hands.parquet").select(["job_name", "cards", "bid"])
     assert list(hands.to_pydict().values()) == [["007", "=1+1"], ["22222", "23456"], [1, 7]]
     jobs = parquet.read_table(tmp_path / "jobs.parquet")
@@ -89,7 +90,13 @@ class CutsExportsShort(BaseHTTPRequestHandler):
     """Two hands are counted and one is sent. With `?name=honest`, the reply shows that it broke."""
 
     def do_GET(self):
-        counts = {"jobs": 1, "hands": 2, "in_races": 0, "counted_at": "2026-12-07T06:00:00Z"}
+        counts = {
+            "jobs": 1,
+            "hands": 2,
+            "in_races": 0,
+            "kept": 0,
+            "counted_at": "2026-12-07T06:00:00Z",
+        }
         self.send_response(200)
         if "count" in self.path:
             self.end_headers()

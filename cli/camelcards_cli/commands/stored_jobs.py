@@ -87,6 +87,10 @@ def export(
             raise
         except OSError as error:
             fail(f"{file}: {error.strerror or error}.")
+        if table == "hands" and not filters.status:
+            succeeded = filters.as_of(matches.counted_at).model_copy(update={"status": "succeeded"})
+            if (others := matches.jobs - client.count_jobs(succeeded).jobs) > 0:
+                note(f"Left out, as failed or unfinished: {counted(others, 'job')}.")
     note(f"Exported {counted(rows, table.removesuffix('s'))}.")
 
 

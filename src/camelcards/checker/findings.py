@@ -1,6 +1,6 @@
 """The result of a check. The API's reply has the same fields and descriptions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 Direction = Literal["too_low", "too_high"]
@@ -43,7 +43,7 @@ class Explanation:
     confidence: Confidence
     message: str
     hands: list[CitedHand]
-    advice: list[Advice] = field(default_factory=list)
+    advice: list[Advice]
 
     def __str__(self) -> str:
         return f"{self.confidence.title()}: {self.message}"
@@ -70,4 +70,4 @@ class Check:
     explanations: list[Explanation]
     misordered: Misordering | None
     message: str
-    unreadable: str | None = None
+    unreadable: str | None
