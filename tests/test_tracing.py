@@ -122,7 +122,7 @@ def test_a_group_links_to_each_member_and_a_stopped_worker_exports_all(
 )
 def test_with_tracing_off_no_tracer_or_exporter_is_imported(variables, warning):
     program = (
-        "import sys, camelcards_cli.server, camelcards_worker.standalone;"
+        "import sys, camelcards_cli.service.server, camelcards_worker.standalone;"
         "import camelcards.infra.tracing as t;"
         "t.start_tracing(); print([m for m in sys.modules if 'otlp' in m or 'sdk.trace' in m])"
     )

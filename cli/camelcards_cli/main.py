@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.command_group import CommandGroup
+from camelcards_cli.arguments.command_group import CommandGroup
 from camelcards_cli.commands import (
     board,
     check,

@@ -28,13 +28,13 @@ _STOP_SECONDS = 30
 _PROGRAM = """
 import gc
 gc.set_threshold(200_000)
-from camelcards_cli.service_for_tests import main
+from camelcards_cli.service.service_for_tests import main
 main()
 """
 
 
 class _Service:
-    """The other end of its pipes is `camelcards_cli/service_for_tests.py`."""
+    """The other end of its pipes is `camelcards_cli/service/service_for_tests.py`."""
 
     def __init__(self, folder: Path) -> None:
         self._log = folder / "service.log"

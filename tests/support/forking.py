@@ -17,7 +17,7 @@ _PRELOADED = [
     "camelcards.client",
     "camelcards.infra.messaging.memory_broker",
     "camelcards_cli.main",
-    "camelcards_cli.server",
+    "camelcards_cli.service.server",
     "camelcards_worker.standalone",
     "bs4",
     "celery.app.amqp",

@@ -3,7 +3,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from camelcards_cli.terminal import JsonFlag, YesFlag, confirm_destruction, counted, print_json
+from camelcards_cli.output.terminal import (
+    JsonFlag,
+    YesFlag,
+    confirm_destruction,
+    counted,
+    print_json,
+)
 
 board = typer.Typer(
     name="board",
@@ -90,8 +96,8 @@ def create(
     It is private and always open. Winnings keep a player's best entry. A race allows 10 wrong
     claims a part, at 60 seconds each, with no hints.
     """
-    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_board
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         created = client.create_board(
@@ -129,8 +135,8 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
-    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_board
+    from camelcards_cli.remote.api_client import connected
 
     given = {
         name: value
@@ -145,8 +151,8 @@ def update(
 @board.command("list")
 def list_boards(as_json: JsonFlag = False) -> None:
     """List the boards, newest first."""
-    from camelcards_cli.api_client import connected
     from camelcards_cli.output.boards import print_boards
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         boards = list(client.boards())
@@ -160,7 +166,7 @@ def list_boards(as_json: JsonFlag = False) -> None:
 def delete(slug: Slug, yes: YesFlag = False) -> None:
     """Delete a board, with its standings, claims and links. Its jobs stay. It asks first."""
     from camelcards.client import Filters
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         kind = client.board(slug).kind

@@ -7,9 +7,14 @@ import typer
 import camelcards
 from camelcards.checker.findings import Explanation
 from camelcards.scoring.parsed_input import MAX_BYTES
-from camelcards_cli.input_files import STANDARD_INPUT, InputFile, read_or_fail, reporting_faults_in
-from camelcards_cli.options import answer_option
-from camelcards_cli.terminal import (
+from camelcards_cli.arguments.input_files import (
+    STANDARD_INPUT,
+    InputFile,
+    read_or_fail,
+    reporting_faults_in,
+)
+from camelcards_cli.arguments.options import answer_option
+from camelcards_cli.output.terminal import (
     FAILURE,
     WRONG_CALL,
     JsonFlag,

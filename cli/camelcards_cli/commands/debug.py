@@ -14,10 +14,8 @@ from typer.core import TyperCommand
 import camelcards
 from camelcards.checker import debug as debugging
 from camelcards.checker.debug.trials import Program, ProgramRun
-from camelcards_cli.input_files import STANDARD_INPUT, read_or_fail, reporting_faults_in
-from camelcards_cli.program_runner import run_program
-from camelcards_cli.scratch_folder import ScratchFolder
-from camelcards_cli.terminal import (
+from camelcards_cli.arguments.input_files import STANDARD_INPUT, read_or_fail, reporting_faults_in
+from camelcards_cli.output.terminal import (
     FAILURE,
     WRONG_CALL,
     JsonFlag,
@@ -28,6 +26,8 @@ from camelcards_cli.terminal import (
     print_paragraphs,
     printable,
 )
+from camelcards_cli.sandbox.program_runner import run_program
+from camelcards_cli.sandbox.scratch_folder import ScratchFolder
 
 _SEED = 7
 _MAX_HANDS_SHOWN = 20

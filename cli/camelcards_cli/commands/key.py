@@ -5,7 +5,7 @@ from uuid import UUID
 import typer
 
 from camelcards.errors import NotFound, reason_of
-from camelcards_cli.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
+from camelcards_cli.output.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
 
 log = logging.getLogger("camelcards.audit")
 
@@ -35,7 +35,7 @@ def create(
     from pydantic import ValidationError
 
     from camelcards.projects.keys import NewKey, create_key
-    from camelcards_cli.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime, operator
 
     try:
         new = NewKey.model_validate(
@@ -55,7 +55,7 @@ def create(
 def list_keys(as_json: JsonFlag = False) -> None:
     """List the keys of every project, without the keys themselves."""
     from camelcards.projects import keys
-    from camelcards_cli.startup import open_runtime
+    from camelcards_cli.service.startup import open_runtime
 
     with open_runtime() as runtime, runtime.database.reading() as connection:
         stored = keys.list_keys(connection)
@@ -93,7 +93,7 @@ def revoke(
     from pydantic import HttpUrl
 
     from camelcards.service.revoke import revoke_key
-    from camelcards_cli.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime, operator
 
     with open_runtime() as runtime:
         try:

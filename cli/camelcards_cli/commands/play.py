@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.options import answer_option
-from camelcards_cli.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, print_json
+from camelcards_cli.arguments.options import answer_option
+from camelcards_cli.output.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, print_json
 
 _SECONDS_FOR_A_HINT = 10
 

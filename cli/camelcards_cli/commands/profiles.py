@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from camelcards_cli.arguments.options import read_metadata
 from camelcards_cli.commands.board import Player
 from camelcards_cli.commands.standings import Part
-from camelcards_cli.options import read_metadata
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     JsonFlag,
     YesFlag,
     confirm_destruction,
@@ -26,7 +26,7 @@ profiles = typer.Typer()
 @profiles.command()
 def ranks(player: Player, part: Part = 1, as_json: JsonFlag = False) -> None:
     """Print a player's profile, and their rank on each board."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         found = client.player(player, part=part)
@@ -51,7 +51,7 @@ def profile(
     ] = None,
 ) -> None:
     """Set a player's display name or metadata."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     if display_name is None and not meta:
         raise typer.BadParameter("Give --display-name or --meta.")
@@ -67,7 +67,7 @@ def profile(
 def ban(player: Player) -> None:
     """Take a player off all standings, and refuse their entries. Their jobs and claims stay."""
     from camelcards.client import Filters
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         banned = client.update_player(player, banned=True)
@@ -79,7 +79,7 @@ def ban(player: Player) -> None:
 @profiles.command()
 def unban(player: Player) -> None:
     """Lift a player's ban. Their results come back."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         if not client.player(player).banned:
@@ -94,7 +94,7 @@ def erase(player: Player, yes: YesFlag = False) -> None:
     It names their boards, and asks first.
     """
     from camelcards.client import Filters
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         found = client.player(player)

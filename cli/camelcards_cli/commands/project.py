@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from camelcards.errors import NotFound, reason_of
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     WRONG_CALL,
     JsonFlag,
     YesFlag,
@@ -52,7 +52,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="From `camelcards proj
 def list_projects(as_json: JsonFlag = False) -> None:
     """List each project's usage, and the limits in force."""
     from camelcards.service import projects
-    from camelcards_cli.startup import open_runtime
+    from camelcards_cli.service.startup import open_runtime
 
     with open_runtime() as runtime:
         found = projects.list_projects(runtime)
@@ -84,7 +84,7 @@ def set_limits(
     from pydantic import ValidationError
 
     from camelcards.service import projects
-    from camelcards_cli.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime, operator
 
     options = {
         "max_backlog": max_backlog,
@@ -122,7 +122,7 @@ def delete(name: Name, yes: YesFlag = False) -> None:
     """
     from camelcards.projects import DEFAULT_PROJECT
     from camelcards.service.delete_project import count_owned, delete_project
-    from camelcards_cli.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime, operator
 
     with open_runtime() as runtime:
         found = _find(runtime, name)

@@ -5,9 +5,14 @@ import typer
 
 import camelcards
 from camelcards.infra.spreadsheet import hands_csv
-from camelcards_cli.input_files import Paths, files_or_fail, read_or_fail, reporting_faults_in
+from camelcards_cli.arguments.input_files import (
+    Paths,
+    files_or_fail,
+    read_or_fail,
+    reporting_faults_in,
+)
 from camelcards_cli.output.hands import print_hands, print_json_with_hands
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     WRONG_CALL,
     CsvFlag,
     Format,

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from camelcards_cli.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, note, print_json
+from camelcards_cli.output.terminal import FAILURE, WRONG_CALL, JsonFlag, fail, note, print_json
 
 
 def serve(
@@ -26,7 +26,7 @@ def serve(
       camelcards serve
       camelcards key create && camelcards serve --host 0.0.0.0
     """
-    from camelcards_cli.server import serve_until_stopped
+    from camelcards_cli.service.server import serve_until_stopped
 
     raise typer.Exit(serve_until_stopped(host, port, allow_anonymous, processes))
 
@@ -50,7 +50,7 @@ def worker(
     Example:
       CAMELCARDS_BROKER_URL=redis://localhost:6379/0 camelcards worker --concurrency 2
     """
-    from camelcards_cli.startup import load_settings, ready_runtime
+    from camelcards_cli.service.startup import load_settings, ready_runtime
     from camelcards_worker.standalone import run_worker
 
     settings = load_settings()
@@ -84,7 +84,7 @@ def migrate(
     import camelcards_migrations
     from camelcards.infra.database.database import Database
     from camelcards.infra.database.tables import SCHEMA_REVISION
-    from camelcards_cli.startup import load_settings, reporting_database_faults
+    from camelcards_cli.service.startup import load_settings, reporting_database_faults
 
     if check and force:
         fail("Choose one of --check and --force.", WRONG_CALL)
@@ -118,9 +118,9 @@ def status(
     """
     from camelcards.infra.runtime import Runtime
     from camelcards.service.repair import repair_counts
-    from camelcards_cli.diagnosis import diagnose
     from camelcards_cli.output.status import print_status
-    from camelcards_cli.startup import load_settings, reporting_database_faults
+    from camelcards_cli.service.diagnosis import diagnose
+    from camelcards_cli.service.startup import load_settings, reporting_database_faults
 
     runtime = Runtime(load_settings())
     with closing(runtime.database):

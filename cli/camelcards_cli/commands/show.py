@@ -5,7 +5,7 @@ import typer
 
 from camelcards.infra.spreadsheet import hands_csv
 from camelcards_cli.output.hands import print_hands, print_json_with_hands
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     WRONG_CALL,
     CsvFlag,
     JsonFlag,
@@ -30,8 +30,8 @@ def show(
       camelcards show 6f1c2f0e-3b7a-4c55-9d0e-8a1b2c3d4e5f --hands --csv > hands.csv
     """
     from camelcards.client import Batch
-    from camelcards_cli.api_client import connected, find_job_or_batch, jobs_of
     from camelcards_cli.output.jobs import print_jobs, report_faults
+    from camelcards_cli.remote.api_client import connected, find_job_or_batch, jobs_of
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:

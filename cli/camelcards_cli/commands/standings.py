@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from camelcards.infra.spreadsheet import records_csv
+from camelcards_cli.arguments.input_files import InputFile, read_or_fail
+from camelcards_cli.arguments.options import answer_option, checked_filters
 from camelcards_cli.commands.board import Player, Slug, time_with_zone
-from camelcards_cli.input_files import InputFile, read_or_fail
-from camelcards_cli.options import answer_option, checked_filters
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     FAILURE,
     CsvFlag,
     JsonFlag,
@@ -69,7 +69,7 @@ def show(
 ) -> None:
     """Print the standings."""
     from camelcards.client import RaceRow, WinningsRow
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     output = chosen_format(as_json, as_csv)
     if around and search:
@@ -101,7 +101,7 @@ def show(
 @standings.command()
 def periods(slug: Slug, as_json: JsonFlag = False) -> None:
     """List the periods that have players, newest first."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         documents = [each.model_dump(mode="json") for each in client.periods(slug)]
@@ -117,9 +117,9 @@ def periods(slug: Slug, as_json: JsonFlag = False) -> None:
 @standings.command()
 def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
     """Winnings: score a file as a player's entry."""
-    from camelcards_cli.api_client import connected
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.upload import job_name
+    from camelcards_cli.remote.api_client import connected
+    from camelcards_cli.remote.upload import job_name
 
     content = read_or_fail(file)
     with connected() as client:
@@ -134,7 +134,7 @@ def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False
 @standings.command("input")
 def race_input(slug: Slug, player: Player) -> None:
     """Race: print a player's own input. The first call enters them."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         sys.stdout.buffer.write(client.race_input(slug, player).encode())
@@ -149,7 +149,7 @@ def claim(
     as_json: JsonFlag = False,
 ) -> None:
     """Race: claim a player's answer to one part."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         verdict = client.claim(slug, player, part=part, answer=answer)
@@ -170,7 +170,7 @@ def claim(
 @standings.command()
 def remove(slug: Slug, player: Player, yes: YesFlag = False) -> None:
     """Take a player off a board. Their jobs stay. It asks first."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         kind = client.board(slug).kind

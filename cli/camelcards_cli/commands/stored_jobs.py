@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from camelcards_cli.options import takes_filters
-from camelcards_cli.terminal import (
+from camelcards_cli.arguments.options import takes_filters
+from camelcards_cli.output.terminal import (
     WRONG_CALL,
     CsvFlag,
     JsonFlag,
@@ -32,9 +32,9 @@ def list_jobs(filters: "Filters", as_json: JsonFlag = False, as_csv: CsvFlag = F
       camelcards list --run monday --status failed
       camelcards list --name day7 --created-after 2026-12-07T06:00Z --json
     """
-    from camelcards_cli.api_client import connected
-    from camelcards_cli.export_files import STANDARD_OUTPUT, Download, export_csv
     from camelcards_cli.output.jobs import print_jobs
+    from camelcards_cli.remote.api_client import connected
+    from camelcards_cli.remote.export_files import STANDARD_OUTPUT, Download, export_csv
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
@@ -63,8 +63,13 @@ def export(
       camelcards export jobs jobs.csv
       camelcards export hands hands.parquet --run monday
     """
-    from camelcards_cli.api_client import connected
-    from camelcards_cli.export_files import STANDARD_OUTPUT, Download, export_csv, export_parquet
+    from camelcards_cli.remote.api_client import connected
+    from camelcards_cli.remote.export_files import (
+        STANDARD_OUTPUT,
+        Download,
+        export_csv,
+        export_parquet,
+    )
 
     is_parquet = file.suffix.lower() == ".parquet"
     if not (is_parquet or file.suffix.lower() == ".csv" or file == STANDARD_OUTPUT):
@@ -106,7 +111,7 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
       camelcards delete --run monday
       camelcards delete --status failed --created-before 2026-12-01T00:00Z --yes
     """
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     if not filters.as_parameters():
         fail("Say which jobs to delete, with at least one filter. See --help.", WRONG_CALL)

@@ -3,9 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from camelcards_cli.input_files import Paths, files_or_fail
-from camelcards_cli.options import checked_filters, read_metadata
-from camelcards_cli.terminal import (
+from camelcards_cli.arguments.input_files import Paths, files_or_fail
+from camelcards_cli.arguments.options import checked_filters, read_metadata
+from camelcards_cli.output.terminal import (
     INTERRUPTED,
     WRONG_CALL,
     CsvFlag,
@@ -17,7 +17,7 @@ from camelcards_cli.terminal import (
 )
 
 if TYPE_CHECKING:
-    from camelcards_cli.upload import Upload
+    from camelcards_cli.remote.upload import Upload
 
 
 def submit(
@@ -55,10 +55,10 @@ def submit(
       camelcards submit inputs/ --csv > answers.csv
       camelcards submit inputs/ --run monday --meta class=7b
     """
-    from camelcards_cli.api_client import connected
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.resumable_run import ResumableRun
-    from camelcards_cli.upload import Upload
+    from camelcards_cli.remote.api_client import connected
+    from camelcards_cli.remote.resumable_run import ResumableRun
+    from camelcards_cli.remote.upload import Upload
 
     output = chosen_format(as_json, as_csv)
     metadata = read_metadata(meta, run)

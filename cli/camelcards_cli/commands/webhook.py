@@ -7,7 +7,7 @@ from uuid import UUID
 
 import typer
 
-from camelcards_cli.terminal import (
+from camelcards_cli.output.terminal import (
     WRONG_CALL,
     JsonFlag,
     YesFlag,
@@ -53,7 +53,7 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Create a webhook, and print its secret, which is not shown again."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         created = client.create_webhook(url, types=_unless_all(types))
@@ -67,7 +67,7 @@ def create(
 @webhook.command("list")
 def list_webhooks(as_json: JsonFlag = False) -> None:
     """List the webhooks, newest first."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         found = list(client.webhooks())
@@ -90,7 +90,7 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     given: dict[str, Any] = {"url": url, "enabled": enabled}
     changes = {name: value for name, value in given.items() if value is not None}
@@ -109,7 +109,7 @@ def update(
 @webhook.command()
 def delete(webhook_id: Id, yes: YesFlag = False) -> None:
     """Delete a webhook and its deliveries. It asks first."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         # Only the host is shown, because the rest of a URL may hold a secret.
@@ -130,7 +130,7 @@ def rotate_secret(
     as_json: JsonFlag = False,
 ) -> None:
     """Replace the secret, and print the new one, which is not shown again."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         rotated = client.rotate_webhook_secret(webhook_id, overlap_seconds=overlap_seconds)
@@ -152,7 +152,7 @@ def send_test_event(
     as_json: JsonFlag = False,
 ) -> None:
     """Send a webhook.test event, and say how the receiver answered. Exits 1 unless with 2xx."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         delivery = _after_first_attempt(client, webhook_id, client.test_webhook(webhook_id), wait)
@@ -175,7 +175,7 @@ def deliveries(
     as_json: JsonFlag = False,
 ) -> None:
     """List the status of each event's delivery, newest first."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         remaining = client.deliveries(webhook_id, status=status)
@@ -202,7 +202,7 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="Every failed delivery.")] = False,
 ) -> None:
     """Send these events again, whatever their status, or all that have failed."""
-    from camelcards_cli.api_client import connected
+    from camelcards_cli.remote.api_client import connected
 
     if failed == bool(event_ids):
         fail("Give either the events' ids or --failed.", WRONG_CALL)

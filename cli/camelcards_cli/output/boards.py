@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from camelcards.client import Board
-from camelcards_cli.terminal import print_json, print_table
+from camelcards_cli.output.terminal import print_json, print_table
 
 
 def print_board(board: Board, as_json: bool) -> None:

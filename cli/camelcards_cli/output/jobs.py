@@ -10,8 +10,8 @@ import camelcards
 from camelcards.infra.spreadsheet import JOB_FIELDS, records_csv
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 from camelcards.scoring.parser.errors import InputError, list_faults
-from camelcards_cli.input_files import display_name, read_limited
-from camelcards_cli.terminal import (
+from camelcards_cli.arguments.input_files import display_name, read_limited
+from camelcards_cli.output.terminal import (
     FAILURE,
     Format,
     note,

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from camelcards.client import OwnVerdict, Play
 from camelcards.infra.clock import now
-from camelcards_cli.terminal import print_paragraphs, printable
+from camelcards_cli.output.terminal import print_paragraphs, printable
 
 _RULES = (
     "Each line of your input is a hand of five cards and its bid. Order the hands by type (high"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from camelcards.infra.clock import now
 from camelcards.queue.workers import Worker
 from camelcards.service.status import Backlog, ProjectBacklog, Status
-from camelcards_cli.terminal import counted, printable
+from camelcards_cli.output.terminal import counted, printable
 
 # Of each list. `--json` has all.
 _MAX_LISTED = 8

@@ -13,9 +13,9 @@ from camelcards.projects.keys import any_key_was_created
 from camelcards.service.sweep import Sweeper
 from camelcards_api.access.site import is_loopback
 from camelcards_api.server import listen, run_server
-from camelcards_cli.startup import load_settings, ready_runtime, reporting_database_faults
-from camelcards_cli.supervisor import OnReady, supervise
-from camelcards_cli.terminal import WRONG_CALL, fail
+from camelcards_cli.output.terminal import WRONG_CALL, fail
+from camelcards_cli.service.startup import load_settings, ready_runtime, reporting_database_faults
+from camelcards_cli.service.supervisor import OnReady, supervise
 from camelcards_worker.embedded import embedded_worker
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 
-from camelcards_cli.terminal import FAILURE
+from camelcards_cli.output.terminal import FAILURE
 
 OnReady = Callable[[], object]
 

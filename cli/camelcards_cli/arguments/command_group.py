@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from camelcards_cli.terminal import WRONG_CALL, fail
+from camelcards_cli.output.terminal import WRONG_CALL, fail
 
 
 class CommandGroup(TyperGroup):

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.scoring.parser.errors import list_faults
-from camelcards_cli.terminal import FAILURE, WRONG_CALL, fail, note
+from camelcards_cli.output.terminal import FAILURE, WRONG_CALL, fail, note
 
 _CLIENT_VARIABLES = {
     f"CAMELCARDS_{name}" for name in ("URL", "URL_FILE", "API_KEY", "API_KEY_FILE")

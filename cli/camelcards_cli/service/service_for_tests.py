@@ -24,7 +24,7 @@ from camelcards.projects.keys import create_key
 from camelcards.service.delete_project import delete_project
 from camelcards.service.projects import find_project, get_project
 from camelcards.service.revoke import revoke_key
-from camelcards_cli.server import serve_until_stopped
+from camelcards_cli.service.server import serve_until_stopped
 
 _POLL_SECONDS = 0.01
 

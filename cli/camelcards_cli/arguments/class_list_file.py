@@ -9,8 +9,8 @@ from camelcards.boards.races.class_list import Layout, Table, evident_layout, re
 from camelcards.errors import BadRequest
 from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InvalidInput
-from camelcards_cli.input_files import display_name, read_or_fail
-from camelcards_cli.terminal import WRONG_CALL, fail, note
+from camelcards_cli.arguments.input_files import display_name, read_or_fail
+from camelcards_cli.output.terminal import WRONG_CALL, fail, note
 
 _NAMES_SHOWN = 5
 

@@ -11,7 +11,7 @@ from uuid import uuid4
 
 from camelcards.client import Client, ClientError, Filters
 from camelcards.schemas.filters import ExportTable, Matches
-from camelcards_cli.progress import progress_bars
+from camelcards_cli.output.progress import progress_bars
 
 STANDARD_OUTPUT = Path("-")
 
@@ -48,7 +48,7 @@ def export_csv(download: Download, path: Path) -> int:
 
 
 def export_parquet(download: Download, path: Path) -> int:
-    from camelcards_cli.parquet import write_parquet
+    from camelcards_cli.remote.parquet import write_parquet
 
     with _open_atomically(path) as file:
         write_parquet(download.chunks(verbatim=True, quietly=False), file)

@@ -12,11 +12,11 @@ from rich.progress import Progress
 from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.client._transport import UploadCutOff
 from camelcards.schemas.names import MAX_NAME_LENGTH
-from camelcards_cli.input_files import STANDARD_INPUT, display_name, read_limited
+from camelcards_cli.arguments.input_files import STANDARD_INPUT, display_name, read_limited
 from camelcards_cli.output.jobs import LocalFileRow, failed_file, unreadable_file
-from camelcards_cli.progress import progress_bars
-from camelcards_cli.resumable_run import FileIdentity, ResumableRun, identity_of
-from camelcards_cli.terminal import note, printable
+from camelcards_cli.output.progress import progress_bars
+from camelcards_cli.output.terminal import note, printable
+from camelcards_cli.remote.resumable_run import FileIdentity, ResumableRun, identity_of
 
 # Well under the service's limits: workers start sooner, and a repeated request costs less.
 _FILES_IN_A_BATCH = 250

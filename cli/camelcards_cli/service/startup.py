@@ -10,7 +10,7 @@ from camelcards.infra.database.database import Database
 from camelcards.infra.logs import configure_logging
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import BadSetting, Settings
-from camelcards_cli.terminal import WRONG_CALL, fail
+from camelcards_cli.output.terminal import WRONG_CALL, fail
 
 
 def load_settings() -> Settings:

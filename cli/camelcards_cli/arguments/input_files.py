@@ -12,7 +12,7 @@ import typer
 from camelcards import InvalidInput
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards.scoring.parser.errors import list_faults
-from camelcards_cli.terminal import FAILURE, fail, note
+from camelcards_cli.output.terminal import FAILURE, fail, note
 
 STANDARD_INPUT = Path("-")
 

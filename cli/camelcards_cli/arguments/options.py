@@ -10,7 +10,7 @@ from typer.models import OptionInfo
 
 from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.errors import reason_of
-from camelcards_cli.terminal import WRONG_CALL, fail
+from camelcards_cli.output.terminal import WRONG_CALL, fail
 
 if TYPE_CHECKING:
     from camelcards.schemas.filters import Filters

@@ -1,0 +1,1 @@
+"""Run the user's own program for `debug`, in a temporary copy of its folder."""
