@@ -159,7 +159,7 @@ def test_what_is_listed_is_what_is_exported_and_deleted(stack, run):
         for row in csv_rows(http.get(f"/v1/jobs/{job['id']}/hands.csv").text)
     ]
     assert jobs[0] == hands[0] == "\ufeff"
-    assert http.get("/v1/hands.csv", params=run | {"name": "="}).text.startswith("line,")
+    assert http.get("/v1/hands.csv", params=run | {"verbatim": True}).text.startswith("line,")
 
     assert http.delete("/v1/jobs", params=run | {"status": "failed"}).json() == {
         "deleted": 1,

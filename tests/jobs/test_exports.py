@@ -31,7 +31,7 @@ def scored(runtime, text):
 def test_a_time_has_one_format_whatever_its_fraction():
     rows = [SimpleNamespace(at=datetime(2026, 12, 7, 6, 0, 0, each, UTC)) for each in (0, 1500)]
     assert "".join(records_csv(rows, ["at"])).split() == [
-        "at",
+        "\ufeffat",
         "2026-12-07T06:00:00.000000Z",
         "2026-12-07T06:00:00.001500Z",
     ]

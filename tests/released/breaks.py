@@ -21,6 +21,11 @@ CHANGED = [
     (2, "metrics", "camelcards_jobs_republished_total", GONE),
     # An unknown parameter is refused before the key is read, so the reply is not private.
     (94, "headers", "cache-control", GONE),
+    # CSV that can hold names starts with a byte order mark even if it is all ASCII.
+    (27, "csv", 0, 0, "\ufeffid"),
+    (79, "csv", 0, 0, "\ufeffrank"),
+    (89, "csv", 0, 0, "\ufeffline"),
+    (102, "csv", 0, 0, "\ufeffrank"),
     # Erasing nobody is a 404, and the header Player-Found is gone.
     (117, "status", 404),
     (117, "headers", {"content-type": "application/problem+json"}),

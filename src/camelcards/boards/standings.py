@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, Text, cast, exists, literal, select
+from sqlalchemy import BigInteger, Connection, literal, select
 
 from camelcards.boards.boards import NoSuchPlayer, find_board
 from camelcards.boards.periods import (
@@ -35,7 +35,6 @@ from camelcards.infra.database.tables import (
     entries,
     jobs,
     periods,
-    profiles,
     standings,
 )
 from camelcards.projects import Project
@@ -169,19 +168,6 @@ class StandingsReader:
             ranks[row.job_key] = rank
         cursor = self._paginator.cursor_of(rows[-1]) if rows else after.cursor
         return self._as_rows(rows, ranks), Bookmark(cursor, position, rank, result)
-
-    def has_text_beyond_ascii(self) -> bool:
-        beyond_ascii = r"[^\x01-\x7f]"
-        in_profile = exists().where(
-            profiles.c.project_key == self.board.project_key,
-            profiles.c.player == standings.c.player,
-            profiles.c.display_name.regexp_match(beyond_ascii)
-            # Stored JSON has such characters as escapes.
-            | cast(profiles.c.metadata, Text).contains("\\u", autoescape=True),
-        )
-        has_any = standings.c.player.regexp_match(beyond_ascii) | in_profile
-        found = exists().where(self._scope, IN_RANK_ORDER, has_any)
-        return bool(self._connection.scalar(found.select()))
 
     def player_count(self) -> int:
         if self.is_frozen:

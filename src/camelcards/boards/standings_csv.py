@@ -23,21 +23,19 @@ class Export(NamedTuple):
     part: int
     first_day: date | None
     is_frozen: bool
-    needs_byte_order_mark: bool
 
 
 def open_export(
     connection: Connection, project: Project, slug: str, part: int, at: date | datetime | None
 ) -> Export:
     reader = open_standings(connection, project, slug, part, at)
-    needs_mark = reader.has_text_beyond_ascii()
-    return Export(project, reader.board, part, reader.first_day, reader.is_frozen, needs_mark)
+    return Export(project, reader.board, part, reader.first_day, reader.is_frozen)
 
 
 def standings_csv(runtime: Runtime, export: Export, is_public: bool) -> Generator[str, None, None]:
     row_type = RaceRow if export.board.kind == "race" else WinningsRow
     fields = [name for name in row_type.model_fields if not (is_public and name in PRIVATE_FIELDS)]
-    yield spreadsheet.BYTE_ORDER_MARK * export.needs_byte_order_mark + spreadsheet.heading(fields)
+    yield spreadsheet.heading(fields)
     bookmark: Bookmark | None = Bookmark()
     while bookmark:
         rows, bookmark = _step(runtime, export, bookmark)

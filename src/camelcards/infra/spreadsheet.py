@@ -21,8 +21,8 @@ HAND_FIELDS = (
     *("line", "cards", "bid", "part1.type", "part1.rank", "part1.winnings"),
     *("part2.type", "part2.rank", "part2.winnings", "part2.played_as"),
 )
-# Without it, Excel garbles every name that is not ASCII.
-BYTE_ORDER_MARK = "\ufeff"
+# A job's hands hold no names, so they need no byte order mark.
+HANDS_HEADING = ",".join(HAND_FIELDS).replace(".", "_") + "\r\n"
 # In much of Europe a spreadsheet splits cells at semicolons, so one may begin there too.
 _START_OF_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]*[-=+@\uff1d\uff0b\uff0d\uff20])')
 _ROWS_IN_A_CHUNK = 2000
@@ -31,22 +31,23 @@ _ROWS_IN_A_CHUNK = 2000
 def hands_csv(hands: Iterable[Hand]) -> Iterator[str]:
     # A hand holds no free text, and there may be a million of them.
     rows = map(attrgetter(*HAND_FIELDS), hands)
-    yield heading(HAND_FIELDS)
+    yield HANDS_HEADING
     while chunk := _lines(islice(rows, _ROWS_IN_A_CHUNK)):
         yield chunk
 
 
 def records_csv(records: Iterable[object], fields: Sequence[str]) -> Generator[str, None, None]:
-    text = heading(fields) + record_lines(records, fields)
-    yield text if text.isascii() else BYTE_ORDER_MARK + text
+    yield heading(fields) + record_lines(records, fields)
 
 
-def heading(fields: Sequence[str]) -> str:
-    return _lines([[field.replace(".", "_") for field in fields]])
+def heading(fields: Sequence[str], verbatim: bool = False) -> str:
+    """Return the first line, after a byte order mark. Without one, Excel garbles accented names."""
+    mark = "" if verbatim else "\ufeff"
+    return mark + _lines([[field.replace(".", "_") for field in fields]])
 
 
 def record_lines(records: Iterable[object], fields: Sequence[str], verbatim: bool = False) -> str:
-    """`verbatim` is for programs: text that looks like a formula is left as it is."""
+    """Return a line for each record. `verbatim` leaves text that looks like a formula as it is."""
     return _lines([_cell(record, field, verbatim) for field in fields] for record in records)
 
 

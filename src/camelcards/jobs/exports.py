@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain
 from tempfile import TemporaryFile
-from typing import Any
 from uuid import UUID
 
 import numpy as np
-from sqlalchemy import Column, LargeBinary, Text, cast, func, or_, select
+from sqlalchemy import LargeBinary, func, select
 
 from camelcards.errors import NotFound
 from camelcards.infra import spreadsheet
@@ -21,7 +20,7 @@ from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import inputs, jobs
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.spreadsheet import HAND_FIELDS, JOB_FIELDS
-from camelcards.jobs.filters import matching_jobs, paginate_jobs
+from camelcards.jobs.filters import paginate_jobs
 from camelcards.jobs.hands import SORT_COLUMNS
 from camelcards.jobs.hands_csv import hand_lines
 from camelcards.jobs.queries import list_batch_jobs, to_job_row
@@ -37,7 +36,6 @@ _BYTES_IN_A_STEP = 1024 * 1024
 _RECORD = np.dtype(
     list(zip(HandColumns._fields, ["i4", "S5", "i8", "i1", "i4", "i1", "i4"], strict=True))
 )
-_JOBS_TEXT = (jobs.c.name, jobs.c.player, jobs.c.metadata, jobs.c.warnings, jobs.c.error)
 
 
 def export_input(runtime: Runtime, job: JobRow) -> Generator[bytes, None, None]:
@@ -55,14 +53,9 @@ def export_input(runtime: Runtime, job: JobRow) -> Generator[bytes, None, None]:
 def export_jobs(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Generator[str, None, None]:
-    mark = "" if verbatim else _byte_order_mark(runtime, project, filters, *_JOBS_TEXT)
-
-    def rows() -> Generator[str, None, None]:
-        yield mark + spreadsheet.heading(JOB_FIELDS)
-        for step in _jobs_in_steps(runtime, paginate_jobs(project, filters)):
-            yield spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
-
-    return rows()
+    yield spreadsheet.heading(JOB_FIELDS, verbatim)
+    for step in _jobs_in_steps(runtime, paginate_jobs(project, filters)):
+        yield spreadsheet.record_lines((job.document() for job in step), JOB_FIELDS, verbatim)
 
 
 def export_batch(runtime: Runtime, project: Project, batch_id: UUID) -> Generator[str, None, None]:
@@ -74,48 +67,31 @@ def export_batch(runtime: Runtime, project: Project, batch_id: UUID) -> Generato
 def export_all_hands(
     runtime: Runtime, project: Project, filters: Filters, verbatim: bool
 ) -> Generator[bytes, None, None]:
-    mark = "" if verbatim else _byte_order_mark(runtime, project, filters, jobs.c.name)
-
-    def rows() -> Generator[bytes, None, None]:
-        yield (mark + spreadsheet.heading((*HAND_FIELDS, "job.id", "job.name"))).encode()
-        for group in _in_groups(
-            chain.from_iterable(_jobs_in_steps(runtime, paginate_jobs(project, filters)))
-        ):
-            ends = {
-                job.key: f",{spreadsheet.record_lines([job], ('id', 'name'), verbatim)}".encode()
-                for job in group
-            }
-            if len(group) > 1:
-                lines_of = _lines_of_small_jobs(runtime, group)
-                yield b"".join(lines_of.get(k, b"").replace(b"\n", end) for k, end in ends.items())
-            else:
-                [job] = group
-                for lines in _lines_of_one_job(runtime, job, "line"):
-                    yield lines.replace(b"\n", ends[job.key])
-
-    return rows()
+    yield spreadsheet.heading((*HAND_FIELDS, "job.id", "job.name"), verbatim).encode()
+    for group in _in_groups(
+        chain.from_iterable(_jobs_in_steps(runtime, paginate_jobs(project, filters)))
+    ):
+        ends = {
+            job.key: f",{spreadsheet.record_lines([job], ('id', 'name'), verbatim)}".encode()
+            for job in group
+        }
+        if len(group) > 1:
+            lines_of = _lines_of_small_jobs(runtime, group)
+            yield b"".join(lines_of.get(k, b"").replace(b"\n", end) for k, end in ends.items())
+        else:
+            [job] = group
+            for lines in _lines_of_one_job(runtime, job, "line"):
+                yield lines.replace(b"\n", ends[job.key])
 
 
 def export_hands(runtime: Runtime, job: JobRow, order: HandOrder) -> Generator[bytes, None, None]:
-    yield spreadsheet.heading(HAND_FIELDS).encode()
+    yield spreadsheet.HANDS_HEADING.encode()
     is_empty = True
     for lines in _lines_of_one_job(runtime, job, order):
         is_empty = is_empty and not lines
         yield lines.replace(b"\n", b"\r\n")
     if is_empty:
         raise _deleted()
-
-
-def _byte_order_mark(
-    runtime: Runtime, project: Project, filters: Filters, *columns: Column[Any]
-) -> str:
-    """The mark is sent first, so ask the database whether any text to come is not ASCII."""
-    # JSON is stored with escapes.
-    beyond_ascii = or_(*(cast(each, Text).regexp_match(r"[^ -~]|\\u") for each in columns))
-    query = matching_jobs(project, filters).where(beyond_ascii).limit(1)
-    with runtime.database.reading() as connection:
-        found = connection.execute(query).first()
-    return spreadsheet.BYTE_ORDER_MARK if found else ""
 
 
 def _jobs_in_steps(runtime: Runtime, paginator: Paginator) -> Iterator[list[JobRow]]:
