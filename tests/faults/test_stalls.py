@@ -134,4 +134,4 @@ def test_recovery_goes_on_while_the_boards_are_locked_and_the_failing_duty_is_na
         status = fragile.run("status", **fragile.settings)
         assert status.returncode == 1
         assert "duty finalize_boards keeps failing" in status.stdout
-    eventually(lambda: "camelcards_duty_failing{" not in metrics())
+    eventually(lambda: 'camelcards_duty_failing{duty="finalize_boards"} 0' in metrics())

@@ -6,6 +6,7 @@ from base64 import b64decode
 import httpx
 import pytest
 
+from camelcards.infra.messaging.broker import SCORE_TASK
 from tests.support.celery_tools import CELERY, inspect, name_of, run_celery
 from tests.support.faults import start_slow_jobs
 from tests.support.fragile import RAISING_HAND
@@ -45,10 +46,10 @@ def flower(monitored):
         process.kill()
 
 
-def test_inspect_sees_each_worker_and_its_jobs_also_after_redis_restarts(monitored, redis):
+def test_inspect_sees_each_worker_and_its_task_also_after_redis_restarts(monitored, redis):
     (monitored.folder / "hold").touch()
     busy = name_of(monitored.start_worker(concurrency=1))
-    [job_id] = start_slow_jobs(monitored, 1)
+    start_slow_jobs(monitored, 1)
     idle = name_of(monitored.start_worker(concurrency=2))
     assert sorted(eventually(lambda: inspect(monitored, "ping"))) == sorted([busy, idle])
 
@@ -57,7 +58,7 @@ def test_inspect_sees_each_worker_and_its_jobs_also_after_redis_restarts(monitor
     eventually(lambda: sum(int(client["psub"]) for client in redis.client.client_list()) == 2)
     assert inspect(monitored, "ping", busy, idle) == {busy: {"ok": "pong"}, idle: {"ok": "pong"}}
     active = inspect(monitored, "active", busy, idle)
-    assert ([task["args"] for task in active[busy]], active[idle]) == ([[[str(job_id)]]], [])
+    assert ([task["name"] for task in active[busy]], active[idle]) == ([SCORE_TASK], [])
     stats = inspect(monitored, "stats", busy, idle)
     assert [stats[name]["pool"]["max-concurrency"] for name in (busy, idle)] == [1, 2]
 
@@ -67,7 +68,7 @@ def test_flower_sees_the_worker_and_its_tasks_also_after_redis_restarts(monitore
         """Flower misses the events that are sent while it reconnects."""
         job_ids.append(str(monitored.client.submit(EXAMPLE, wait=60).id))
         tasks = flower("/api/tasks?state=SUCCESS").values()
-        return any(job_id in str(task["args"]) for task in tasks for job_id in job_ids)
+        return any(job_id in str(task["result"]) for task in tasks for job_id in job_ids)
 
     name = name_of(monitored.start_worker())
     for _ in range(2):

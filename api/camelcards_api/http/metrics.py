@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import get_args
 
 from anyio import to_thread
 from prometheus_client import Metric
@@ -24,6 +25,7 @@ from camelcards.queue.statistics import (
     observe,
     require_database,
 )
+from camelcards.service.failing_duties import Duty
 from camelcards.webhooks.statistics import DeliveryStatistics
 
 # The names of counters are "request METHOD ROUTE STATUS" and "duration METHOD ROUTE:BUCKET".
@@ -142,8 +144,8 @@ class Metrics(Collector):
             "1 for a duty of the sweeper that keeps failing.",
             labels=["duty"],
         )
-        for duty in self.failing_duties:
-            failing.add_metric([duty], 1)
+        for duty in get_args(Duty):
+            failing.add_metric([duty], duty in self.failing_duties)
         yield failing
         yield from _projects(figures.projects)
         yield from _requests(self.requests)

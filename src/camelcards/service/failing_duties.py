@@ -1,6 +1,7 @@
 """The sweeper's duties that keep failing. They are stored, so that any process can report them."""
 
 from datetime import timedelta
+from typing import Literal
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -8,17 +9,27 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.tables import failing_duties
 from camelcards.infra.runtime import Transaction
 
+Duty = Literal[
+    "wake_workers",
+    "recover_leases",
+    "announce_batches",
+    "finalize_boards",
+    "delete_old_jobs",
+    "delete_old_events",
+    "clear_deleted_boards",
+]
+
 # A sweeper repeats its report at each failure. One that has been stopped cannot withdraw its last.
 _REPORT_LASTS = timedelta(seconds=30)
 
 
-def record_failure(transaction: Transaction, duty: str, cause: str) -> None:
+def record_failure(transaction: Transaction, duty: Duty, cause: str) -> None:
     clear_failure(transaction, duty)
     row = {"name": duty, "cause": cause, "failed_at": now()}
     transaction.connection.execute(insert(failing_duties).values(row))
 
 
-def clear_failure(transaction: Transaction, duty: str) -> None:
+def clear_failure(transaction: Transaction, duty: Duty) -> None:
     transaction.connection.execute(delete(failing_duties).filter_by(name=duty))
 
 

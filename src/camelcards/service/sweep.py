@@ -22,7 +22,7 @@ from camelcards.queue.finish import announce_some_batches
 from camelcards.queue.recovery import recover_expired_leases, wake_workers_if_queued
 from camelcards.service.delete import delete_some_old_jobs
 from camelcards.service.delete_entries import clear_some_of_deleted_board
-from camelcards.service.failing_duties import clear_failure, record_failure
+from camelcards.service.failing_duties import Duty, clear_failure, record_failure
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,8 @@ class Sweeper:
         self._stopping = threading.Event()
         self._leases_trusted_from = 0.0
         retention = partial(delete_some_old_jobs, default_days=settings.retention_days)
-        duties: dict[str, Callable[[], object]] = {
+        duties: dict[Duty, Callable[[], object]] = {
+            "wake_workers": partial(wake_workers_if_queued, runtime),
             "recover_leases": self._recover_leases,
             "announce_batches": partial(self._run_steps, announce_some_batches),
             "finalize_boards": partial(self._run_steps, finalize_next_board, pause=0),
@@ -54,13 +55,11 @@ class Sweeper:
             "delete_old_events": partial(self._run_steps, delete_some_old_events),
             "clear_deleted_boards": partial(self._run_steps, clear_some_of_deleted_board),
         }
-        interval = min(settings.lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
-        schedule = [(name, duty, interval) for name, duty in duties.items()]
-        wake_workers = partial(wake_workers_if_queued, runtime)
         self._threads = [
-            threading.Thread(target=self._repeat, args=each, name=each[0], daemon=True)
-            for each in [("wake_workers", wake_workers, _WAKE_INTERVAL_SECONDS), *schedule]
+            threading.Thread(target=self._repeat, args=(name, duty), name=name, daemon=True)
+            for name, duty in duties.items()
         ]
+        self._interval = min(settings.lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
 
     def start(self) -> None:
         for thread in self._threads:
@@ -72,7 +71,8 @@ class Sweeper:
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
 
-    def _repeat(self, name: str, duty: Callable[[], object], interval: float) -> None:
+    def _repeat(self, name: Duty, duty: Callable[[], object]) -> None:
+        interval = _WAKE_INTERVAL_SECONDS if name == "wake_workers" else self._interval
         failures = 0
         while not self._stopping.is_set():
             try:
@@ -85,7 +85,7 @@ class Sweeper:
                 self._report(name, error, failures)
             self._stopping.wait(interval)
 
-    def _report(self, name: str, error: Exception, failures: int) -> None:
+    def _report(self, name: Duty, error: Exception, failures: int) -> None:
         if isinstance(error, DatabaseUnavailable):
             cause = error.reason  # The database logs its own outages.
         elif isinstance(error, LockTimeout):
