@@ -98,7 +98,7 @@ def test_a_proxy_that_does_not_work_is_blamed_without_its_password(embedded, mon
     assert "Is it running" not in done.stderr
 
 
-@pytest.mark.parametrize("exempt", ["fd00::/8, 127.0.0.0/8", "[::1],127.0.0.1", "localhost,*"])
+@pytest.mark.parametrize("exempt", ["fd00::/8, 127.0.0.0/8", "[::1],127.0.0.1", "*"])
 def test_no_proxy_takes_ranges(embedded, monkeypatch, exempt):
     monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("NO_PROXY", exempt)

@@ -3,10 +3,8 @@
 import logging
 import random
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
-from email.utils import mktime_tz, parsedate_tz
 from ipaddress import ip_address, ip_network
 from typing import Any, TypeVar
 from urllib.request import getproxies, proxy_bypass
@@ -212,7 +210,8 @@ class Transport:
                 code="http_error",
                 detail=f"{self._address} answered {response.status_code} {response.reason_phrase}.",
             )
-        raise ServiceError(problem, _retry_after(response.headers))
+        seconds = response.headers.get("Retry-After", "")
+        raise ServiceError(problem, int(seconds) if seconds.isdecimal() else None)
 
     def _should_stop_retrying(self, state: tenacity.RetryCallState) -> bool:
         if (
@@ -239,14 +238,12 @@ def is_service_url(text: str) -> bool:
 
 
 def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
-    """httpx would choose by itself, but ignores an IPv4 range in NO_PROXY and fails on IPv6's."""
-    proxies, netloc = getproxies(), url.netloc.decode()
+    """Choose the proxy, because httpx ignores the ranges that NO_PROXY is documented to take."""
+    proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(netloc):
+    if not proxy or proxy_bypass(url.netloc.decode()):
         return None
     for exempt in proxies.get("no", "").replace(",", " ").split():
-        if exempt.removeprefix(f"{url.scheme}://") in ("*", url.host, netloc):
-            return None
         with suppress(ValueError):
             if ip_address(url.host) in ip_network(exempt, strict=False):
                 return None
@@ -265,18 +262,6 @@ def _proxy_settings(url: httpx.URL) -> str:
 def _upload_file_name(name: str) -> str:
     """Use forward slashes in an absolute Windows path, or the form parser drops its folders."""
     return name.replace("\\", "/") if name[1:3] == ":\\" or name.startswith("\\\\") else name
-
-
-def _retry_after(headers: httpx.Headers) -> float | None:
-    value = headers.get("Retry-After", "")
-    if value.isdecimal():
-        return int(value)
-    with suppress(ValueError, OverflowError):
-        if then := parsedate_tz(value):
-            # Measured from the reply's Date, because the server's clock may differ from ours.
-            sent = parsedate_tz(headers.get("Date", ""))
-            return max(mktime_tz(then) - (mktime_tz(sent) if sent else time.time()), 0)
-    return None
 
 
 def _retry_delay(state: tenacity.RetryCallState) -> float:

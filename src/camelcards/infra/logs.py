@@ -1,10 +1,8 @@
 """One line a log record on standard error, as text or JSON. `extra` may name a job or request."""
 
 import logging
-import re
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from typing import TextIO
 
 from pythonjsonlogger.json import JsonFormatter
 
@@ -14,8 +12,6 @@ from camelcards.infra.tracing import current_traceparent, trace_id
 log = logging.getLogger(__name__)
 
 _KINDS_OF_ID = ("trace", "request", "job")
-# When no master is found, redis-py describes each sentinel's client in a thousand characters.
-_REDIS_CLIENT = re.compile(r'<redis\.[\w.]+\([^"]*?,host=([^,"]+),port=(\d+)[^"]*?\)>\)>\)>')
 
 current_request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -37,18 +33,13 @@ class _TextFormatter(logging.Formatter):
         return f"{fields['time']} {fields['level']:<7} {''.join(ids)}{record.message}"
 
 
-class _Handler(logging.StreamHandler[TextIO]):
-    def format(self, record: logging.LogRecord) -> str:
-        return _REDIS_CLIENT.sub(r"\1:\2", super().format(record))
-
-
 def configure_logging(settings: Settings) -> None:
     """Every process calls this at start-up, so it also warns of mistyped settings."""
     as_json = JsonFormatter(
         ["time", "level", "name", "message"],
         rename_fields={"name": "logger", "exc_info": "exception"},
     )
-    handler = _Handler()
+    handler = logging.StreamHandler()
     handler.addFilter(_add_fields)
     handler.setFormatter(as_json if settings.log_format == "json" else _TextFormatter())
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]

@@ -42,7 +42,7 @@ def _basic_auth(url: URL) -> str:
 
 
 def _seconds_to_wait(retry_after: str) -> float:
-    """The header is a number of seconds or an HTTP date. Anything else is ignored."""
+    """Read seconds or an HTTP date. Receivers are promised both, and aiohttp parses neither."""
     if retry_after.strip().isdecimal():
         return float(retry_after)
     try:

@@ -1,6 +1,7 @@
 """Read `CAMELCARDS_BROKER_URL` once, so that Celery and redis-py reach the same Redis.
 
-The forms are Celery's. Celery takes Sentinel's options only in code, so here they are in the query.
+kombu cannot be given the documented forms as they are: it cuts a password at a semicolon, trusts
+any certificate, and takes Sentinel's options only in code.
 """
 
 import re
