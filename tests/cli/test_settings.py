@@ -27,8 +27,9 @@ def no_settings(monkeypatch):
 
 
 @pytest.mark.parametrize("written", ["a,b", "a,b\n", "\ufeffa,b\r\n", "\n a, b \n\n"])
-def test_a_setting_is_read_from_its_file(monkeypatch, tmp_path, written):
-    (tmp_path / "keys").write_bytes(written.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])
+def test_a_setting_is_read_from_its_file(monkeypatch, tmp_path, written, encoding):
+    (tmp_path / "keys").write_bytes(written.encode(encoding))
     monkeypatch.setenv("CAMELCARDS_API_KEYS_FILE", str(tmp_path / "keys"))
     monkeypatch.setenv("CAMELCARDS_API_KEYS", "")  # As compose.yaml leaves it.
     assert Settings.from_environment().api_keys == ("a", "b")
@@ -41,7 +42,6 @@ def test_a_setting_is_read_from_its_file(monkeypatch, tmp_path, written):
         (None, "No such file"),
         (b"\n", "should hold the value"),
         (b"secret\nsecret", "on one line"),
-        ("secret".encode("utf-16"), "UTF-8"),
     ],
 )
 def test_a_bad_file_is_named(monkeypatch, tmp_path, variable, read, error, content, cause):

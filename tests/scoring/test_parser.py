@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from camelcards import InvalidInput, score
-from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.fast_path import parse_fast
 from camelcards.scoring.parser.line_by_line import parse_line_by_line
+from camelcards.scoring.parser.lines import plain_text
 from tests.support.samples import BAD_CASES, EXAMPLE, GOOD_CASES, INPUTS
 
 WORDS_FOR_CAUSE = {
@@ -100,7 +100,7 @@ def test_a_stray_zero_byte_spoils_only_its_own_line():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_accents_survive_decoding(encoding):
-    assert decode("Zoë O\u2019Brien, Œ €".encode(encoding)) == "Zoë O\u2019Brien, Œ €"
+    assert plain_text("Zoë O\u2019Brien, Œ €".encode(encoding)) == "Zoë O\u2019Brien, Œ €"
 
 
 def test_an_empty_file_is_refused_with_nothing_printed():

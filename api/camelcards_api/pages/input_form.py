@@ -17,8 +17,8 @@ from camelcards.projects.idempotency import fingerprint
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS
 from camelcards.schemas.names import MAX_NAME_LENGTH, strip_control_characters
 from camelcards.scoring.parser import parse_input
-from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InputError, InvalidInput, list_faults
+from camelcards.scoring.parser.lines import plain_text
 from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
 from camelcards_api.http.bodies import TooManyFiles, read_form, text_field
@@ -72,7 +72,7 @@ class Draft:
     def with_errors_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
         """A file is copied into the textarea for editing, if it is text and small enough."""
         try:
-            text, is_text = decode(sent.content), True
+            text, is_text = plain_text(sent.content), True
         except InvalidInput:
             text, is_text = "", False
         lines = text.split("\n", max(error.line or 0 for error in refusal.errors))

@@ -1,14 +1,14 @@
 """Read the names in a class list. In any doubt, stop and say which option settles it."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from camelcards.boards.races.class_list import Layout, Table, evident_layout, read_names, read_table
 from camelcards.errors import BadRequest
-from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InvalidInput
+from camelcards.scoring.parser.lines import plain_text
+from camelcards.text import decode
 from camelcards_cli.arguments.input_files import display_name, read_or_fail
 from camelcards_cli.output.terminal import WRONG_CALL, fail, note
 
@@ -20,7 +20,7 @@ def names_in(
 ) -> list[str]:
     data = read_or_fail(file)
     try:
-        text = decode(data.decode(encoding).encode() if encoding else data)
+        text = plain_text(data.decode(encoding).encode() if encoding else data)
         table = read_table(text, headings=[each for each in columns if not each.isdecimal()])
         if heading is False:
             table = table._replace(title=[], rows=table.title + table.rows)
@@ -34,7 +34,7 @@ def names_in(
         fail(f"{display_name(file)} is not text. Save the names as plain text or CSV.")
     except BadRequest as fault:
         fail(str(fault))
-    if not (encoding or _is_unicode(data)):
+    if not (encoding or decode(data).is_unicode):
         _check_letters(file, names)
     if skipped := [*table.title, *table.rows[: layout.has_heading]]:
         left_out = "; ".join(", ".join(filter(None, row.cells)) for row in skipped)
@@ -72,14 +72,6 @@ def _list_columns(table: Table, cause: str) -> NoReturn:
         "\nAdd --heading if the first row is not a player."
     )
     fail("\n".join([cause, *columns, advice]), WRONG_CALL)
-
-
-def _is_unicode(data: bytes) -> bool:
-    try:
-        data.decode(json.detect_encoding(data))
-    except UnicodeError:
-        return False
-    return True
 
 
 def _check_letters(file: Path, names: Sequence[str]) -> None:

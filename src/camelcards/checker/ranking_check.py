@@ -13,9 +13,9 @@ from camelcards.checker.printouts import ParsedRanking, parse_rankings
 from camelcards.checker.printouts.sortedness import clearly_descends, is_in_order
 from camelcards.checker.printouts.tokenizer import Unreadable
 from camelcards.scoring.parsed_input import IntArray, ParsedInput
-from camelcards.scoring.parser.decoding import decode
 from camelcards.scoring.parser.errors import InvalidInput, quoted
 from camelcards.scoring.parser.fields import HAND_RE
+from camelcards.scoring.parser.lines import plain_text
 from camelcards.scoring.ranking import rank, strengths_of
 from camelcards.scoring.rules import PARTS
 
@@ -43,7 +43,7 @@ def check_ranking(
         return RankingCheck(None, None)
     try:
         if isinstance(ranking, str | bytes):
-            text = ranking if isinstance(ranking, str) else decode(ranking)
+            text = ranking if isinstance(ranking, str) else plain_text(ranking)
             return _check_printout(parsed, part, text, total)
         checked = _check_list(parsed, part, ranking, total)
         return checked or _check_printout(parsed, part, "\n".join(ranking), total)

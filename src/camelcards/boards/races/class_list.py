@@ -13,10 +13,12 @@ from camelcards.boards.races.roster import normalized_name
 from camelcards.errors import BadRequest
 from camelcards.schemas.names import as_player
 from camelcards.schemas.players import MAX_NEW_PLAYERS
+from camelcards.text import read_row
 
 _MAX_LINES = 10_000
 _MAX_LINE_LENGTH = 10_000
 _MAX_COLUMNS = 200
+_MAX_LINES_IN_A_ROW = 50
 _MAX_TITLE_ROWS = 8
 _SAMPLES = 3
 # Also matches a code fence, and the `sep=` line with which Excel declares its delimiter.
@@ -27,8 +29,6 @@ _NAME_HEADING = re.compile(
     re.IGNORECASE,
 )
 _PLAYER_HEADING = re.compile(r"(student|pupil|player|team)s?:?", re.IGNORECASE)
-# One row. It spans lines only inside a quoted cell, as a spreadsheet writes a line break.
-_ROW = re.compile(r'(?:(?<![^\n\t;,])"(?:[^"]|"")*+"(?=[\n\t;,])|.)*+\n')
 _BULLET = re.compile(r"(\d{1,4}[.)]|[-*\u2022])\s+")
 # Lines that list several people: an email's recipients, and "Ada, Alan, Grace".
 _RECIPIENT = re.compile(r"\s*+([^<>]++)<[^<>@]++@[^<>]++>\s*+[;,]?")
@@ -87,8 +87,7 @@ def read_table(text: str, headings: Sequence[str] = ()) -> Table:
     has_typed_commas = delimiter == "," and commas == [line.count(", ") for line in texts]
     if has_typed_commas and max(commas, default=0) == 1 and _is_one_column(texts):
         delimiter = "\t"
-    rows = [Row(number, _cells(number, line, delimiter)) for number, line in lines]
-    rows = [row for row in rows if any(row.cells)]
+    rows = [row for row in _rows(lines, delimiter) if any(row.cells)]
     wanted = {heading.casefold() for heading in headings}
     for start, row in enumerate(rows[:_MAX_TITLE_ROWS]):
         if any(_NAME_HEADING.fullmatch(cell) or cell.casefold() in wanted for cell in row.cells):
@@ -148,16 +147,14 @@ def write_class_list(names: Sequence[str]) -> str:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    number, lines = 1, text.rstrip().splitlines()
+    lines = text.rstrip().splitlines()
     if len(lines) > _MAX_LINES:
         raise BadRequest(f"A list may have up to {_MAX_LINES:,} lines.")
-    for row in _ROW.findall("\n".join(lines) + "\n"):
-        line = row[:-1].replace("\n", " ")
+    for number, line in enumerate(lines, 1):
         if _RECIPIENTS.fullmatch(line):
             yield from ((number, name.strip()) for name in _RECIPIENT.findall(line))
         elif not _BLANK.fullmatch(line):
             yield number, line
-        number += row.count("\n")
 
 
 def _is_one_column(lines: Sequence[str]) -> bool:
@@ -166,14 +163,25 @@ def _is_one_column(lines: Sequence[str]) -> bool:
     return bool(_NAME_HEADING.fullmatch(lines[0].strip())) or 2 * with_commas < len(lines)
 
 
-def _cells(number: int, line: str, delimiter: str) -> list[str]:
-    if len(line) > _MAX_LINE_LENGTH or line.count(delimiter) >= _MAX_COLUMNS:
-        raise BadRequest(f"Line {number} of the list is too long. Put each name on its own line.")
-    if bullet := _BULLET.match(line):
-        line = line[bullet.end() :]
-    # A row at a time, so that a stray quotation mark cannot swallow the names below it.
-    [cells] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-    return [" ".join(cell.split()) if normalized_name(cell) else "" for cell in cells]
+def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> Iterator[Row]:
+    start = 0
+    while start < len(lines):
+        number, line = lines[start]
+        if len(line) > _MAX_LINE_LENGTH or line.count(delimiter) >= _MAX_COLUMNS:
+            raise BadRequest(
+                f"Line {number} of the list is too long. Put each name on its own line."
+            )
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
+        following = (text for _, text in lines[start + 1 : start + _MAX_LINES_IN_A_ROW])
+        try:
+            cells, line_count = read_row(line, delimiter, following)
+        except csv.Error:  # The quotation mark is a stray one.
+            cells, line_count = read_row(line.replace('"', ""), delimiter)
+        yield Row(
+            number, [" ".join(each.split()) if normalized_name(each) else "" for each in cells]
+        )
+        start += line_count
 
 
 def _without_email_address(name: str) -> str:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Self
 
 from camelcards.scoring.parsed_input import MAX_TOTAL
-from camelcards.scoring.parser.decoding import TextLine
 from camelcards.scoring.parser.errors import BadLine, quoted
+from camelcards.scoring.parser.lines import TextLine
 from camelcards.scoring.rules import CARDS, HAND_SIZE
+from camelcards.text import read_row
 
 CARD_LETTERS = CARDS + CARDS.lower()
 HAND_RE = re.compile(f"[{CARD_LETTERS}]{{{HAND_SIZE}}}")
@@ -178,13 +179,8 @@ def _split(line: str, delimiter: str | None, following: Iterable[TextLine] = ())
     if delimiter is None:
         fields = _SPACED_FIELD.findall(line)
     else:
-        # Strict mode rejects an unclosed quote, which would otherwise swallow the rows below it.
-        is_open = line.count('"') % 2 == 1
-        source = chain([line], (text for _, text in following) if is_open else ())
         try:
-            fields = next(
-                csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=is_open)
-            )
+            fields, _ = read_row(line, delimiter, (text for _, text in following))
         except csv.Error:
             raise BadLine("A quotation mark is opened and never closed.") from None
     return [_unquote(field) for field in fields]

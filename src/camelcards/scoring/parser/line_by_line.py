@@ -8,7 +8,6 @@ from itertools import chain, islice
 import numpy as np
 
 from camelcards.scoring.parsed_input import MAX_HANDS, ParsedInput, encode_hands
-from camelcards.scoring.parser.decoding import TextLine, content_lines, decode
 from camelcards.scoring.parser.errors import (
     MAX_REPORTED_ERRORS,
     BadLine,
@@ -26,6 +25,7 @@ from camelcards.scoring.parser.fields import (
     parse_cards,
     split_bare_line,
 )
+from camelcards.scoring.parser.lines import TextLine, content_lines, plain_text
 
 _MAX_TITLE_LINES = 20
 _ORDINARY_LINE = re.compile(rf"\s*+({HAND_RE.pattern})[\s,;]\s*+([0-9]{{1,15}})[\s,;]*+")
@@ -43,7 +43,7 @@ _HTTP_ERROR_PAGES = {
 
 
 def parse_line_by_line(data: bytes) -> ParsedInput:
-    text = decode(data)
+    text = plain_text(data)
     titles, header, rows = _find_header(content_lines(text))
     errors = [
         InputError(number, "This could be a hand, but it stands above the header.")

@@ -1,11 +1,10 @@
-"""Decode a file's bytes and split the text into numbered lines."""
+"""Refuse a file that is not plain text, and split one that is into numbered lines."""
 
-import json
-import logging
 import re
 from collections.abc import Iterator
 
 from camelcards.scoring.parser.errors import invalid_file
+from camelcards.text import decode
 
 TextLine = tuple[int, str]
 
@@ -19,13 +18,10 @@ _CONTENT = re.compile(r'[^\s,;"]|(?<!")"(?!")')
 _FENCE = re.compile(r"\s*+(```+|~~~+)[\w-]*+\s*+")
 _WEB_PAGE = re.compile(r"\s*+<(!doctype|html|head|body|\?xml|!--|meta|pre)", re.IGNORECASE)
 
-# Without a handler, bs4 prints a warning about undecodable characters for an empty file.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
-
-def decode(data: bytes) -> str:
-    """The text of a file, with every line ending in LF."""
-    text = _decode_characters(data)
+def plain_text(data: bytes) -> str:
+    """Return a file's text, with every line ending in LF. A binary file or web page is refused."""
+    text = decode(data).text
     if _BINARY.search(text, 0, _SNIFF_LENGTH):
         raise invalid_file(
             "This is a workbook, a document, an archive or another binary file, or UTF-16 that is"
@@ -38,15 +34,6 @@ def decode(data: bytes) -> str:
     for space in _UNICODE_SPACES:
         text = text.replace(space, " ")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _decode_characters(data: bytes) -> str:
-    from bs4.dammit import UnicodeDammit  # Slow to import, and a clean file never comes here.
-
-    # The first encoding that works is used, because statistical detection misreads hands. Latin-1
-    # decodes any bytes.
-    encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]
-    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
 
 
 def content_lines(text: str) -> Iterator[TextLine]:
