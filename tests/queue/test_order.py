@@ -120,6 +120,32 @@ def test_projects_with_few_jobs_share_a_lease(runtime):
 
 
 @on_postgresql
+@pytest.mark.parametrize(
+    "fault", ["LOCK TABLE boards", "ALTER TABLE boards RENAME TO gone; COMMIT"]
+)
+def test_a_project_pays_for_waiting_on_its_boards_and_another_goes_on(runtime, fault):
+    for number in range(5):
+        call(runtime, create_board, NewBoard(slug=f"board{number}", kind="winnings"))
+        send(runtime, A, entry=Entry("winnings", f"board{number}", "ann"))
+    others = send(runtime, B)
+    with runtime.database.engine.connect() as holder:
+        holder.exec_driver_sql(f"BEGIN; {fault}")
+        assert len(Scorer(runtime).score_next_jobs()) == 6
+        assert get_job(holder, B, others.id).status == "succeeded"
+        clocks = holder.scalars(text("SELECT seconds FROM project_clocks ORDER BY key")).all()
+    assert clocks[0] > clocks[1]
+
+
+@on_postgresql
+def test_no_statement_is_sent_as_a_pipeline_which_a_frozen_process_could_leave_open(runtime):
+    with patch("psycopg.Cursor.executemany", side_effect=AssertionError):
+        send(runtime, A, 3)
+        with runtime.database.writing() as connection:
+            connection.execute(text("UPDATE jobs SET name = :name"), [{"name": n} for n in "ab"])
+    assert {job.name for job in work(runtime)} == {"b"}
+
+
+@on_postgresql
 def test_entries_of_a_locked_board_hold_up_no_other_job_and_keep_their_place(runtime):
     call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
     first = [send(runtime, A, entry=Entry("winnings", "club", str(n))) for n in range(24)]

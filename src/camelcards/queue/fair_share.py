@@ -7,6 +7,7 @@ lone job waits for one turn and never for a backlog, and a stream of them cannot
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import datetime
 
 from sqlalchemy import Connection, Double, bindparam, func, select, update
 
@@ -87,15 +88,14 @@ def charge_estimate(connection: Connection, clock: float, leased: Sequence[JobRo
     connection.execute(_START_TURN, turn)
 
 
-def charge_measured_time(connection: Connection, finished: Sequence[JobRow]) -> None:
-    """Replace the estimates for jobs that one worker scored together by the time that they took."""
+def charge_measured_time(connection: Connection, leased: Sequence[JobRow], until: datetime) -> None:
+    """Replace the estimates for the jobs of one lease by the time that they have held a worker."""
     charges: defaultdict[int, float] = defaultdict(float)
-    estimate = sum(map(_estimate, finished))
-    for job in finished:
+    estimate = sum(map(_estimate, leased))
+    for job in leased:
         assert job.started_at
-        assert job.finished_at
         # The time is capped, because a database outage or a dead worker is not the project's doing.
-        taken = min((job.finished_at - job.started_at).total_seconds(), 10 * estimate + 0.5)
+        taken = min((until - job.started_at).total_seconds(), 10 * estimate + 0.5)
         charges[job.project_key] += _estimate(job) * (taken / estimate - 1)
     for project_key in sorted(charges):
         execute_with_commit(connection, _CHARGE, project=project_key, charge=charges[project_key])

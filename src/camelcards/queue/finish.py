@@ -59,7 +59,7 @@ def finish_jobs(
     count_jobs_in_usage(transaction, (job for job, _ in locked_jobs), -1)
     count_jobs_in_usage(transaction, finished, 1)
     record_durations(transaction, finished)
-    charge_measured_time(transaction.connection, finished)
+    charge_measured_time(transaction.connection, finished, finished_at)
 
     # A restricted job is a race's input, and its event would give the answers away.
     events = [_event(job) for job in finished if not job.restricted]

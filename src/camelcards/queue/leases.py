@@ -17,7 +17,7 @@ from camelcards.infra.database.schema_guard import IS_OWN_SCHEMA
 from camelcards.infra.database.tables import inputs, jobs
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.queries import JOBS, job_rows
-from camelcards.queue.fair_share import charge_estimate, next_jobs_sql
+from camelcards.queue.fair_share import charge_estimate, charge_measured_time, next_jobs_sql
 
 # These are enough to spread the cost of a message and a commit, and little enough to hold a worker
 # for less than a tenth of a second.
@@ -117,4 +117,5 @@ def lock_held_jobs(connection: Connection, lease: Lease, keys: Collection[int]) 
 def release_jobs(transaction: Transaction, lease: Lease, keys: Collection[int]) -> None:
     """Undo the lease on these jobs. They keep their place in the order, and lose no attempt."""
     transaction.connection.execute(_RELEASE, {"keys": list(keys), "token": lease.token})
+    charge_measured_time(transaction.connection, [lease.jobs[key] for key in keys], now())
     transaction.wakes_worker = True

@@ -5,10 +5,12 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
 
 import tenacity
+from sqlalchemy.exc import DBAPIError
 
 from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
 from camelcards.boards.winnings import add_to_standings
@@ -34,6 +36,8 @@ _OUTAGE_RETRY_SECONDS_WHEN_STOPPING = 5
 # A worker leaves a locked board's entries to the other workers for this long. Otherwise they would
 # be first in line again at once, and hold up the rest of their project's jobs.
 _SKIP_BOARD_SECONDS = 0.75
+# A worker that has waited in vain tries each board of its lease once more, for this long.
+_SECOND_WAIT_MILLISECONDS = 10
 
 told_to_stop = threading.Event()
 
@@ -62,6 +66,10 @@ class LeaseLost(Exception):
 
     def __init__(self, keys_still_held: set[int]) -> None:
         self.keys_still_held = keys_still_held
+
+
+class BoardUnavailable(Exception):
+    """A board stays locked, or cannot be read."""
 
 
 class Scorer:
@@ -97,7 +105,7 @@ class Scorer:
                     contents = _retry_during_outages(read_inputs, self._runtime, lease)
                     results = {key: _score(contents[key]) for key in sorted(contents)}
                 with group_span("finish", members):
-                    finished = self._save(lease, results)
+                    finished = self._save_or_release(lease, results)
             announce_batches_of(self._runtime, finished)
         except DiskFull:
             for job in lease.jobs.values():
@@ -106,35 +114,39 @@ class Scorer:
             for job in lease.jobs.values():
                 log.warning("is left for when the database is back", extra=job.log_fields())
 
-    def _save(self, lease: Lease, results: dict[int, JobResult]) -> list[JobRow]:
-        """Commit as many of the results as can be, and return their jobs."""
+    def _save_or_release(self, lease: Lease, results: dict[int, JobResult]) -> list[JobRow]:
+        """Commit the results, but release the entries of a board that would hold up the rest."""
+        with suppress(BoardUnavailable):
+            return self._save(lease, results, LOCK_WAIT_MILLISECONDS)
+        by_board: defaultdict[str, dict[int, JobResult]] = defaultdict(dict)
+        for key, result in results.items():
+            by_board[lease.jobs[key].board or ""][key] = result
+        finished, released = [], {}
+        for slug, its_results in sorted(by_board.items()):
+            try:
+                finished += self._save(lease, its_results, _SECOND_WAIT_MILLISECONDS)
+            except BoardUnavailable:
+                released |= its_results
+                self._skipped_until[slug] = time.monotonic() + _SKIP_BOARD_SECONDS
+        if released:
+            log.warning("%d entries wait, since their board is locked or unreadable", len(released))
+            _retry_during_outages(self._runtime.transact, release_jobs, lease, released)
+        return finished
+
+    def _save(self, lease: Lease, results: dict[int, JobResult], wait: int) -> list[JobRow]:
+        """Commit the results of the jobs that the lease still covers, and return those jobs."""
         if not results:
             return []
         try:
             finished: list[JobRow] = _retry_during_outages(
-                self._runtime.transact, save_results, lease, results
+                self._runtime.transact, save_results, lease, results, wait
             )
         except LeaseLost as loss:
             log.info("A job is no longer this worker's, and its results are dropped")
-            return self._save(lease, {key: results[key] for key in loss.keys_still_held})
-        except LockTimeout:
-            return self._save_board_by_board(lease, results)
+            return self._save(lease, {key: results[key] for key in loss.keys_still_held}, wait)
         for job in finished:
             log.info(job.status, extra=job.log_fields())
         return finished
-
-    def _save_board_by_board(self, lease: Lease, results: dict[int, JobResult]) -> list[JobRow]:
-        """Release only the entries of the locked board, so that it holds up no other job."""
-        by_board: defaultdict[str, dict[int, JobResult]] = defaultdict(dict)
-        for key, result in results.items():
-            by_board[lease.jobs[key].board or ""][key] = result
-        if len(by_board) > 1:
-            return [job for slug in sorted(by_board) for job in self._save(lease, by_board[slug])]
-        [slug] = by_board
-        log.warning("%d entries go back in the queue, because their board is locked", len(results))
-        self._skipped_until[slug] = time.monotonic() + _SKIP_BOARD_SECONDS
-        _retry_during_outages(self._runtime.transact, release_jobs, lease, results)
-        return []
 
 
 def _score(content: bytes) -> JobResult:
@@ -148,11 +160,14 @@ def _score(content: bytes) -> JobResult:
 
 
 def save_results(
-    transaction: Transaction, lease: Lease, results: Mapping[int, JobResult]
+    transaction: Transaction,
+    lease: Lease,
+    results: Mapping[int, JobResult],
+    board_wait_milliseconds: int = LOCK_WAIT_MILLISECONDS,
 ) -> list[JobRow]:
     """Store hands, totals, events and standings, if the lease still covers all of these jobs.
 
-    Raises `LeaseLost` if it does not, and `LockTimeout` if one of their boards stays locked.
+    Raises `LeaseLost` if it does not, and `BoardUnavailable` if a board cannot be locked.
     """
     connection = transaction.connection
     # The slow write comes before any job is locked. Meanwhile the lease can be renewed or taken
@@ -164,7 +179,10 @@ def save_results(
     finished = finish_jobs(transaction, [(job, results[job.key].outcome) for job in held])
     scored = [job for job in finished if job.status == "succeeded" and not job.restricted]
     if entered := {job.key: job.board for job in scored if job.board}:
-        with lock_timeout(connection, LOCK_WAIT_MILLISECONDS):
-            boards = lock_boards(connection, entered.values())
+        try:
+            with lock_timeout(connection, board_wait_milliseconds):
+                boards = lock_boards(connection, entered.values())
+        except (LockTimeout, DBAPIError) as error:
+            raise BoardUnavailable from error
         add_to_standings(connection, boards.values(), list(entered))
     return finished

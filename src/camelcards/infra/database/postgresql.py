@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
 
@@ -13,8 +13,6 @@ from sqlalchemy.pool import ConnectionPoolEntry
 
 from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
 from camelcards.infra.database.watchdog import DriverConnection, Watchdog
-
-# In pg_stat_activity. PgBouncer passes it on.
 
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
@@ -76,6 +74,10 @@ class Postgresql:
         self._watchdog = Watchdog({k: v for k, v in self._parameters.items() if k != "context"})
         event.listen(self.engine, "do_connect", self._open)
         event.listen(self.engine, "connect", self._set_up)
+        # psycopg's `executemany` is a pipeline, during which the idle limit does not run. So an
+        # INSERT of many rows is one statement, and any other is repeated.
+        self.engine.dialect.use_insertmanyvalues_wo_returning = True
+        event.listen(self.engine, "do_executemany", _execute_one_by_one)
         event.listen(self.engine, "checkout", _refuse_if_closed)
 
     @contextmanager
@@ -193,6 +195,12 @@ def send_with_commit(connection: Connection, statement: str, parameters: Params 
     """
     cursor = psycopg.ClientCursor(_driver_of(connection))
     connection.info["deferred"].append(cursor.mogrify(statement, parameters))
+
+
+def _execute_one_by_one(cursor: Any, statement: str, rows: Iterable[Params], _: object) -> bool:
+    for parameters in rows:
+        cursor.execute(statement, parameters)
+    return True
 
 
 def _driver_of(connection: Connection) -> DriverConnection:
