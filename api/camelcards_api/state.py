@@ -1,24 +1,26 @@
 """What the requests of one process share, and how they run blocking work off the event loop."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request, Response
 from sqlalchemy import Connection
 
-from camelcards.boards.boards import boards_by_slug
-from camelcards.boards.races.judging import ClaimResult, ReceivedClaim, judge_claims
-from camelcards.boards.races.player_view import get_plays
-from camelcards.boards.races.roster import hand_out_inputs, token_owners
+from camelcards.boards.races.judging import ClaimResult, ReceivedClaim
+from camelcards.errors import DatabaseUnavailable, NotFound, unwrap
 from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
+from camelcards.schemas.jobs import Batch, JobOrBatch
+from camelcards.service import play
 from camelcards.service.submit import Submission, accept
 from camelcards_api.access.key_cache import KeyCache
 from camelcards_api.access.site import Site
-from camelcards_api.concurrency.batcher import Batcher, GroupKey
+from camelcards_api.concurrency.batcher import Batcher, BoardKey
 from camelcards_api.concurrency.cache import Cache
 from camelcards_api.concurrency.hint_pool import HintPool
 from camelcards_api.concurrency.limiter import FairLimiter
@@ -28,12 +30,15 @@ from camelcards_api.http.metrics import RequestCounts
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_LARGE_INPUT_BYTES = 256 * 1024
+
 
 class AppState:
     def __init__(self, runtime: Runtime, allow_anonymous: bool) -> None:
         self.runtime = runtime
         self.site = Site(runtime.settings, allow_anonymous)
         self.keys = KeyCache(runtime)
+        self.batcher = Batcher(runtime)
         self.long_poller = LongPoller(runtime)
         self.request_counts = RequestCounts(runtime)
         self.board_cache: Cache[BoardRow | None] = Cache(max_size=1024)
@@ -46,27 +51,39 @@ class AppState:
         self.downloads = FairLimiter(128)
         self.hints = HintPool(runtime, self.processes)
 
-        # Batched, because hundreds of clients send these at the same moment. Each board has its
-        # own groups, so that waiting for its lock delays nothing else.
-        boards = FairLimiter(6)
-        self.accept_job = Batcher(partial(accept, runtime), _board_of_submission, boards)
-        self.judge_claim: Batcher[ReceivedClaim, ClaimResult] = Batcher(
-            lambda claims: runtime.transact(judge_claims, claims),
-            lambda claim: GroupKey(claim.project.key, claim.slug),
-            boards,
-        )
-        self.find_board = Batcher(self._find_boards)
-        self.find_player = Batcher(partial(token_owners, runtime))
-        self.read_play = Batcher(partial(get_plays, runtime))
-        self.read_race_input = Batcher(partial(hand_out_inputs, runtime))
-
         # Short writes have their own threads, so that waiting for a lock delays no read.
         self._write_threads = CapacityLimiter(8)
+
+    async def submit(self, submission: Submission[JobOrBatch], wait: float = 0) -> JobOrBatch:
+        """Store a job or batch, and wait for up to `wait` seconds for it to finish."""
+        started_at, project, entry = time.monotonic(), submission.project, submission.entry
+        if submission.kind is Batch or len(submission.inputs[0].content) > _LARGE_INPUT_BYTES:
+            # In the batcher, these would delay the small jobs.
+            work = unwrap(*await self.writes.run(project.key, accept, self.runtime, [submission]))
+        else:
+            board = BoardKey(project.key, entry.slug) if entry else None
+            work = await self.batcher.run(accept, submission, board)
+        assert isinstance(work, submission.kind)
+        # The client must learn that its work was accepted, even if the wait fails.
+        with suppress(DatabaseUnavailable, NotFound):
+            return await self.long_poller.wait_until_finished(project, work, started_at, wait)
+        return work
+
+    async def judge(
+        self, claim: ReceivedClaim, wait: float = 0, *, unless_busy: bool = False
+    ) -> ClaimResult:
+        """Judge a claim. If it is wrong, start its hint, and wait for up to `wait` seconds."""
+        project_key = claim.project.key
+        result = await self.batcher.run(play.judge, claim, BoardKey(project_key, claim.slug))
+        verdict = await self.hints.verdict_with_hint(
+            project_key, result, wait, unless_busy=unless_busy
+        )
+        return result._replace(verdict=verdict)
 
     async def read(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """A read of a few rows by an index."""
+        """Run a query that reads a few rows by an index."""
         return await to_thread.run_sync(partial(self._read, query, *args, **kwargs))
 
     async def slow_read(
@@ -76,14 +93,13 @@ class AppState:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """A read whose cost grows with the data. It waits for a slot in the limiter."""
-        read = partial(self._read, query, project, *args, **kwargs)
-        return await self.reads.run(project.key, read)
+        """Run a query whose cost grows with the data, when it is the project's turn."""
+        return await self.reads.run(project.key, self._read, query, project, *args, **kwargs)
 
     async def write(
         self, change: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """A short write."""
+        """Make a small change in one transaction."""
         write = partial(self.runtime.transact, change, *args, **kwargs)
         return await to_thread.run_sync(write, limiter=self._write_threads)
 
@@ -94,9 +110,19 @@ class AppState:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """A long write, which opens its own transactions. It waits for a slot in the limiter."""
-        call = partial(use_case, self.runtime, project, *args, **kwargs)
-        return await self.writes.run(project.key, call)
+        """Run a long change that opens its own transactions, when it is the project's turn."""
+        return await self.writes.run(project.key, use_case, self.runtime, project, *args, **kwargs)
+
+    async def slow_transaction(
+        self,
+        change: Callable[Concatenate[Transaction, Project, P], T],
+        project: Project,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> T:
+        """Make a large change in one transaction, when it is the project's turn."""
+        write = partial(self.runtime.transact, change, project, *args, **kwargs)
+        return await self.writes.run(project.key, write)
 
     def _read(
         self, query: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
@@ -104,16 +130,8 @@ class AppState:
         with self.runtime.database.reading() as connection:
             return query(connection, *args, **kwargs)
 
-    def _find_boards(self, slugs: Sequence[str]) -> list[BoardRow | None]:
-        with self.runtime.database.reading() as connection:
-            return list(map(boards_by_slug(connection, slugs).get, slugs))
-
-
-def _board_of_submission(submission: Submission[Any]) -> GroupKey | None:
-    return GroupKey(submission.project.key, submission.entry.slug) if submission.entry else None
-
 
 def app_state(request: Request) -> AppState:
-    """A plain function, because a FastAPI dependency costs CPU on every request."""
+    """Return the shared state. As a FastAPI dependency, this would slow every request."""
     state: AppState = request.app.state.shared
     return state

@@ -4,7 +4,6 @@ import asyncio
 import threading
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 import pytest
@@ -23,7 +22,6 @@ from camelcards.schemas.boards import Claim, NewBoard
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.service.submit import Input, Submission, accept
 from camelcards_api.concurrency.batcher import Batcher
-from camelcards_api.job_actions import submit
 from camelcards_api.state import AppState
 from tests.support.direct import call, count, issue_input
 
@@ -32,9 +30,11 @@ def submission(name=None, content=b"AAAAA 1", kind=Job):
     return Submission(DEFAULT_PROJECT, kind, [Input(content, name)])
 
 
-def all_at_once(handle, submissions):
+def all_at_once(runtime, handle, submissions):
     async def send():
-        return await asyncio.gather(*map(Batcher(handle), submissions), return_exceptions=True)
+        batcher = Batcher(runtime)
+        calls = [batcher.run(handle, each) for each in submissions]
+        return await asyncio.gather(*calls, return_exceptions=True)
 
     return asyncio.run(send())
 
@@ -42,20 +42,20 @@ def all_at_once(handle, submissions):
 def test_a_lone_job_goes_at_once_and_those_that_arrive_meanwhile_share_a_commit(runtime):
     groups, has_begun, may_go_on = [], threading.Event(), threading.Event()
 
-    def held(group):
+    def held(runtime, group):
         groups.append(len(group))
         has_begun.set()
         assert may_go_on.wait(60)
         return accept(runtime, group)
 
     async def send():
-        batcher = Batcher(held)
-        sent = [asyncio.create_task(batcher(submission("0")))]
+        batcher = Batcher(runtime)
+        sent = [asyncio.create_task(batcher.run(held, submission("0")))]
         # The event loop runs a few times and then blocks, so no timer could start the group.
         for _ in range(10):
             await asyncio.sleep(0)
         assert has_begun.wait(60)
-        sent += [asyncio.create_task(batcher(submission(str(n)))) for n in range(1, 121)]
+        sent += [asyncio.create_task(batcher.run(held, submission(str(n)))) for n in range(1, 121)]
         await asyncio.sleep(0)
         may_go_on.set()
         return await asyncio.gather(*sent)
@@ -68,7 +68,8 @@ def test_neither_a_refusal_nor_a_failed_statement_spoils_its_group(runtime):
     with runtime.database.writing() as connection:
         connection.exec_driver_sql("CREATE UNIQUE INDEX one_of_each_name ON jobs (name)")
     first, refused, failed, last = all_at_once(
-        partial(accept, runtime),
+        runtime,
+        accept,
         [submission("a"), submission("b", b"oops"), submission("a"), submission("c")],
     )
     assert isinstance(refused, InvalidInput)
@@ -77,11 +78,11 @@ def test_neither_a_refusal_nor_a_failed_statement_spoils_its_group(runtime):
 
 
 def test_a_group_that_may_have_been_committed_is_not_stored_again(runtime):
-    def cut_off_after_the_commit(group):
+    def cut_off_after_the_commit(runtime, group):
         accept(runtime, group)
         raise DatabaseUnavailable("The connection broke.")
 
-    outcomes = all_at_once(cut_off_after_the_commit, [submission()] * 3)
+    outcomes = all_at_once(runtime, cut_off_after_the_commit, [submission()] * 3)
     assert (list(map(type, outcomes)), count(runtime, jobs)) == ([DatabaseUnavailable] * 3, 3)
 
 
@@ -89,15 +90,17 @@ def test_a_group_is_stored_once_whatever_its_message_and_notification_raise(runt
     # Such a name fails before any look-up, with a UnicodeError that neither client wraps.
     mistyped = Runtime(Settings(database_url=database_url, broker_url="redis://127..0.1"))
     with closing(mistyped.database):
-        outcomes = all_at_once(partial(accept, mistyped), [submission()] * 3)
+        outcomes = all_at_once(mistyped, accept, [submission()] * 3)
     assert (list(map(type, outcomes)), count(runtime, jobs)) == ([Job] * 3, 3)
     mistyped.notifier.send({"topic": None})
 
 
 def test_a_caller_who_leaves_takes_no_neighbour_along(runtime):
     async def send():
-        batcher = Batcher(partial(accept, runtime))
-        leaving, staying = (asyncio.create_task(batcher(submission(name))) for name in "ab")
+        batcher = Batcher(runtime)
+        leaving, staying = (
+            asyncio.create_task(batcher.run(accept, submission(name))) for name in "ab"
+        )
         await asyncio.sleep(0)
         leaving.cancel()
         return await asyncio.wait_for(staying, 60)
@@ -110,9 +113,9 @@ def test_a_single_job_is_accepted_while_batches_wait_for_a_thread(runtime):
     async def send():
         app = AppState(runtime, allow_anonymous=False)
         async with app.writes.slot(DEFAULT_PROJECT.key), app.writes.slot(DEFAULT_PROJECT.key):
-            batch = asyncio.create_task(submit(app, submission(kind=Batch)))
+            batch = asyncio.create_task(app.submit(submission(kind=Batch)))
             await asyncio.sleep(0)
-            await asyncio.wait_for(submit(app, submission()), 60)
+            await asyncio.wait_for(app.submit(submission()), 60)
             assert count(runtime, jobs) == 1
         await batch
 
@@ -130,14 +133,14 @@ def test_work_that_waits_for_its_boards_lock_delays_no_other(runtime):
     def entry_and_claim(app, slug):
         entry = replace(submission(), entry=Entry("winnings", f"{slug}-winnings", "a"))
         claim = ReceivedClaim(DEFAULT_PROJECT, f"{slug}-race", Claim(player="a", part=1, answer=1))
-        return [asyncio.create_task(each) for each in (submit(app, entry), app.judge_claim(claim))]
+        return [asyncio.create_task(each) for each in (app.submit(entry), app.judge(claim))]
 
     async def send():
         app = AppState(runtime, allow_anonymous=False)
         with runtime.database.writing() as connection:
             lock_boards(connection, ["locked-winnings", "locked-race"])
             waiting = entry_and_claim(app, "locked")
-            others = asyncio.gather(submit(app, submission()), *entry_and_claim(app, "free"))
+            others = asyncio.gather(app.submit(submission()), *entry_and_claim(app, "free"))
             await asyncio.wait_for(others, 30)
             assert not any(each.done() for each in waiting)
         await asyncio.gather(*waiting)

@@ -23,7 +23,7 @@ from camelcards.jobs.queries import find_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, NewBoard, WinningsRow
 from camelcards.service.delete import delete_job
-from camelcards_api import check_actions
+from camelcards_api.concurrency import checks
 from camelcards_api.concurrency.limiter import MAX_WAITING, FairLimiter, TooBusy, current_receive
 from camelcards_api.http import problems, send_timeout, upload_limits
 from camelcards_api.state import AppState
@@ -150,11 +150,11 @@ def test_a_check_passes_another_projects_and_is_killed_when_its_caller_leaves(
         app, has_left = AppState(runtime, allow_anonymous=False), connected_caller()
 
         def check(ranking):
-            return check_actions.check_job(app, DEFAULT_PROJECT, job.id, lambda: (1, 6440, ranking))
+            return checks.check_job(app, DEFAULT_PROJECT, job.id, lambda: (1, 6440, ranking))
 
         await Holders(app.processes).start([2] * 8)
         assert (await check(None)).correct
-        monkeypatch.setattr(check_actions, "run_check", endless_check)
+        monkeypatch.setattr(checks, "run_check", endless_check)
         endless = asyncio.create_task(check(started))
         await until(lambda: started.exists() and started.read_text())
         has_left.set()

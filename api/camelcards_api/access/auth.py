@@ -10,7 +10,7 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.security.http import HTTPBase
 
-from camelcards.boards.races.roster import TokenOwner
+from camelcards.boards.races.roster import TokenOwner, token_owners
 from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.keys import Caller, Scope, hash_secret
@@ -114,13 +114,14 @@ class _UnknownToken(Unauthorized):
 async def _player_by_header(
     request: Request, sent: Annotated[HTTPAuthorizationCredentials | None, Depends(_read_token)]
 ) -> TokenOwner:
-    if player := await app_state(request).find_player(sent.credentials.strip() if sent else ""):
+    token = sent.credentials.strip() if sent else ""
+    if player := await app_state(request).batcher.run(token_owners, token):
         return player
     raise _UnknownToken
 
 
 async def _player_by_link(request: Request, token: str) -> TokenOwner:
-    if player := await app_state(request).find_player(token):
+    if player := await app_state(request).batcher.run(token_owners, token):
         return player
     raise NotFound("This link is mistyped, or has been replaced. Ask the organiser for yours.")
 

@@ -5,7 +5,8 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import partial
+from typing import ParamSpec, TypeVar
 
 from anyio import CancelScope, to_thread
 from starlette.requests import ClientDisconnect
@@ -13,6 +14,7 @@ from starlette.types import Receive
 
 from camelcards.errors import Unavailable
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 MAX_WAITING = 2000
@@ -64,10 +66,12 @@ class FairLimiter:
                 if not self._queues[project_key]:
                     del self._queues[project_key]
 
-    async def run(self, project_key: int, work: Callable[[], T]) -> T:
-        """In a thread. A thread cannot be stopped, so once begun it keeps its slot to the end."""
+    async def run(
+        self, project_key: int, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call `work` in a thread. A thread cannot be stopped, so it keeps its slot to the end."""
         async with cancel_on_disconnect(), self.slot(project_key):
-            return await to_thread.run_sync(work)
+            return await to_thread.run_sync(partial(work, *args, **kwargs))
 
     def _grant(self) -> None:
         while self._queues:
@@ -84,7 +88,7 @@ class FairLimiter:
 
 @asynccontextmanager
 async def cancel_on_disconnect() -> AsyncIterator[None]:
-    """Raises ClientDisconnect. Read the request's body first: this discards what is left of it."""
+    """Raise `ClientDisconnect` if the client hangs up. Any unread part of the body is discarded."""
 
     async def watch() -> None:
         if receive := current_receive.get():

@@ -17,7 +17,10 @@ from camelcards.events.feed import latest_positions, topics_since
 from camelcards.events.record import project_of_topic
 from camelcards.infra.messaging.notifications import Notifications
 from camelcards.infra.runtime import Runtime
-from camelcards.jobs.queries import unfinished_work
+from camelcards.jobs.batches import get_batch
+from camelcards.jobs.queries import get_job, unfinished_work
+from camelcards.projects import Project
+from camelcards.schemas.jobs import Job, JobOrBatch
 from camelcards_api.http.metrics import current_stopwatch
 
 log = logging.getLogger("camelcards.api")
@@ -49,6 +52,20 @@ class LongPoller:
     def seconds_left(self, deadline: float) -> float:
         return max(deadline - time.monotonic(), 0) if self._tasks else 0
 
+    async def wait_until_finished(
+        self, project: Project, work: JobOrBatch, read_at: float, seconds: float
+    ) -> JobOrBatch:
+        """Return a job or batch once it has finished, or as it is when the time is up."""
+        deadline = time.monotonic() + seconds
+        while not work.finished and self.seconds_left(deadline):
+            document = await self.wait([str(work.id)], read_at, deadline)
+            read_at = time.monotonic()
+            if document:
+                work = work.model_validate_json(document)
+            else:
+                work = await to_thread.run_sync(self._read_again, project, work)
+        return work
+
     async def wait(self, topics: Collection[str], read_at: float, deadline: float) -> str | None:
         """Wait until a topic may have changed since `read_at`. Returns its document, if sent."""
         for topic in topics:
@@ -68,6 +85,12 @@ class LongPoller:
                 self._waiters[topic].discard(changed)
                 if not self._waiters[topic]:
                     del self._waiters[topic]
+
+    def _read_again(self, project: Project, work: JobOrBatch) -> JobOrBatch:
+        with self._runtime.database.reading() as connection:
+            if isinstance(work, Job):
+                return get_job(connection, project, work.id)
+            return get_batch(connection, project, work.id)
 
     def _wake(self, changes: Notifications) -> None:
         for topic, document in changes.items():

@@ -1,13 +1,16 @@
 """The response cache for boards: viewers share one response until the board's row changes."""
 
+from collections.abc import Sequence
 from functools import partial
 from hashlib import sha256
 
 from fastapi import Request, Response
 
+from camelcards.boards.boards import boards_by_slug
 from camelcards.boards.periods import phase_of
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import BoardRow
+from camelcards.infra.runtime import Runtime
 from camelcards.projects.keys import Caller
 from camelcards_api.concurrency.cache import Load
 from camelcards_api.state import app_state
@@ -17,7 +20,12 @@ async def find_board(request: Request, slug: str) -> BoardRow | None:
     """In any project. Only a page that polls accepts a cached row; others see changes at once."""
     app = app_state(request)
     max_age = 1 if request.headers.get("cache-control") == "max-stale=1" else 0
-    return await app.board_cache.get(slug, partial(app.find_board, slug), max_age)
+    return await app.board_cache.get(slug, partial(app.batcher.run, _find_boards, slug), max_age)
+
+
+def _find_boards(runtime: Runtime, slugs: Sequence[str]) -> list[BoardRow | None]:
+    with runtime.database.reading() as connection:
+        return list(map(boards_by_slug(connection, slugs).get, slugs))
 
 
 async def cached_response(

@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -52,10 +51,11 @@ async def read_json(
     request: Request, model: type[Model], limit: int = SMALL_BODY_BYTES, max_values: int = 10_000
 ) -> Model:
     body = await read_json_bytes(request, limit)
-    parse = partial(parse_json, body, model, max_values)
     if len(body) <= SMALL_BODY_BYTES:
-        return parse()
-    return await app_state(request).writes.run(uploader(request.scope), parse)
+        return parse_json(body, model, max_values)
+    return await app_state(request).writes.run(
+        uploader(request.scope), parse_json, body, model, max_values
+    )
 
 
 async def read_json_bytes(request: Request, limit: int) -> bytes:

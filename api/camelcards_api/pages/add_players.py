@@ -36,7 +36,7 @@ async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Res
         sent = {name: text_field(form, name) for name in CLASS_LIST_FIELDS}
     try:
         entered = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
-        preview = await app.reads.run(caller.project.key, lambda: preview_of(sent, entered))
+        preview = await app.reads.run(caller.project.key, preview_of, sent, entered)
         if preview is None:
             raise BadRequest("The list has no names.")
         if not preview.is_confirmed_by(sent):

@@ -10,7 +10,7 @@ from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import Job
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
-from camelcards_api.check_actions import check_job
+from camelcards_api.concurrency.checks import check_job
 from camelcards_api.http.bodies import read_form, text_field
 from camelcards_api.pages.display_names import get_job_to_show
 from camelcards_api.pages.render import redirect, render

@@ -20,7 +20,6 @@ from camelcards.service import delete, delete_entries
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.http.filters import FILTERS, JobFilters
 from camelcards_api.http.query import CHECK_QUERY
-from camelcards_api.job_actions import remove_job
 from camelcards_api.pages.display_names import get_job_to_show, search_to_show, with_display_names
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.state import app_state
@@ -77,7 +76,7 @@ async def confirm_delete_job(
 @router.post("/jobs/{job_id}/delete")
 async def delete_job(request: Request, caller: Manager, job_id: UUID, back: str = "") -> Response:
     listing = URL("/jobs").replace(query=back)
-    deletion = remove_job(app_state(request), caller.project, job_id)
+    deletion = app_state(request).slow_transaction(delete.delete_job, caller.project, job_id)
     return await _delete_one(request, caller, deletion, f"job {job_id}", listing)
 
 

@@ -10,7 +10,7 @@ from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.player_actions import erase
+from camelcards_api.routes.profiles import erase_player
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/players/erase")
@@ -39,7 +39,7 @@ async def erase_form(request: Request, caller: Manager) -> Response:
         notice = "This name is on several boards. Nothing is erased yet: is it one person?"
         return await _page(request, caller, player, 409, notice)
     try:
-        await erase(app, caller, player)
+        await erase_player(request, caller, player)
     except NotFound as refusal:
         return await _page(request, caller, player, 404, str(refusal))
     return redirect(request, "/players/erase?erased=1")

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 from uuid import UUID, uuid4
 
 from fastapi import APIRouter, Request, Response
@@ -23,7 +22,6 @@ from camelcards.service.submit import Submission
 from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
 from camelcards_api.http import problems
 from camelcards_api.http.parameters import idempotency_key
-from camelcards_api.job_actions import submit
 from camelcards_api.pages.display_names import with_display_names
 from camelcards_api.pages.input_form import (
     LIMITS_NOTICE,
@@ -62,8 +60,9 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
         return redirect(request, await _submit(app_state(request), caller, form))
     except InvalidInput as refusal:
         [sent], is_typed = form.inputs, not form.files
-        with_errors = partial(form.draft.with_errors_of, sent, refusal, is_typed)
-        draft = await app_state(request).reads.run(caller.project.key, with_errors)
+        draft = await app_state(request).reads.run(
+            caller.project.key, form.draft.with_errors_of, sent, refusal, is_typed
+        )
         return await _home(request, caller, draft, 422)
     except NotFound:
         draft = form.with_notice("Its batch has been deleted. Send it again to score it alone.")
@@ -85,14 +84,14 @@ async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
     inputs, key = form.inputs, idempotency_key(caller, form.idempotency_header())
     if len(inputs) > 1:
         batch = Submission(caller.project, Batch, inputs, None, key)
-        return f"/batches/{(await submit(app, batch, _WAIT_SECONDS)).id}"
+        return f"/batches/{(await app.submit(batch, _WAIT_SECONDS)).id}"
     failed, checks = form.replaces, form.draft.intent == "check"
     batch_id = failed.batch_id if failed else None
     replaces = failed.id if failed and "manage" in caller.scopes else None
     single = Submission(
         caller.project, Job, inputs, None, key, batch_id=batch_id, replaces=replaces
     )
-    job = await submit(app, single, 0 if checks else _WAIT_SECONDS)
+    job = await app.submit(single, 0 if checks else _WAIT_SECONDS)
     if replaces:
         audit(caller, f"Sent the job {job.id} to replace the job {replaces}")
     if checks:

@@ -5,10 +5,11 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.races.roster import TokenOwner, normalized_name
+from camelcards.boards.races.roster import TokenOwner, normalized_name, token_owners
 from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player
+from camelcards.service.enrol import join_submission
 from camelcards_api.access.auth import Anyone
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http import problems
@@ -16,7 +17,6 @@ from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.http.responses import set_token_cookie
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.race_actions import join
 from camelcards_api.state import AppState, app_state
 
 router = APIRouter(prefix="/join", route_class=SecretRoute)
@@ -72,16 +72,16 @@ async def _join_once(app: AppState, code: str, player: str, ticket: str) -> str:
         ticket = secrets.token_hex(_TICKET_BYTES)
     token = token_from(f"{ticket} {code} {player}")
     try:
-        if not await app.find_player(token):
-            await join(app, code, player, token)
+        if not await app.batcher.run(token_owners, token):
+            await app.submit(await app.read(join_submission, code, player, token))
     except Conflict:
-        if not await app.find_player(token):
+        if not await app.batcher.run(token_owners, token):
             raise
     return token
 
 
 async def _returning_player(request: Request) -> TokenOwner | None:
-    return await app_state(request).find_player(request.cookies.get(_COOKIE, ""))
+    return await app_state(request).batcher.run(token_owners, request.cookies.get(_COOKIE, ""))
 
 
 async def _page(request: Request, status: int, **context: object) -> Response:

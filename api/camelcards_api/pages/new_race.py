@@ -90,7 +90,7 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
     sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
     sent |= {"players": write_class_list(names), "ticket": secrets.token_hex(3)}
     sent["kept"] = "\t".join(player for player in players if shown[player] != player)
-    preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
+    preview = await app.reads.run(caller.project.key, preview_of, sent)
     return await _form(request, caller, sent, preview)
 
 
@@ -101,7 +101,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
         sent = {name: text_field(form, name) for name in DEFAULTS}
     kept = _kept(sent)
     try:
-        preview = await app.reads.run(caller.project.key, lambda: preview_of(sent))
+        preview = await app.reads.run(caller.project.key, preview_of, sent)
         race = _read_race(sent)
         if len(kept) > MAX_NEW_PLAYERS:
             raise BadRequest(f"Up to {MAX_NEW_PLAYERS:,} with display names can be entered.")

@@ -8,16 +8,17 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards.periods import Phase, phase_of
+from camelcards.boards.races.player_view import get_plays
 from camelcards.checker.number_parser import InvalidNumber, read_number
 from camelcards.errors import BadRequest, Conflict
 from camelcards.infra.clock import now
 from camelcards.schemas.players import Play
+from camelcards.service.play import own_claim, own_inputs
 from camelcards_api.access.auth import PlayerByLink
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.race_actions import judge, own_claim, read_own_input, read_play
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/play/{token}", route_class=SecretRoute)
@@ -46,7 +47,9 @@ async def play_page(
         number = None if typed is None else read_number(typed)
     except InvalidNumber as refusal:
         fault = str(refusal)
-    play = await read_play(app, player)
+    play, wrong_answers = await app.batcher.run(get_plays, player)
+    await app.hints.compute_missing(player.board.project_key, wrong_answers)
+    own_input = None if phase.window == "waiting" else await app.batcher.run(own_inputs, player)
     response = await render(
         request,
         "play.html",
@@ -55,7 +58,7 @@ async def play_page(
         entry=player.racer.job_key,
         phase=phase,
         token=player.racer.token,
-        input=None if phase.window == "waiting" else (await read_own_input(app, player)).decode(),
+        input=own_input and own_input.decode(),
         sent={"part": part, "typed": typed, "number": number, "fault": fault, "refused": refused},
         seconds=_seconds_until_refresh(play, phase),
     )
@@ -72,7 +75,7 @@ async def play_form(request: Request, player: PlayerByLink) -> Response:
         raise BadRequest("Choose part 1 or part 2.")
     uncounted = {"part": part, "typed": typed[:_MAX_CHARACTERS_KEPT]}
     try:
-        result = await judge(app_state(request), own_claim(player, int(part), read_number(typed)))
+        result = await app_state(request).judge(own_claim(player, int(part), read_number(typed)))
         query = uncounted if result.repeated else {"part": part}
     except InvalidNumber:
         query = uncounted
@@ -84,7 +87,9 @@ async def play_form(request: Request, player: PlayerByLink) -> Response:
 @router.get("/input.txt")
 async def download_input(request: Request, player: PlayerByLink) -> Response:
     saving = {"Content-Disposition": 'attachment; filename="input.txt"'}
-    return PlainTextResponse(await read_own_input(app_state(request), player), headers=saving)
+    return PlainTextResponse(
+        await app_state(request).batcher.run(own_inputs, player), headers=saving
+    )
 
 
 def _seconds_until_refresh(play: Play, phase: Phase) -> int:

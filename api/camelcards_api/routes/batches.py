@@ -1,3 +1,4 @@
+import time
 from typing import Annotated
 from uuid import UUID
 
@@ -20,7 +21,6 @@ from camelcards_api.http.parameters import (
 )
 from camelcards_api.http.responses import accepted_responses, csv_download, mark_accepted
 from camelcards_api.http.submissions import MANY_INPUTS, read_batch
-from camelcards_api.job_actions import read_when_finished, submit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/batches", tags=["Batches"])
@@ -46,13 +46,12 @@ async def submit_batch(
     replace: Replace = False,
 ) -> Batch:
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
-    app = app_state(request)
     sent, metadata = await read_batch(request)
     scoped_key = idempotency_key(caller, key)
     submission = Submission(
         caller.project, Batch, sent, None, scoped_key, metadata, replaces_in_run=replace
     )
-    batch = await submit(app, submission, wait)
+    batch = await app_state(request).submit(submission, wait)
     mark_accepted(request, response, batch)
     return batch
 
@@ -70,8 +69,9 @@ async def get_batch(
     request: Request, caller: ReaderOrSubmitter, batch_id: UUID, wait: Wait = 0
 ) -> Batch:
     """How many of the batch's jobs have each status."""
-    app = app_state(request)
-    return await read_when_finished(app, batches.get_batch, caller.project, batch_id, wait)
+    app, read_at = app_state(request), time.monotonic()
+    batch = await app.read(batches.get_batch, caller.project, batch_id)
+    return await app.long_poller.wait_until_finished(caller.project, batch, read_at, wait)
 
 
 @router.delete("/{batch_id}", status_code=204, responses=problems(404))

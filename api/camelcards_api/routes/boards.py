@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from camelcards.boards import boards
 from camelcards.boards.entries import Entry
 from camelcards.boards.player_standings import standing_after
-from camelcards.boards.races.roster import find_racer
+from camelcards.boards.races.roster import find_racer, hand_out_inputs
 from camelcards.errors import DatabaseUnavailable
 from camelcards.schemas.boards import Board, BoardChanges, EntryJob, NewBoard
 from camelcards.schemas.jobs import Job
@@ -30,7 +30,6 @@ from camelcards_api.http.parameters import (
 )
 from camelcards_api.http.responses import accepted_responses, mark_accepted
 from camelcards_api.http.submissions import ONE_INPUT, read_input
-from camelcards_api.job_actions import submit
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards", tags=["Leaderboards"])
@@ -95,7 +94,7 @@ async def submit_entry(
     app = app_state(request)
     sent, entry = await read_input(request, name), Entry("winnings", slug, player)
     submission = Submission(caller.project, Job, [sent], entry, idempotency_key(caller, key))
-    job = await submit(app, submission, wait)
+    job = await app.submit(submission, wait)
     mark_accepted(request, response, job)
     standing = None
     # The caller must learn that the entry was accepted, even without its rank.
@@ -112,6 +111,6 @@ async def issue_input(
     """Race: the player's own input, the same at every call. The first call enters them."""
     app = app_state(request)
     entry = Entry("race", slug, player)
-    await submit(app, await to_thread.run_sync(race_submission, caller.project, entry))
+    await app.submit(await to_thread.run_sync(race_submission, caller.project, entry))
     racer = await app.read(find_racer, caller.project, slug, player)
-    return PlainTextResponse(await app.read_race_input(racer))
+    return PlainTextResponse(await app.batcher.run(hand_out_inputs, racer))

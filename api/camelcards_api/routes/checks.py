@@ -9,7 +9,7 @@ from camelcards import Check
 from camelcards.schemas.jobs import Answer, Part
 from camelcards.scoring.parsed_input import MAX_BYTES, MAX_HANDS
 from camelcards_api.access.auth import Reader
-from camelcards_api.check_actions import Question, check_job
+from camelcards_api.concurrency.checks import Question, check_job
 from camelcards_api.http import bodies
 from camelcards_api.http.openapi import problems
 from camelcards_api.state import app_state

@@ -20,7 +20,6 @@ from camelcards_api.http.parameters import (
     Wait,
     idempotency_key,
 )
-from camelcards_api.race_actions import judge
 from camelcards_api.state import app_state
 
 log = logging.getLogger("camelcards.api")
@@ -38,7 +37,7 @@ async def claim_answer(
     app = app_state(request)
     received = ReceivedClaim(caller.project, slug, claim, idempotency_key(caller, key))
     log.debug("received a claim on %s", slug)
-    return (await judge(app, received, _HINT_WAIT_SECONDS, unless_busy=True)).verdict
+    return (await app.judge(received, _HINT_WAIT_SECONDS, unless_busy=True)).verdict
 
 
 @router.get("", responses=problems(404, 409))

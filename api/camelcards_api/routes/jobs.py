@@ -1,9 +1,11 @@
-from functools import partial
+import time
+from contextlib import suppress
 from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Query, Request, Response
 
+from camelcards.errors import DatabaseUnavailable, NotFound
 from camelcards.jobs import exports, hands, queries
 from camelcards.jobs import filters as job_filters
 from camelcards.queue import enqueue
@@ -35,7 +37,6 @@ from camelcards_api.http.responses import (
     mark_accepted,
 )
 from camelcards_api.http.submissions import ONE_INPUT, read_input
-from camelcards_api.job_actions import read_when_finished, remove_job, submit, wait_for_accepted
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
@@ -62,10 +63,9 @@ async def submit_job(
     wait: Wait = 0,
 ) -> Job:
     """Store an input and queue it for scoring. A bad input is refused, and nothing is stored."""
-    app = app_state(request)
     sent = await read_input(request, name)
     submission = Submission(caller.project, Job, [sent], None, idempotency_key(caller, key))
-    job = await submit(app, submission, wait)
+    job = await app_state(request).submit(submission, wait)
     mark_accepted(request, response, job)
     return job
 
@@ -104,14 +104,15 @@ async def count_jobs(request: Request, caller: Reader, filters: JobFilters) -> M
 @router.get("/{job_id}", responses=problems(404))
 async def get_job(request: Request, caller: ReaderOrSubmitter, job_id: UUID, wait: Wait = 0) -> Job:
     """A job's status, and its answers once it has succeeded."""
-    app = app_state(request)
-    return await read_when_finished(app, queries.get_job, caller.project, job_id, wait)
+    app, read_at = app_state(request), time.monotonic()
+    job = await app.read(queries.get_job, caller.project, job_id)
+    return await app.long_poller.wait_until_finished(caller.project, job, read_at, wait)
 
 
 @router.delete("/{job_id}", status_code=204, responses=problems(404, 409))
 async def delete_job(request: Request, caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
-    await remove_job(app_state(request), caller.project, job_id)
+    await app_state(request).slow_transaction(delete.delete_job, caller.project, job_id)
     audit(caller, f"Deleted the job {job_id}")
 
 
@@ -161,9 +162,11 @@ async def retry_job(
     request: Request, caller: Manager, response: Response, job_id: UUID, wait: Wait = 0
 ) -> Job:
     """Queue again a job that ran out of attempts."""
-    app = app_state(request)
+    app, read_at = app_state(request), time.monotonic()
     job = await app.write(enqueue.retry_job, caller.project, job_id)
-    job = await wait_for_accepted(app, caller.project, job, wait)
+    # The client must learn that the job is queued, even if the wait fails.
+    with suppress(DatabaseUnavailable, NotFound):
+        job = await app.long_poller.wait_until_finished(caller.project, job, read_at, wait)
     mark_accepted(request, response, job)
     return job
 
@@ -174,8 +177,9 @@ async def export_jobs(
 ) -> CsvResponse:
     """A row for each job that matches, newest first, streamed."""
     app = app_state(request)
-    start = partial(exports.export_jobs, app.runtime, caller.project, filters, verbatim)
-    rows = await app.reads.run(caller.project.key, start)
+    rows = await app.reads.run(
+        caller.project.key, exports.export_jobs, app.runtime, caller.project, filters, verbatim
+    )
     return csv_download(request, caller, rows, "jobs.csv")
 
 
@@ -185,6 +189,7 @@ async def export_all_hands(
 ) -> CsvResponse:
     """A row for each hand of those jobs, with `job_id` and `job_name`, streamed."""
     app = app_state(request)
-    start = partial(exports.export_all_hands, app.runtime, caller.project, filters, verbatim)
-    rows = await app.reads.run(caller.project.key, start)
+    rows = await app.reads.run(
+        caller.project.key, exports.export_all_hands, app.runtime, caller.project, filters, verbatim
+    )
     return csv_download(request, caller, rows, "hands.csv")

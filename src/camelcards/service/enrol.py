@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from sqlalchemy import Connection
+
 from camelcards.boards.boards import board_with_code
 from camelcards.boards.entries import Entry, require_joinable
 from camelcards.boards.races.roster import Racer, race_job_name, require_visible_name, roster
@@ -28,14 +30,13 @@ def race_submission(project: Project, entry: Entry) -> Submission[Job]:
 
 
 def join_submission(
-    runtime: Runtime, code: str, player: str, token: str | None
-) -> tuple[str, Submission[Job]]:
-    """The slug of the race with this join code, in any project, and the player's submission."""
+    connection: Connection, code: str, player: str, token: str | None = None
+) -> Submission[Job]:
+    """Make the submission that enters a player in the race with this join code, in any project."""
     require_visible_name(player)
-    with runtime.database.reading() as connection:
-        board = require_joinable(board_with_code(connection, code), now())
+    board = require_joinable(board_with_code(connection, code), now())
     project = Project(board.project_key, may_manage=False)
-    return board.slug, race_submission(project, Entry("race", board.slug, player, "code", token))
+    return race_submission(project, Entry("race", board.slug, player, "code", token))
 
 
 def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -> list[Racer]:

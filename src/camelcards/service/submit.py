@@ -48,22 +48,19 @@ class Input:
 
 @dataclass(frozen=True)
 class Submission(Generic[JobOrBatch]):
-    """What one request asks for: a job of one input, perhaps on a board, or a batch of many.
-
-    `metadata` is a batch's own. Its inputs already have it, under theirs. `batch_id` is a stored
-    batch for a single job to join. Its failed job `replaces` is deleted in the same commit, so that
-    no event or reader counts both. With `replaces_in_run`, earlier jobs that have the names of the
-    inputs leave their run, also in that commit.
-    """
+    """What one request asks for: a job of one input, perhaps on a board, or a batch of many."""
 
     project: Project
     kind: type[JobOrBatch]
     inputs: Sequence[Input]
     entry: Entry | None = None
     idempotency_key: IdempotencyKey | None = None
+    # A batch's own metadata. Its inputs already have these pairs among theirs.
     metadata: dict[str, str] = field(default_factory=dict)
+    # A stored batch that a single job joins, and its failed job that is deleted in the same commit.
     batch_id: UUID | None = None
     replaces: UUID | None = None
+    # Whether earlier jobs that have the names of these inputs leave their run.
     replaces_in_run: bool = False
     received_at: datetime = field(default_factory=now)
     request_id: str | None = field(default_factory=current_request_id.get)
@@ -77,30 +74,26 @@ class Submission(Generic[JobOrBatch]):
 def accept(
     runtime: Runtime, submissions: Sequence[Submission[Any]]
 ) -> list[Job | Batch | Exception]:
-    """Store them in one commit. Each gets its job or batch, or an error that affects no other."""
-    read = [result_or_error(_with_hands_counted, submission) for submission in submissions]
-    valid = [each for each in read if isinstance(each, Submission)]
+    """Store the submissions in one commit. Return each one's job or batch, or its own refusal."""
+    parsed = [result_or_error(_with_hands_counted, each) for each in submissions]
+    valid = [each for each in parsed if isinstance(each, Submission)]
     if not valid:
-        return [refusal for refusal in read if isinstance(refusal, Exception)]
+        return [refusal for refusal in parsed if isinstance(refusal, Exception)]
 
-    def store(transaction: Transaction) -> tuple[list[JobRow], list[Batch], list[Any]]:
+    def store(transaction: Transaction) -> tuple[_SubmissionWriter, list[Job | Batch | Exception]]:
         writer = _SubmissionWriter(transaction, valid, runtime.settings.max_backlog)
-        admitted = [result_or_error(writer.admit, each) for each in read]
-        new_jobs = writer.store()
-        return new_jobs, writer.new_batches, [result_or_error(writer.document, a) for a in admitted]
+        outcomes = [result_or_error(writer.admit, each) for each in parsed]
+        writer.store()
+        return writer, outcomes
 
     with group_span("accept", ((each.traceparent, None) for each in valid)):
-        new_jobs, new_batches, outcomes = runtime.transact(store)
-    for job in new_jobs:
-        if job.batch_id is None:
-            log.info("accepted", extra=job.log_fields())
-    for batch in new_batches:
-        log.info("batch %s accepted with %d jobs", batch.id, batch.job_count)
+        writer, outcomes = runtime.transact(store)
+    writer.log_accepted()
     return outcomes
 
 
 def _with_hands_counted(submission: Submission[Any]) -> Submission[Any]:
-    """Raises `InvalidInput`. A batch is not read: the workers fail the job of each bad input."""
+    """Parse a single job's input, or raise `InvalidInput`. Workers parse a batch's inputs."""
     if submission.kind is Batch:
         return submission
     [sent] = submission.inputs
@@ -108,7 +101,7 @@ def _with_hands_counted(submission: Submission[Any]) -> Submission[Any]:
 
 
 class _SubmissionWriter:
-    """Decides on each submission in turn, and then stores all that it admitted at once."""
+    """Admits or refuses each submission in turn, and then stores all their jobs at once."""
 
     def __init__(
         self, transaction: Transaction, submissions: Sequence[Submission[Any]], max_backlog: int
@@ -121,100 +114,104 @@ class _SubmissionWriter:
         )
         project_keys = {each.project.key for each in submissions}
         self._quotas = Quotas(self._connection, project_keys, max_backlog)
-        self._admitted: list[tuple[JobRow, bytes]] = []
-        self._documents: dict[UUID, Job | Batch] = {}
-        self._joined_batch_keys: dict[UUID, int] = {}
+        self._jobs: list[tuple[JobRow, bytes]] = []
         self._replacing: list[JobRow] = []
-        self.new_batches: list[Batch] = []
+        self._created: dict[UUID, Job | Batch] = {}
+        self._new_batch_keys: dict[UUID, int] = {}
+        self._joined_batch_keys: set[int] = set()
 
-    def admit(self, submission: Submission[Any]) -> tuple[Project, StoredResponse]:
-        return submission.project, self._admit(submission)
-
-    def _admit(self, submission: Submission[Any]) -> StoredResponse:
-        key, entry = submission.idempotency_key, submission.entry
+    def admit(self, submission: Submission[Any]) -> Job | Batch:
+        """Return the submission's job or batch, which is an earlier one if it is a repeat."""
+        project, key, entry = submission.project, submission.idempotency_key, submission.entry
         request_hash = self._request_hash(submission) if key else ""
-        # First, so that an entry accepted before the close can still be repeated after it.
-        if key and (stored_response := self._idempotency.get(key, request_hash)):
-            return stored_response
-        if entry and (
-            issued := self._entries.check(submission.project, entry, submission.received_at)
-        ):
-            return StoredResponse(request_hash, job_id=issued)
-        if joined := submission.batch_id:
-            batch = find_batch(self._connection, submission.project, joined)
-            self._joined_batch_keys[joined] = batch.key
-        size = sum(len(sent.content) for sent in submission.inputs)
-        self._quotas.reserve(submission.project.key, len(submission.inputs), size)
-        if joined and submission.replaces:
-            delete_failed_job(self._transaction, batch.key, submission.replaces)
+        # This comes first, so that an entry accepted before the close can be repeated after it.
+        if key and (earlier := self._idempotency.get(key, request_hash)):
+            return self._find(submission, earlier.job_id or earlier.batch_id)
+        if entry and (issued := self._entries.check(project, entry, submission.received_at)):
+            return self._find(submission, issued)
 
-        batch_id = self._add_batch(submission) if submission.kind is Batch else None
-        jobs = [_new_job(submission, sent, batch_id or joined) for sent in submission.inputs]
-        if entry:
-            jobs = [self._entries.add(entry, job) for job in jobs]
-        if submission.replaces_in_run:
-            self._replacing += jobs
-        self._admitted += zip(jobs, (sent.content for sent in submission.inputs), strict=True)
-        response = StoredResponse(request_hash, None if batch_id else jobs[0].id, batch_id)
+        work = (
+            self._add_batch(submission) if submission.kind is Batch else self._add_job(submission)
+        )
+        self._created[work.id] = work
         if key:
-            self._idempotency.add(key, response)
-        return response
+            job_id, batch_id = (work.id, None) if isinstance(work, Job) else (None, work.id)
+            self._idempotency.add(key, StoredResponse(request_hash, job_id, batch_id))
+        return work
 
-    def store(self) -> list[JobRow]:
-        if not self._admitted:
-            return []
-        key_of = dict(self._joined_batch_keys)
-        if self.new_batches:
-            owner_of = {job.batch_id: job.project_key for job, _ in self._admitted}
-            rows = [
-                {
-                    "id": batch.id,
-                    "created_at": batch.created_at,
-                    "project_key": owner_of[batch.id],
-                    "metadata": batch.metadata or None,
-                }
-                for batch in self.new_batches
-            ]
-            stored = insert(batches).returning(batches.c.id, batches.c.key)
-            key_of.update(self._connection.execute(stored, rows).all())
-        admitted = [
-            (job._replace(batch_key=key_of[job.batch_id]) if job.batch_id else job, content)
-            for job, content in self._admitted
-        ]
-        jobs = enqueue(self._transaction, admitted)
+    def store(self) -> None:
+        if not self._jobs:
+            return
+        jobs = enqueue(self._transaction, self._jobs)
         replace_earlier_jobs(self._connection, self._replacing)
         self._entries.store(jobs)
-        self._idempotency.save(self._connection, key_of | {job.id: job.key for job in jobs})
-        reopen_batches(self._transaction, list(self._joined_batch_keys.values()))
+        job_keys = {job.id: job.key for job in jobs}
+        self._idempotency.save(self._connection, job_keys | self._new_batch_keys)
+        reopen_batches(self._transaction, list(self._joined_batch_keys))
         self._quotas.confirm()
-        self._documents |= {job.id: job.document() for job in jobs if not job.batch_id}
-        return jobs
 
-    def document(self, admitted: tuple[Project, StoredResponse]) -> Job | Batch:
+    def log_accepted(self) -> None:
+        for job, _ in self._jobs:
+            if job.batch_id is None:
+                log.info("accepted", extra=job.log_fields())
+        for work in self._created.values():
+            if isinstance(work, Batch):
+                log.info("batch %s accepted with %d jobs", work.id, work.job_count)
+
+    def _find(self, submission: Submission[Any], work_id: UUID | None) -> Job | Batch:
+        assert work_id
         # Whoever may repeat a request may see what it made, even a race's job.
-        project, response = Project(admitted[0].key, may_manage=True), admitted[1]
-        if job_id := response.job_id:
-            return self._documents.get(job_id) or get_job(self._connection, project, job_id)
-        assert response.batch_id
-        batch_id = response.batch_id
-        return self._documents.get(batch_id) or get_batch(self._connection, project, batch_id)
+        project = Project(submission.project.key, may_manage=True)
+        get = get_batch if submission.kind is Batch else get_job
+        return self._created.get(work_id) or get(self._connection, project, work_id)
 
-    def _add_batch(self, submission: Submission[Batch]) -> UUID:
-        count = len(submission.inputs)
+    def _add_job(self, submission: Submission[Job]) -> Job:
+        project, [sent] = submission.project, submission.inputs
+        job = _new_job(submission, sent)
+        if submission.batch_id:
+            batch = find_batch(self._connection, project, submission.batch_id)
+            job = job._replace(batch_id=submission.batch_id, batch_key=batch.key)
+        self._quotas.reserve(project.key, 1, len(sent.content))
+        if job.batch_key:
+            self._joined_batch_keys.add(job.batch_key)
+            if submission.replaces:
+                delete_failed_job(self._transaction, job.batch_key, submission.replaces)
+        if submission.entry:
+            job = self._entries.add(submission.entry, job)
+        self._add_row(submission, job, sent)
+        return job.document()
+
+    def _add_batch(self, submission: Submission[Batch]) -> Batch:
+        project, inputs = submission.project, submission.inputs
+        self._quotas.reserve(project.key, len(inputs), sum(len(sent.content) for sent in inputs))
         batch = Batch(
             id=uuid4(),
             created_at=submission.received_at,
             finished=False,
-            job_count=count,
-            counts=Counts(queued=count),
+            job_count=len(inputs),
+            counts=Counts(queued=len(inputs)),
             metadata=submission.metadata,
         )
-        self.new_batches.append(batch)
-        self._documents[batch.id] = batch
-        return batch.id
+        row = insert(batches).values(
+            id=batch.id,
+            created_at=batch.created_at,
+            project_key=project.key,
+            metadata=batch.metadata or None,
+        )
+        key = self._connection.execute(row.returning(batches.c.key)).scalar_one()
+        self._new_batch_keys[batch.id] = key
+        for sent in inputs:
+            job = _new_job(submission, sent)._replace(batch_id=batch.id, batch_key=key)
+            self._add_row(submission, job, sent)
+        return batch
+
+    def _add_row(self, submission: Submission[Any], job: JobRow, sent: Input) -> None:
+        self._jobs.append((job, sent.content))
+        if submission.replaces_in_run:
+            self._replacing.append(job)
 
     def _request_hash(self, submission: Submission[Any]) -> str:
-        """These hashes are stored, so a request that was possible before must keep its hash."""
+        """Hash what the request asks for. Hashes are stored, so this rule must never change."""
         purpose = "batch" if submission.kind is Batch else "job"
         if submission.replaces_in_run:
             purpose += " that replaces"
@@ -228,7 +225,7 @@ class _SubmissionWriter:
         return fingerprint([purpose, *parts])
 
 
-def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) -> JobRow:
+def _new_job(submission: Submission[Any], sent: Input) -> JobRow:
     return JobRow(
         key=0,
         id=uuid4(),
@@ -243,5 +240,4 @@ def _new_job(submission: Submission[Any], sent: Input, batch_id: UUID | None) ->
         created_at=submission.received_at,
         queued_at=now(),
         attempts_left=MAX_ATTEMPTS,
-        batch_id=batch_id,
     )

@@ -1,4 +1,4 @@
-"""Check an answer against a job's stored input, in a child process. Routes and pages share this."""
+"""Check an answer against a job's stored input, in a child process."""
 
 from collections.abc import Callable, Sequence
 from uuid import UUID
@@ -21,7 +21,7 @@ Question = tuple[int, int | None, Sequence[str] | None]
 async def check_job(
     app: AppState, project: Project, job_id: UUID, parse: Callable[[], Question]
 ) -> Check:
-    """`parse` runs only once the check has a slot, since a parsed ranking is ten times larger."""
+    """Wait for a slot before calling `parse`, since a parsed ranking is ten times larger."""
     async with cancel_on_disconnect(), app.processes.slot(project.key):
         question = await to_thread.run_sync(parse)
         content = await app.read(get_input, project, job_id)
