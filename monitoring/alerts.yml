@@ -1,6 +1,6 @@
 # docs/operations.md says what to do about each alert.
 #
-# Every API of a service reports the same figures, so rules do not add them up, except in a ratio.
+# Each API counts its own requests, so rules add those up. Stored figures are the same from every API.
 # `unless ALERTS` keeps a rule quiet while an earlier one names the cause.
 groups:
   - name: camelcards

@@ -1,6 +1,5 @@
 """Run the application under uvicorn."""
 
-import asyncio
 import signal
 import socket
 import sys
@@ -35,19 +34,16 @@ def run_server(
     class Server(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             state.long_poller.start()
-            self.saving_counts = asyncio.create_task(state.request_counts.save_periodically())
             await super().startup(sockets)
             on_ready()
 
         async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             state.long_poller.stop()
             await super().shutdown(sockets)
-            self.saving_counts.cancel()
-            await state.request_counts.save()
 
     server = Server(
         uvicorn.Config(
-            RequestMiddleware(app, state.request_counts),
+            RequestMiddleware(app, state.request_metrics),
             http=SendTimeoutProtocol,
             lifespan="off",
             ws="none",

@@ -25,7 +25,7 @@ from camelcards_api.concurrency.cache import Cache
 from camelcards_api.concurrency.hint_pool import HintPool
 from camelcards_api.concurrency.limiter import FairLimiter
 from camelcards_api.concurrency.long_poll import LongPoller
-from camelcards_api.http.metrics import RequestCounts
+from camelcards_api.http.request_metrics import RequestMetrics
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -40,7 +40,7 @@ class AppState:
         self.keys = KeyCache(runtime)
         self.batcher = Batcher(runtime)
         self.long_poller = LongPoller(runtime)
-        self.request_counts = RequestCounts(runtime)
+        self.request_metrics = RequestMetrics()
         self.board_cache: Cache[BoardRow | None] = Cache(max_size=1024)
         self.response_cache: Cache[Response] = Cache(max_size=128)
 

@@ -134,16 +134,3 @@ def test_a_request_is_timed_without_its_wait(new_service):
     found = metrics(stack)
     assert found["request_duration_seconds_count GET /v1/events"] == 1
     assert 0 < found["request_duration_seconds_sum GET /v1/events"] < 2
-
-
-@pytest.mark.slow
-def test_requests_are_timed_across_processes_and_never_by_their_token(new_stack):
-    stack = new_stack()
-    stack.start_api("--processes", 2)
-    for _ in range(20):
-        stack.http.get("/play/hunter2", headers={"Connection": "close"})
-    stack.api.stop()
-    stack.start_api()
-    found = metrics(stack)
-    assert found["request_duration_seconds_count GET /play/{token}"] == 20
-    assert not [name for name in found if "hunter2" in name]

@@ -16,12 +16,17 @@ def refusing_writes(stack, request):
         return
     name = make_url(stack.settings["database_url"]).database
     postgres = request.getfixturevalue("postgres")
-    postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
-    postgres.execute(
-        f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
-    )
-    eventually(lambda: stack.http.get("/v1/jobs").is_success)
+
+    def set_read_only(value):
+        postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = {value}")
+        postgres.execute(
+            f"SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE datname = '{name}'"
+        )
+        eventually(lambda: stack.http.get("/v1/jobs").is_success)
+
+    set_read_only("on")
     yield
+    set_read_only("off")
 
 
 def test_the_feed_and_the_metrics_answer_in_full(new_service, database_url, request):
@@ -30,6 +35,9 @@ def test_the_feed_and_the_metrics_answer_in_full(new_service, database_url, requ
     with refusing_writes(stack, request):
         [event] = stack.http.get("/v1/events").json()["items"]
         metrics = stack.http.get("/metrics").text
+        if not stack.database.is_sqlite:
+            eventually(lambda: "database_writable 0.0" in stack.http.get("/metrics").text)
+    eventually(lambda: "database_writable 1.0" in stack.http.get("/metrics").text)
     assert event["data"]["id"] == str(job.id)
     assert 'camelcards_jobs{status="succeeded"} 1.0' in metrics
     assert 'camelcards_requests_total{method="GET",route="/v1/events",status="200"} 1.0' in metrics

@@ -21,7 +21,7 @@ from camelcards.jobs.batches import get_batch
 from camelcards.jobs.queries import get_job, unfinished_work
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Job, JobOrBatch
-from camelcards_api.http.metrics import current_stopwatch
+from camelcards_api.http.request_metrics import current_stopwatch
 
 log = logging.getLogger("camelcards.api")
 

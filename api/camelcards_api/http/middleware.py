@@ -15,7 +15,7 @@ from camelcards.infra.tracing import span, update_span
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.concurrency.limiter import current_receive
 from camelcards_api.http.error_handlers import handle_error
-from camelcards_api.http.metrics import RequestCounts, Stopwatch, current_stopwatch
+from camelcards_api.http.request_metrics import RequestMetrics, Stopwatch, current_stopwatch
 from camelcards_api.http.upload_limits import UploadLimiter
 
 log = logging.getLogger("camelcards.requests")
@@ -26,8 +26,8 @@ _VALID_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
 class RequestMiddleware:
     """Wraps the whole application, so that even a crash's 500 response passes through it."""
 
-    def __init__(self, app: ASGIApp, counts: RequestCounts) -> None:
-        self._app, self._counts = app, counts
+    def __init__(self, app: ASGIApp, metrics: RequestMetrics) -> None:
+        self._app, self._metrics = app, metrics
         self._uploads = UploadLimiter()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -77,11 +77,11 @@ class RequestMiddleware:
             log.warning("A reply was broken off: %s", error.__cause__)
 
     def _count(self, scope: Scope, status: int, seconds: float) -> None:
-        """By route and not by path, since paths are unbounded and may contain secrets."""
+        """Record the request by its route, since paths are unbounded and may contain secrets."""
         route = scope.get("route")
         is_routed = scope["method"] in getattr(route, "methods", ())
         method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
-        self._counts.add(method, path, status, seconds)
+        self._metrics.add(method, path, status, seconds)
         request = {"http.request.method": method, "http.route": path}
         outcome = request | {"http.response.status_code": status}
         update_span(outcome, failed=status >= 500, name=f"{method} {path}")

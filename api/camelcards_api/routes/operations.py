@@ -1,11 +1,15 @@
+from contextlib import suppress
 from typing import Literal
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
+from starlette.background import BackgroundTask
 
-from camelcards.queue.statistics import read_statistics, require_database
+from camelcards.errors import DatabaseUnavailable
+from camelcards.infra.runtime import Runtime
+from camelcards.queue.statistics import read_statistics, require_database, try_a_write
 from camelcards.service.failing_duties import read_failing_duties
 from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
@@ -48,7 +52,7 @@ async def get_readiness(request: Request, _: Anyone) -> Readiness:
 
 @router.get("/metrics", response_class=MetricsResponse)
 async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
-    """Prometheus metrics for the whole service."""
+    """Prometheus metrics: this API's requests, and the whole service's jobs and webhooks."""
     app = app_state(request)
     deliveries = await app.read(read_delivery_statistics)
     statistics = await app.read(read_statistics)
@@ -56,9 +60,17 @@ async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     metrics = Metrics(
         statistics,
         deliveries,
-        app.request_counts.totals(statistics.counters),
         failing_duties=await app.read(read_failing_duties),
         broker_is_up=broker_is_up,
         database_is_writable=not app.runtime.database.last_write_failed,
     )
-    return MetricsResponse(generate_latest(metrics))
+    requests = await to_thread.run_sync(generate_latest, app.request_metrics.registry)
+    # The write follows the reply, because metrics are wanted most when writes hang.
+    trial = BackgroundTask(_update_writable, app.runtime)
+    return MetricsResponse(generate_latest(metrics) + requests, background=trial)
+
+
+def _update_writable(runtime: Runtime) -> None:
+    """Try a write, so that even an idle API knows at the next scrape whether it can write."""
+    with suppress(DatabaseUnavailable):
+        try_a_write(runtime)

@@ -6,12 +6,14 @@ import os
 from contextlib import ExitStack
 from functools import partial
 from socket import socket
+from tempfile import TemporaryDirectory
 
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.tracing import start_tracing, stop_tracing
 from camelcards.projects.keys import any_key_was_created
 from camelcards.service.sweep import Sweeper
 from camelcards_api.access.site import is_loopback
+from camelcards_api.http.request_metrics import SHARED_FOLDER_VARIABLE
 from camelcards_api.server import listen, run_server
 from camelcards_cli.output.terminal import WRONG_CALL, fail
 from camelcards_cli.service.startup import load_settings, ready_runtime, reporting_database_faults
@@ -43,7 +45,10 @@ def serve_until_stopped(host: str, port: int, allow_anonymous: bool, processes: 
             _serve(listener, allow_anonymous, on_ready, runtime)
             return 0
         runtime.database.close()
-        return supervise(partial(_serve, listener, allow_anonymous), processes, on_ready)
+        # Any child may get the scrape, so each must be able to read the others' request counts.
+        with TemporaryDirectory(prefix="camelcards-metrics-") as folder:
+            os.environ[SHARED_FOLDER_VARIABLE] = folder
+            return supervise(partial(_serve, listener, allow_anonymous), processes, on_ready)
 
 
 def _serve(

@@ -19,7 +19,7 @@ from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.queue.workers import live_workers
 from camelcards.schemas.jobs import Status
 
-_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
+BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, inf)
 _OF_PROJECT = jobs.c.project_key == projects.c.key
 # A project's oldest queued job is the first of its single jobs, or else the first of its batches'.
 _FIRST_QUEUED = [
@@ -64,18 +64,17 @@ class Statistics:
     scoring: Histogram
     retries: float
     workers: int
-    counters: Mapping[str, float]
 
 
-def observe(counters: defaultdict[str, float], name: str, seconds: float) -> None:
+def _observe(counters: defaultdict[str, float], name: str, seconds: float) -> None:
     """Add to a histogram, which is kept as a counter for each bucket and one for the sum."""
     counters[f"{name}:sum"] += seconds
-    counters[f"{name}:{_BUCKETS[bisect_left(_BUCKETS, seconds)]}"] += 1
+    counters[f"{name}:{BUCKETS[bisect_left(BUCKETS, seconds)]}"] += 1
 
 
-def histogram_of(counters: Mapping[str, float], name: str) -> Histogram:
-    cumulative = accumulate(counters.get(f"{name}:{bound}", 0) for bound in _BUCKETS)
-    return Histogram(dict(zip(_BUCKETS, cumulative, strict=True)), counters.get(f"{name}:sum", 0))
+def _histogram_of(counters: Mapping[str, float], name: str) -> Histogram:
+    cumulative = accumulate(counters.get(f"{name}:{bound}", 0) for bound in BUCKETS)
+    return Histogram(dict(zip(BUCKETS, cumulative, strict=True)), counters.get(f"{name}:sum", 0))
 
 
 def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> None:
@@ -87,7 +86,7 @@ def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> No
             "scoring": job.finished_at - job.started_at,
         }
         for name, duration in durations.items():
-            observe(transaction.counters, name, max(duration.total_seconds(), 0))
+            _observe(transaction.counters, name, max(duration.total_seconds(), 0))
 
 
 def read_project_statistics(
@@ -116,11 +115,10 @@ def read_statistics(connection: Connection) -> Statistics:
         projects=by_project,
         jobs_by_status={s: sum(p.jobs_by_status[s] for p in by_project) for s in get_args(Status)},
         oldest_queued_seconds=max(each.oldest_queued_seconds for each in by_project),
-        waiting=histogram_of(totals, "waiting"),
-        scoring=histogram_of(totals, "scoring"),
+        waiting=_histogram_of(totals, "waiting"),
+        scoring=_histogram_of(totals, "scoring"),
         retries=totals["retries"],
         workers=len(live_workers(connection)),
-        counters=totals,
     )
 
 
@@ -130,6 +128,13 @@ def require_database(runtime: Runtime) -> None:
     with database.reading() as connection:
         connection.execute(select(jobs.c.key).limit(1))
     if database.last_write_failed:
-        database.require_room()
-        runtime.transact(lambda transaction: transaction.counters.update(trial_writes=1))
-        database.last_write_failed = False
+        try_a_write(runtime)
+
+
+def try_a_write(runtime: Runtime) -> None:
+    """Write a row, and so set or clear `last_write_failed`."""
+    if runtime.database.last_write_failed:
+        # A small write may succeed on a disk that is too full for real work.
+        runtime.database.require_room()
+    runtime.transact(lambda transaction: transaction.counters.update(trial_writes=1))
+    runtime.database.last_write_failed = False
