@@ -1,9 +1,9 @@
 """Options that several commands share: `--answer`, a job's metadata, and the job filters."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer.models import OptionInfo
@@ -13,7 +13,9 @@ from camelcards.errors import reason_of
 from camelcards_cli.output.terminal import WRONG_CALL, fail
 
 if TYPE_CHECKING:
-    from camelcards.schemas.filters import Filters
+    from pydantic import BaseModel
+
+_Model = TypeVar("_Model", bound="BaseModel")
 
 _FILTER_OPTIONS = {
     "status": ("STATUS", "queued, running, succeeded or failed."),
@@ -53,18 +55,17 @@ def read_metadata(pairs: Iterable[str] | None, run: str | None = None) -> dict[s
     return metadata
 
 
-def checked_filters(**given: object) -> "Filters":
+def validated(model: type[_Model], given: Mapping[str, object], advice: str = "") -> _Model:
+    """Check options against a model, and end the command by naming the first one at fault."""
     from pydantic import ValidationError
 
-    from camelcards.schemas.filters import Filters
-
     try:
-        return Filters.model_validate(given)
+        return model.model_validate(given)
     except ValidationError as error:
         fault = error.errors()[0]
-        message = reason_of(fault)
         field = str(fault["loc"][0])
-        fail(f"{field if field == 'metadata' else _flag(field)}: {message}", WRONG_CALL)
+        option = field if field == "metadata" else _flag(field)
+        fail(f"{option}: {reason_of(fault)}{advice}", WRONG_CALL)
 
 
 def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,9 +73,11 @@ def takes_filters(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_flags(**given: Any) -> None:
+        from camelcards.schemas.filters import Filters
+
         flags = {name: given.pop(name) for name in _FILTER_OPTIONS}
         metadata = read_metadata(flags.pop("meta"), flags.pop("run"))
-        command(**given, filters=checked_filters(**flags, metadata=metadata))
+        command(**given, filters=validated(Filters, flags | {"metadata": metadata}))
 
     own = [
         each for each in inspect.signature(command).parameters.values() if each.name != "filters"

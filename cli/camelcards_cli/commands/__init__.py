@@ -1,5 +1,5 @@
 """A file for each command or group of commands.
 
-Each imports the client or the server inside its function, so that `camelcards score` starts
-without loading them.
+A command imports what needs pydantic, the client or the server inside its function, so that
+`camelcards score` starts without loading them.
 """

@@ -10,6 +10,7 @@ from camelcards_cli.output.terminal import (
     counted,
     print_json,
 )
+from camelcards_cli.remote.api_client import connected
 
 board = typer.Typer(
     name="board",
@@ -97,7 +98,6 @@ def create(
     claims a part, at 60 seconds each, with no hints.
     """
     from camelcards_cli.output.boards import print_board
-    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         created = client.create_board(
@@ -136,7 +136,6 @@ def update(
 ) -> None:
     """Change the settings that are given."""
     from camelcards_cli.output.boards import print_board
-    from camelcards_cli.remote.api_client import connected
 
     given = {
         name: value
@@ -152,12 +151,11 @@ def update(
 def list_boards(as_json: JsonFlag = False) -> None:
     """List the boards, newest first."""
     from camelcards_cli.output.boards import print_boards
-    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         boards = list(client.boards())
     if as_json:
-        print_json([each.model_dump(mode="json") for each in boards])
+        print_json(boards)
     else:
         print_boards(boards)
 
@@ -166,7 +164,6 @@ def list_boards(as_json: JsonFlag = False) -> None:
 def delete(slug: Slug, yes: YesFlag = False) -> None:
     """Delete a board, with its standings, claims and links. Its jobs stay. It asks first."""
     from camelcards.client import Filters
-    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         kind = client.board(slug).kind

@@ -4,8 +4,9 @@ from uuid import UUID
 
 import typer
 
-from camelcards.errors import NotFound, reason_of
-from camelcards_cli.output.terminal import WRONG_CALL, JsonFlag, fail, note, print_json, print_table
+from camelcards.errors import NotFound
+from camelcards_cli.arguments.options import validated
+from camelcards_cli.output.terminal import JsonFlag, fail, note, print_json, print_table
 
 log = logging.getLogger("camelcards.audit")
 
@@ -32,18 +33,10 @@ def create(
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
 ) -> None:
     """Print a new key, once. From then on the service needs keys."""
-    from pydantic import ValidationError
-
     from camelcards.projects.keys import NewKey, create_key
     from camelcards_cli.service.startup import open_runtime, operator
 
-    try:
-        new = NewKey.model_validate(
-            {"project": project, "scope": scope or ["manage"], "name": name}
-        )
-    except ValidationError as error:
-        fault = error.errors()[0]
-        fail(f"--{fault['loc'][0]}: {reason_of(fault)}", WRONG_CALL)
+    new = validated(NewKey, {"project": project, "scope": scope or ["manage"], "name": name})
     with open_runtime(create=True) as runtime:
         key_id, secret = runtime.transact(create_key, new.project, new.scope, new.name)
     log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
@@ -60,7 +53,7 @@ def list_keys(as_json: JsonFlag = False) -> None:
     with open_runtime() as runtime, runtime.database.reading() as connection:
         stored = keys.list_keys(connection)
     if as_json:
-        print_json([each.model_dump(mode="json") for each in stored])
+        print_json(stored)
         return
     if not stored:
         note(f"There are no keys in {runtime.database.location}.")

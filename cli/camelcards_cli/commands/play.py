@@ -37,7 +37,7 @@ def play(
                 sys.stdout.buffer.write(client.input().encode())
             elif part is None or answer is None:
                 state = client.play(wait=_SECONDS_FOR_A_HINT)
-                print_json(state.model_dump(mode="json")) if as_json else print_play(state)
+                print_json(state) if as_json else print_play(state)
             else:
                 verdict = client.claim(part=part, answer=answer, wait=_SECONDS_FOR_A_HINT)
                 print_json(verdict.model_dump()) if as_json else print_verdict(verdict, part)

@@ -19,6 +19,7 @@ from camelcards_cli.output.terminal import (
     print_table,
     printable,
 )
+from camelcards_cli.remote.api_client import connected
 
 profiles = typer.Typer()
 
@@ -26,12 +27,10 @@ profiles = typer.Typer()
 @profiles.command()
 def ranks(player: Player, part: Part = 1, as_json: JsonFlag = False) -> None:
     """Print a player's profile, and their rank on each board."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         found = client.player(player, part=part)
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
         return
     print(printable(found.display_name or found.player) + " (banned)" * found.banned)
     for name, value in found.metadata.items():
@@ -51,8 +50,6 @@ def profile(
     ] = None,
 ) -> None:
     """Set a player's display name or metadata."""
-    from camelcards_cli.remote.api_client import connected
-
     if display_name is None and not meta:
         raise typer.BadParameter("Give --display-name or --meta.")
     metadata = read_metadata(meta)
@@ -67,7 +64,6 @@ def profile(
 def ban(player: Player) -> None:
     """Take a player off all standings, and refuse their entries. Their jobs and claims stay."""
     from camelcards.client import Filters
-    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         banned = client.update_player(player, banned=True)
@@ -79,8 +75,6 @@ def ban(player: Player) -> None:
 @profiles.command()
 def unban(player: Player) -> None:
     """Lift a player's ban. Their results come back."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         if not client.player(player).banned:
             note(f"{player!r} was not banned. Case and accents count.")
@@ -94,7 +88,6 @@ def erase(player: Player, yes: YesFlag = False) -> None:
     It names their boards, and asks first.
     """
     from camelcards.client import Filters
-    from camelcards_cli.remote.api_client import connected
 
     with connected() as client:
         found = client.player(player)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from camelcards.errors import NotFound, reason_of
+from camelcards.errors import NotFound
+from camelcards_cli.arguments.options import validated
 from camelcards_cli.output.terminal import (
     WRONG_CALL,
     JsonFlag,
@@ -57,7 +58,7 @@ def list_projects(as_json: JsonFlag = False) -> None:
     with open_runtime() as runtime:
         found = projects.list_projects(runtime)
     if as_json:
-        print_json([each.model_dump(mode="json") for each in found])
+        print_json(found)
     else:
         _print_projects(found)
 
@@ -81,8 +82,6 @@ def set_limits(
 
     It asks first if stored jobs are already older than --retention-days.
     """
-    from pydantic import ValidationError
-
     from camelcards.service import projects
     from camelcards_cli.service.startup import open_runtime, operator
 
@@ -94,12 +93,7 @@ def set_limits(
     given = {k: None if v == "default" else v for k, v in options.items() if v is not None}
     if not given:
         fail("Give --max-backlog, --max-stored-bytes or --retention-days.", WRONG_CALL)
-    try:
-        changes = projects.LimitChanges.model_validate(given)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        option = str(fault["loc"][0]).replace("_", "-")
-        fail(f"--{option}: {reason_of(fault)}. To clear the limit, write default.", WRONG_CALL)
+    changes = validated(projects.LimitChanges, given, ". To clear the limit, write default.")
     with open_runtime() as runtime:
         found = _find(runtime, name)
         if retention_days and (old := projects.count_old_jobs(runtime, found, changes)):

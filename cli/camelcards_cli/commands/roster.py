@@ -20,6 +20,7 @@ from camelcards_cli.output.terminal import (
     print_json,
     print_table,
 )
+from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -58,7 +59,6 @@ def add(
 ) -> None:
     """Race: enter players, even before the start, and print their links."""
     from camelcards_cli.arguments.class_list_file import names_in
-    from camelcards_cli.remote.api_client import connected
 
     output = chosen_format(as_json, as_csv)
     if not file and (columns or encoding or heading is not None):
@@ -73,8 +73,6 @@ def add(
 @roster.command()
 def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> None:
     """Race: print every player's link."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         _print(client.players(slug), _LINK_FIELDS, chosen_format(as_json, as_csv))
 
@@ -82,8 +80,6 @@ def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> N
 @roster.command()
 def reset(slug: Slug, player: Player) -> None:
     """Race: replace a player's link, and print the new one."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         print(client.reset_player(slug, player).link)
 
@@ -96,8 +92,6 @@ def claims(
     as_csv: CsvFlag = False,
 ) -> None:
     """Race: list the claims, newest first."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         _print(client.claims(slug, player=player), _CLAIM_FIELDS, chosen_format(as_json, as_csv))
 
@@ -105,8 +99,6 @@ def claims(
 @roster.command()
 def pardon(slug: Slug, claim_id: ClaimId) -> None:
     """Race: stop a wrong claim from counting."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         client.pardon(slug, claim_id)
 
@@ -114,8 +106,6 @@ def pardon(slug: Slug, claim_id: ClaimId) -> None:
 @roster.command()
 def unpardon(slug: Slug, claim_id: ClaimId) -> None:
     """Race: undo a pardon, so that the claim counts again."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         client.unpardon(slug, claim_id)
 

@@ -133,7 +133,7 @@ def status(
         elif repair:
             note("Nothing was recounted. Mend the database first.")
     if as_json:
-        print_json(found.model_dump(mode="json"))
+        print_json(found)
     else:
         print_status(found)
     raise typer.Exit(0 if found.healthy else FAILURE)

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
 
 import typer
@@ -14,6 +14,10 @@ from camelcards_cli.output.terminal import (
     print_csv,
     print_json,
 )
+from camelcards_cli.remote.api_client import connected
+
+if TYPE_CHECKING:
+    from camelcards.client import Batch, Client, Job
 
 
 def show(
@@ -31,14 +35,17 @@ def show(
     """
     from camelcards.client import Batch
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.remote.api_client import connected, find_job_or_batch, jobs_of
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
-        work, *more = (find_job_or_batch(client, each) for each in ids)
+        work, *more = (_find_job_or_batch(client, each) for each in ids)
         if hands and (more or isinstance(work, Batch)):
             fail("--hands needs the id of one job.", WRONG_CALL)
-        jobs = [job for each in (work, *more) for job in jobs_of(client, each)]
+        jobs = [
+            job
+            for each in (work, *more)
+            for job in (client.batch_jobs(each.id) if isinstance(each, Batch) else [each])
+        ]
         if hands and not work.finished:
             fail(f"The job has no hands yet: it is {jobs[0].status}.")
 
@@ -48,7 +55,7 @@ def show(
             case "json", False if not more:
                 document = work.model_dump(mode="json")
                 if isinstance(work, Batch):
-                    document["jobs"] = [job.model_dump(mode="json") for job in jobs]
+                    document["jobs"] = jobs
                 print_json(document)
             case "csv", True:
                 print_csv(hands_csv(client.hands(work.id)))
@@ -59,3 +66,15 @@ def show(
             case _:
                 print_jobs(jobs, output)
     report_faults(jobs)
+
+
+def _find_job_or_batch(client: "Client", work_id: UUID) -> "Job | Batch":
+    from camelcards.client import ClientError, ServiceError
+
+    for get in (client.job, client.batch):
+        try:
+            return get(work_id)
+        except ServiceError as error:
+            if error.code != "not_found":
+                raise
+    raise ClientError(f"There is no job or batch {work_id}.")

@@ -9,7 +9,7 @@ import typer
 
 from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.arguments.input_files import InputFile, read_or_fail
-from camelcards_cli.arguments.options import answer_option, checked_filters
+from camelcards_cli.arguments.options import answer_option, validated
 from camelcards_cli.commands.board import Player, Slug, time_with_zone
 from camelcards_cli.output.terminal import (
     FAILURE,
@@ -25,6 +25,7 @@ from camelcards_cli.output.terminal import (
     print_paragraphs,
     print_table,
 )
+from camelcards_cli.remote.api_client import connected
 
 standings = typer.Typer()
 
@@ -69,7 +70,6 @@ def show(
 ) -> None:
     """Print the standings."""
     from camelcards.client import RaceRow, WinningsRow
-    from camelcards_cli.remote.api_client import connected
 
     output = chosen_format(as_json, as_csv)
     if around and search:
@@ -101,8 +101,6 @@ def show(
 @standings.command()
 def periods(slug: Slug, as_json: JsonFlag = False) -> None:
     """List the periods that have players, newest first."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         documents = [each.model_dump(mode="json") for each in client.periods(slug)]
     if as_json:
@@ -118,14 +116,13 @@ def periods(slug: Slug, as_json: JsonFlag = False) -> None:
 def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False) -> None:
     """Winnings: score a file as a player's entry."""
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.remote.api_client import connected
     from camelcards_cli.remote.upload import job_name
 
     content = read_or_fail(file)
     with connected() as client:
         job = client.enter(slug, player, content, name=job_name(file), wait=60)
     if as_json:
-        print_json(job.model_dump(mode="json"))
+        print_json(job)
     else:
         print_jobs([job], "text")
     report_faults([job])
@@ -134,8 +131,6 @@ def enter(slug: Slug, file: InputFile, player: Player, as_json: JsonFlag = False
 @standings.command("input")
 def race_input(slug: Slug, player: Player) -> None:
     """Race: print a player's own input. The first call enters them."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         sys.stdout.buffer.write(client.race_input(slug, player).encode())
 
@@ -149,12 +144,10 @@ def claim(
     as_json: JsonFlag = False,
 ) -> None:
     """Race: claim a player's answer to one part."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         verdict = client.claim(slug, player, part=part, answer=answer)
     if as_json:
-        print_json(verdict.model_dump(mode="json"))
+        print_json(verdict)
     elif verdict.correct:
         print(f"Right. Stars: {verdict.stars} of 2.")
     else:
@@ -170,11 +163,12 @@ def claim(
 @standings.command()
 def remove(slug: Slug, player: Player, yes: YesFlag = False) -> None:
     """Take a player off a board. Their jobs stay. It asks first."""
-    from camelcards_cli.remote.api_client import connected
+    from camelcards.client import Filters
 
     with connected() as client:
         kind = client.board(slug).kind
-        if not (entries := client.count_jobs(checked_filters(board=slug, player=player)).jobs):
+        filters = validated(Filters, {"board": slug, "player": player})
+        if not (entries := client.count_jobs(filters).jobs):
             fail(f"Nobody on the board {slug} has the name {player!r}. Case and accents count.")
         lost = (
             "their stars, claims and link"

@@ -18,6 +18,7 @@ from camelcards_cli.output.terminal import (
     fail,
     note,
 )
+from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
     from camelcards.client import Filters
@@ -33,7 +34,6 @@ def list_jobs(filters: "Filters", as_json: JsonFlag = False, as_csv: CsvFlag = F
       camelcards list --name day7 --created-after 2026-12-07T06:00Z --json
     """
     from camelcards_cli.output.jobs import print_jobs
-    from camelcards_cli.remote.api_client import connected
     from camelcards_cli.remote.export_files import STANDARD_OUTPUT, Download, export_csv
 
     output = chosen_format(as_json, as_csv)
@@ -63,7 +63,6 @@ def export(
       camelcards export jobs jobs.csv
       camelcards export hands hands.parquet --run monday
     """
-    from camelcards_cli.remote.api_client import connected
     from camelcards_cli.remote.export_files import (
         STANDARD_OUTPUT,
         Download,
@@ -111,8 +110,6 @@ def delete(filters: "Filters", yes: YesFlag = False) -> None:
       camelcards delete --run monday
       camelcards delete --status failed --created-before 2026-12-01T00:00Z --yes
     """
-    from camelcards_cli.remote.api_client import connected
-
     if not filters.as_parameters():
         fail("Say which jobs to delete, with at least one filter. See --help.", WRONG_CALL)
     with connected() as client:

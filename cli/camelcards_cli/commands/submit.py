@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from camelcards_cli.arguments.input_files import Paths, files_or_fail
-from camelcards_cli.arguments.options import checked_filters, read_metadata
+from camelcards_cli.arguments.options import read_metadata, validated
 from camelcards_cli.output.terminal import (
     INTERRUPTED,
     WRONG_CALL,
@@ -15,6 +15,7 @@ from camelcards_cli.output.terminal import (
     fail,
     note,
 )
+from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
     from camelcards_cli.remote.upload import Upload
@@ -55,22 +56,20 @@ def submit(
       camelcards submit inputs/ --csv > answers.csv
       camelcards submit inputs/ --run monday --meta class=7b
     """
+    from camelcards.client import Filters
     from camelcards_cli.output.jobs import print_jobs, report_faults
-    from camelcards_cli.remote.api_client import connected
     from camelcards_cli.remote.resumable_run import ResumableRun
     from camelcards_cli.remote.upload import Upload
 
     output = chosen_format(as_json, as_csv)
     metadata = read_metadata(meta, run)
     if run is not None:
-        checked_filters(metadata={"run": run})
+        validated(Filters, {"metadata": {"run": run}})
     files = files_or_fail(paths)
 
     with connected() as client:
-        upload, jobs = (
-            Upload(client, files, metadata, ResumableRun(client, run) if run else None),
-            None,
-        )
+        upload = Upload(client, files, metadata, ResumableRun(client, run) if run else None)
+        jobs = None
         if not allow_duplicates:
             _refuse_duplicates(upload)
         try:

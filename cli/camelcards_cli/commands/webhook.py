@@ -17,6 +17,7 @@ from camelcards_cli.output.terminal import (
     print_json,
     print_table,
 )
+from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
     from camelcards.client import Client, Delivery, Webhook
@@ -53,12 +54,10 @@ def create(
     as_json: JsonFlag = False,
 ) -> None:
     """Create a webhook, and print its secret, which is not shown again."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         created = client.create_webhook(url, types=_unless_all(types))
     if as_json:
-        print_json(created.model_dump(mode="json"))
+        print_json(created)
     else:
         note(f"Created the webhook {created.id}. Keep its secret, which is not shown again:")
         print(created.secret)
@@ -67,12 +66,10 @@ def create(
 @webhook.command("list")
 def list_webhooks(as_json: JsonFlag = False) -> None:
     """List the webhooks, newest first."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         found = list(client.webhooks())
     if as_json:
-        print_json([each.model_dump(mode="json") for each in found])
+        print_json(found)
     elif found:
         _print_webhooks(found)
     else:
@@ -90,8 +87,6 @@ def update(
     as_json: JsonFlag = False,
 ) -> None:
     """Change the settings that are given."""
-    from camelcards_cli.remote.api_client import connected
-
     given: dict[str, Any] = {"url": url, "enabled": enabled}
     changes = {name: value for name, value in given.items() if value is not None}
     if types:
@@ -101,7 +96,7 @@ def update(
     with connected() as client:
         changed = client.update_webhook(webhook_id, **changes)
     if as_json:
-        print_json(changed.model_dump(mode="json"))
+        print_json(changed)
     else:
         _print_webhooks([changed])
 
@@ -109,8 +104,6 @@ def update(
 @webhook.command()
 def delete(webhook_id: Id, yes: YesFlag = False) -> None:
     """Delete a webhook and its deliveries. It asks first."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         # Only the host is shown, because the rest of a URL may hold a secret.
         host = urlsplit(client.webhook(webhook_id).url).hostname
@@ -130,12 +123,10 @@ def rotate_secret(
     as_json: JsonFlag = False,
 ) -> None:
     """Replace the secret, and print the new one, which is not shown again."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         rotated = client.rotate_webhook_secret(webhook_id, overlap_seconds=overlap_seconds)
     if as_json:
-        print_json(rotated.model_dump(mode="json"))
+        print_json(rotated)
     else:
         end = rotated.overlap_ends_at
         old = f"also signs until {end:%Y-%m-%d %H:%M:%S} UTC" if end else "no longer signs"
@@ -152,12 +143,10 @@ def send_test_event(
     as_json: JsonFlag = False,
 ) -> None:
     """Send a webhook.test event, and say how the receiver answered. Exits 1 unless with 2xx."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         delivery = _after_first_attempt(client, webhook_id, client.test_webhook(webhook_id), wait)
     if as_json:
-        print_json(delivery.model_dump(mode="json"))
+        print_json(delivery)
     if not delivery.attempts:
         fail(f"The test event has had no answer after {wait} s. Is a worker running?")
     if delivery.last_error:
@@ -175,13 +164,11 @@ def deliveries(
     as_json: JsonFlag = False,
 ) -> None:
     """List the status of each event's delivery, newest first."""
-    from camelcards_cli.remote.api_client import connected
-
     with connected() as client:
         remaining = client.deliveries(webhook_id, status=status)
         found, more = list(islice(remaining, limit)), next(remaining, None)
     if as_json:
-        print_json([each.model_dump(mode="json") for each in found])
+        print_json(found)
     elif found:
         print_table(
             ["Event", "Type", "Status", "Attempts", "Last error"],
@@ -202,8 +189,6 @@ def retry(
     failed: Annotated[bool, typer.Option("--failed", help="Every failed delivery.")] = False,
 ) -> None:
     """Send these events again, whatever their status, or all that have failed."""
-    from camelcards_cli.remote.api_client import connected
-
     if failed == bool(event_ids):
         fail("Give either the events' ids or --failed.", WRONG_CALL)
     with connected() as client:

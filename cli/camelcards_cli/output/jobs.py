@@ -80,7 +80,7 @@ def print_scored_files(rows: Sequence[LocalFileRow], output: Format) -> None:
 
 def print_jobs(jobs: Sequence[Job], output: Format) -> None:
     if output == "json":
-        print_json([job.model_dump(mode="json") for job in jobs])
+        print_json(jobs)
     elif output == "csv":
         print_csv(records_csv(jobs, JOB_FIELDS))
     else:

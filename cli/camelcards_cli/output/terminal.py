@@ -68,7 +68,8 @@ def print_paragraphs(*paragraphs: object) -> None:
 
 
 def print_json(document: object) -> None:
-    json.dump(document, sys.stdout, indent=2)
+    """Print plain values and pydantic models, in any nesting."""
+    json.dump(document, sys.stdout, indent=2, default=lambda model: model.model_dump(mode="json"))
     print()
 
 

@@ -1,13 +1,15 @@
 """The commands' connection to a service."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import UUID
+from typing import TYPE_CHECKING
 
-from camelcards.client import Batch, Client, ClientError, Job, ServiceError
 from camelcards.scoring.parser.errors import list_faults
 from camelcards_cli.output.terminal import FAILURE, WRONG_CALL, fail, note
+
+if TYPE_CHECKING:
+    from camelcards.client import Client
 
 _CLIENT_VARIABLES = {
     f"CAMELCARDS_{name}" for name in ("URL", "URL_FILE", "API_KEY", "API_KEY_FILE")
@@ -15,15 +17,22 @@ _CLIENT_VARIABLES = {
 
 
 @contextmanager
-def connected() -> Iterator[Client]:
-    """A client whose errors end the command with a message."""
+def connected() -> Iterator["Client"]:
+    """Yield a client whose errors end the command with a message."""
+    # Imported here, so that the commands that need no service start quickly.
+    from camelcards.client import Client, ClientError, ServiceError
+
     _warn_of_unknown_variables()
     try:
         with Client() as client:
             yield client
+    except ServiceError as error:
+        if error.status == 401:
+            fail("The service wants a valid API key. Put one in CAMELCARDS_API_KEY.")
+        status = WRONG_CALL if error.code == "invalid_request" else FAILURE
+        fail("\n".join(list_faults(error.detail, error.errors)), status)
     except ClientError as error:
-        is_wrong_call = isinstance(error, ServiceError) and error.code == "invalid_request"
-        fail(_explain(error), WRONG_CALL if is_wrong_call else FAILURE)
+        fail(str(error))
 
 
 def _warn_of_unknown_variables() -> None:
@@ -34,25 +43,3 @@ def _warn_of_unknown_variables() -> None:
         from camelcards.infra.settings import unknown_variable_warnings
 
         note(*(f"Warning: {warning}" for warning in unknown_variable_warnings()))
-
-
-def _explain(error: ClientError) -> str:
-    if isinstance(error, ServiceError) and error.status == 401:
-        return "The service wants a valid API key. Put one in CAMELCARDS_API_KEY."
-    if isinstance(error, ServiceError) and error.errors:
-        return "\n".join(list_faults(error.detail, error.errors))
-    return str(error)
-
-
-def find_job_or_batch(client: Client, work_id: UUID) -> Job | Batch:
-    for get in (client.job, client.batch):
-        try:
-            return get(work_id)
-        except ServiceError as error:
-            if error.code != "not_found":
-                raise
-    raise ClientError(f"There is no job or batch {work_id}.")
-
-
-def jobs_of(client: Client, work: Job | Batch) -> Iterable[Job]:
-    return client.batch_jobs(work.id) if isinstance(work, Batch) else [work]
