@@ -72,7 +72,7 @@ class WebhookDispatcher:
         self._woken.set()
 
     def stop(self) -> None:
-        """Deliveries with no answer after a grace period are released, for any worker to send."""
+        """Stop sending. Deliveries with no answer after a grace period go to other workers."""
         self._stopping.set()
         self.wake()
         self._thread.join(_STOP_SECONDS)
@@ -135,7 +135,7 @@ class WebhookDispatcher:
         return list(started)
 
     def _free_slots(self, unanswered: set[Future[AttemptResult]]) -> dict[int, int]:
-        """How many more requests each webhook with deliveries due may have, by its key."""
+        """Return how many more requests each webhook with deliveries due may have, by its key."""
         # Counted by id, because SQLite reuses a deleted webhook's key.
         busy = Counter(self._in_flight[future].webhook_id for future in unanswered)
         with self._runtime.database.reading() as connection:
@@ -213,7 +213,7 @@ async def _post(session: aiohttp.ClientSession, delivery: LeasedDelivery) -> Att
 
 
 def _describe_error(error: Exception) -> str:
-    """aiohttp's own messages quote the receiver and the URL, which may hold a secret."""
+    """Describe a failure in our words, since aiohttp's quote the URL, which may hold a secret."""
     match error:
         case TimeoutError():
             return f"The receiver did not answer within {TIMEOUT_SECONDS} seconds."

@@ -75,7 +75,7 @@ def _list_columns(table: Table, cause: str) -> NoReturn:
 
 
 def _check_letters(file: Path, names: Sequence[str]) -> None:
-    """They were read as Windows-1252. Its ü is the same in Windows-1250, but its £ is Ł there."""
+    """Question names that read differently in Windows-1250, where Windows-1252's £ is Ł."""
     doubtful = [
         name
         for name in names

@@ -33,7 +33,7 @@ def files_or_fail(paths: Iterable[Path]) -> list[Path]:
 
 
 def _find_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Each file, and each folder's files at any depth in order of name, except hidden ones."""
+    """Yield each file, and each folder's files at any depth and by name, except hidden ones."""
     for path in paths:
         if not path.is_dir():
             yield path
@@ -52,7 +52,7 @@ def _raise(error: OSError) -> None:
 
 
 def read_limited(path: Path) -> bytes:
-    """The file, or just enough of it to show that it is too large."""
+    """Return the file, or just enough of it to show that it is too large."""
     if path == STANDARD_INPUT:
         return sys.stdin.buffer.read(MAX_BYTES + 1)
     with path.open("rb") as file:

@@ -150,7 +150,7 @@ def _find(runtime: "Runtime", name: str) -> "Project":
 
 
 def _report_progress(steps: Iterable["Deleted"], totals: Mapping[str, int]) -> Counter[str]:
-    """In lines, not a bar, because an operator's command often runs with no terminal."""
+    """Report progress in lines, because an operator's command often runs with no terminal."""
     deleted: Counter[str] = Counter()
     next_report = 0.0
     for kind, rows in steps:

@@ -25,7 +25,7 @@ def print_hands(hands: Iterable[Hand]) -> None:
 
 
 def print_json_with_hands(document: Mapping[str, object], hands: Iterable[Hand]) -> None:
-    """The document with a last member `hands`, one hand to a line."""
+    """Print the document with a last member `hands`, one hand to a line."""
     print(json.dumps(document, indent=2).removesuffix("\n}"), end=',\n  "hands": [')
     encoder = json.JSONEncoder(default=_members)
     for index, hand in enumerate(hands):

@@ -69,7 +69,7 @@ def score_locally(path: Path) -> LocalFileRow:
 
 
 def print_scored_files(rows: Sequence[LocalFileRow], output: Format) -> None:
-    """Like `print_jobs`, without the fields that only a stored job has."""
+    """Print as `print_jobs` does, without the fields that only a stored job has."""
     if output == "json":
         print_json([row.model_dump(mode="json", include=_LOCAL_FIELDS) for row in rows])
     elif output == "csv":

@@ -79,7 +79,7 @@ def print_csv(chunks: Iterable[str]) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Plain aligned columns, never wrapped or cut, so that they can be piped. Numbers go right.
+    """Print aligned columns, never wrapped or cut, so that they can be piped. Numbers go right.
 
     Rich's table would take seconds for a few thousand rows.
     """

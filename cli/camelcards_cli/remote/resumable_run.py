@@ -48,7 +48,7 @@ class ResumableRun:
         return file[0] in self._digests_by_name
 
     def holds(self, file: FileIdentity) -> bool:
-        """Whether the run has this content under this name, and no other job of that name."""
+        """Say whether the run has this content under this name, and no other job of that name."""
         name, digest = file
         return self._digests_by_name.get(name) == [digest]
 

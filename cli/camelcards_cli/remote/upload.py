@@ -188,7 +188,7 @@ class Upload:
 
 
 def job_name(path: Path) -> str:
-    """The path as a valid job name. A long one keeps its end, which has the file's name."""
+    """Return the path as a valid job name. A long one keeps its end, which has the file's name."""
     return printable(display_name(path))[-MAX_NAME_LENGTH:]
 
 

@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.02
 
 
 def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> ProgramRun:
-    """Raises `OSError` if it cannot be started."""
+    """Run the program and return its output. Raises `OSError` if it cannot be started."""
     with (
         _killing_orphans(),
         stdin.open("rb") as source,
@@ -46,7 +46,7 @@ def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: floa
 def _capture_output(
     process: subprocess.Popen[bytes], timeout: float
 ) -> tuple[bytearray, bytearray, str | None]:
-    """`communicate` has no size limit, and would wait for a grandchild that holds a pipe open."""
+    """Read both pipes. `communicate` has no size limit, and waits for a grandchild's pipe."""
     output, errors, deadline = bytearray(), bytearray(), time.monotonic() + timeout
     with selectors.DefaultSelector() as pipes:
         for pipe, captured in ((process.stdout, output), (process.stderr, errors)):

@@ -50,7 +50,7 @@ class ScratchFolder:
         return str(self._inside(real)) if is_copied else argument
 
     def _locate(self, path: Path) -> Path:
-        """An absolute path from elsewhere may reach the folder through a link, as `$PWD` can."""
+        """Make a path absolute, resolving one from elsewhere, which may come through a link."""
         if path.is_absolute() and not path.is_relative_to(self._real_folder):
             return Path(os.path.realpath(path))
         return Path(os.path.normpath(self._real_folder / path))
@@ -87,7 +87,7 @@ class ScratchFolder:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """Files first, so that subfolders cannot use up the copy limits before the program's source."""
+    """List a folder, files first, so that subfolders cannot use up the limits on copying."""
     try:
         return sorted(folder.iterdir(), key=os.path.isdir)
     except OSError:

@@ -83,7 +83,7 @@ def _check_schema(database: Database, status: Status) -> None:
 
 
 def _check_room(database: Database, status: Status) -> None:
-    """A database that takes no writes can still be read."""
+    """Report a database that can be read but takes no writes."""
     try:
         database.require_room()
     except DatabaseUnavailable as outage:

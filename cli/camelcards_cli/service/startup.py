@@ -41,7 +41,7 @@ def reporting_database_faults(database: Database) -> Iterator[None]:
 
 @contextmanager
 def open_runtime(*, create: bool = False) -> Iterator[Runtime]:
-    """For an operator's command. Without `create`, a missing SQLite database is an error."""
+    """Open the database for an operator's command. Only `create` makes a missing SQLite file."""
     runtime = ready_runtime(load_settings(), create=create)
     with closing(runtime.database), reporting_database_faults(runtime.database):
         yield runtime

@@ -17,7 +17,7 @@ def cite(parsed: ParsedInput, index: int) -> CitedHand:
 
 
 def cite_first_few(parsed: ParsedInput, indexes: IntArray) -> tuple[list[CitedHand], str]:
-    """The first few of these hands, and a text that lists them and counts the rest."""
+    """Return the first few of these hands, and a text that lists them and counts the rest."""
     hands = [cite(parsed, index) for index in indexes[:MAX_CITED_HANDS]]
     more = len(indexes) - len(hands)
     return hands, ", ".join(map(str, hands)) + (f" and {more:,} more" if more else "")
@@ -29,7 +29,7 @@ def describe_type(hand_type: HandType) -> str:
 
 
 def first_pair_out_of_order(parsed: ParsedInput, rules: Rules, order: IntArray) -> list[CitedHand]:
-    """The first two adjacent hands of a weakest-first order that are the wrong way round."""
+    """Return the first two adjacent hands of a weakest-first order that are the wrong way round."""
     strengths = strength_table(rules)[parsed.codes[order]]
     inversions = np.flatnonzero(strengths[:-1] > strengths[1:])
     return [cite(parsed, index) for first in inversions[:1] for index in order[first : first + 2]]

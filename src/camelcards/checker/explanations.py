@@ -25,7 +25,7 @@ _MAX_COINCIDENCE = 0.05
 def explain(
     parsed: ParsedInput, part: int, answer: int, ranking: IntArray | None = None
 ) -> list[Explanation]:
-    """Explanations of a wrong `answer`, with the most common mistakes first.
+    """Return the explanations of a wrong `answer`, with the most common mistakes first.
 
     If the program's `ranking` is given, mistakes that would sort differently are excluded.
     """

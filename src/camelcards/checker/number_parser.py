@@ -40,7 +40,7 @@ class InvalidNumber(ValueError):
 
 
 def read_number(text: str) -> int:
-    """The one whole number that the text means. Raises `InvalidNumber` rather than guess."""
+    """Return the one whole number that the text means. Raises `InvalidNumber` rather than guess."""
     if len(text) > _MAX_CHARACTERS:
         raise InvalidNumber(f"That is too long to be a number. {_DIGITS_ONLY_HINT}")
     visible = _normalize(text)
@@ -77,7 +77,7 @@ def _normalize(text: str) -> str:
 
 
 def _candidates(digits: str, shown: str) -> set[Decimal]:
-    """Every possible value: the last point or comma may group digits or start a fraction."""
+    """Return every possible value: the last point or comma may group digits or start a fraction."""
     values = set()
     if _GROUPED.fullmatch(digits) and not re.match(r"0[.,]", digits):
         values.add(Decimal(re.sub(r"\D", "", digits)))

@@ -29,7 +29,7 @@ _INPUT_LINE = re.compile(rf"{HAND_RE.pattern} [0-9]+")
 
 @dataclass(frozen=True)
 class RankingCheck:
-    """When `unreadable` is set, `ranking` is None and `misordered` cites no hand."""
+    """The verdict on a ranking. If it is `unreadable`, `misordered` cites no hand."""
 
     ranking: ParsedRanking | None
     misordered: Misordering | None
@@ -114,7 +114,7 @@ def _check_list(
 
 
 def _misordered_pair(parsed: ParsedInput, part: int, orders: list[IntArray]) -> Misordering | None:
-    """The first misordered pair that all the candidate orders share, since any may be the one."""
+    """Find the first misordered pair that all the orders share, since any may be the one."""
     order, rules = orders[-1], PARTS[part]
     inversions = np.flatnonzero(np.diff(strengths_of(parsed.codes[order], part)) < 0)
     if not len(inversions):

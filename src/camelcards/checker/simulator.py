@@ -72,7 +72,7 @@ class Simulator:
         return int(self._parsed.bids.take(order).dot(ranks))
 
     def ranks(self, mistakes: Sequence[Mistake]) -> IntArray:
-        """What each hand's bid is multiplied by, in the order of the file."""
+        """Return the number that each hand's bid is multiplied by, in the order of the file."""
         order, ranks = self._order_and_ranks(mistakes)
         return np.bincount(order, ranks, len(self._parsed)).astype(np.int64)
 
@@ -82,7 +82,7 @@ class Simulator:
         return order, self._ranks[first : first + len(order)]
 
     def max_interaction(self, first: Mistake, second: Mistake) -> float:
-        """An upper bound on how far two mistakes' joint effect is from the sum of their effects."""
+        """Bound how far two mistakes' joint effect can be from the sum of their effects."""
         if not (first.pattern_level and second.pattern_level):
             return inf
         (one, level), (other, other_level) = first.pattern_level, second.pattern_level
@@ -94,7 +94,7 @@ class Simulator:
         return 2 * pairs * self._largest_bid
 
     def order(self, mistakes: Sequence[Mistake]) -> IntArray:
-        """The indexes of the hands that are added up, from rank 1 up."""
+        """Return the indexes of the hands that are added up, from rank 1 up."""
         rewrite_for_ties = card_values = tie_break = summed = None
         for mistake in mistakes:
             rewrite_for_ties = mistake.rewrite_for_ties or rewrite_for_ties

@@ -85,7 +85,7 @@ class Client(JobMethods, BoardMethods, PlayerMethods, EventMethods, WebhookMetho
         )
 
     def project(self) -> Project:
-        """The name, usage and limits of the project that the key belongs to."""
+        """Return the name, usage and limits of the project that the key belongs to."""
         return self._transport.fetch(Project, "GET", "/v1/project")
 
 

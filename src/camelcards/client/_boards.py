@@ -62,7 +62,7 @@ class BoardMethods(BaseClient):
         )
 
     def boards(self) -> Iterator[Board]:
-        """Newest first."""
+        """Yield the boards, newest first."""
         return self._paginate(Page[Board], "/v1/boards")
 
     def board(self, slug: str) -> Board:
@@ -100,7 +100,7 @@ class BoardMethods(BaseClient):
         return job
 
     def race_input(self, slug: str, player: str) -> str:
-        """The player's own input. The first call enters them in the race."""
+        """Return the player's own input. The first call enters them in the race."""
         path = path_of("boards", slug, "inputs")
         return self._transport.send("POST", path, params={"player": player}).text
 
@@ -119,7 +119,7 @@ class BoardMethods(BaseClient):
         search: str | None = None,
         at: date | datetime | None = None,
     ) -> Iterator[WinningsRow | RaceRow]:
-        """Best first. On a winnings board, `part` chooses the total and `at` the period.
+        """Yield the rows, best first. For winnings, `part` chooses the total and `at` the period.
 
         A date is read in the board's time zone.
         """
@@ -147,7 +147,7 @@ class BoardMethods(BaseClient):
         part: int = 1,
         at: date | datetime | None = None,
     ) -> Standings:
-        """The first 100 rows, or those of up to 200 `players`, with `player_count` and `final`."""
+        """Return 100 rows, or those of up to 200 `players`, with `player_count` and `final`."""
         if isinstance(players, str):
             raise TypeError("players should be a list of names")
         wanted = None if players is None else list(players)
@@ -158,11 +158,11 @@ class BoardMethods(BaseClient):
         return page.model_copy(update={"items": [], "next_cursor": None}) if wanted == [] else page
 
     def periods(self, slug: str) -> Iterator[PeriodSummary]:
-        """Those that have players, newest first."""
+        """Yield the board's periods that have players, newest first."""
         return self._paginate(Page[PeriodSummary], path_of("boards", slug, "periods"))
 
     def player(self, player: str, *, part: int = 1) -> PlayerSummary:
-        """Their profile, and their row on each board that they are on."""
+        """Return a player's profile, and their row on each board that they are on."""
         params = {"player": player, "part": part}
         return self._transport.fetch(PlayerSummary, "GET", path_of("players"), params=params)
 

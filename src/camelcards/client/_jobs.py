@@ -47,12 +47,12 @@ class JobMethods(BaseClient):
     def export(
         self, table: ExportTable, filters: Filters | None = None, *, verbatim: bool = False
     ) -> Iterator[bytes]:
-        """The CSV of `jobs` or `hands`, in pieces. Raises `Unreachable` if it breaks off."""
+        """Yield the CSV of `jobs` or `hands` in pieces. Raises `Unreachable` if it breaks off."""
         params = _as_parameters(filters) | {"verbatim": verbatim}
         return self._transport.download(path_of(f"{table}.csv"), params)
 
     def delete_jobs(self, filters: Filters) -> Deletion:
-        """All that match, except a race's. It takes at least one filter."""
+        """Delete the jobs that match, and count those kept. It takes at least one filter."""
         params = _as_parameters(filters)
         return self._transport.fetch(
             Deletion, "DELETE", "/v1/jobs", params=params, timeout=NO_READ_TIMEOUT
@@ -64,7 +64,7 @@ class JobMethods(BaseClient):
     def hands(
         self, job_id: UUID | str, *, order: HandOrder = "line", cards: str | None = None
     ) -> Iterator[Hand]:
-        """With `cards`, only those that begin with them."""
+        """Yield a job's hands, or with `cards` only those that begin with them."""
         return self._paginate(
             Page[Hand], path_of("jobs", job_id, "hands"), order=order, cards=cards
         )
@@ -120,13 +120,13 @@ class JobMethods(BaseClient):
         return self._wait_for(Batch, path_of("batches", batch_id), wait)
 
     def batches(self) -> Iterator[Batch]:
-        """Newest first."""
+        """Yield the batches, newest first."""
         return self._paginate(Page[Batch], "/v1/batches")
 
     def delete_batch(self, batch_id: UUID | str) -> None:
-        """Its jobs go with it, finished or not."""
+        """Delete a batch and its jobs, finished or not."""
         self._transport.send("DELETE", path_of("batches", batch_id), timeout=NO_READ_TIMEOUT)
 
     def batch_jobs(self, batch_id: UUID | str) -> Iterator[Job]:
-        """In the order sent."""
+        """Yield a batch's jobs in the order sent."""
         return self._paginate(Page[Job], path_of("batches", batch_id, "jobs"))

@@ -16,7 +16,7 @@ _LINK = re.compile(
 
 class PlayerMethods(BaseClient):
     def add_players(self, slug: str, players: Iterable[str]) -> list[PlayerLink]:
-        """Enter them in a race, even before its start. Each has the same link at every call."""
+        """Enter players in a race, even before its start. Each has the same link at every call."""
         if isinstance(players, str):
             raise TypeError("players should be a list of names")
         names, path = list(dict.fromkeys(players)), path_of("boards", slug, "players")
@@ -30,12 +30,12 @@ class PlayerMethods(BaseClient):
         return self._paginate(Page[PlayerLink], path_of("boards", slug, "players"))
 
     def reset_player(self, slug: str, player: str) -> PlayerLink:
-        """Give them a new link. The old one stops working."""
+        """Give a player a new link. The old one stops working."""
         path = path_of("boards", slug, "players", "reset")
         return self._transport.fetch(PlayerLink, "POST", path, params={"player": player})
 
     def claims(self, slug: str, *, player: str | None = None) -> Iterator[JudgedClaim]:
-        """Newest first."""
+        """Yield the claims, newest first."""
         return self._paginate(Page[JudgedClaim], path_of("boards", slug, "claims"), player=player)
 
     def pardon(self, slug: str, claim_id: UUID | str) -> JudgedClaim:
@@ -64,7 +64,7 @@ class PlayerClient(BaseClient):
         self._transport = Transport(service, parts["token"], retry_seconds)
 
     def play(self, *, wait: float = 0) -> Play:
-        """The race, and the player's stars and claims. `wait` is for hints still to come."""
+        """Return the race, and the player's stars and claims. `wait` is for hints still to come."""
         params = {"wait": min(wait, WAIT_STEP_SECONDS)}
         return self._transport.fetch(Play, "GET", "/v1/play", params=params)
 
@@ -72,7 +72,7 @@ class PlayerClient(BaseClient):
         return self._transport.send("GET", "/v1/play/input").text
 
     def claim(self, *, part: int, answer: int, wait: float = 0) -> OwnVerdict:
-        """`wait` is how long to wait for the hint on a wrong claim."""
+        """Claim an answer. `wait` is how long to wait for the hint on a wrong one."""
         return self._transport.fetch(
             OwnVerdict,
             "POST",

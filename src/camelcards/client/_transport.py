@@ -174,7 +174,7 @@ class Transport:
             ) from error
 
     def download(self, path: str, params: Mapping[str, Any]) -> Iterator[bytes]:
-        """Not retried once the reply has begun, because the caller would get rows twice."""
+        """Stream a CSV. It is not retried once it has begun, or the caller would get rows twice."""
         with closing(self.send("GET", path, params=params, stream=True)) as response:
             if not response.headers.get("Content-Type", "").startswith("text/csv"):
                 raise self._not_camelcards()
@@ -223,7 +223,7 @@ class Transport:
 
 
 def is_service_url(text: str) -> bool:
-    """Stricter than httpx, which accepts an empty or malformed host, and any number as a port."""
+    """Check an address, because httpx accepts an empty or malformed host, and any port."""
     try:
         url = httpx.URL(text)
         return (

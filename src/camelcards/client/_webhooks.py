@@ -26,14 +26,14 @@ class WebhookMethods(BaseClient):
     def create_webhook(
         self, url: str, *, types: Sequence[str] | None = None, idempotency_key: str | None = None
     ) -> CreatedWebhook:
-        """Keep the `secret`, which is not shown again. With no `types`, it gets every event."""
+        """Create a webhook, whose `secret` is shown only now. With no `types`, it gets them all."""
         sent, key = {"url": url, "types": types}, idempotency_key or str(uuid4())
         return self._transport.fetch(
             CreatedWebhook, "POST", "/v1/webhooks", idempotency_key=key, json=sent
         )
 
     def webhooks(self) -> Iterator[Webhook]:
-        """Newest first."""
+        """Yield the webhooks, newest first."""
         return self._paginate(Page[Webhook], "/v1/webhooks")
 
     def webhook(self, webhook_id: UUID | str) -> Webhook:
@@ -52,7 +52,7 @@ class WebhookMethods(BaseClient):
     def rotate_webhook_secret(
         self, webhook_id: UUID | str, *, overlap_seconds: float = DEFAULT_OVERLAP_SECONDS
     ) -> CreatedWebhook:
-        """Keep the new `secret`. The old one also signs for `overlap_seconds`."""
+        """Replace a webhook's `secret`. The old one also signs for `overlap_seconds`."""
         path = path_of("webhooks", webhook_id, "rotate-secret")
         sent = {"overlap_seconds": overlap_seconds}
         return self._transport.fetch(
@@ -67,7 +67,7 @@ class WebhookMethods(BaseClient):
     def deliveries(
         self, webhook_id: UUID | str, *, status: DeliveryStatus | None = None
     ) -> Iterator[Delivery]:
-        """Newest first."""
+        """Yield the deliveries, newest first."""
         path = path_of("webhooks", webhook_id, "deliveries")
         return self._paginate(Page[Delivery], path, status=status)
 

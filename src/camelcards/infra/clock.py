@@ -10,11 +10,11 @@ def now() -> datetime:
 
 
 def real_now() -> datetime:
-    """Never moved by `set_offset`: for webhooks and sessions, whose other end has its own clock."""
+    """Return the time without `set_offset`, for webhooks and sessions, whose peer has a clock."""
     return datetime.now(UTC)
 
 
 def set_offset(offset: timedelta) -> None:
-    """Only for the service of `camelcards.testing`. No route, setting or command calls this."""
+    """Move the clock. Only the service of `camelcards.testing` does, never a route or setting."""
     global _offset
     _offset = offset

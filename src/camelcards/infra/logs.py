@@ -34,7 +34,7 @@ class _TextFormatter(logging.Formatter):
 
 
 def configure_logging(settings: Settings) -> None:
-    """Every process calls this at start-up, so it also warns of mistyped settings."""
+    """Set up logging, and warn of mistyped settings, since every process starts by calling this."""
     as_json = JsonFormatter(
         ["time", "level", "name", "message"],
         rename_fields={"name": "logger", "exc_info": "exception"},

@@ -33,7 +33,7 @@ _ADDRESS = re.compile(
 
 
 class BadSetting(Exception):
-    """The message names each variable at fault, and never its value, which may be a secret."""
+    """A setting is wrong. The message names its variable, never its value, which may be secret."""
 
 
 def _variable(setting: str) -> str:
@@ -41,7 +41,7 @@ def _variable(setting: str) -> str:
 
 
 def unknown_variable_warnings() -> list[str]:
-    """A warning for each `CAMELCARDS_*` variable that nothing reads. None shows a value."""
+    """Return a warning for each `CAMELCARDS_*` variable that nothing reads. None shows a value."""
     settings = (*Settings.model_fields, *_CLIENT_SETTINGS)
     known = [name.upper() + suffix for name in settings for suffix in ("", "_FILE")]
     warnings = []
@@ -72,7 +72,7 @@ def _lower_case(value: object) -> object:
 
 
 def _escape_login(login: str) -> str:
-    """Libraries cut a URL at a bare `@` or `;`, and then log the password's rest as the host."""
+    """Escape `@` and `;`, at which libraries cut a password and log its rest as the host."""
     return quote(login, safe=":%")
 
 
@@ -116,7 +116,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def from_environment(cls) -> Self:
-        """Also reads each setting `CAMELCARDS_NAME` from the file in `CAMELCARDS_NAME_FILE`."""
+        """Read each setting from `CAMELCARDS_NAME`, or from the file in `CAMELCARDS_NAME_FILE`."""
         # As pydantic-settings reads the environment: in any case, and an empty variable is unset.
         environment = {name.upper(): value for name, value in os.environ.items() if value}
         from_files: dict[str, Any] = {

@@ -29,7 +29,7 @@ DEFAULT_PROJECT = Project(1, may_manage=True)
 
 
 def require_project(connection: Connection, project: Project) -> None:
-    """Call it before adding to a project. The lock makes its deletion wait for this transaction."""
+    """Refuse a project that is gone, and make its deletion wait for this transaction."""
     row = select(projects.c.key).filter_by(key=project.key)
     if not connection.scalar(row.with_for_update(read=True, key_share=True)):
         raise Unauthorized

@@ -56,7 +56,7 @@ class IdempotencyStore:
         self._responses[key] = self._unsaved[key] = response
 
     def save(self, connection: Connection, key_of: dict[UUID, int]) -> None:
-        """`key_of` has the row's key for each job and batch in the added responses."""
+        """Store the added responses. `key_of` maps each job's or batch's id to its row's key."""
         rows = [
             {
                 "key_hash": key_hash,

@@ -72,14 +72,14 @@ class StoredKey(BaseModel):
 
 
 def hash_secret(secret: str) -> str:
-    """A random secret cannot be guessed, so a fast hash is enough."""
+    """Hash a key or a token. It is random and cannot be guessed, so a fast hash is enough."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def create_key(
     transaction: Transaction, project: str, scopes: Iterable[Scope], name: str | None = None
 ) -> tuple[UUID, str]:
-    """Returns the id and the key, of which only a hash is stored. Creates the project if needed."""
+    """Create a key, and its project if new. Return its id and secret; only a hash is stored."""
     connection = transaction.connection
     advisory_lock(connection, f"project {project}")
     project_key = connection.scalar(select(projects.c.key).filter_by(name=project))
@@ -114,7 +114,7 @@ def any_key_was_created(connection: Connection) -> bool:
 
 
 def delete_keys(transaction: Transaction, project: Project) -> None:
-    """They are counted, so that a service whose last key is deleted goes on needing keys."""
+    """Delete keys and count them, so that a service that has had keys goes on needing them."""
     if count := transaction.connection.execute(
         delete(api_keys).where(project.owns(api_keys))
     ).rowcount:

@@ -65,7 +65,7 @@ class Quotas:
         self._reserved: dict[int, tuple[int, int]] = {}
 
     def reserve(self, project_key: int, job_count: int, size: int) -> None:
-        """Raises if the project has no room for these jobs, or has been deleted."""
+        """Reserve room for these jobs, or raise if the project has none or has been deleted."""
         if project_key not in self._quotas:
             raise Unauthorized
         self._quotas[project_key].add(job_count, size)

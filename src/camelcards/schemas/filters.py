@@ -18,7 +18,7 @@ _SPACE_BEFORE_A_ZONE = re.compile(r" (?=\d\d:\d\d$)")
 
 
 def _as_time(given: object) -> datetime:
-    """Stricter than pydantic, which would read "2026" as seconds since 1970."""
+    """Read a time more strictly than pydantic, which takes "2026" for seconds since 1970."""
     try:
         time = datetime.fromisoformat(_SPACE_BEFORE_A_ZONE.sub("+", str(given)))
     except ValueError:
@@ -68,12 +68,12 @@ class Filters(BaseModel):
     )
 
     def as_parameters(self) -> dict[str, str]:
-        """The filters as query parameters."""
+        """Return the filters as query parameters."""
         plain = self.model_dump(mode="json", exclude_none=True, exclude={"metadata"})
         return plain | as_parameters(self.metadata)
 
     def as_of(self, time: datetime) -> "Filters":
-        """The same filters, limited to jobs created before `time`."""
+        """Return the same filters, limited to jobs created before `time`."""
         return self.model_copy(update={"created_before": min(time, self.created_before or time)})
 
 

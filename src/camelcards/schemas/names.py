@@ -30,7 +30,7 @@ def without_control_characters(text: str) -> str:
 
 
 def strip_control_characters(file_name: str) -> str:
-    """For file names: users cannot see such a character, so an error would not help them."""
+    """Drop a file name's control characters. Users cannot see them, so an error would not help."""
     return UNSAFE_CHARACTER.sub("", file_name)
 
 
@@ -47,7 +47,7 @@ def as_player(name: str) -> str:
 
 
 def without_invisible(name: str) -> str:
-    """For comparing names only. Emoji, Persian and Indic scripts need their joiners to be drawn."""
+    """Drop invisible characters, only to compare names: emoji and some scripts need them."""
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).strip()
 
 

@@ -27,7 +27,7 @@ _PATTERNS = (*reversed(rules.JOKER_PATTERNS), *rules.PLAIN_PATTERNS)
 
 
 def generate(hands: int = DEFAULT_HANDS, seed: int | None = None) -> str:
-    """An input with no repeated hand, and each bid from 1 to `hands` once.
+    """Return an input with no repeated hand, and each bid from 1 to `hands` once.
 
     It has `JJJJJ`, and from 19 hands on, every pattern of jokers and other cards.
     """

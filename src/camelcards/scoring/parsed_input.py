@@ -44,7 +44,7 @@ class ParsedInput:
         return ParsedInput(self.lines[indexes], self.codes[indexes], self.bids[indexes])
 
     def total(self, order: IntArray) -> int:
-        """The winnings if the hands at these indexes have ranks 1, 2, 3 and so on."""
+        """Return the winnings if the hands at these indexes have ranks 1, 2, 3 and so on."""
         return int(self.bids[order] @ np.arange(1, len(order) + 1))
 
     def cards(self) -> list[str]:
@@ -52,18 +52,18 @@ class ParsedInput:
 
 
 def encode_hands(cards: bytes | bytearray) -> IntArray:
-    """The codes of valid hands that are concatenated with no separator."""
+    """Return the codes of valid hands that are concatenated with no separator."""
     digits = np.frombuffer(cards.translate(_LETTERS_TO_DIGITS), np.uint8)
     return digits.reshape(-1, HAND_SIZE) @ _PLACE_VALUES
 
 
 def card_digits(codes: IntArray) -> IntArray:
-    """One row for each hand, holding its cards' indexes in `CARDS`."""
+    """Return one row for each hand, holding its cards' indexes in `CARDS`."""
     return codes[:, None] // _PLACE_VALUES % len(CARDS)
 
 
 def decode_hands(codes: IntArray) -> NDArray[np.bytes_]:
-    """Each hand's cards, as five ASCII bytes."""
+    """Return each hand's cards, as five ASCII bytes."""
     first_two, last_three = np.divmod(codes, len(_THREE_CARDS))
     words: NDArray[np.uint64] = _TWO_CARDS.take(first_two) | _THREE_CARDS.take(last_three) << 16
     return words.view("S8").astype(f"S{HAND_SIZE}")

@@ -30,11 +30,11 @@ class Ranking:
         return self._in_file_order(np.arange(1, len(self.order) + 1))
 
     def types(self) -> IntArray:
-        """Each hand's index in `HAND_TYPES`."""
+        """Return each hand's index in `HAND_TYPES`."""
         return self._in_file_order(self.strengths // POSSIBLE_HANDS)
 
     def repeats(self) -> NDArray[np.bool_]:
-        """For each hand of `order` but the first, whether it equals the one before."""
+        """Say for each hand of `order` but the first whether it equals the one before."""
         return np.equal(self.strengths[1:], self.strengths[:-1])
 
     def _in_file_order(self, values: IntArray) -> IntArray:
@@ -62,13 +62,13 @@ def strengths_of(codes: IntArray, part: int) -> NDArray[np.int32]:
 
 
 def types_of(codes: IntArray, part: int) -> IntArray:
-    """Each hand's index in `HAND_TYPES`."""
+    """Return each hand's index in `HAND_TYPES`."""
     return strengths_of(codes, part).astype(np.int64) // POSSIBLE_HANDS
 
 
 @cache
 def strength_table(rules: Rules) -> NDArray[np.int32]:
-    """The strength of every possible hand, by code."""
+    """Return the strength of every possible hand, by code."""
     positions = np.indices((len(CARDS),) * HAND_SIZE, dtype=np.int8, sparse=True)
     card_values = np.array([rules.card_value(card) for card in CARDS], np.int32)
     strengths = _type_table(rules, positions)

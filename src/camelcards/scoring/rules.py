@@ -38,7 +38,7 @@ class Rules:
     joker: str | None = None
 
     def played_as(self, cards: str) -> str:
-        """The hand with its jokers turned into the commonest other card, which is always best."""
+        """Turn the jokers into the commonest other card, which is always best."""
         if self.joker is None or self.joker not in cards:
             return cards
         others = cards.replace(self.joker, "") or self.cards_weakest_first[-1]
@@ -49,7 +49,7 @@ class Rules:
         return TYPE_OF_SHAPE[shape(self.played_as(cards))]
 
     def pattern(self, cards: str) -> str:
-        """The groups of equal cards: `KJ7K7` is `aabbJ` in part 2, and `aabbc` in part 1."""
+        """Return the groups of equal cards: `KJ7K7` is `aabbJ` in part 2, and `aabbc` in part 1."""
         others = cards.replace(self.joker, "") if self.joker else cards
         groups = (letter * size for letter, size in zip("abcde", shape(others), strict=False))
         return "".join(groups).ljust(HAND_SIZE, "J")

@@ -55,7 +55,7 @@ class HandColumns(NamedTuple):
     part2_rank: NDArray[Any]
 
     def rows(self, span: slice) -> Iterator[tuple[Any, ...]]:
-        """Some of the hands, as plain Python values."""
+        """Return some of the hands, as plain Python values."""
         lines, cards, *numbers = (column[span].tolist() for column in self)
         return zip(lines, map(bytes.decode, cards), *numbers, strict=True)
 

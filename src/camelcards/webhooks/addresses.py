@@ -26,7 +26,7 @@ _SPECIAL = (
 
 
 def may_reach(host: str, allowed: Networks) -> bool:
-    """`host` is an IP address."""
+    """Say whether a webhook may connect to `host`, which is an IP address."""
     address = ip_address(host)
     if any(address in network for network in _CARRYING_IPV4):
         address = IPv4Address(address.packed[-4:])
@@ -49,7 +49,7 @@ def not_public(host: str) -> str:
 
 
 def refuse_private_url(url: str, allowed: Networks) -> None:
-    """An early error for the user. The real check is at each connection, since DNS can change."""
+    """Refuse a private URL early. Each connection is checked too, since DNS can change."""
     host = str(HttpUrl(url).host).strip("[]")
     is_localhost = host.rstrip(".").rpartition(".")[2] == "localhost"
     addresses = ["127.0.0.1", "::1"] if is_localhost else [host]

@@ -94,14 +94,14 @@ class AttemptResult(NamedTuple):
 
 
 def webhooks_due(connection: Connection) -> dict[int, UUID]:
-    """The webhooks that have a delivery due and are neither disabled nor paused: ids by key."""
+    """Map key to id for each webhook that has a delivery due, and is not disabled or paused."""
     return dict(connection.execute(_WEBHOOKS_DUE, {"now": real_now()}).all())
 
 
 def lease_deliveries(
     connection: Connection, webhook_key: int, limit: int, seconds: float
 ) -> list[LeasedDelivery]:
-    """A lease only postpones `due_at`, so a dead worker's deliveries become due again."""
+    """Lease due deliveries by postponing `due_at`, so that a dead worker's become due again."""
     parameters = {"webhook": webhook_key, "limit": limit, "now": real_now()}
     lease = {"lease_token": uuid4(), "due_at": real_now() + timedelta(seconds=seconds)}
     keys = connection.scalars(_LEASE, parameters | lease).all()

@@ -134,7 +134,7 @@ def rotate_secret(
 
 
 def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None:
-    """Deliveries are deleted first, in batches: one long cascade would block finishing jobs."""
+    """Delete a webhook, its deliveries first and in batches: a long cascade would block jobs."""
 
     def step(transaction: Transaction) -> int:
         connection = transaction.connection
@@ -161,7 +161,7 @@ def disable_webhooks_of_key(transaction: Transaction, key_id: UUID) -> None:
 
 
 def _refuse_if_revoked(connection: Connection, key_id: UUID | None) -> None:
-    """Bypass the API's cache of keys. The lock makes a revocation wait for this transaction."""
+    """Refuse a revoked key, past the API's cache. The lock makes a revocation wait for us."""
     revoked_at = select(api_keys.c.revoked_at).filter_by(id=key_id).with_for_update(read=True)
     if key_id and connection.scalar(revoked_at):
         raise Unauthorized
@@ -172,7 +172,7 @@ def _is_of_key(key_id: UUID) -> ColumnElement[bool]:
 
 
 def _reply_with_secret(request: RepeatableRequest, row: Row[Any]) -> CreatedWebhook:
-    """Save the reply too, so that a repeat gets this secret and never a later one."""
+    """Build the reply and save it, so that a repeat gets this secret and never a later one."""
     reply = CreatedWebhook(**dict(_to_webhook(row)), secret=row.secret)
     request.save(reply, webhook_key=row.key)
     return reply

@@ -17,7 +17,7 @@ from camelcards.webhooks.signing import signature_headers, unexpired
 
 
 def build_request(delivery: LeasedDelivery) -> tuple[URL, bytes, dict[str, str]]:
-    """The URL, body and headers of the POST."""
+    """Return the URL, body and headers of the POST."""
     event = Event(
         id=delivery.event_id,
         type=delivery.event_type,

@@ -38,7 +38,7 @@ def overlap_ends_at(previous: PreviousSecrets | None) -> datetime | None:
 
 
 def signature_headers(secrets: Iterable[str], message_id: str, body: str) -> dict[str, str]:
-    """A signature for each secret. A receiver accepts the request if any of them is its own."""
+    """Sign with each secret. A receiver accepts the request if any signature is its own."""
     sent_at = real_now()
     signatures = [Webhook(secret).sign(message_id, sent_at, body) for secret in secrets]
     return {

@@ -27,7 +27,7 @@ _ASSERTION = re.compile(r"assert", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """`input` is the smallest found on which the program is wrong or crashes.
+    """What `debug` found. `input` is the smallest on which the program is wrong or crashes.
 
     `got` without `input` is a total that was not judged, since no shorter input gave one.
     """
@@ -41,7 +41,7 @@ class Diagnosis:
 
 
 def debug(content: bytes, part: int, program: Program, input_hint: str = "") -> Diagnosis:
-    """Raises `InvalidInput` if the input cannot be read. Its right total is never revealed.
+    """Find the smallest input on which a program fails. The whole input's total stays hidden.
 
     `input_hint` says how the program gets its input. It is shown if that may be what went wrong.
     """
@@ -113,7 +113,7 @@ class _Debugger:
         return re.sub(r"(?m)^ .*", lambda line: answer.sub("...", line[0]), message)
 
     def _follows_input(self, full: Trial, probe: Trial, position: OutputPosition) -> bool:
-        """Whether another input changes the total.
+        """Say whether another input changes the total.
 
         A program may only test itself on this input, and then print the total of another file.
         """
@@ -176,7 +176,7 @@ class _Debugger:
         return self._result(smallest, None, f"On {hands} your program {ending}")
 
     def _shrink(self, full: Trial, is_failure: Callable[[Trial], bool]) -> list[Trial]:
-        """The failing trials, largest first. File order is kept, since a bug may depend on it."""
+        """Return the failing trials, largest first. They keep file order, which a bug may need."""
         failures, passed = [full], set()
 
         def fails(parsed: ParsedInput) -> bool:

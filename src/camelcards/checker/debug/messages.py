@@ -78,7 +78,7 @@ def wrong_total(parsed: ParsedInput, part: int, got: int, expected: int | None) 
 
 
 def known_mistake(wrong_totals: Iterable[tuple[ParsedInput, int]], part: int) -> str:
-    """The catalogue's advice for the first total that points clearly at a mistake or two."""
+    """Return the catalogue's advice for the first total that points clearly at a mistake or two."""
     for parsed, total in wrong_totals:
         for found in explain(parsed, part, total)[:1]:
             if found.confidence == "likely" or (found.together and len(parsed) >= 500):
@@ -89,7 +89,7 @@ def known_mistake(wrong_totals: Iterable[tuple[ParsedInput, int]], part: int) ->
 
 
 def describe_run(run: ProgramRun) -> str:
-    """The end of a sentence that starts "your program": how it ended, and what it printed last."""
+    """Say how a run ended and what it printed last, in words that follow "your program"."""
     if run.stopped:
         return f"{run.stopped}."
     if not run.status:
@@ -109,7 +109,7 @@ def _quote(printed: str) -> str:
 
 
 def _shorten_traces(printed: str) -> list[str]:
-    """Its lines, with long stack traces cut, since many languages name the error above them."""
+    """Cut long stack traces short, since many languages name the error above them."""
     lines = [line for line in printed.splitlines() if any(map(str.isalnum, line))]
     kept = []
     for is_indented, group in groupby(lines, lambda line: line[0].isspace()):

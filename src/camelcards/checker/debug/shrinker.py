@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 
 def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
-    """A smaller list that still fails. `items` are hands' indexes, from weakest to strongest.
+    """Find a smaller list that still fails. `items` are hands' indexes, weakest first.
 
     A program that misorders any two hands also misorders two that are adjacent in the right order.
     So bisecting into halves that share their middle hand finds a pair among 1,000 hands in about 15

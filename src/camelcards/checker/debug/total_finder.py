@@ -51,7 +51,7 @@ class OutputSample:
         return number is not None and self.totals[part] / 4 <= number <= self.totals[part] * 4
 
     def is_plausible(self, position: OutputPosition | None, part: int) -> bool:
-        """Whether the number passes for this part's total, and not a count or the other part's."""
+        """Say whether the number may be this part's total, and no count or other part's."""
         if position is None or not self.is_near(position, part):
             return False
         return _PART_MARKS[part] in position.label or (
@@ -61,7 +61,7 @@ class OutputSample:
 
 
 def numbers_in(output: str) -> PrintedNumbers:
-    """In the order printed. Timings and the digits of "Part 2" are left out."""
+    """Return the numbers in the order printed, without timings and the digit of "Part 2"."""
     text = _TIME.sub("", ANSI_ESCAPE.sub("", output).lower())
     text = _PART.sub(lambda found: _PART_MARKS[1 if found[1] else 2], text)
     found, heading = [], ""

@@ -18,7 +18,7 @@ _NAN = re.compile(r"\bnan\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class ProgramRun:
-    """`status` is negative after a signal. `stopped` says how the program overran a limit."""
+    """One run of a program. `status` is negative after a signal, and `stopped` names a limit."""
 
     output: str
     errors: str = ""
@@ -56,7 +56,7 @@ class Trial:
 
     @property
     def crashed(self) -> bool:
-        """A C program's `main` may return any status, so a non-zero status alone is no crash."""
+        """Say whether it crashed. A status alone is no proof, since C's `main` may return any."""
         run = self.run
         shows_error = run.status < 0 or run.status > 128 or run.errors.strip() or not self.numbers
         return bool(run.status and shows_error and not run.stopped)

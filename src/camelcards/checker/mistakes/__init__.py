@@ -25,7 +25,7 @@ def catalogue(part: int) -> tuple[Mistake, ...]:
 
 @cache
 def candidate_pairs(part: int) -> tuple[tuple[Mistake, Mistake], ...]:
-    """The pairs to search. With all pairs, or with triples, chance matches would be common."""
+    """Choose the pairs to search. With all pairs, or triples, chance matches would be common."""
     return tuple(
         (first, second)
         for first, second in combinations(catalogue(part), 2)

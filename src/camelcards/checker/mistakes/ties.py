@@ -185,7 +185,7 @@ def _wrong_card_orders(right: str) -> Iterator[Mistake]:
 
 
 def _packed_values(part: int) -> Iterator[Mistake]:
-    """Mistakes that pack a hand into one number, so that a high card carries into the next."""
+    """Build the mistakes that pack a hand into a number, where a high card carries over."""
     face_values = {"": tuple(PARTS[part].card_value(card) + 3 - part for card in CARDS)}
     if part == 2:
         # Programs that keep Q, K and A at 12, 13 and 14.

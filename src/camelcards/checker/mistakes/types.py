@@ -32,7 +32,7 @@ _TYPES_IN_ORDER = (
 
 
 def type_of_groups(largest: int = 0, second: int = 0, *_: int) -> HandType:
-    """The type that a solver gives to these group sizes, which need not add up to five."""
+    """Return the type that a solver gives to these group sizes, which need not add up to five."""
     if largest >= 4:
         return "five_of_a_kind" if largest >= 5 else "four_of_a_kind"
     if largest == 3:

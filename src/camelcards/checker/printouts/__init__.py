@@ -35,7 +35,7 @@ class ParsedRanking:
 def parse_rankings(
     text: str, parsed: ParsedInput, part: int, total: int | None
 ) -> list[ParsedRanking]:
-    """The lists that may be the ranking for this part. Raises `Unreadable` if none is."""
+    """Return the lists that may be the ranking for this part. Raises `Unreadable` if none is."""
     printout = Printout(text)
     spellings = list(find_matches(printout, parsed))
     lists = find_lists(printout, spellings, parsed)
@@ -137,7 +137,7 @@ def _pick_short_list(
     parsed: ParsedInput,
     part: int,
 ) -> ParsedRanking:
-    """A few hands form lists by chance and show no trend, so accept only an unambiguous list."""
+    """Accept only an unambiguous list, since a few hands form lists by chance and show no trend."""
     ranking = rankings[-1]
     is_right = is_in_order(parsed.codes[ranking.order], part)
     mentions = np.count_nonzero(np.diff(matches.codes, prepend=-1))

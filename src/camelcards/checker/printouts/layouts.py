@@ -50,7 +50,7 @@ def orderings_of(printout: Printout, found: HandMatches, parsed: ParsedInput) ->
 
 
 def indexes_of(codes: IntArray, parsed: ParsedInput) -> IntArray:
-    """The input index of each hand of a complete list. Equal hands keep the file's order."""
+    """Return the input index of each hand of a complete list. Equal hands keep the file's order."""
     indexes = np.empty_like(codes)
     indexes[codes.argsort(kind="stable")] = parsed.codes.argsort(kind="stable")
     return indexes
@@ -83,7 +83,7 @@ def _rows_or_columns(printout: Printout, found: HandMatches) -> Ordering:
 
 
 def _by_group(printout: Printout, found: HandMatches, parsed: ParsedInput) -> Ordering | None:
-    """The order of a list printed in groups by type, which may come in any order."""
+    """Return the order of a list printed in groups by type, which may come in any order."""
     headings = _headings(printout, found)
     if len(found) < MIN_HANDS_FOR_TREND:
         one_to_a_group = any(len(set(types_of(found.codes, part))) == len(found) for part in PARTS)
@@ -118,7 +118,7 @@ def _by_group(printout: Printout, found: HandMatches, parsed: ParsedInput) -> Or
 
 
 def _headings(printout: Printout, found: HandMatches) -> IntArray:
-    """The indexes of hands that follow unusual punctuation, which suggests a group heading."""
+    """Find the hands that follow unusual punctuation, which suggests a group's heading."""
     if len(found) == 1:
         return np.zeros(0, np.int64)
     is_heading = np.zeros(len(found) - 1, bool)
@@ -134,7 +134,7 @@ def _headings(printout: Printout, found: HandMatches) -> IntArray:
 
 
 def _is_nearly_ascending(levels: IntArray) -> bool:
-    """Whether the levels ascend except for one swapped pair or one moved element."""
+    """Say whether the levels ascend except for one swapped pair or one moved element."""
     swapped = np.count_nonzero(levels != np.sort(levels)) == 2
     moved = any((np.diff(np.delete(levels, n)) > 0).all() for n in range(len(levels)))
     return bool(swapped) or moved
@@ -149,7 +149,7 @@ def _commonest_type(codes: IntArray, part: int) -> int:
 
 
 def _purity(groups: list[IntArray], part: int) -> float:
-    """The share of the hands that are of their group's commonest type."""
+    """Return the share of the hands that are of their group's commonest type."""
     alike = sum(int(np.bincount(types_of(group, part)).max()) for group in groups)
     return alike / sum(map(len, groups))
 
@@ -157,7 +157,7 @@ def _purity(groups: list[IntArray], part: int) -> float:
 def _rank_columns(
     printout: Printout, found: HandMatches, parsed: ParsedInput
 ) -> Iterator[IntArray]:
-    """Columns of numbers beside the hands that hold each rank once, and are not row numbers."""
+    """Find the columns of numbers that hold each rank once, and are not row numbers."""
     bids = parsed.bids[indexes_of(found.codes, parsed)]
     for column in _columns_beside(printout, found, parsed):
         ranks = printout.numbers[column]
@@ -168,7 +168,7 @@ def _rank_columns(
 def _columns_beside(
     printout: Printout, found: HandMatches, parsed: ParsedInput
 ) -> Iterator[IntArray]:
-    """Columns of one word a hand: words after the same label, or at one offset from the hands."""
+    """Find columns of one word a hand: after the same label, or at one offset from the hands."""
     record = int(np.diff(found.first).max(initial=0)) + _MAX_RANK_OFFSET
     near = np.arange(max(found.first[0] - record, 0), min(found.last[-1] + record, len(printout)))
     labels = printout.words.ids[near[:-1]]

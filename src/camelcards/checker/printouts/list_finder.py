@@ -49,7 +49,7 @@ class _Candidate:
 def find_lists(
     printout: Printout, spellings: Sequence[HandMatches], parsed: ParsedInput
 ) -> list[HandMatches]:
-    """The lists in the order printed. Of overlapping candidates, the most regular one wins."""
+    """Find the lists, in the order printed. Where candidates overlap, the most regular wins."""
     candidates: list[_Candidate] = []
     for matches in spellings:
         if not np.isin(parsed.codes, matches.codes).all():
@@ -74,7 +74,7 @@ def find_lists(
 
 
 def _may_be_shifted(candidate: _Candidate, taken: NDArray[np.bool_]) -> bool:
-    """Whether the list may start or end at a stray mention, such as "best: AAAAA" before it.
+    """Say whether the list may start or end at a stray mention, such as "best: AAAAA" before it.
 
     Such a list jumps from one end of the order to the other, and the few hands on one side of the
     jump appear again just past its far end.
@@ -115,7 +115,7 @@ def _find_candidates(
 
 
 def _hashed(codes: IntArray) -> NDArray[np.uint64]:
-    """SplitMix64 hashes, so that equal sums of them almost surely mean the same set of hands."""
+    """Hash with SplitMix64, so that equal sums almost surely mean the same set of hands."""
     bits: NDArray[np.uint64] = (codes + 1).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
@@ -126,7 +126,7 @@ def _hashed(codes: IntArray) -> NDArray[np.uint64]:
 def _groupings(
     printout: Printout, matches: HandMatches, parsed: ParsedInput
 ) -> Iterator[tuple[IntArray, IntArray]]:
-    """Each way to group the matches: the indexes of a subset of them, and a column for each."""
+    """Yield each grouping of the matches: the indexes of a subset, and a column for each."""
     everything = np.arange(len(matches))
     if len(matches) == len(parsed):
         yield everything, np.zeros_like(everything)
@@ -182,7 +182,7 @@ def _columns(printout: Printout, matches: HandMatches) -> Iterator[IntArray]:
 
 
 def _labels(printout: Printout) -> IntArray:
-    """Each word's id, with -1 for every number."""
+    """Return each word's id, with -1 for every number."""
     return np.where(printout.numbers < 0, printout.words.ids, -1)
 
 

@@ -55,7 +55,7 @@ class Trend:
 
     @property
     def is_conflicting(self) -> bool:
-        """The types run one way, and the hands within a type the other."""
+        """Say whether the types run one way, and the hands within a type the other."""
         return self.overall * self.steps < 0 and min(abs(self.overall), abs(self.steps)) > 0.5
 
     @property
@@ -75,7 +75,7 @@ def measure_trend(codes: IntArray, part: int) -> Trend:
 
 
 def direction_within(groups: list[IntArray], part: int) -> int:
-    """1 if the hands in each group are sorted weakest first, -1 if strongest first, or else 0."""
+    """Return 1 if each group's hands run weakest first, -1 if strongest first, or else 0."""
     step_count = sum(len(group) - 1 for group in groups)
     steps = sum(measure_trend(group, part).steps * (len(group) - 1) for group in groups)
     if abs(steps) > _MIN_STEPS_IN_GROUPS * step_count:
@@ -92,12 +92,12 @@ def direction_within(groups: list[IntArray], part: int) -> int:
 
 
 def best_trend(codes: IntArray) -> tuple[int, Trend]:
-    """The part that the list fits better, and its trend there."""
+    """Return the part that the list fits better, and its trend there."""
     return max(((part, measure_trend(codes, part)) for part in PARTS), key=lambda each: each[1].fit)
 
 
 def clearly_descends(codes: IntArray, part: int) -> bool:
-    """Whether a list is strongest first, rather than made to look so by a bug."""
+    """Say whether a list is strongest first, rather than made to look so by a bug."""
     if len(codes) >= MIN_HANDS_FOR_TREND:
         _, trend = best_trend(codes)
         return trend.is_descending and trend.fit >= 1 and not trend.is_conflicting

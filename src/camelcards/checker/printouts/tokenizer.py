@@ -41,20 +41,20 @@ class InternedStrings:
         self.ids = np.fromiter(map(self._ids.__getitem__, strings), np.int64, len(strings))
 
     def map_distinct(self, function: Callable[[str], int]) -> IntArray:
-        """The function's value for each distinct string, indexed by id."""
+        """Return the function's value for each distinct string, indexed by id."""
         return np.fromiter(map(function, self._ids), np.int64, len(self._ids))
 
     def map_each(self, function: Callable[[str], int]) -> IntArray:
         return self.map_distinct(function)[self.ids]
 
     def group_ids(self, key: Callable[[str], Hashable]) -> IntArray:
-        """A number for each string, equal for strings with the same key."""
+        """Return a number for each string, equal for strings with the same key."""
         seen: dict[Hashable, int] = {}
         return self.map_each(lambda string: seen.setdefault(key(string), len(seen)))
 
 
 class Printout:
-    """Gap `i` comes before word `i`, and there is one more after the last word."""
+    """A printout's words and gaps. Gap `i` comes before word `i`, and one follows the last."""
 
     def __init__(self, text: str) -> None:
         self.text = _ESCAPED.sub(" ", ANSI_ESCAPE.sub("", text)).upper()
@@ -73,7 +73,7 @@ class Printout:
         return len(self.lines)
 
     def punctuation_between(self, word_indexes: IntArray, marks: str) -> IntArray:
-        """A hash of the counts of these marks between each of these words and the next."""
+        """Return a hash of the counts of these marks between each of these words and the next."""
         if marks not in self._mark_hashes:
             self._mark_hashes[marks] = self.gaps.map_distinct(
                 lambda gap: sum(gap.count(mark) * 7**power for power, mark in enumerate(marks))
@@ -99,7 +99,7 @@ class HandMatches:
 
 
 def find_matches(printout: Printout, parsed: ParsedInput) -> Iterator[HandMatches]:
-    """Matches for each spelling: a whole word, a word's start or end, then one word a card."""
+    """Find hands in each spelling: a whole word, a word's start or end, then a word a card."""
     code_of = dict(zip(parsed.cards(), parsed.codes.tolist(), strict=True))
     for word_slice in _WORD_SLICES:
         yield _match_words(printout, code_of, word_slice)
@@ -115,7 +115,7 @@ def find_matches(printout: Printout, parsed: ParsedInput) -> Iterator[HandMatche
 
 
 def card_of_each_word(printout: Printout) -> IntArray:
-    """For each word, the index in `CARDS` of the card that it may name, or -1."""
+    """Return for each word the index in `CARDS` of the card that it may name, or -1."""
     return printout.words.map_each(lambda word: _CARD_OF_WORD.get(word, -1))
 
 

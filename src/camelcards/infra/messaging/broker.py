@@ -38,7 +38,7 @@ CONSUMER_OPTIONS = {
 
 
 def sentinel_options(url: BrokerURL, timeout: float) -> dict[str, Any]:
-    """For the connections to the sentinels, which inherit nothing from the master's."""
+    """Return the options for connecting to the sentinels, which inherit none of the master's."""
     return {
         "username": url.sentinel_username,
         "password": url.sentinel_password,
@@ -87,7 +87,7 @@ def _broker_configuration(settings: Settings, redis_options: Mapping[str, Any]) 
 
 
 class Broker:
-    """Never blocks for long. While Redis is unavailable, messages are left to the sweeper."""
+    """Wakes workers, and never blocks for long. What Redis misses, the sweeper sends later."""
 
     def __init__(self, settings: Settings) -> None:
         self._paused_until = self._next_wake_up = 0.0

@@ -41,7 +41,7 @@ class BrokerURL:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Raises ValueError, with a message that repeats no part of the text."""
+        """Read the URL, or raise a ValueError whose message repeats no part of it."""
         urls = [_split(part) for part in _BETWEEN_SERVERS.split(text.strip().removesuffix(";"))]
         scheme = urls[0].scheme
         if len(urls) > 1 and {url.scheme for url in urls} != {"sentinel"}:
@@ -76,7 +76,7 @@ class BrokerURL:
 
     @property
     def for_celery(self) -> str:
-        """Each sentinel has the login and the number, because kombu may read them from any."""
+        """The URL for kombu, with the login and number on every sentinel, since it reads any."""
         login = f"{quote(self.username or '', safe='')}:{quote(self.password or '', safe='')}@"
         return self._render(login if self.username or self.password else "")
 
@@ -129,7 +129,7 @@ def _read_tls(scheme: str, options: dict[str, str]) -> dict[str, Any]:
 
 
 def _only(name: str, values: list[str | None]) -> str | None:
-    """The one value that is given, however many times."""
+    """Return the one value that is given, however many times."""
     given = set(filter(None, values))
     if len(given) > 1:
         raise ValueError(f"should have only one {name}")

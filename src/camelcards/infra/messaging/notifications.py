@@ -37,7 +37,7 @@ _PING_SECONDS = 5
 
 
 def _client(library: ModuleType, url: BrokerURL, timeout: float, **options: Any) -> Any:
-    """`library` is `redis` or `redis.asyncio`."""
+    """Make a client with `library`, which is `redis` or `redis.asyncio`."""
     options |= {"username": url.username, "password": url.password, "db": url.db}
     options |= {"socket_timeout": timeout, "socket_connect_timeout": timeout}
     if url.tls:
@@ -63,7 +63,7 @@ class Notifier:
             self._channel = f"camelcards.{self._url.db}.notices"
 
     def send(self, notifications: Notifications) -> None:
-        """Never blocks for long. While Redis is unavailable, they are dropped."""
+        """Publish the notifications, or drop them while Redis is unavailable."""
         if not notifications or time.monotonic() < self._paused_until:
             return
         if not self._url:
@@ -108,7 +108,7 @@ class Notifier:
 
 
 async def _next_message(subscription: PubSub) -> dict[str, Any]:
-    """Pings a silent server: one that hangs or is cut off never closes the connection."""
+    """Wait for a message, and ping a silent server: one that hangs never closes the connection."""
     message: dict[str, Any] | None = await subscription.get_message(timeout=_PING_SECONDS)
     if message is None:
         await subscription.ping()

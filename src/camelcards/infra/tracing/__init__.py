@@ -25,7 +25,7 @@ _tracer: "Tracer | None" = None
 
 
 def start_tracing() -> None:
-    """If the OTEL_* variables ask for it. Call it after any fork, since it starts a thread."""
+    """Start tracing if the OTEL_* variables ask for it. It starts a thread, so fork first."""
     global _tracer
     otel = {
         k.removeprefix("OTEL_"): v.lower()
@@ -58,17 +58,17 @@ def stop_tracing() -> None:
 def span(
     name: str, traceparent: str | None, kind: Kind, attributes: Attributes | None = None
 ) -> AbstractContextManager[object]:
-    """Without a valid `traceparent`, it begins a trace."""
+    """Open a span under `traceparent`, or begin a trace if that is not valid."""
     return _tracer.span(name, traceparent, kind, attributes) if _tracer else nullcontext()
 
 
 def group_span(name: str, members: Iterable[Member]) -> AbstractContextManager[object]:
-    """A span in each member's trace. With several traces, one more span links to them all."""
+    """Open a span in each member's trace. With several traces, one more links to them all."""
     return _tracer.group_span(name, members) if _tracer else nullcontext()
 
 
 def record_wait(name: str, members: Iterable[tuple[Member, datetime]]) -> None:
-    """A span in each member's trace, from the given time until now."""
+    """Record a span in each member's trace, from the given time until now."""
     if _tracer:
         _tracer.record_wait(name, members)
 

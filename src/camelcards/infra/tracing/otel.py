@@ -96,7 +96,7 @@ def _context(traceparent: str | None) -> Context:
 
 
 def _attributes_by_traceparent(members: Iterable[Member]) -> dict[str | None, dict[str, list[str]]]:
-    """The jobs of one batch share a traceparent."""
+    """Group the members' attributes by traceparent, which the jobs of one batch share."""
     job_ids: defaultdict[str | None, list[str]] = defaultdict(list)
     for traceparent, job_id in members:
         job_ids[traceparent] += [str(job_id)] if job_id else []

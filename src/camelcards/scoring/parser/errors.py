@@ -40,7 +40,7 @@ class InvalidInput(ValueError):
 
 
 def list_faults(detail: str, errors: Sequence[InputError]) -> list[str]:
-    """The lines to show for an input's errors, with a last one if the list was truncated."""
+    """Return the lines to show for an input's errors, with a last one if the list was truncated."""
     more = [f"There are more faults than these {len(errors)}."] * detail.endswith(_TRUNCATED_SUFFIX)
     return [*map(str, errors), *more] or [detail]
 
@@ -54,7 +54,7 @@ class BadLine(Exception):
 
 
 def quoted(text: str) -> str:
-    """A user's text for a message: truncated, and with control characters escaped."""
+    """Return a user's text for a message: truncated, and with control characters escaped."""
     cut = len(text) > _MAX_QUOTED_CHARACTERS
     return repr(text[:_MAX_QUOTED_CHARACTERS] + "..." * cut)
 

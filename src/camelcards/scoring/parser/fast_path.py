@@ -42,7 +42,7 @@ _LEADING_ZEROS = _words((b"\0" * length).rjust(_WORD, b"0") for length in range(
 
 
 def parse_fast(data: bytes) -> ParsedInput | None:
-    """None if any line is not exactly five upper-case cards, a space and up to eight digits."""
+    """Return None unless every line is five upper-case cards, a space and up to eight digits."""
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     # With a leading newline every line follows one, and even a 7-byte first line has a last word.

@@ -73,7 +73,7 @@ def parse_bid(field: str) -> int:
 
 
 def split_bare_line(line: str) -> tuple[str, str]:
-    """The hand and the bid of a line that has no header above it."""
+    """Return the hand and the bid of a line that has no header above it."""
     hand, delimiter, rest = _split_in_two(line)
     # In `2345 23456`, a mistyped hand and its bid is likelier than a bid before a hand.
     mistyped = rest.isdigit() and abs(len(hand) - HAND_SIZE) <= 1
@@ -145,7 +145,7 @@ class Header:
         return None
 
     def split(self, line: str, following: Iterator[TextLine]) -> tuple[str, str]:
-        """The hand and the bid of a row. A quoted field may continue on the following lines."""
+        """Return a row's hand and bid. A quoted field may continue on the following lines."""
         fields = _split(line, self.delimiter, self._continuation_lines(following))
         if len(fields) == 1 or (self.column_count == 2 and self.delimiter is None):
             # The header was typed above rows that use another separator.
@@ -187,7 +187,7 @@ def _split(line: str, delimiter: str | None, following: Iterable[TextLine] = ())
 
 
 def could_be_a_hand(line: str, header: Header) -> bool:
-    """Whether a line above the header may be a hand, perhaps mistyped, rather than a title."""
+    """Say whether a line above the header may be a hand, perhaps mistyped, rather than a title."""
     return (
         len(line) > MAX_LINE_LENGTH
         or any(map(_is_nearly_a_hand, _WORD.findall(line)))
@@ -197,7 +197,7 @@ def could_be_a_hand(line: str, header: Header) -> bool:
 
 
 def _is_nearly_a_hand(word: str) -> bool:
-    """Whether it is a hand, or is one slip away from a hand and is no ordinary word."""
+    """Say whether it is a hand, or is one slip away from a hand and is no ordinary word."""
     if HAND_RE.fullmatch(word):
         return True
     cards = sum(character in CARD_LETTERS for character in word)
@@ -206,7 +206,7 @@ def _is_nearly_a_hand(word: str) -> bool:
 
 
 def _fits_the_columns(line: str, header: Header) -> bool:
-    """Whether the line reads as a row of a wide table. With two columns, so would `Day 7`."""
+    """Say whether the line reads as a row of a wide table. With two columns, so would `Day 7`."""
     try:
         hand, bid = header.split(line, iter(()))
     except BadLine:

@@ -37,7 +37,7 @@ def plain_text(data: bytes) -> str:
 
 
 def content_lines(text: str) -> Iterator[TextLine]:
-    """Each line with its number, skipping blank lines and one pair of Markdown code fences."""
+    """Yield each line and its number, without blank lines and one pair of Markdown code fences."""
     number, position, fences_left = 1, 0, 2
     # A regex search skips millions of blank lines quickly, and builds no list as `split` does.
     while found := _next_content(text, position):
