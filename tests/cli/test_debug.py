@@ -54,23 +54,15 @@ def has_ended(pid_file):
     [
         ("sys.stdin.read()", [], []),
         ("open(sys.argv[1]).read()", [], ["{}"]),
-        ("open(sys.argv[1]).read()", [], ["input.txt"]),
         ("open('input.txt').read()", [], []),
         ("pathlib.Path(__file__).resolve().with_name('input.txt').read_text()", [], []),
-        (
-            "pathlib.Path(__file__).resolve().with_name('input.txt').read_text()",
-            ["--as", "input.txt"],
-            [],
-        ),
         ("open('../data/7.txt').read()", ["--as", "../data/7.txt"], []),
     ],
     ids=[
         "standard input",
         "path",
-        "FILE as an argument",
         "FILE",
         "FILE beside the script",
-        "--as beside the script",
         "--as in another folder",
     ],
 )

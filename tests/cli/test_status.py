@@ -101,12 +101,13 @@ def test_servers_that_are_gone_are_both_named_without_their_passwords():
     assert "hunter2" not in done.stdout + done.stderr
 
 
-def test_each_sentinel_that_is_gone_is_named_in_a_few_words(tmp_path):
+def test_each_sentinel_that_is_gone_is_named_without_a_password(tmp_path):
     sentinels = [f"127.0.0.1:{free_port()}" for _ in range(3)]
-    url = ";".join(f"sentinel://{each}" for each in sentinels) + "?master_name=cards"
-    warning = invoke_command("status", broker_url=url, cwd=tmp_path).stderr.splitlines()[0]
-    assert all(f"{each} - " in warning for each in sentinels)
-    assert len(warning) < 500
+    url = ";".join(f"sentinel://:hunter2@{each}" for each in sentinels)
+    url += "?master_name=cards&sentinel_password=hunter3"
+    done = invoke_command("status", broker_url=url, cwd=tmp_path)
+    assert all(f"connecting to {each}" in done.stderr for each in sentinels)
+    assert "hunter" not in done.stdout + done.stderr
 
 
 @on_postgresql

@@ -5,8 +5,8 @@ from pydantic import ValidationError
 
 from camelcards.client import Client
 from camelcards.service.projects import LimitChanges
+from tests.support.in_process import invoke_command
 from tests.support.replies import problem
-from tests.support.stack import run_command
 
 
 @pytest.mark.parametrize(("size", "count"), [("7", 7), ("5GB", 5 * 10**9), ("1.5 kib", 1536)])
@@ -23,7 +23,7 @@ def test_absurd_limits_are_refused(name, value):
 
 @pytest.mark.parametrize("arguments", [["list"], ["set", "default", "--max-backlog", "1"]])
 def test_no_database_is_created(tmp_path, arguments):
-    assert run_command("project", *arguments, cwd=tmp_path).returncode == 1
+    assert invoke_command("project", *arguments, cwd=tmp_path).returncode == 1
     assert list(tmp_path.iterdir()) == []
 
 
@@ -34,7 +34,7 @@ def test_a_project_from_its_limits_to_its_deletion(new_stack):
     stack.start_all()
 
     def project(*arguments):
-        return run_command("project", *arguments, **stack.settings)
+        return invoke_command("project", *arguments, **stack.settings)
 
     assert "Did you mean shop?" in project("set", "shpo", "--max-backlog", "1").stderr
     assert project("set", "shop").returncode == 2
