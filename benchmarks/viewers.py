@@ -63,7 +63,7 @@ def _hall(url: str, viewers: int, seated: Event, over: Event) -> None:
     async def view(seat: int) -> None:
         """As live.js does, on a connection of its own."""
         await asyncio.sleep(_POLL_SECONDS * seat / viewers)
-        headers = {"Cache-Control": "max-stale=1"}
+        headers: dict[str, str] = {}
         async with aiohttp.ClientSession(raise_for_status=True) as session:
             while not over.is_set():
                 async with session.get(url, headers=headers) as reply:

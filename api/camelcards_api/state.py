@@ -12,7 +12,6 @@ from sqlalchemy import Connection
 
 from camelcards.boards.races.judging import ClaimResult, ReceivedClaim
 from camelcards.errors import DatabaseUnavailable, NotFound, unwrap
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Batch, JobOrBatch
@@ -41,7 +40,6 @@ class AppState:
         self.batcher = Batcher(runtime)
         self.long_poller = LongPoller(runtime)
         self.request_metrics = RequestMetrics()
-        self.board_cache: Cache[BoardRow | None] = Cache(max_size=1024)
         self.response_cache: Cache[Response] = Cache(max_size=128)
 
         # Heavy work, by what it uses up. One project gets at most half of each.

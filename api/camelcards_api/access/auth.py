@@ -10,12 +10,12 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from fastapi.security.http import HTTPBase
 
+from camelcards.boards.boards import boards_by_slug
 from camelcards.boards.races.roster import TokenOwner, token_owners
 from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.keys import Caller, Scope, hash_secret
 from camelcards.schemas.names import is_slug
-from camelcards_api.concurrency.response_cache import find_board
 from camelcards_api.state import app_state
 
 audit_log = logging.getLogger("camelcards.audit")
@@ -24,7 +24,7 @@ SESSION_COOKIE = "camelcards_session"
 _KEYLESS = Caller.of("a caller without a key", DEFAULT_PROJECT.key, ["manage", "metrics"])
 _NO_PROJECT = 0
 
-# Not HTTPBasic, which would validate the user name. Any name is allowed.
+# HTTPBasic would validate the user name, and we allow any.
 read_credentials = HTTPBase(scheme="bearer", scheme_name="apiKey", auto_error=False)
 Credentials = Annotated[HTTPAuthorizationCredentials | None, Depends(read_credentials)]
 # The same header. Its scheme's name tells `openapi.py` which routes can do without it.
@@ -57,7 +57,7 @@ async def authenticate(request: Request, credentials: Credentials) -> Caller:
 
 
 def anonymous(project_key: int = _NO_PROJECT) -> Caller:
-    """A caller with no scopes, in the project of a public board or in none."""
+    """Return a caller with no scopes, in the project of a public board or in none."""
     return Caller.of("an anonymous caller", project_key, [])
 
 
@@ -67,7 +67,7 @@ def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable
         if caller.scopes.isdisjoint(scopes):
             needed = " or ".join(scopes)
             raise Forbidden("insufficient_scope", f"This needs a key with the scope {needed}.")
-        # For the limits on uploads.
+        # The limits on uploads are counted by project.
         request.state.project_key = caller.project.key
         return caller
 
@@ -79,7 +79,8 @@ _reader = _require_scope("read")
 
 async def _board_viewer(request: Request, credentials: _OptionalCredentials) -> Caller:
     app, slug = app_state(request), request.path_params["slug"]
-    board = request.state.board = await find_board(request, slug) if is_slug(slug) else None
+    found = await app.read(boards_by_slug, [slug]) if is_slug(slug) else {}
+    board = request.state.board = found.get(slug)
     owner = board.project_key if board and board.public else None
     try:
         caller = await _reader(request, credentials)

@@ -29,7 +29,7 @@ class KeyCache:
         self._last_used_writes: Cache[None] = Cache(keep=lambda _: True)
 
     async def needs_keys(self, offered: str | None = None) -> bool:
-        """Once true, always true. An offered key skips the cache, since it may be brand new."""
+        """Return whether any key has ever existed. An offered key may be newer than the cache."""
         if not self._needs_keys:
             max_age = 0 if offered and offered.startswith(KEY_PREFIX) else _KEYLESS_CACHE_SECONDS
             if await self._query(max_age, keys.any_key_was_created):

@@ -30,13 +30,13 @@ EMBED_HEADERS = DEFAULT_HEADERS | {
 
 
 def use_headers_if_public(request: Request, headers: dict[bytes, bytes]) -> None:
-    """For a BoardViewer. They go on errors too, so that the other site can show those."""
+    """Relax a `BoardViewer`'s headers if the board is public. Its errors get them too."""
     if request.state.board and request.state.board.public:
         request.state.default_headers = headers
 
 
 class SecretRoute(APIRoute):
-    """Its URL or response holds a token, so even errors are kept from caches and `Referer`."""
+    """A route whose URL or reply holds a token. Even errors stay out of caches and `Referer`."""
 
     async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["state"]["no_store"] = True

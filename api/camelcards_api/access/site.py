@@ -55,7 +55,7 @@ class Site:
             )
 
     def _is_cross_site(self, request: Request) -> bool:
-        """Whether a page of another site made a browser send this. Following a link is not that."""
+        """Return whether another site's page sent this request. A followed link does not count."""
         site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
         # Sec-Fetch-Site is reliable even behind a proxy that rewrites Host.
         if site == "same-origin":

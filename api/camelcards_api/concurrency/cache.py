@@ -16,7 +16,7 @@ class Cache(Generic[T]):
     def __init__(
         self, max_size: float = math.inf, keep: Callable[[T], bool] = lambda v: v is not None
     ) -> None:
-        """Failures are never kept. By default neither is None, so bad keys cannot fill memory."""
+        """`keep` chooses what to cache. By default it drops None, or misses could fill memory."""
         self._max_size, self._keep = max_size, keep
         self._entries: OrderedDict[Hashable, tuple[asyncio.Task[T], float, object]] = OrderedDict()
 
@@ -26,7 +26,7 @@ class Cache(Generic[T]):
     def start(
         self, key: Hashable, load: Load[T], max_age: float = math.inf, version: object = None
     ) -> asyncio.Task[T]:
-        """The cached load, finished or not, or a new one if it is too old or of another version."""
+        """Return the task that loads `key`. Start one if there is none, or if it is out of date."""
         task, started_at, cached_version = self._entries.pop(key, (None, 0.0, None))
         if not task or time.monotonic() - started_at >= max_age or cached_version != version:
             # A new context, because shared work belongs to no one request's id.

@@ -1,4 +1,4 @@
-"""What the API's child processes run. A separate module, so that they import only the checker."""
+"""Run a check in a child process. This module is apart so that children import little else."""
 
 import os
 import signal

@@ -64,7 +64,7 @@ class HintPool:
     async def compute_missing(
         self, project_key: int, wrong_answers: Iterable[WrongAnswer], wait: float = 0
     ) -> bool:
-        """Returns whether any of the hints was finished during the wait."""
+        """Start these answers' hints, and return whether any was finished within `wait`."""
         tasks = [self._start(project_key, wrong) for wrong in wrong_answers]
         return bool(tasks and wait and (await asyncio.wait(tasks, timeout=wait))[0])
 

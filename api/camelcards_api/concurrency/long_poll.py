@@ -30,7 +30,7 @@ _MAX_RECENT = 2000
 
 
 class LongPoller:
-    """A topic is the id of a job or a batch, or one type of event in a project's feed."""
+    """Wakes the requests that wait for a topic: a job, a batch, or a type of event in a feed."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -67,7 +67,7 @@ class LongPoller:
         return work
 
     async def wait(self, topics: Collection[str], read_at: float, deadline: float) -> str | None:
-        """Wait until a topic may have changed since `read_at`. Returns its document, if sent."""
+        """Wait until a topic may have changed since `read_at`. Return its document, if sent."""
         for topic in topics:
             notified_at, document = self._recent.get(topic, (self._evicted_at, None))
             if notified_at >= read_at:

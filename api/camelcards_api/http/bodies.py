@@ -32,7 +32,7 @@ def too_large(what: str, limit: int) -> TooLarge:
 
 
 async def _stream(request: Request, limit: int, wrapping: int) -> AsyncGenerator[bytes, None]:
-    """Not Starlette's limit, which replaces the problem document with a line of plain text."""
+    """Yield the body up to its limit. Starlette's own limit would reply in plain text."""
     if int(request.headers.get("content-length", 0)) > limit + wrapping:
         raise too_large("The request", limit)
     received = 0
@@ -59,12 +59,12 @@ async def read_json(
 
 
 async def read_json_bytes(request: Request, limit: int) -> bytes:
-    """`limit` is for the content. A quarter more is allowed for escapes such as `\\n`."""
+    """Read JSON whose content is up to `limit`. Escapes such as `\\n` may add a quarter."""
     return await read_bytes(request, limit, wrapping=limit // 4)
 
 
 def parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
-    # Parsed, a two-byte value takes dozens of bytes and an object hundreds, so count them first.
+    # Values are counted first, because pydantic takes 700 MiB to refuse 9 MiB of small objects.
     if _has_more_than(max_values, b",", body):
         raise BadRequest(f"The JSON has more than {max_values:,} values.")
     if any(_has_more_than(_MAX_CONTAINERS, mark, body) for mark in (b"[", b"{")):
@@ -76,7 +76,7 @@ def parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
 
 
 def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:
-    """Marks inside strings do not count."""
+    """Return whether the JSON has more than `limit` of this mark outside its strings."""
     if body.count(mark) <= limit:
         return False
     pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * limit)
@@ -85,7 +85,7 @@ def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:
 
 
 class TooManyFiles(BadRequest):
-    """`fields` are the text fields that came before the files."""
+    """A form has too many files. `fields` are the text fields that came before them."""
 
     def __init__(self, detail: str, fields: FormData) -> None:
         super().__init__(detail)
@@ -101,7 +101,7 @@ class _FormParser(MultiPartParser):
 
 @asynccontextmanager
 async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterator[FormData]:
-    """`limit` is for the content. Each part is allowed 2 KiB more for its headers."""
+    """Read a form whose content is up to `limit`. Each part's headers may add 2 KiB."""
     if media_type(request) != "multipart/form-data":
         raise BadRequest("The form should be sent as multipart/form-data.")
     stream = _stream(request, limit, wrapping=(max_files + _MAX_FORM_FIELDS) * 2048)
@@ -127,13 +127,21 @@ async def read_form(request: Request, limit: int, max_files: int) -> AsyncIterat
         await form.close()
 
 
+async def read_fields(
+    request: Request, *names: str, limit: int = SMALL_BODY_BYTES
+) -> dict[str, str]:
+    """Read these fields of a form that has no files. A missing field is an empty string."""
+    async with read_form(request, limit, max_files=0) as form:
+        return {name: text_field(form, name) for name in names}
+
+
 def text_field(form: FormData, name: str) -> str:
     value = form.get(name)
     return value if isinstance(value, str) else ""
 
 
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """For the OpenAPI document, which FastAPI cannot fill in for a body that it does not read."""
+    """Describe a body for the OpenAPI document. FastAPI describes only those that it reads."""
     return {"schema": model.model_json_schema(ref_template="#/components/schemas/{model}")}
 
 

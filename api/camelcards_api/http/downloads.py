@@ -16,7 +16,7 @@ _PIECE_BYTES = 128 * 1024
 
 
 class Download(StreamingResponse):
-    """Starlette cancels `stream_response` when the client hangs up."""
+    """A streamed reply that holds one of its project's slots until it ends or the client leaves."""
 
     media_type = "application/octet-stream"
 

@@ -54,7 +54,7 @@ async def handle_unrouted(request: Request, error: Exception) -> Response:
 
 
 def _is_a_browser(request: Request, is_for_programs: bool) -> bool:
-    """Some programs accept HTML too, and send their password only when they are asked for Basic."""
+    """Return whether to show the sign-in page. A program may accept HTML, yet need a Basic 401."""
     if is_for_programs:
         return request.headers.get("sec-fetch-mode") == "navigate"
     return "text/html" in request.headers.get("accept", "")

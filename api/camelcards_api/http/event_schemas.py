@@ -46,7 +46,7 @@ def add_events(document: dict[str, Any]) -> None:
 
 
 def _name(type: str) -> str:
-    """`job.failed` gives `JobFailedEvent`."""
+    """Name the schema of a type of event, as `JobFailedEvent` for `job.failed`."""
     return type.title().replace(".", "") + "Event"
 
 

@@ -24,7 +24,7 @@ _MEANINGS = {
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`: these statuses, and those that any route may give."""
+    """Describe a route's errors: these statuses, and those that any route may give."""
     content = {MEDIA_TYPE: {"schema": {"$ref": REF + "Problem"}}}
     return {
         status: {"description": _MEANINGS[status], "content": content}
@@ -49,7 +49,7 @@ def build_document(app: FastAPI) -> dict[str, Any]:
 
 
 def _add_component(named: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
-    """Returns a reference to it. A generated client then names the class as the model is named."""
+    """Name a schema and return a reference to it, so that generated clients use the name."""
     if "title" not in schema:
         return schema
     named.update(schema.pop("$defs", {}))
@@ -58,7 +58,7 @@ def _add_component(named: dict[str, Any], schema: dict[str, Any]) -> dict[str, A
 
 
 def _mark_optional_keys(document: dict[str, Any], operations: list[dict[str, Any]]) -> None:
-    """They inherit it from the document: a generator takes any `security` for a required key."""
+    """Declare an optional key on the document, since generators take a route's for required."""
     del document["components"]["securitySchemes"][OPTIONAL_KEY]
     document["security"] = [{"apiKey": []}, {}]
     for operation in operations:

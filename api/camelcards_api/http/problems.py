@@ -61,7 +61,7 @@ def _problem(status: int, code: str, detail: str, **more: Any) -> Problem:
 
 
 def describe_validation_errors(faults: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's errors in a sentence, without the values, which may be huge."""
+    """Put pydantic's errors in a sentence, without the values, which may be huge."""
     named = []
     for fault in list(faults)[:_MAX_ERRORS_LISTED]:
         field = ".".join(map(str, fault["loc"]))[:80]

@@ -30,7 +30,7 @@ def attachment_header(filename: str) -> dict[str, str]:
 
 
 def input_filename(job: Job) -> str:
-    """Always with a text extension, so that nobody can offer others an executable."""
+    """Name a downloaded input. It gets a text extension, so that it cannot be an executable."""
     name = _basename(job) or f"input-{job.id}"
     return name if name.lower().endswith((".txt", ".csv", ".tsv")) else f"{name}.txt"
 
@@ -59,7 +59,7 @@ def accepted_responses(model: type[Job | Batch]) -> dict[int | str, dict[str, An
 
 
 def absolute_url(request: Request, path: str) -> str:
-    """With scheme and host, so that it works on another device."""
+    """Add the scheme and the host to a path, so that it works on another device."""
     return (app_state(request).site.url or str(request.base_url).rstrip("/")) + path
 
 

@@ -68,7 +68,7 @@ MANY_INPUTS = METADATA | bodies.documented_body(
 
 
 async def read_input(request: Request, name: str | None) -> Input:
-    """A `name` or metadata from the query overrides the body's."""
+    """Read one input. A `name` or metadata in the query overrides the body's."""
     metadata = from_parameters(request.query_params.items())
     match bodies.media_type(request):
         case "application/json":
@@ -86,7 +86,7 @@ async def read_input(request: Request, name: str | None) -> Input:
 
 
 async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]:
-    """The inputs, and the batch's own metadata."""
+    """Return a batch's inputs, and its own metadata."""
     metadata = from_parameters(request.query_params.items())
     if bodies.media_type(request) == "multipart/form-data":
         async with bodies.read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
@@ -108,7 +108,7 @@ def _metadata_in(form: FormData) -> dict[str, str]:
 
 
 def _unquoted(name: str) -> str:
-    """A form writes a quotation mark as %22, in the name of a field or a file."""
+    """Restore the quotation marks that a form writes as %22 in a field's or a file's name."""
     return name.replace("%22", '"')
 
 

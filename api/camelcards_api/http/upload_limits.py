@@ -27,7 +27,7 @@ class UploadLimiter:
 
     @contextmanager
     def metered(self, scope: Scope, receive: Receive) -> Iterator[Receive]:
-        """The bytes that are received count until the request has been answered."""
+        """Yield a `receive` whose bytes count towards the limits until the request is answered."""
         received = counted = progress_at = 0
         deadline, is_complete = 0.0, False
 
@@ -74,6 +74,6 @@ class UploadLimiter:
 
 
 def uploader(scope: Scope) -> int:
-    """The key of the caller's project, which authentication has noted, or 0 if anonymous."""
+    """Return the key of the caller's project, which authentication has noted, or else 0."""
     project_key: int = scope["state"].get("project_key", 0)
     return project_key

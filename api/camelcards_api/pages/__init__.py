@@ -1,4 +1,7 @@
-"""The pages, rendered from the same functions as the API. Scripts only improve plain forms."""
+"""The pages, rendered from the same functions as the API. Scripts only improve plain forms.
+
+A form that does just what a route does calls that route's function, and so is audited alike.
+"""
 
 from camelcards_api.pages import (
     add_players,

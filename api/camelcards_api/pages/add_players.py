@@ -11,7 +11,7 @@ from camelcards.schemas.names import Slug
 from camelcards.service.enrol import enrol
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
-from camelcards_api.http.bodies import read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
     MAX_LIST_BYTES,
@@ -32,8 +32,7 @@ async def add_players_page(request: Request, caller: Manager, slug: Slug) -> Res
 @router.post("")
 async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Response:
     app, preview = app_state(request), None
-    async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
-        sent = {name: text_field(form, name) for name in CLASS_LIST_FIELDS}
+    sent = await read_fields(request, *CLASS_LIST_FIELDS, limit=MAX_LIST_BYTES)
     try:
         entered = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
         preview = await app.reads.run(caller.project.key, preview_of, sent, entered)

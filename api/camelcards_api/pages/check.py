@@ -11,7 +11,7 @@ from camelcards.schemas.jobs import Job
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_api.access.auth import Reader
 from camelcards_api.concurrency.checks import check_job
-from camelcards_api.http.bodies import read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.display_names import get_job_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.state import app_state
@@ -34,8 +34,8 @@ async def check_page(
 @router.post("")
 async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response:
     job = await app_state(request).read(get_job_to_show, caller.project, job_id)
-    async with read_form(request, MAX_BYTES, max_files=0) as form:
-        sent = {name: text_field(form, name).strip() for name in ("part", "answer", "ranking")}
+    form = await read_fields(request, "part", "answer", "ranking", limit=MAX_BYTES)
+    sent = {name: text.strip() for name, text in form.items()}
     query = urlencode({"part": sent["part"], "answer": sent["answer"]})
     if sent["ranking"] or len(query) > _MAX_QUERY_LENGTH:
         return await _check(request, caller, job, sent)

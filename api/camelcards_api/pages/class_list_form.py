@@ -19,7 +19,7 @@ CLASS_LIST_FIELDS = ("players", *_COLUMN_FIELDS, "heading", "first_row", "shown"
 
 
 class Preview(NamedTuple):
-    """The form sends back two digests: of the list's `first_row`, and of all that was `shown`."""
+    """A class list as it was read. The form sends back the digests `first_row` and `shown`."""
 
     samples: dict[int, list[str]]
     layout: Layout
@@ -34,7 +34,7 @@ class Preview(NamedTuple):
 
 
 def preview_of(sent: Mapping[str, str], entered: Iterable[str] = ()) -> Preview | None:
-    """None if the list is empty. `entered` are the names already in the race."""
+    """Read the form's class list, or return None if it is empty. `entered` are in the race."""
     table = read_table(sent["players"])
     if not table.rows:
         return None

@@ -14,14 +14,13 @@ from camelcards.errors import BadRequest, NotFound
 from camelcards.jobs.batches import get_batch
 from camelcards.jobs.filters import count_jobs, sample_of_deletion
 from camelcards.jobs.queries import list_batch_jobs
-from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
-from camelcards.service import delete, delete_entries
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.auth import Manager
 from camelcards_api.http.filters import FILTERS, JobFilters
 from camelcards_api.http.query import CHECK_QUERY
 from camelcards_api.pages.display_names import get_job_to_show, search_to_show, with_display_names
 from camelcards_api.pages.render import redirect, render
+from camelcards_api.routes import batches, boards, jobs
 from camelcards_api.state import app_state
 
 router = APIRouter()
@@ -55,8 +54,7 @@ async def confirm_delete_matches(
 # Unlike a page, this is reached by no link, and ignoring a parameter would delete more jobs.
 @router.post("/jobs/delete", dependencies=[CHECK_QUERY], openapi_extra=FILTERS)
 async def delete_matches(request: Request, caller: Manager, filters: JobFilters) -> Response:
-    done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
-    audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
+    done = await jobs.delete_jobs(request, caller, filters)
     return redirect(request, f"/jobs?deleted={done.deleted}")
 
 
@@ -76,8 +74,7 @@ async def confirm_delete_job(
 @router.post("/jobs/{job_id}/delete")
 async def delete_job(request: Request, caller: Manager, job_id: UUID, back: str = "") -> Response:
     listing = URL("/jobs").replace(query=back)
-    deletion = app_state(request).slow_transaction(delete.delete_job, caller.project, job_id)
-    return await _delete_one(request, caller, deletion, f"job {job_id}", listing)
+    return await _delete_one(request, jobs.delete_job(request, caller, job_id), listing)
 
 
 @router.get("/batches/{batch_id}/delete")
@@ -106,8 +103,7 @@ async def delete_batch(
     request: Request, caller: Manager, batch_id: UUID, back: str = ""
 ) -> Response:
     listing = URL("/batches").replace(query=back)
-    deletion = app_state(request).slow_write(delete.delete_batch, caller.project, batch_id)
-    return await _delete_one(request, caller, deletion, f"batch {batch_id}", listing)
+    return await _delete_one(request, batches.delete_batch(request, caller, batch_id), listing)
 
 
 @router.get("/boards/{slug}/delete")
@@ -121,21 +117,17 @@ async def confirm_delete_board(request: Request, caller: Manager, slug: Slug) ->
 
 @router.post("/boards/{slug}/delete")
 async def delete_board(request: Request, caller: Manager, slug: Slug) -> Response:
-    deletion = app_state(request).slow_write(delete_entries.delete_board, caller.project, slug)
-    return await _delete_one(request, caller, deletion, f"board {slug}", URL("/boards"))
+    return await _delete_one(request, boards.delete_board(request, caller, slug), URL("/boards"))
 
 
-async def _delete_one(
-    request: Request, caller: Caller, deletion: Awaitable[None], what: str, listing: URL
-) -> Response:
+async def _delete_one(request: Request, deletion: Awaitable[None], listing: URL) -> Response:
     try:
         await deletion
     except NotFound:
         return await _gone(request, listing)
-    audit(caller, f"Deleted the {what}")
     return redirect(request, str(listing.include_query_params(deleted=1)))
 
 
 async def _gone(request: Request, listing: URL) -> Response:
-    """Shown on Back after a deletion, and after a double click on Delete without scripts."""
+    """Say that it is already deleted, as after Back or a double click on Delete."""
     return await render(request, "gone.html", 404, back=listing)

@@ -30,7 +30,7 @@ def get_job_to_show(connection: Connection, project: Project, job_id: UUID) -> J
 
 
 def with_display_names(connection: Connection, project: Project, jobs: Sequence[Job]) -> list[Job]:
-    """Copies for showing only: their `player` no longer identifies anyone."""
+    """Return copies of the jobs for showing. Their `player` is a display name, and no id."""
     player_of = players_of(connection, [job.id for job in jobs])
     names = names_to_show(connection, project.key, *set(player_of.values()))
     return [

@@ -1,3 +1,5 @@
+"""The OpenAPI document, and Swagger UI for browsing it."""
+
 from fastapi import APIRouter, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import JSONResponse

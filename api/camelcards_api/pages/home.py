@@ -1,3 +1,5 @@
+"""The home page, with the form that submits inputs and the most recent work."""
+
 from dataclasses import replace
 from uuid import UUID, uuid4
 

@@ -66,11 +66,11 @@ class Draft:
 
     @property
     def refused(self) -> str:
-        """Sent back with the form, to tell whether a refused text has been touched since."""
+        """Return a digest of the refused text, by which the form tells whether it was edited."""
         return _digest(self.text) if self.faults and self.faults.are_in_textarea else ""
 
     def with_errors_of(self, sent: Input, refusal: InvalidInput, is_typed: bool) -> "Draft":
-        """A file is copied into the textarea for editing, if it is text and small enough."""
+        """Add an input's errors to the draft. A small text file is copied in for editing."""
         try:
             text, is_text = plain_text(sent.content), True
         except InvalidInput:
@@ -100,7 +100,7 @@ def draft_from_failed_job(connection: Connection, project: Project, job_id: UUID
 
 @dataclass(frozen=True)
 class SubmittedForm:
-    """`token` is new each time that the form is shown. `unread_files` says why some are missing."""
+    """The form as it was sent. `token` is new at each showing, and `unread_files` is a reason."""
 
     token: str
     draft: Draft
@@ -109,7 +109,7 @@ class SubmittedForm:
 
     @cached_property
     def inputs(self) -> list[Input]:
-        """All that the user saw in the form: the text, the files, or both."""
+        """Return all that the user saw in the form: the text, the files, or both."""
         if self.draft.intent == "example":
             return [Input(EXAMPLE.encode(), "The example")]
         typed = Input(self.draft.text.encode(), self.draft.name or None)
@@ -123,7 +123,7 @@ class SubmittedForm:
         return None if self.draft.intent == "example" else self.draft.replaces
 
     def fault(self) -> str | None:
-        """Why the form cannot be sent as it is."""
+        """Return why the form cannot be accepted as it is, or None."""
         if self.unread_files and self.draft.intent != "example":
             return self.unread_files
         if len(self.inputs) > 1 and self.draft.intent == "check":
@@ -133,13 +133,13 @@ class SubmittedForm:
         return LIMITS_NOTICE if len(self.inputs) > MAX_BATCH_INPUTS else None
 
     def idempotency_header(self) -> str | None:
-        """Covers the content too, because after Back the same token may come with new inputs."""
+        """Hash the token with the inputs, because after Back it may come with new ones."""
         parts = (part for sent in self.inputs for part in (sent.name or "", sent.content))
         settings = json.dumps([self.inputs[0].metadata, str(self.replaces)])
         return fingerprint([self.token, settings, *parts]) if self.token else None
 
     def with_notice(self, notice: str) -> Draft:
-        """A page cannot preselect files, so the user must choose them again."""
+        """Return the draft with a notice, which also asks for any files to be chosen again."""
         if self.files or self.unread_files:
             notice += " Nothing was stored, so choose again."
         return replace(self.draft, notice=notice)

@@ -66,7 +66,7 @@ async def job_page(
 
 
 def _without_bid(typed: str) -> str:
-    """People paste a whole line of their input."""
+    """Return only the cards, since people paste a whole line of their input."""
     line = _HAND_AND_BID.fullmatch(typed.strip())
     return (line[1] if line else typed).strip()
 

@@ -43,7 +43,7 @@ async def batches_page(
 
 
 def _search_in(request: Request) -> Filters:
-    """The search form sends its fields even if they were left empty. A paste may bring tabs."""
+    """Read the search form's filters, without its empty fields or the tabs that a paste brings."""
     given = (
         (name, UNSAFE_CHARACTER.sub(" ", value).strip() if name in _TEXT_FIELDS else value)
         for name, value in request.query_params.multi_items()

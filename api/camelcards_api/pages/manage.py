@@ -13,7 +13,7 @@ from camelcards.boards.races.roster import find_race, roster
 from camelcards.schemas.names import Player, Slug
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.http.responses import absolute_url, player_link
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.race_form import read_length
@@ -50,8 +50,7 @@ async def manage_page(
 
 @router.post("/manage")
 async def manage_form(request: Request, caller: Manager, slug: Slug) -> Response:
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        button, close, minutes = (text_field(form, n) for n in ("button", "close", "minutes"))
+    button, close, minutes = (await read_fields(request, "button", "close", "minutes")).values()
     reopen_for = read_length(minutes)
     await app_state(request).write(apply_action, caller.project, slug, button, close, reopen_for)
     if button.endswith("-joining"):

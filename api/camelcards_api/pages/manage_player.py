@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.races.organiser_view import get_overview
-from camelcards.boards.races.roster import find_racer, rename_player, reset_token
+from camelcards.boards.races.roster import find_racer, rename_player
 from camelcards.errors import BadRequest, Conflict
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug, as_player
@@ -13,10 +13,11 @@ from camelcards.service.delete_entries import remove_player
 from camelcards_api.access.auth import Manager, audit
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http import problems
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.http.responses import player_link
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import qr_code, redirect, render
+from camelcards_api.routes.players import reset_player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/player", route_class=SecretRoute)
@@ -32,15 +33,13 @@ async def player_page(
 @router.post("")
 async def player_form(request: Request, caller: Manager, slug: Slug, player: Player) -> Response:
     app = app_state(request)
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        button, typed = text_field(form, "button"), text_field(form, "name")
+    button, typed = (await read_fields(request, "button", "name")).values()
     if button == "remove":
         await app.slow_write(remove_player, caller.project, slug, player)
         audit(caller, f"Removed a player from the board {slug}")
         return redirect(request, f"/boards/{slug}/manage")
     if button == "reset":
-        await app.write(reset_token, caller.project, slug, player)
-        audit(caller, f"Replaced a player's link on the board {slug}")
+        await reset_player_link(request, caller, slug, player)
         return _redirect_to_player(request, slug, player=player, show="replaced")
     if button != "rename":
         raise BadRequest("The form has no such button.")

@@ -26,7 +26,7 @@ from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
-from camelcards_api.http.bodies import read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
     MAX_LIST_BYTES,
@@ -78,7 +78,7 @@ async def new_race_page(request: Request, caller: Manager) -> Response:
 
 @again_router.get("")
 async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Response:
-    """The same form, filled in with this race's players and settings."""
+    """Show the form for a new race, filled in with this race's players and settings."""
     app = app_state(request)
     board = await app.read(find_race, caller.project, slug)
     players = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
@@ -97,8 +97,7 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
 @router.post("")
 async def new_race_form(request: Request, caller: Manager) -> Response:
     app, preview = app_state(request), None
-    async with read_form(request, MAX_LIST_BYTES, max_files=0) as form:
-        sent = {name: text_field(form, name) for name in DEFAULTS}
+    sent = await read_fields(request, *DEFAULTS, limit=MAX_LIST_BYTES)
     kept = _kept(sent)
     try:
         preview = await app.reads.run(caller.project.key, preview_of, sent)

@@ -16,7 +16,7 @@ from camelcards.schemas.players import Play
 from camelcards.service.play import own_claim, own_inputs
 from camelcards_api.access.auth import PlayerByLink
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.state import app_state
@@ -35,7 +35,7 @@ async def play_page(
     typed: str | None = None,
     refused: bool = False,
 ) -> Response:
-    """`typed` is what was sent for `part` and did not count: no number, a repeat, or `refused`."""
+    """Show the race. `typed` is an answer that did not count: no number, a repeat, or `refused`."""
     app = app_state(request)
     phase = phase_of(player.board, now())
     # An ETag, because every player polls. In a freeze, the version would reveal others' claims.
@@ -69,8 +69,7 @@ async def play_page(
 
 @router.post("")
 async def play_form(request: Request, player: PlayerByLink) -> Response:
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        part, typed = text_field(form, "part"), text_field(form, "answer")
+    part, typed = (await read_fields(request, "part", "answer")).values()
     if part not in ("1", "2"):
         raise BadRequest("Choose part 1 or part 2.")
     uncounted = {"part": part, "typed": typed[:_MAX_CHARACTERS_KEPT]}

@@ -20,7 +20,7 @@ _MAX_MINUTES = 525_600
 
 
 def settings_of(board: BoardRow) -> dict[str, str]:
-    """A race's settings, as the fields' values."""
+    """Return a race's settings as the values of the form's fields."""
     length = length_of(board)
     return {
         "title": board.title,

@@ -13,7 +13,7 @@ from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.race_form import read_length, read_settings, read_start, settings_of
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.state import app_state
@@ -34,8 +34,7 @@ async def settings_page(request: Request, caller: Manager, slug: Slug) -> Respon
 @router.post("")
 async def settings_form(request: Request, caller: Manager, slug: Slug) -> Response:
     app = app_state(request)
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        sent = {name: text_field(form, name) for name in _FIELDS}
+    sent = await read_fields(request, *_FIELDS)
     board = await app.read(find_race, caller.project, slug)
     try:
         start = None if sent["start"] == "keep" else read_start(sent)

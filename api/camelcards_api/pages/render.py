@@ -59,7 +59,7 @@ _TEMPLATES.filters |= {
 async def render(
     request: Request, template: str, status: int = 200, **context: object
 ) -> HTMLResponse:
-    """Templates start each link with `root`, the public URL's path. `scopes` are the viewer's."""
+    """Render a page. It gets the viewer's `scopes`, and the `root` that starts each link."""
     if "scopes" not in context:
         context["scopes"] = await _scopes_of_viewer(request)
     context["answers_a_form"] = request.method == "POST"
@@ -70,7 +70,7 @@ async def render(
 
 
 async def _scopes_of_viewer(request: Request) -> frozenset[Scope]:
-    """Asked here too, because a page that is open to anyone has not looked at the key."""
+    """Look up the viewer's scopes, which a page that is open to anyone has not done."""
     if _is_for_a_player(request):
         return frozenset()
     try:
@@ -95,7 +95,7 @@ async def error_page(request: Request, problem: Problem) -> HTMLResponse:
 
 
 def redirect(request: Request, path: str) -> RedirectResponse:
-    """After a form, so that reloading the page does not send it again."""
+    """Redirect after a form, so that reloading the page does not send it again."""
     return RedirectResponse(app_state(request).site.root + path, 303)
 
 

@@ -86,7 +86,7 @@ async def sign_out_form(request: Request, _: Anyone) -> Response:
 
 
 async def sign_in_to_resend(request: Request, action: str) -> Response:
-    """A form that is only a button, such as Delete, must be confirmed again with the new key."""
+    """Ask for a key, and keep the form's fields. A lone button, such as Delete, is not kept."""
     if media_type(request) != "multipart/form-data":
         return await sign_in_required(request, _referring_page(request))
     try:
@@ -102,7 +102,7 @@ def _referring_page(request: Request) -> str:
 
 
 def _fields_to_keep(form: FormData) -> Fields:
-    """A page cannot preselect files, so `unsent_files` only tells that there were some."""
+    """Return the text fields. A page cannot preselect files, so `unsent_files` stands for any."""
     items = [(name, value) for name, value in form.multi_items() if name not in _OWN_FIELDS]
     texts = [(name, value) for name, value in items if isinstance(value, str)]
     has_files = any(not isinstance(value, str) and value.filename for _, value in items)

@@ -15,7 +15,7 @@ class ChartLine(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """Both axes start at 0. The lines run in a box of 300 by 150."""
+    """A chart of stars over time. Its axes start at 0, and its lines fit a box of 300 by 150."""
 
     lines: list[ChartLine]
     most_players: int
@@ -35,7 +35,7 @@ def star_chart(start: datetime, star_times: dict[int, list[datetime]], player_co
 
 
 def _round_number_above(number: float) -> int:
-    """Even, so that half of it is whole too."""
+    """Return a round end for an axis. It is even, so that the middle's label is whole too."""
     step = 2 if number < 20 else 10
     return (int(number) // step + 1) * step
 

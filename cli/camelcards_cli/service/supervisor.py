@@ -1,7 +1,7 @@
 """Run several API processes for `serve --processes`, and replace any that dies.
 
-uvicorn's supervisor does not fit. Its children keep serving after the parent is killed, and they
-run only the stock `uvicorn.Server`, whereas ours ends long polls before it drains connections.
+uvicorn's `workers` run only its stock server, which on SIGTERM holds a long poll for the whole
+grace period and then drops it unanswered.
 """
 
 import multiprocessing

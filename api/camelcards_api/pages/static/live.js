@@ -66,7 +66,7 @@ async function refresh() {
   const response = await fetch(address, {
     cache: "no-store",
     // Without Accept, a refusal would ask for a password, and hang until one is given.
-    headers: { Accept: "text/html", "Cache-Control": "max-stale=1", ...(etag && { "If-None-Match": etag }) },
+    headers: { Accept: "text/html", ...(etag && { "If-None-Match": etag }) },
     signal: AbortSignal.timeout(TIMEOUT_MILLISECONDS),
   });
   if (response.status >= 500 || response.status === 429) throw new Error(response.statusText);
