@@ -121,7 +121,8 @@ class Scorer:
         by_board: defaultdict[str, dict[int, JobResult]] = defaultdict(dict)
         for key, result in results.items():
             by_board[lease.jobs[key].board or ""][key] = result
-        finished, released = [], {}
+        finished: list[JobRow] = []
+        released: dict[int, JobResult] = {}
         for slug, its_results in sorted(by_board.items()):
             try:
                 finished += self._save(lease, its_results, _SECOND_WAIT_MILLISECONDS)
