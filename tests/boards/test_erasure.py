@@ -9,7 +9,7 @@ from sqlalchemy import select, text
 
 from camelcards.boards import boards, entries
 from camelcards.boards.standings import get_standings
-from camelcards.infra.database import sqlite, sqlite_purge
+from camelcards.infra.database import sqlite
 from camelcards.infra.database.database import Database
 from camelcards.infra.database.tables import metadata
 from camelcards.infra.runtime import Runtime
@@ -93,8 +93,7 @@ def test_an_erasure_that_waits_for_a_backup_lets_others_write_and_is_audited(
     pause = mock.Mock(sleep=lambda _: meanwhile.append(service.client.submit(EXAMPLE)))
     monkeypatch.setattr(sqlite, "time", pause)
     monkeypatch.setattr(sqlite, "_CHECKPOINT_ATTEMPTS", 2)
-    with closing(sqlite3.connect(service.database.location)) as backup, monkeypatch.context() as m:
-        m.setattr(sqlite_purge, "_CHECKPOINT_WAIT_MILLISECONDS", 1)
+    with closing(sqlite3.connect(service.database.location)) as backup:
         backup.execute("BEGIN")
         backup.execute("SELECT * FROM jobs").fetchall()
         problem(service.http.delete("/v1/players?player=Zebedee"), 503, "database_unavailable")

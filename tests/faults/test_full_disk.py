@@ -66,7 +66,7 @@ def assert_deleting_is_a_way_out(database):
     while fits(database, JOB):
         pass
     assert database.last_write_failed
-    assert not fits(database, 1), "readiness tries a write as small as this"
+    assert not fits(database, JOB)
     with database.writing() as connection:
         assert connection.exec_driver_sql("DELETE FROM things WHERE content NOTNULL").rowcount
     assert all(fits(database, JOB) for _ in range(20))

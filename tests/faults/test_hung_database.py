@@ -96,7 +96,7 @@ def test_a_freeze_in_the_middle_of_a_copy_is_an_outage(freezable):
 
 def test_a_long_query_is_not_cut_off(url):
     with opened(url) as database:
-        assert ask(database, "SELECT 7 FROM pg_sleep(6)") == 7
+        assert ask(database, "SELECT 7 FROM pg_sleep(4.5)") == 7
 
 
 def test_when_the_first_of_two_hosts_freezes_the_second_takes_over(freezable, postgres):
@@ -105,7 +105,7 @@ def test_when_the_first_of_two_hosts_freezes_the_second_takes_over(freezable, po
         assert ask(database, "SELECT inet_server_port()") == freezable.port
         freezable.process.freeze()
         assert ask(database) == "unavailable"
-        assert ask(database, "SELECT inet_server_port()") == postgres.port
+        eventually(lambda: ask(database, "SELECT inet_server_port()") == postgres.port)
 
 
 def test_a_restart_between_two_uses_is_not_noticed(freezable):

@@ -17,7 +17,6 @@ def start_session(transaction: Transaction, key_hash: str, replacing: str | None
     """Returns the token. `replacing` is the token that the browser had, whose session ends."""
     token = secrets.token_urlsafe(32)
     row = {"token_hash": hash_secret(token), "key_hash": key_hash}
-    # Deleting first also lets SQLite use its disk reserve, so signing in works on a full disk.
     transaction.connection.execute(delete(sessions).where(sessions.c.expires_at < real_now()))
     if replacing:
         end_session(transaction, replacing)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection, exc, make_url
 
 from camelcards.errors import DatabaseUnavailable, Deadlock
 from camelcards.infra.database.dialects import advisory_lock
@@ -21,7 +21,6 @@ _MIN_FREE_MEGABYTES = 4
 _ENGINE_OPTIONS = {
     "pool_size": 16,
     "max_overflow": 0,
-    "pool_use_lifo": True,
     "hide_parameters": True,
 }
 
@@ -42,25 +41,17 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        try:
-            with self._backend.reading() as connection:
-                yield connection
-        except DatabaseUnavailable as outage:
-            self._report(outage)
-            raise
+        with self._reporting_outages(), self._backend.reading() as connection:
+            yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """The database's part of `Runtime.transact`. It commits unless the block raises."""
+        """Open a transaction, which commits unless the block raises. See `Runtime.transact`."""
         try:
-            with self._backend.writing() as connection:
+            with self._reporting_outages(), self._backend.writing() as connection:
                 yield connection
-        except Deadlock as deadlock:
-            log.warning("A transaction was rolled back: %s", " ".join(deadlock.reason.split()))
-            raise
         except DatabaseUnavailable as outage:
-            self.last_write_failed = True
-            self._report(outage)
+            self.last_write_failed |= not isinstance(outage, Deadlock)
             raise
 
     def autocommitting(self) -> AbstractContextManager[Connection]:
@@ -72,20 +63,18 @@ class Database:
 
     def require_room(self) -> None:
         """Raise DiskFull if the disk is full or nearly so. It changes nothing."""
-        self._backend.require_room(_MIN_FREE_MEGABYTES)
+        with self._reporting_outages():
+            self._backend.require_room(_MIN_FREE_MEGABYTES)
 
     def purge(self, deleted_texts: Collection[str]) -> None:
-        """Remove what is left of them in SQLite's files. PostgreSQL has no cheap way to."""
+        """Remove these texts' last copies from SQLite's files. PostgreSQL has no cheap way to."""
         if isinstance(self._backend, Sqlite):
-            try:
+            with self._reporting_outages():
                 self._backend.purge([text.encode() for text in deleted_texts])
-            except DatabaseUnavailable as outage:
-                self._report(outage)
-                raise
 
     @contextmanager
     def changing_schema(self) -> Iterator[Connection]:
-        """A transaction for migrations, one process at a time."""
+        """Open a transaction for migrations, which only one process may have at a time."""
         with self.reading() as connection:
             try:
                 if self.is_sqlite:
@@ -102,7 +91,7 @@ class Database:
                 connection.invalidate()
 
     def unsupported_reason(self) -> str | None:
-        """Why the service cannot work on this database at all, if it cannot."""
+        """Return why the service cannot work on this database at all, if it cannot."""
         return self._backend.unsupported_reason()
 
     def forget_inherited_connections(self) -> None:
@@ -110,10 +99,20 @@ class Database:
         self.engine.dispose(close=False)
 
     def close(self) -> None:
-        self._backend.close()
+        self.engine.dispose()
 
-    def _report(self, outage: DatabaseUnavailable) -> None:
-        outage.reason = " ".join(outage.reason.split())
-        if time.monotonic() >= self._quiet_until:
-            self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
-            log.warning("The database is unavailable: %s", outage.reason)
+    @contextmanager
+    def _reporting_outages(self) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except exc.TimeoutError as error:
+                raise DatabaseUnavailable("Every connection stayed busy.") from error
+        except DatabaseUnavailable as outage:
+            outage.reason = " ".join(outage.reason.split())
+            if isinstance(outage, Deadlock):
+                log.warning("A transaction was rolled back: %s", outage.reason)
+            elif time.monotonic() >= self._quiet_until:
+                self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
+                log.warning("The database is unavailable: %s", outage.reason)
+            raise

@@ -1,18 +1,17 @@
 """Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
 
-import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
+from weakref import WeakSet
 
 import psycopg
 from psycopg.abc import Params
 from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
-from sqlalchemy.pool import ConnectionPoolEntry
 
 from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
-from camelcards.infra.database.watchdog import DriverConnection, Watchdog
+from camelcards.infra.database.watchdog import NoAnswer, Watchdog, WatchedConnection
 
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
@@ -31,8 +30,8 @@ _DEFAULTS = {
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "42501", "25P03", "55P03")
 # A process that freezes in mid-transaction may hold a board's lock, so the server soon ends it.
 _LIMIT_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
-# A prepared statement keeps the plan that it got while the tables were small, until they are next
-# analysed. The penalty for a scan that cannot be avoided would turn compilation on.
+# Until a table that was small is next analysed, the planner would scan it, with or without a
+# prepared plan. The penalty for a scan that cannot be avoided would turn compilation on.
 _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
 
 # SQL cannot ask for the free space. A function's rows spill into a temporary file once they pass
@@ -40,39 +39,23 @@ _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
 _SPILL_KILOBYTES = "SELECT count(*) FROM unnest(array_fill(repeat('x', 1000), ARRAY[%s::int]))"
 
 
-class _Pool(QueuePool):
-    """Discards a broken connection. LIFO order would hand out its empty slot before a good one."""
-
-    def _do_return_conn(self, record: ConnectionPoolEntry) -> None:
-        if record.dbapi_connection is None:
-            self._dec_overflow()
-        else:
-            super()._do_return_conn(record)
-
-
-# SQLAlchemy names a pool's logger after its class, so this one would inherit our log level.
-logging.getLogger(f"{__name__}.{_Pool.__name__}").setLevel(logging.WARNING)
-
-
 class Postgresql:
     def __init__(self, url: URL, **engine_options: Any) -> None:
+        # With autocommit, a plain read costs one round trip. `begin` starts the transactions.
         self.engine = create_engine(
-            url,
-            poolclass=_Pool,
-            pool_timeout=_HANG_CHECK_SECONDS,
-            # A plain read then costs one round trip. `begin` starts the transactions.
-            isolation_level="AUTOCOMMIT",
-            **engine_options,
+            url, isolation_level="AUTOCOMMIT", pool_timeout=_HANG_CHECK_SECONDS, **engine_options
         )
         where = {key: url.query[key] for key in ("host", "port") if key in url.query}
         self.location = url.set(drivername="postgresql", query=where).render_as_string()
 
         given = self.engine.dialect.create_connect_args(url)[1]
-        self._parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+        parameters = {**_DEFAULTS, **given, "client_encoding": "utf8"}
         if "," in given.get("host", ""):
-            self._parameters.setdefault("target_session_attrs", "read-write")
-        self._watchdog = Watchdog({k: v for k, v in self._parameters.items() if k != "context"})
-        event.listen(self.engine, "do_connect", self._open)
+            parameters.setdefault("target_session_attrs", "read-write")
+        self._watchdog = Watchdog(parameters)
+        self._open_connections: WeakSet[WatchedConnection] = WeakSet()
+        event.listen(self.engine, "do_connect", lambda *_: self._watchdog.connect())
+        event.listen(self.engine, "close", lambda each, _: self._open_connections.discard(each))
         event.listen(self.engine, "connect", self._set_up)
         # psycopg's `executemany` is a pipeline, during which the idle limit does not run. So an
         # INSERT of many rows is one statement, and any other is repeated.
@@ -82,15 +65,13 @@ class Postgresql:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        watchdog, use, connection = self._watchdog, object(), None
-        watchdog.uses[use] = began = time.monotonic()
+        connection = None
         try:
-            with self._connect(began + _CONNECTION_WAIT_SECONDS) as connection:
+            with self._connect() as connection:
                 yield connection
                 # This ends a snapshot too. A rollback would drop psycopg's prepared statements.
                 connection.commit()
-            watchdog.answered_at = time.monotonic()
-        except (exc.DBAPIError, exc.TimeoutError, psycopg.Error) as error:
+        except (exc.DBAPIError, psycopg.Error) as error:
             cause = getattr(error, "orig", error)
             state = getattr(cause, "sqlstate", None) or ""
             # An error from the driver's own calls has passed SQLAlchemy by.
@@ -109,9 +90,7 @@ class Postgresql:
             if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
                 # After a failover, a new connection may reach the new primary.
                 self.engine.dispose()
-            raise _no_answer() if watchdog.is_hung else DatabaseUnavailable(str(cause)) from error
-        finally:
-            del watchdog.uses[use]
+            raise DatabaseUnavailable(str(cause)) from error
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -141,36 +120,26 @@ class Postgresql:
             " Make one with: createdb --encoding=UTF8 --locale=C --template=template0"
         )
 
-    def close(self) -> None:
-        self._watchdog.stop()
-        self.engine.dispose()
-
-    def _connect(self, deadline: float) -> Connection:
-        while not self._watchdog.is_hung:
+    def _connect(self) -> Connection:
+        pool = cast("QueuePool", self.engine.pool)
+        deadline = time.monotonic() + _CONNECTION_WAIT_SECONDS
+        while not self._watchdog.is_refusing:
             try:
                 return self.engine.connect()
             except exc.TimeoutError:
                 if time.monotonic() > deadline:
-                    raise DatabaseUnavailable("Every connection stayed busy.") from None
+                    raise
             except exc.OperationalError:
                 # A server at max_connections still serves the connections that we have.
-                if not self._wait_for_an_open_connection(deadline):
+                while self._open_connections and time.monotonic() < deadline:
+                    time.sleep(0.005)
+                    if pool.checkedin() or self._watchdog.is_refusing:
+                        break
+                else:
                     raise
-        raise _no_answer()
+        raise NoAnswer
 
-    def _wait_for_an_open_connection(self, deadline: float) -> bool:
-        while time.monotonic() < deadline and self._watchdog.open_connections():
-            if cast("QueuePool", self.engine.pool).checkedin() or self._watchdog.is_hung:
-                return True
-            time.sleep(0.005)
-        return False
-
-    def _open(self, *_: object) -> DriverConnection:
-        if self._watchdog.is_hung:
-            raise _no_answer()
-        return self._watchdog.connect(self._parameters)
-
-    def _set_up(self, connection: DriverConnection, entry: ConnectionPoolEntry) -> None:
+    def _set_up(self, connection: WatchedConnection, _: object) -> None:
         # The driver reads times in no other style. PgBouncer keeps this one for each client.
         row = connection.execute("SELECT pg_backend_pid(), set_config('DateStyle', 'ISO', false)")
         # A pooler makes up the process id that it announces. Behind one, each transaction may
@@ -180,7 +149,7 @@ class Postgresql:
         else:
             connection.execute(_PREFER_INDEXES)
             connection.execute("SET default_transaction_isolation = 'read committed'")
-        connection.commit()
+        self._open_connections.add(connection)
 
 
 def begin(connection: Connection, isolation_level: str) -> None:
@@ -203,18 +172,14 @@ def _execute_one_by_one(cursor: Any, statement: str, rows: Iterable[Params], _: 
     return True
 
 
-def _driver_of(connection: Connection) -> DriverConnection:
-    return cast("DriverConnection", connection.connection.driver_connection)
+def _driver_of(connection: Connection) -> WatchedConnection:
+    return cast("WatchedConnection", connection.connection.driver_connection)
 
 
-def _refuse_if_closed(connection: DriverConnection, *_: object) -> None:
-    """A pre-ping with no round trip: a connection that the server closed shows on the socket."""
+def _refuse_if_closed(connection: WatchedConnection, *_: object) -> None:
+    """Refuse a connection that the server has closed. That shows without a round trip."""
     try:
         connection.pgconn.consume_input()  # Reads its goodbye message,
         connection.pgconn.consume_input()  # and the end of the stream.
     except psycopg.OperationalError as error:
         raise exc.DisconnectionError from error
-
-
-def _no_answer() -> DatabaseUnavailable:
-    return DatabaseUnavailable("The server does not answer.")

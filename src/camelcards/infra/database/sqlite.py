@@ -11,8 +11,8 @@ from typing import Any, cast
 from sqlalchemy import URL, Connection, create_engine, event, exc
 
 from camelcards.errors import DatabaseUnavailable, DiskFull
-from camelcards.infra.database.disk_reserve import DiskReserve
-from camelcards.infra.database.sqlite_purge import has_stale_copy, truncate_log
+from camelcards.infra.database.disk_reserve import DiskReserve, empty_log
+from camelcards.infra.database.sqlite_purge import has_stale_copy
 
 _CONNECTION_WAIT_SECONDS = 10
 _BUSY_SECONDS = 30
@@ -33,6 +33,7 @@ class Sqlite:
             url,
             connect_args={} if "timeout" in url.query else {"timeout": _BUSY_SECONDS},
             pool_timeout=_CONNECTION_WAIT_SECONDS,
+            pool_use_lifo=True,
             **engine_options,
         )
         path = Path(str(url.database).removeprefix("file:")).resolve()
@@ -48,13 +49,11 @@ class Sqlite:
         try:
             with self._connect() as connection:
                 yield connection
-        except exc.TimeoutError as error:
-            raise DatabaseUnavailable("Every connection stayed busy.") from error
         except (exc.DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            if _name(cause) in _FULL:
+            if _name(error) in _FULL:
                 raise DiskFull(str(cause)) from error
-            if _name(cause).startswith(_OUTAGES):
+            if _name(error).startswith(_OUTAGES):
                 raise DatabaseUnavailable(str(cause)) from error
             raise
 
@@ -62,33 +61,31 @@ class Sqlite:
     def writing(self) -> Iterator[Connection]:
         with self._write_lock, self.reading() as connection:
             driver = _driver_of(connection)
-            self._reserve.before_transaction(driver)
-            event.listen(connection, "before_cursor_execute", self._reserve.before_statement)
-            try:
-                # By default SQLite locks at the first write, after the reads that led to it.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
-                self._reserve.before_commit(driver)
-                connection.commit()
-            except (DiskFull, exc.OperationalError) as error:
-                if isinstance(error, DiskFull) or _name(error.orig) in _FULL:
+            with self._reserve.lend(driver):
+                try:
+                    # By default SQLite locks at the first write, after the reads that led to it.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    used_before = _used_bytes(driver)
+                    yield connection
+                    if (used := _used_bytes(driver)) > used_before:
+                        self._reserve.allow_growth(used)
+                    connection.commit()
+                except BaseException as error:
                     driver.rollback()
-                    self._reserve.after_failure(driver)
-                raise
-            finally:
-                driver.rollback()
-                self._reserve.restore(driver)
+                    if isinstance(error, DiskFull) or _name(error) in _FULL:
+                        empty_log(driver)  # The failed write still fills it.
+                    raise
 
     def require_room(self, megabytes: int) -> None:
         with self.reading() as connection:
-            if self._reserve.room(_driver_of(connection)) < megabytes * 2**20:
+            if self._reserve.room(_used_bytes(_driver_of(connection))) < megabytes * 2**20:
                 raise DiskFull(f"Less than {megabytes} MiB are free, beyond the reserve.")
 
     def purge(self, deleted_texts: Collection[bytes]) -> None:
         self._empty_log()
         with self.reading() as connection:
             page_size = connection.exec_driver_sql("PRAGMA page_size").scalar_one()
-        # Searched without the lock, so that only the rare VACUUM holds up other writers.
+        # The search takes no lock, so only the rare VACUUM holds up other writers.
         if has_stale_copy(Path(self.location), page_size, deleted_texts):
             with self._write_lock, self.reading() as connection:
                 connection.exec_driver_sql("VACUUM")
@@ -102,14 +99,11 @@ class Sqlite:
             f" Use one with {'.'.join(map(str, _OLDEST_VERSION))} or later, or PostgreSQL."
         )
 
-    def close(self) -> None:
-        self.engine.dispose()
-
     def _empty_log(self) -> None:
-        """In short attempts, so that others can write while a long read, such as a backup, ends."""
+        """Empty the log in short attempts, so that others can write while a backup ends."""
         for _ in range(_CHECKPOINT_ATTEMPTS):
             with self._write_lock, self.reading() as connection:
-                if truncate_log(_driver_of(connection)):
+                if empty_log(_driver_of(connection)):
                     return
             time.sleep(_SECONDS_BETWEEN_CHECKPOINTS)
         raise DatabaseUnavailable("A long read keeps the write-ahead log from being emptied.")
@@ -118,7 +112,7 @@ class Sqlite:
         try:
             return self.engine.connect()
         except exc.OperationalError as error:
-            if _name(error.orig) not in _FULL:
+            if _name(error) not in _FULL:
                 raise
         # Even to read, the first connection makes a file.
         self._reserve.release()
@@ -152,5 +146,14 @@ def _driver_of(connection: Connection) -> sqlite3.Connection:
     return cast("sqlite3.Connection", connection.connection.driver_connection)
 
 
-def _name(error: object) -> str:
-    return getattr(error, "sqlite_errorname", "")
+def _used_bytes(connection: sqlite3.Connection) -> int:
+    pages, free_pages, page_size = (
+        int(connection.execute(f"PRAGMA {name}").fetchone()[0])
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return (pages - free_pages) * page_size
+
+
+def _name(error: BaseException) -> str:
+    """Return SQLite's name for an error, which SQLAlchemy may have wrapped."""
+    return getattr(getattr(error, "orig", error), "sqlite_errorname", "")

@@ -1,133 +1,101 @@
-"""Detect a hung PostgreSQL server, and unblock the threads that wait for it.
+"""Stop waiting for a PostgreSQL server that hangs.
 
-The kernel of a frozen server still answers TCP, and a query timeout would also end healthy slow
-queries. So when a connection stays in use for long, the watchdog probes the server on a new one.
+No timeout of the driver or the server can: a frozen server's kernel still answers TCP, and a limit
+on queries would also end healthy slow ones. So a connection that waits long tries a second one.
 """
 
-import socket
 import threading
 import time
-from collections.abc import Mapping
-from contextlib import closing, suppress
-from typing import Any
-from weakref import WeakSet
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeVar
 
 import psycopg
-from psycopg.conninfo import conninfo_attempts
+from psycopg.abc import PQGen
 
-DriverConnection = psycopg.Connection[Any]
+T = TypeVar("T")
 
 _SLOW_SECONDS = 1
-_TICK_SECONDS = 0.1
+# After a hang, callers are refused at once for this long, so that a burst does not wait in turn.
+_REFUSE_SECONDS = 3
+
+
+class NoAnswer(psycopg.OperationalError):
+    def __init__(self) -> None:
+        super().__init__("The server does not answer.")
+
+
+class WatchedConnection(psycopg.Connection[Any]):
+    """A connection that fails if the server is silent for `patience` and `is_hung` says so."""
+
+    patience: float = _SLOW_SECONDS
+    is_hung: Callable[[], bool] = staticmethod(lambda: True)
+
+    def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
+        return super().wait(self._watch(gen), *args, **kwargs)
+
+    def _watch(self, operation: PQGen[T]) -> PQGen[T]:
+        try:
+            wanted = next(operation)
+            while True:
+                since, is_hung = time.monotonic(), False
+                # The driver resumes this ten times a second, even if the socket is not ready.
+                while not (ready := (yield wanted)):
+                    if is_hung:  # This waits a turn, since the answer may come during the probe.
+                        self.pgconn.finish()
+                        raise NoAnswer
+                    is_hung = time.monotonic() - since > self.patience and self.is_hung()
+                wanted = operation.send(ready)
+        except StopIteration as end:
+            result: T = end.value
+            return result
 
 
 class Watchdog:
-    def __init__(self, parameters: Mapping[str, Any]) -> None:
-        self.is_hung = False
-        # Set by `postgresql.py`: when each current use began, and when one last succeeded.
-        self.uses: dict[object, float] = {}
-        self.answered_at = 0.0
-        self._probe_timeout = max(float(parameters["connect_timeout"]), 2)
-        self._parameters = {**parameters, "connect_timeout": int(self._probe_timeout) + 2}
-        self._connections: WeakSet[DriverConnection] = WeakSet()
-        self._lock = threading.Lock()
-        self._thread: threading.Thread | None = None
-        self._stopping = threading.Event()
+    """Opens a process's connections, and shares among them what is known of the servers."""
 
-    def connect(self, parameters: Mapping[str, Any]) -> DriverConnection:
-        """Open a connection, and watch it."""
-        with self._lock:
-            if not (self._thread and self._thread.is_alive()):
-                self._stopping.clear()
-                self._thread = threading.Thread(target=self._watch, name="watchdog", daemon=True)
-                self._thread.start()
-        connection = psycopg.connect(**parameters)
-        with self._lock:
-            self._connections.add(connection)
+    def __init__(self, parameters: Mapping[str, Any]) -> None:
+        self._parameters = parameters
+        self._lock = threading.Lock()
+        self._answered_at: defaultdict[tuple[str, int], float] = defaultdict(float)
+        self._refusing_until = 0.0
+
+    @property
+    def is_refusing(self) -> bool:
+        return time.monotonic() < self._refusing_until
+
+    def connect(self) -> WatchedConnection:
+        if self.is_refusing:
+            raise NoAnswer
+        try:
+            connection = WatchedConnection.connect(**self._parameters)
+        except psycopg.errors.ConnectionTimeout as error:
+            self._refusing_until = time.monotonic() + _REFUSE_SECONDS
+            raise NoAnswer from error
+        connection.is_hung = partial(self._is_hung, connection.info.host, connection.info.port)
         return connection
 
-    def open_connections(self) -> list[DriverConnection]:
+    def _is_hung(self, host: str, port: int) -> bool:
         with self._lock:
-            return [connection for connection in self._connections if not connection.closed]
+            is_known = time.monotonic() - self._answered_at[host, port] < _SLOW_SECONDS
+            if is_known or self.is_refusing:
+                return not is_known
+            if is_silent := self._is_silent(host, port):
+                self._refusing_until = time.monotonic() + _REFUSE_SECONDS
+            else:
+                self._answered_at[host, port] = time.monotonic()
+            return is_silent
 
-    def stop(self) -> None:
-        """Stop the thread until the next `connect`. Forking is unsafe while a thread runs."""
-        self._stopping.set()
-        if self._thread:
-            self._thread.join(_SLOW_SECONDS)
-        self.is_hung = False
-
-    def _watch(self) -> None:
-        while not self._stopping.wait(_TICK_SECONDS if self.is_hung else _SLOW_SECONDS):
-            now = time.monotonic()
-            oldest = min(self.uses.copy().values(), default=now)
-            if self.is_hung or now - oldest > _SLOW_SECONDS:
-                self._probe_servers()
-
-    def _probe_servers(self) -> None:
-        began = time.monotonic()
+    def _is_silent(self, host: str, port: int) -> bool:
+        server = {**self._parameters, "host": host, "port": port, "autocommit": True}
         try:
-            probes = [_Probe(server) for server in conninfo_attempts(self._parameters)]
-        except psycopg.OperationalError:  # No host resolves, so callers fail fast and do not hang.
-            self.is_hung = False
-            return
-        # Count ticks, not a deadline, so that a pause of this process does not look like a hang.
-        for _ in range(int(self._probe_timeout / _TICK_SECONDS)):
-            if any(probe.was_answered for probe in probes):
-                self.is_hung = False
-            if not any(probe.is_alive() for probe in probes) or self._stopping.wait(_TICK_SECONDS):
-                break
-        silent = [probe for probe in probes if probe.is_alive()]
-        for probe in silent:
-            probe.cancel()
-        one_answered = any(probe.was_answered for probe in probes)
-        # A busy server or pooler may ignore new connections and still serve the open ones.
-        if self._stopping.is_set() or (self.answered_at > began and not one_answered):
-            return
-        connections = self.open_connections()
-        stuck = [each for each in connections if any(probe.is_server_of(each) for probe in silent)]
-        self.is_hung = bool(silent) and not one_answered and len(stuck) == len(connections)
-        for connection in stuck:
-            _interrupt(connection)
-
-
-class _Probe(threading.Thread):
-    """Runs `SELECT 1` on one server. An error, such as "too many clients", shows it is alive."""
-
-    def __init__(self, server: Mapping[str, Any]) -> None:
-        super().__init__(name="probe", daemon=True)
-        self.was_answered = False
-        self._server = server
-        self._connection: DriverConnection | None = None
-        self.start()
-
-    def run(self) -> None:
-        with suppress(psycopg.Error), closing(psycopg.connect(**self._server)) as self._connection:
-            self._connection.autocommit = True
-            # Connecting is not enough: a pooler accepts a client without contacting the server.
-            self._connection.execute("SELECT 1")
-            self.was_answered = True
-
-    def is_server_of(self, connection: DriverConnection) -> bool:
-        with suppress(psycopg.OperationalError):  # It has closed meanwhile.
-            info = connection.info
-            actual = {"hostaddr": info.hostaddr, "host": info.host, "port": str(info.port)}
-            return all(
-                str(self._server.get(key) or value) == value for key, value in actual.items()
-            )
-        return True
-
-    def cancel(self) -> None:
-        if self._connection:
-            _interrupt(self._connection)
-
-
-def _interrupt(connection: DriverConnection) -> None:
-    """Make the thread that waits on the connection fail. Closing it would not wake the thread."""
-    with (
-        suppress(psycopg.OperationalError, OSError),
-        socket.socket(fileno=socket.dup(connection.fileno())) as copy,
-    ):
-        # If it closed just before `dup`, the descriptor may now belong to another socket.
-        if not connection.closed:
-            copy.shutdown(socket.SHUT_RDWR)
+            with closing(WatchedConnection.connect(**server)) as probe:
+                probe.patience = float(server["connect_timeout"])
+                # A pooler accepts a client without contacting the server, so run a query.
+                probe.execute("SELECT 1")
+        except psycopg.Error as error:
+            # Any other error, such as "too many clients", shows that the server is alive.
+            return isinstance(error, psycopg.errors.ConnectionTimeout | NoAnswer)
+        return False
