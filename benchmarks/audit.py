@@ -49,9 +49,6 @@ _FAULTS = {
         HAVING (sum(unfinished), sum(succeeded), sum(failed), sum(hands), sum(stored_bytes))
             <> (0, 0, 0, 0, 0)
     ) AS miscounted""",
-    "delivery miscounts": """webhooks WHERE
-        (SELECT coalesce(sum(pending), 0) FROM delivery_counts WHERE webhook_key = webhooks.key)
-        <> (SELECT count(due_at) FROM deliveries WHERE webhook_key = webhooks.key)""",
 }
 _EVENTS = "events WHERE project_key = (SELECT key FROM projects WHERE name = %s)"
 _FEED_SUMMARY = f"""SELECT count(*) AS events,

@@ -133,7 +133,7 @@ def test_postgresql_may_show_a_full_disk_by_refusing_connections(monkeypatch):
     def refuse(**_):
         raise psycopg.OperationalError("connection failed: FATAL:  could not write init file")
 
-    monkeypatch.setattr(psycopg, "connect", refuse)
+    monkeypatch.setattr(psycopg.Connection, "connect", refuse)
     assert codes(database_url=f"postgresql://me@127.0.0.1:{free_port()}/cards") == ["disk_full"]
 
 
@@ -196,7 +196,6 @@ def test_a_receiver_that_died_before_an_upgrade_is_named_before_its_next_retry(
 
 COUNTS = (
     "SELECT sum(unfinished), sum(succeeded), sum(failed), sum(hands), sum(stored_bytes) FROM usage",
-    "SELECT sum(pending) FROM delivery_counts",
     "SELECT slug, player_count FROM boards ORDER BY slug",
     "SELECT * FROM periods",
 )
@@ -207,17 +206,15 @@ COUNTS = (
     [
         [
             "UPDATE usage SET unfinished = unfinished - 1, failed = 7, hands = 0, stored_bytes = 1",
-            "UPDATE delivery_counts SET pending = -4",
             "UPDATE periods SET player_count = 9",
         ],
-        ["DELETE FROM usage", "DELETE FROM delivery_counts", "DELETE FROM periods"],
+        ["DELETE FROM usage", "DELETE FROM periods"],
     ],
     ids=["wrong", "missing"],
 )
 def test_a_repair_restores_every_count(new_service, database_url, damage):
-    stack = new_service(database_url, webhook_allowed_networks="127.0.0.1")
+    stack = new_service(database_url)
     client = stack.client
-    client.create_webhook(f"http://127.0.0.1:{free_port()}/")
     client.submit_batch([("good", EXAMPLE), ("bad", "oops")], wait=60)
     client.create_board("daily", kind="winnings", reset="daily")
     client.create_board("race", kind="race")

@@ -43,6 +43,8 @@ def test_a_released_database_opens_whole_and_carries_on(release, database_url, n
     stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)
     rows = {RENAMED_TABLES.get(table, table): n for table, n in record["row_counts"].items()}
     rows.pop(None, None)
+    # The counters of requests have left this table, and the others must still be there.
+    assert 0 < stack.count("counters") <= rows.pop("counters")
     assert {table: stack.count(table) for table in rows} == rows
     with stack.database.reading() as connection:
         counts = Counter(read_statistics(connection).jobs_by_status)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from camelcards.errors import NotFound
 from camelcards.infra.database.pagination import AnyRow, Paginator
@@ -12,8 +12,11 @@ from camelcards.projects import Project
 from camelcards.schemas.jobs import UNFINISHED, Batch, Counts
 from camelcards.schemas.paging import Page
 
-HAS_JOBS = exists().where(jobs.c.batch_key == batches.c.key)
-HAS_UNFINISHED_JOBS = HAS_JOBS.where(IS_UNFINISHED)
+# OFFSET 0 makes PostgreSQL look each batch up. With statistics from a quiet time, it would join the
+# two tables, and read a whole backlog for each batch.
+_ITS_JOBS = select(jobs.c.key).where(jobs.c.batch_key == batches.c.key).offset(0)
+HAS_JOBS = _ITS_JOBS.correlate(batches).exists()
+HAS_UNFINISHED_JOBS = _ITS_JOBS.where(IS_UNFINISHED).correlate(batches).exists()
 
 
 def find_batch(connection: Connection, project: Project, batch_id: UUID) -> AnyRow:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import select
 
-from camelcards.infra.database.tables import IS_QUEUED, jobs
+from camelcards.infra.database.tables import IS_QUEUED, IS_RUNNING, jobs
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.queries import JOBS, to_job_row
 from camelcards.queue.enqueue import MAX_ATTEMPTS, requeue
@@ -23,7 +23,7 @@ _JOBS_IN_A_STEP = 1000
 _ANY_QUEUED = select(jobs.c.project_key).where(IS_QUEUED).order_by(jobs.c.project_key).limit(1)
 _RUNNING = (
     JOBS.add_columns(jobs.c.lease_token)
-    .where(jobs.c.status == "running")
+    .where(IS_RUNNING)
     .limit(_JOBS_IN_A_STEP)
     .with_for_update(of=jobs, key_share=True, skip_locked=True)
 )

@@ -14,7 +14,7 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.counters import USAGE_COLUMNS, read_counters
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.rows import JobRow
-from camelcards.infra.database.tables import IS_QUEUED, jobs, projects, usage
+from camelcards.infra.database.tables import IS_QUEUED, IS_RUNNING, jobs, projects, usage
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.queue.workers import live_workers
 from camelcards.schemas.jobs import Status
@@ -30,7 +30,7 @@ _FIRST_QUEUED = [
     .scalar_subquery()
     for kind in (true(), jobs.c.batch_key > 0)
 ]
-_RUNNING = select(func.count()).where(jobs.c.status == "running", _OF_PROJECT).scalar_subquery()
+_RUNNING = select(func.count()).where(IS_RUNNING, _OF_PROJECT).scalar_subquery()
 _SUMS = [func.coalesce(func.sum(usage.c[name]), 0) for name in USAGE_COLUMNS]
 _PROJECTS = (
     select(projects.c.name, *_SUMS, _RUNNING, *_FIRST_QUEUED)

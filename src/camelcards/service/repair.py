@@ -1,25 +1,15 @@
-"""Recount what running counts keep, while the service runs.
+"""Recount projects' usage and boards' players, while the service runs.
 
 A count changes in the same transaction as its rows. So the difference that one statement sees
 stays true whatever commits later, and adding it needs no lock on the rows.
 """
 
-from sqlalchemy import Connection, case, func, insert, select, union_all, update
+from sqlalchemy import case, func, insert, select, union_all, update
 
 from camelcards.boards.boards import lock_boards
 from camelcards.infra.database.counters import USAGE_COLUMNS
 from camelcards.infra.database.dialects import advisory_lock
-from camelcards.infra.database.tables import (
-    boards,
-    deliveries,
-    delivery_counts,
-    jobs,
-    periods,
-    projects,
-    standings,
-    usage,
-    webhooks,
-)
+from camelcards.infra.database.tables import boards, jobs, periods, projects, standings, usage
 from camelcards.infra.runtime import Runtime, Transaction
 
 _SUCCEEDED = jobs.c.status == "succeeded"
@@ -39,22 +29,12 @@ _USAGE_ERRORS = (
     .group_by(projects.c.key, projects.c.name)
 )
 
-_PENDING = select(func.count()).where(
-    deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None)
-)
-_KEPT_PENDING = select(func.coalesce(func.sum(delivery_counts.c.pending), 0)).where(
-    delivery_counts.c.webhook_key == webhooks.c.key
-)
-_PENDING_ERRORS = select(
-    webhooks.c.key, webhooks.c.id, _PENDING.scalar_subquery() - _KEPT_PENDING.scalar_subquery()
-).order_by(webhooks.c.key)
-
 _PLAYERS = func.count(standings.c.player.distinct())
 
 
 def repair_counts(runtime: Runtime) -> list[str]:
-    """Returns a line for each count that was wrong."""
-    corrections = runtime.transact(_repair_usage) + runtime.transact(_repair_delivery_counts)
+    """Correct the counts, and return a line for each one that was wrong."""
+    corrections = runtime.transact(_repair_usage)
     with runtime.database.reading() as connection:
         slugs = connection.scalars(select(boards.c.slug)).all()
     for slug in slugs:
@@ -72,31 +52,6 @@ def _repair_usage(transaction: Transaction) -> list[str]:
                 transaction.usage[key][name] += error
                 corrections.append(f"project {project}: {name} {error:+,}")
     return corrections
-
-
-def _repair_delivery_counts(transaction: Transaction) -> list[str]:
-    connection = transaction.connection
-    advisory_lock(connection, "repair")
-    corrections = []
-    for key, webhook_id, error in connection.execute(_PENDING_ERRORS).all():
-        if error:
-            _add_to_pending(connection, key, int(error))
-            corrections.append(f"webhook {webhook_id}: pending {int(error):+,}")
-    return corrections
-
-
-def _add_to_pending(connection: Connection, webhook_key: int, amount: int) -> None:
-    webhook = select(webhooks.c.key).filter_by(key=webhook_key)
-    if not connection.scalar(webhook.with_for_update(read=True, key_share=True)):
-        return  # It has just been deleted.
-    first = select(func.min(delivery_counts.c.key)).filter_by(webhook_key=webhook_key)
-    add = update(delivery_counts).values(pending=delivery_counts.c.pending + amount)
-    if not connection.execute(add.filter_by(key=connection.scalar(first))).rowcount:
-        # SQLite's triggers find a webhook's one row under the webhook's own key.
-        key = {"key": webhook_key} if connection.dialect.name == "sqlite" else {}
-        connection.execute(
-            insert(delivery_counts).values(**key, webhook_key=webhook_key, pending=amount)
-        )
 
 
 def _repair_player_counts(transaction: Transaction, slug: str) -> list[str]:

@@ -15,7 +15,7 @@ from camelcards.infra.database.tables import IS_QUEUED, deliveries, jobs, projec
 from camelcards.queue.statistics import read_project_statistics
 from camelcards.queue.workers import Worker, live_workers
 from camelcards.service.failing_duties import read_failing_duties
-from camelcards.webhooks.statistics import read_delivery_statistics
+from camelcards.webhooks.statistics import IS_PENDING, read_delivery_statistics
 
 _LOCK_MILLISECONDS = 3000
 _LONG_WAIT_SECONDS = 60
@@ -24,8 +24,7 @@ _FLOOD_JOBS, _FLOOD_SHARE = 1000, 0.8
 # One refused request is not a dead receiver. By now it has also failed the first retry.
 _FAILING_FOR = timedelta(seconds=10)
 
-_IS_PENDING = (deliveries.c.webhook_key == webhooks.c.key) & deliveries.c.due_at.is_not(None)
-_OLDEST_PENDING = select(deliveries.c.last_error).where(_IS_PENDING).order_by("queued_at").limit(1)
+_OLDEST_PENDING = select(deliveries.c.last_error).where(IS_PENDING).order_by("queued_at").limit(1)
 _FAILING_WEBHOOKS = (
     select(
         *webhooks.c["id", "url", "failing_since"],
@@ -33,7 +32,7 @@ _FAILING_WEBHOOKS = (
         _OLDEST_PENDING.scalar_subquery().label("last_error"),
     )
     .join(projects, projects.c.key == webhooks.c.project_key)
-    .where(webhooks.c.enabled, select(deliveries.c.key).where(_IS_PENDING).exists())
+    .where(webhooks.c.enabled, select(deliveries.c.key).where(IS_PENDING).exists())
     .order_by(webhooks.c.failing_since)
 )
 _QUEUED = select(func.count()).where(IS_QUEUED, jobs.c.project_key == projects.c.key)
@@ -44,7 +43,7 @@ class Problem(BaseModel):
     code: str
     detail: str
     advice: str
-    # The one that the advice ends by naming.
+    # The advice may end by introducing this command.
     command: str | None = None
 
 
@@ -73,14 +72,14 @@ class Backlog(BaseModel):
     queued: int
     running: int
     oldest_queued_seconds: float
-    # Those with unfinished jobs, the longest backlog first.
+    # These are the projects with unfinished jobs, the longest backlog first.
     projects: list[ProjectBacklog]
 
 
 class FailingWebhook(BaseModel):
     id: UUID
     project: str
-    # Not the URL, whose path may be a secret.
+    # The URL is left out, because its path may be a secret.
     host: str | None
     failing_since: datetime
     last_error: str | None
@@ -111,7 +110,7 @@ class Status(BaseModel):
 
 
 def add_figures(connection: Connection, status: Status, default_backlog: int) -> None:
-    """Raises LockTimeout if a table stays locked."""
+    """Add the database's figures and their problems. Raise LockTimeout if a table stays locked."""
     begin_snapshot(connection)
     with lock_timeout(connection, _LOCK_MILLISECONDS):
         status.workers = live_workers(connection)
@@ -132,13 +131,13 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
             "Recount them:",
             "camelcards status --repair",
         )
-    # Last, because they may be symptoms of the others, and may be more than a screen holds.
+    # These come last, because they may be symptoms of the others, and may fill a screen.
     status.problems += _project_problems(status.backlog)
     status.problems += map(_webhook_problem, status.webhooks.failing)
 
 
 def _read_backlog(connection: Connection, default_backlog: int) -> tuple[Backlog, list[str]]:
-    """Also the projects whose counters are plainly wrong. Only a repair counts finished jobs."""
+    """Return the backlog, and the projects whose counts it shows to be wrong."""
     kept = {each.name: each for each in read_project_statistics(connection)}
     busy, miscounted = [], []
     for name, max_backlog, queued in connection.execute(_PROJECTS):

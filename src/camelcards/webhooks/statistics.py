@@ -6,16 +6,12 @@ from sqlalchemy import Connection, func, select
 
 from camelcards.infra.clock import real_now
 from camelcards.infra.database.counters import read_counters
-from camelcards.infra.database.tables import deliveries, delivery_counts, webhooks
+from camelcards.infra.database.tables import deliveries, webhooks
 
 _OUTCOME_OF_STATUS = {"delivered": "delivered", "pending": "retried", "failed": "failed"}
-_COUNT = select(func.sum(delivery_counts.c.pending)).filter_by(webhook_key=webhooks.c.key)
-_OLDEST = select(func.min(deliveries.c.queued_at)).where(
-    deliveries.c.webhook_key == webhooks.c.key, deliveries.c.due_at.is_not(None)
-)
-# Two index lookups for each webhook, however many deliveries are pending.
-_PENDING = select(func.sum(_COUNT.scalar_subquery()), func.min(_OLDEST.scalar_subquery())).where(
-    webhooks.c.enabled
+IS_PENDING = (deliveries.c.webhook_key == webhooks.c.key) & deliveries.c.due_at.is_not(None)
+_PENDING = select(func.count(), func.min(deliveries.c.queued_at)).where(
+    IS_PENDING, webhooks.c.enabled
 )
 
 
@@ -30,7 +26,7 @@ def read_delivery_statistics(connection: Connection) -> DeliveryStatistics:
     pending, oldest = connection.execute(_PENDING).one()
     totals = read_counters(connection)
     return DeliveryStatistics(
-        int(pending or 0),
+        pending,
         (real_now() - oldest).total_seconds() if oldest else 0,
         {name: totals[f"deliveries:{status}"] for status, name in _OUTCOME_OF_STATUS.items()},
     )

@@ -17,6 +17,7 @@ from camelcards.infra.database.tables._boards import (
 from camelcards.infra.database.tables._hands import hand_chunks, hands
 from camelcards.infra.database.tables._jobs import (
     IS_QUEUED,
+    IS_RUNNING,
     IS_UNANNOUNCED,
     IS_UNFINISHED,
     batches,
@@ -36,15 +37,16 @@ from camelcards.infra.database.tables._projects import (
     usage,
 )
 from camelcards.infra.database.tables._schema import metadata
-from camelcards.infra.database.tables._webhooks import deliveries, delivery_counts, webhooks
+from camelcards.infra.database.tables._webhooks import deliveries, webhooks
 from camelcards.infra.database.tables._workers import failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0026"
+SCHEMA_REVISION = "0027"
 
 __all__ = [
     "IN_RANK_ORDER",
     "IS_QUEUED",
+    "IS_RUNNING",
     "IS_UNANNOUNCED",
     "IS_UNFINISHED",
     "LISTS_WINNERS",
@@ -55,7 +57,6 @@ __all__ = [
     "claims",
     "counters",
     "deliveries",
-    "delivery_counts",
     "entries",
     "events",
     "failing_duties",

@@ -41,13 +41,12 @@ batches = Table(
     Index(None, "project_key", "created_at"),
 )
 
-# Literal SQL, because a partial index serves only a query that repeats its condition exactly.
-# It means status = 'queued', but omits that column so that the planner cannot use its index.
+# Neither names `status`, whose index serves the filter. After a quiet time, the planner would take
+# that index for the smallest, and then scan a whole backlog with it.
 IS_QUEUED = text("finished_at IS NULL AND lease_token IS NULL")
-# Written as NOT IN so that the planner cannot choose the status index. With statistics from a quiet
-# time, it would scan the whole backlog.
-IS_UNFINISHED = text("jobs.status NOT IN ('succeeded', 'failed')")
-
+IS_UNFINISHED = text("jobs.finished_at IS NULL")
+# This is literal SQL, because a prepared plan would take a parameter for the commonest status.
+IS_RUNNING = text("jobs.status = 'running'")
 
 jobs = Table(
     "jobs",
@@ -158,7 +157,7 @@ idempotency_keys = Table(
 
 # Running totals for /metrics.
 counters = Table(
-    "tallies",
+    "counters",
     metadata,
     Column("name", String(128), primary_key=True),
     Column("shard", SmallInteger, primary_key=True),

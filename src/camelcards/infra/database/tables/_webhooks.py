@@ -2,7 +2,6 @@
 
 from sqlalchemy import (
     JSON,
-    BigInteger,
     Boolean,
     Column,
     ForeignKey,
@@ -69,15 +68,4 @@ deliveries = Table(
     Index(None, "webhook_key", "key"),
     partial_index("ix_deliveries_due", "webhook_key", "due_at", where=_IS_PENDING),
     partial_index("ix_deliveries_oldest", "webhook_key", "queued_at", where=_IS_PENDING),
-)
-
-# A webhook's rows add up to the number of its pending deliveries. Triggers on `deliveries` keep
-# them, so a migration that rebuilds that table on SQLite must create the triggers again.
-delivery_counts = Table(
-    "delivery_counts",
-    metadata,
-    Column("key", Key, primary_key=True),
-    Column("webhook_key", Key, ForeignKey(webhooks.c.key, ondelete="CASCADE"), nullable=False),
-    Column("pending", BigInteger, nullable=False),
-    Index(None, "webhook_key"),
 )
