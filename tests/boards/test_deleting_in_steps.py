@@ -32,7 +32,6 @@ from tests.support.direct import (
 @pytest.fixture(autouse=True)
 def tiny_steps(monkeypatch):
     monkeypatch.setattr(delete_entries, "_ROWS_IN_A_STEP", 2)
-    monkeypatch.setattr(delete_entries, "_RANKED_ENTRIES_IN_A_STEP", 2)
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
     for slug in ("daily", "left", "gone"):
         call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
     play_everywhere(runtime, "Stays")
-    theirs = ("jobs", "inputs", "hands", "claims", "players", "events")
+    theirs = ("jobs", "inputs", "hands", "claims", "racers", "events")
     row_counts = {name: len(contents(runtime)[name]) for name in theirs}
     play_everywhere(runtime, "Zebedee")
     call(runtime, delete_board, "gone")

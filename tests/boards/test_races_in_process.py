@@ -58,7 +58,7 @@ def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
 
 
 def test_only_those_who_join_themselves_count_towards_the_limit(runtime, monkeypatch):
-    monkeypatch.setattr(entries, "MAX_JOINERS", 2)
+    monkeypatch.setattr("camelcards.boards.races.kind.MAX_JOINERS", 2)
     new_race(runtime, "race", joining=True)
     enrol(runtime, DEFAULT_PROJECT, "race", ["listed"])
 

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 from alembic import command
-from sqlalchemy import func, insert, select
+from sqlalchemy import Column, MetaData, Table, Uuid, func, insert, select
 
 from camelcards.boards import boards, ranks
 from camelcards.boards.entries import Entry
@@ -75,10 +75,17 @@ def test_the_migration_makes_buckets_for_stored_standings(database_url):
             insert(tables.boards).values(**board, player_count=1000, created_at=now())
         )
         job = {"status": "queued", "input_size": 1, "attempts": 0, "attempts_left": 1}
-        job |= {"created_at": now(), "queued_at": now()}
+        job |= {"created_at": now(), "published_at": now(), "message_id": uuid4()}
         rows = [{"job_key": int(name[1:]), "board_key": 1, "player": name} for name in scores]
         jobs = [job | {"key": row["job_key"], "id": uuid4()} for row in rows]
-        connection.execute(insert(tables.jobs), jobs)
+        old_jobs = Table(
+            "jobs",
+            MetaData(),
+            Column("id", Uuid),
+            Column("message_id", Uuid),
+            autoload_with=connection,
+        )
+        connection.execute(insert(old_jobs), jobs)
         connection.execute(insert(tables.entries), rows)
         same = {"part": 1, "reached_at_microseconds": 0, "search_name": ""}
         results = [row | same | {"result": -scores[row["player"]]} for row in rows]

@@ -11,7 +11,12 @@ REMOVED = [
 ]
 
 # Tables of any release that now have another name, or None if what they held has moved elsewhere.
-RENAMED_TABLES = {"job_counts": None, "delivery_counts": None, "tallies": "counters"}
+RENAMED_TABLES = {
+    "players": "racers",
+    "job_counts": None,
+    "delivery_counts": None,
+    "tallies": "counters",
+}
 
 # Replies that differ: the line in the release's conversation.jsonl, the path to a value in its
 # reply, and that value now, ANY or GONE. For example: (12, "json", "items", 0, "name", "Ada").

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Connection
 
 from camelcards.boards.boards import NoSuchPlayer, find_board, list_boards, previous_cursor
+from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import first_day, phase_of
 from camelcards.boards.standings import player_of_entry
 from camelcards.infra.clock import now
@@ -58,6 +59,7 @@ async def board_page(
             request,
             "board.html",
             **view._asdict(),
+            ranks_each_part=kind_of(view.board).ranks_each_part,
             scopes=caller.scopes,
             day_of=partial(first_day, view.board),
             second=timedelta(seconds=1),
@@ -74,14 +76,14 @@ async def board_page(
 async def entries_of_player(
     request: Request, caller: Reader, slug: Slug, entry: EntryKey
 ) -> Response:
-    """A redirect, so that the board's page need not hold the player's id."""
+    """Redirect to a player's entries, so that the board's page need not hold their id."""
 
     def find_address(connection: Connection) -> str:
         board = find_board(connection, caller.project, slug)
         is_allowed = _may_list_entries(caller, board)
         if not (is_allowed and (player := player_of_entry(connection, board, entry))):
             raise NoSuchPlayer
-        if board.kind == "race":  # The list of jobs leaves out a race's.
+        if kind_of(board).issues_inputs:  # The list of jobs leaves those out.
             return f"/boards/{slug}/manage/player?" + urlencode({"player": player})
         return "/jobs?" + urlencode({"board": slug, "player": player})
 
@@ -89,5 +91,5 @@ async def entries_of_player(
 
 
 def _may_list_entries(caller: Caller, board: BoardRow) -> bool:
-    """A race's jobs are hidden without `manage`."""
-    return ("manage" if board.kind == "race" else "read") in caller.scopes
+    """The jobs of inputs that a board issued are hidden without `manage`."""
+    return ("manage" if kind_of(board).issues_inputs else "read") in caller.scopes

@@ -13,7 +13,6 @@ from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
 from camelcards.boards.periods import Phase, phase_of
-from camelcards.boards.races.claim_log import star_times
 from camelcards.boards.standings import Row, StandingsReader, open_standings, player_of_entry
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import BoardRow
@@ -88,9 +87,10 @@ def read_view(connection: Connection, project: Project, slug: str, asked: BoardQ
     previous_cursor = chart = None
     if standings.items:
         previous_cursor = reader.previous_cursor(standings.items[0].player, _ROWS_PER_PAGE, search)
-    if board.kind == "race":
-        start = board.opens_at or board.created_at
-        chart = star_chart(start, star_times(connection, project, board), standings.player_count)
+    if times := reader.kind.star_times(
+        connection, board, board.freezes_at if reader.is_frozen else None
+    ):
+        chart = star_chart(board.opens_at or board.created_at, times, standings.player_count)
     return BoardView(
         board=board,
         phase=phase_of(board, now()),
@@ -118,7 +118,7 @@ def _player_asked_for(
 
 
 def _search_or_page(reader: StandingsReader, asked: BoardQuery) -> tuple[Standings, str]:
-    """With the text that was searched for, which the page repeats."""
+    """Return the standings to show, and any text that was searched for, which the page repeats."""
     typed = asked.name or asked.search
     if text := typed or asked.around:
         matches = reader.search(text, _ROWS_PER_PAGE, asked.cursor)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.entries import boards_entered
+from camelcards.boards.boards import boards_entered
 from camelcards.errors import NotFound
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import as_player, strip_control_characters

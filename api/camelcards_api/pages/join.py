@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.races.roster import TokenOwner, normalized_name, token_owners
+from camelcards.boards.races.names import normalized_name
+from camelcards.boards.races.roster import TokenOwner, token_owners
 from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.schemas.names import as_player

@@ -6,8 +6,8 @@ from fastapi.responses import PlainTextResponse
 
 from camelcards.boards import boards
 from camelcards.boards.entries import Entry
-from camelcards.boards.player_standings import standing_after
 from camelcards.boards.races.roster import find_racer, hand_out_inputs
+from camelcards.boards.winnings.entry_standing import standing_after
 from camelcards.errors import DatabaseUnavailable
 from camelcards.schemas.boards import Board, BoardChanges, EntryJob, NewBoard
 from camelcards.schemas.jobs import Job

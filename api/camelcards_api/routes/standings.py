@@ -114,10 +114,7 @@ async def export_standings(
     app = app_state(request)
     project = caller.project.as_reader() if frozen else caller.project
     export = await app.slow_read(open_export, project, slug, part, at)
-    day = f"-{export.first_day}" if export.first_day else ""
-    name = slug if export.board.kind == "race" else f"{slug}{day}-part{part}"
-    if frozen and export.is_frozen:
-        name += "-frozen"
+    name = export.name + ("-frozen" if frozen and export.is_frozen else "")
     lines = standings_csv(app.runtime, export, _is_public(caller))
     return csv_download(request, caller, lines, f"{name}.csv")
 

@@ -7,7 +7,6 @@ from camelcards_cli.output.terminal import (
     JsonFlag,
     YesFlag,
     confirm_destruction,
-    counted,
     print_json,
 )
 from camelcards_cli.remote.api_client import connected
@@ -164,14 +163,11 @@ def list_boards(as_json: JsonFlag = False) -> None:
 def delete(slug: Slug, yes: YesFlag = False) -> None:
     """Delete a board, with its standings, claims and links. Its jobs stay. It asks first."""
     from camelcards.client import Filters
+    from camelcards_cli.output.boards import wording_of
 
     with connected() as client:
         kind = client.board(slug).kind
         entries = client.count_jobs(Filters(board=slug)).jobs
-        lost = (
-            f"the stars, claims and links of {counted(entries, 'player')}"
-            if kind == "race"
-            else f"all the standings from {counted(entries, 'entry', 'entries')}"
-        )
+        lost = wording_of(kind).of_board(entries)
         confirm_destruction(f"This deletes the board {slug}, with {lost}. Its jobs stay.", yes=yes)
         client.delete_board(slug)

@@ -18,7 +18,6 @@ from camelcards_cli.output.terminal import (
     YesFlag,
     chosen_format,
     confirm_destruction,
-    counted,
     fail,
     print_csv,
     print_json,
@@ -69,7 +68,7 @@ def show(
     ] = None,
 ) -> None:
     """Print the standings."""
-    from camelcards.client import RaceRow, WinningsRow
+    from camelcards.schemas.boards import ROW_TYPES
 
     output = chosen_format(as_json, as_csv)
     if around and search:
@@ -83,8 +82,8 @@ def show(
             rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
         else:
             rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
-        is_race = isinstance(rows[0], RaceRow) if rows else client.board(slug).kind == "race"
-    fields = list((RaceRow if is_race else WinningsRow).model_fields)
+        row_type = type(rows[0]) if rows else ROW_TYPES[client.board(slug).kind]
+    fields = list(row_type.model_fields)
     documents = [row.model_dump(mode="json") for row in rows]
     if output == "json":
         print_json(documents)
@@ -164,16 +163,13 @@ def claim(
 def remove(slug: Slug, player: Player, yes: YesFlag = False) -> None:
     """Take a player off a board. Their jobs stay. It asks first."""
     from camelcards.client import Filters
+    from camelcards_cli.output.boards import wording_of
 
     with connected() as client:
         kind = client.board(slug).kind
         filters = validated(Filters, {"board": slug, "player": player})
         if not (entries := client.count_jobs(filters).jobs):
             fail(f"Nobody on the board {slug} has the name {player!r}. Case and accents count.")
-        lost = (
-            "their stars, claims and link"
-            if kind == "race"
-            else f"all the standings from their {counted(entries, 'entry', 'entries')}"
-        )
+        lost = wording_of(kind).of_player(entries)
         confirm_destruction(f"This takes {player!r} off the board {slug}, with {lost}.", yes=yes)
         client.remove_player(slug, player)

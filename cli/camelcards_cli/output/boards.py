@@ -1,9 +1,33 @@
 """Print boards."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from camelcards.client import Board
-from camelcards_cli.output.terminal import print_json, print_table
+from camelcards_cli.output.terminal import counted, print_json, print_table
+
+
+class Wording(NamedTuple):
+    """Says what is lost with a board or with a player, given the number of their entries."""
+
+    of_board: Callable[[int], str]
+    of_player: Callable[[int], str]
+
+
+_USUAL_WORDING = Wording(
+    lambda n: f"all the standings from {counted(n, 'entry', 'entries')}",
+    lambda n: f"all the standings from their {counted(n, 'entry', 'entries')}",
+)
+_WORDINGS = {
+    "race": Wording(
+        lambda n: f"the stars, claims and links of {counted(n, 'player')}",
+        lambda _: "their stars, claims and link",
+    )
+}
+
+
+def wording_of(kind: str) -> Wording:
+    return _WORDINGS.get(kind, _USUAL_WORDING)
 
 
 def print_board(board: Board, as_json: bool) -> None:
@@ -26,9 +50,8 @@ def _row(board: Board) -> tuple[object, ...]:
 
 def _rules(board: Board) -> str:
     rules = (
-        f"keep {board.keep}"
-        if board.keep
-        else f"{board.max_wrong} wrong at {board.penalty_seconds} s",
+        board.keep and f"keep {board.keep}",
+        f"{board.max_wrong} wrong at {board.penalty_seconds} s" if board.max_wrong else None,
         board.reset and f"{board.reset} in {board.time_zone}",
         "hints" if board.hints else None,
         f"frozen from {board.freezes_at:%F %R} UTC" if board.freezes_at else None,

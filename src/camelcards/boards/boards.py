@@ -5,42 +5,32 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, exists, insert, select, update
 
+from camelcards.boards import freezing
+from camelcards.boards.kinds import KINDS, kind_of
 from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
-from camelcards.boards.races import freezing
 from camelcards.boards.races.tokens import as_join_code, new_join_code
-from camelcards.boards.standings_updates import recompute_race_standings
+from camelcards.boards.standings_updates import recount
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
 from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import advisory_lock, lock_timeout
 from camelcards.infra.database.pagination import Paginator
 from camelcards.infra.database.rows import BoardRow
-from camelcards.infra.database.tables import boards
+from camelcards.infra.database.tables import boards, entries
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project
 from camelcards.projects.idempotency import IdempotencyKey, RepeatableRequest
-from camelcards.schemas.boards import Board, BoardChanges, Kind, NewBoard
+from camelcards.schemas.boards import Board, BoardChanges, NewBoard
 from camelcards.schemas.paging import Page
 
-# For workers and the sweeper. It is far longer than the service's own transactions hold a board.
+# Workers and the sweeper wait this long for a board, which is far longer than it is usually held.
 LOCK_WAIT_MILLISECONDS = 250
 
 _BOARDS = select(*(boards.c[name] for name in BoardRow._fields)).where(~boards.c.deleted)
 _LOCKED = _BOARDS.with_for_update(key_share=True)
-_TIMING = attrgetter("opens_at", "penalty_seconds", "freezes_at")
 _ENDING = attrgetter("opens_at", "closes_at", "freezes_at")
-_DEFAULTS_OF_KIND: dict[str, dict[str, Any]] = {
-    "winnings": {"keep": "best", "reset": None, "time_zone": "UTC"},
-    "race": {
-        "max_wrong": 10,
-        "penalty_seconds": 60,
-        "hints": False,
-        "freezes_at": None,
-        "joining": False,
-    },
-}
 
 
 class NoSuchPlayer(NotFound):
@@ -54,7 +44,7 @@ def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
 
 
 def lock_board(connection: Connection, project: Project, slug: str) -> BoardRow:
-    """Every change to a board or to its standings must hold this lock."""
+    """Lock a board, as every change to it or to its standings must."""
     return owned_board(lock_boards(connection, [slug]), project, slug)
 
 
@@ -67,7 +57,7 @@ def lock_boards(connection: Connection, slugs: Iterable[str | None]) -> dict[str
 
 
 def lock_board_to_finalize(connection: Connection, due_by: datetime) -> BoardRow | None:
-    """Unlocked boards go first. Raises `LockTimeout` if the only ones left stay locked."""
+    """Lock a board that is due, a free one if possible. Raise `LockTimeout` if none comes free."""
     due = _BOARDS.where(boards.c.finalize_at <= due_by).order_by(boards.c.finalize_at).limit(1)
     board = connection.execute(due.with_for_update(key_share=True, skip_locked=True)).first()
     if board is None and connection.execute(due).first():
@@ -101,15 +91,22 @@ def _as_schema(connection: Connection, project: Project, board: BoardRow) -> Boa
 
 
 def board_with_code(connection: Connection, typed: str) -> BoardRow | None:
-    """The race, in any project, that this code lets players join."""
+    """Return the race, in any project, that this code lets players join."""
     board = connection.execute(_BOARDS.filter_by(join_code=as_join_code(typed))).first()
     return BoardRow._make(board) if board else None
 
 
 def boards_by_slug(connection: Connection, slugs: Iterable[str]) -> dict[str, BoardRow]:
-    """Looks in every project, so use the rows to check access and never show them."""
+    """Find boards in any project. The caller must check access before it shows one."""
     rows = connection.execute(_BOARDS.where(boards.c.slug.in_(set(slugs))))
     return {row.slug: BoardRow._make(row) for row in rows}
+
+
+def boards_entered(connection: Connection, project: Project, player: str) -> dict[str, BoardRow]:
+    """Return the boards on which a player has an entry, by slug and newest first."""
+    has_entered = exists().where(entries.c.board_key == boards.c.key, entries.c.player == player)
+    query = _BOARDS.where(project.owns(boards), has_entered).order_by(boards.c.key.desc())
+    return {row.slug: BoardRow._make(row) for row in connection.execute(query)}
 
 
 def list_boards(
@@ -130,11 +127,6 @@ def _paginator(project: Project) -> Paginator:
     return Paginator(_BOARDS.where(project.owns(boards)), [boards.c.key], descending=True)
 
 
-def require_kind(board: BoardRow, kind: Kind) -> None:
-    if board.kind != kind:
-        raise Conflict("wrong_board_kind", f"This is a {board.kind} board, not a {kind} board.")
-
-
 def require_started(board: BoardRow, received_at: datetime) -> None:
     if board.opens_at and received_at < board.opens_at:
         raise Conflict("board_not_open", f"The board opens at {board.opens_at:%F %T} UTC.")
@@ -144,6 +136,13 @@ def require_open(board: BoardRow, received_at: datetime) -> None:
     require_started(board, received_at)
     if board.closes_at and counted_at(board, received_at) >= board.closes_at:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
+
+
+def require_joinable(board: BoardRow | None, received_at: datetime) -> BoardRow:
+    """Refuse a closed join code as if it were wrong, so that it does not reveal the race."""
+    if not (board and board.joining) or (board.closes_at and received_at >= board.closes_at):
+        raise NotFound("No race takes players with that code. Check it, or ask the organiser.")
+    return board
 
 
 def create_board(
@@ -192,14 +191,15 @@ def change_board(
         values |= {"finalize_at": now()} | _reopening(after)
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
-    if after.kind == "race" and _TIMING(after) != _TIMING(before):
-        recompute_race_standings(connection, after)
+    if any(getattr(after, n) != getattr(before, n) for n in kind_of(after).scoring_settings):
+        players = connection.scalars(select(entries.c.player).filter_by(board_key=after.key))
+        recount(connection, after, set(players))
         release_events(transaction, project.key, slug, before=after.freezes_at)
     return _as_schema(connection, project, after)
 
 
 def _reopening(board: BoardRow) -> dict[str, int]:
-    """A board that is not closed has a period under way, which will be finalized (again)."""
+    """Return the changes that let an open board's current period be finalized again."""
     if phase_of(board, now()).window == "closed":
         return {}
     last_ended = period_key_at(board, now()) - 1
@@ -215,14 +215,15 @@ def mark_deleted(connection: Connection, project: Project, *which: ColumnElement
 
 def _with_defaults(settings: dict[str, Any], join_code: str | None) -> dict[str, Any]:
     """Replace nulls with defaults. Raises `BadRequest` if the settings contradict each other."""
-    for kind, defaults in _DEFAULTS_OF_KIND.items():
-        for name in defaults:
-            if kind != settings["kind"] and settings[name] is not None:
+    own = KINDS[settings["kind"]].defaults
+    for kind in KINDS:
+        for name in KINDS[kind].defaults:
+            if name not in own and settings[name] is not None:
                 raise BadRequest(f"{name}: is a setting of {kind} boards only")
     opens_at, closes_at = settings["opens_at"], settings["closes_at"]
     if opens_at and closes_at and closes_at <= opens_at:
         raise BadRequest("closes_at: should be later than opens_at")
-    defaults = {"public": False, **_DEFAULTS_OF_KIND[settings["kind"]]}
+    defaults = {"public": False, **own}
     completed = {k: defaults.get(k) if value is None else value for k, value in settings.items()}
     return completed | {
         "title": (settings["title"] or "").strip() or settings["slug"],

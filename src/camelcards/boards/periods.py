@@ -29,7 +29,7 @@ def phase_of(board: BoardRow | Board, moment: datetime) -> Phase:
 
 
 def first_day(board: BoardRow | Board, at: date | datetime) -> date | None:
-    """The local date that identifies the period holding `at`. None if the board never resets."""
+    """Return the local date on which the period of `at` begins, or None if there are no resets."""
     if board.reset is None or board.time_zone is None:
         return None
     day = at.astimezone(load_zone(board.time_zone)).date() if isinstance(at, datetime) else at
@@ -47,7 +47,7 @@ def period_at(board: BoardRow | Board, at: date | datetime) -> Period | None:
 
 
 def period_key(day: date | None) -> int:
-    """The first day as a number, 20260329. A change of time zone rules cannot move a date."""
+    """Return a period's first day as a number like 20260329, which no zone's rules can move."""
     return int(f"{day:%Y%m%d}") if day else 0
 
 
@@ -56,21 +56,21 @@ def period_key_at(board: BoardRow, at: date | datetime) -> int:
 
 
 def next_end(board: BoardRow, moment: datetime) -> datetime | None:
-    """The first time after `moment` at which a period ends or the board closes."""
+    """Return the first time after `moment` at which a period ends or the board closes."""
     phase = phase_of(board, moment)
     ends = [] if phase.window == "closed" else [phase.resets_at, board.closes_at]
     return min(filter(None, ends), default=None)
 
 
 def is_final(board: BoardRow, at: date | datetime) -> bool:
-    """Of the period that holds `at`, or of the whole board if it never resets."""
+    """Return whether the period of `at` is final, or the whole board if it never resets."""
     period = period_at(board, at)
     before_the_board = period is not None and period.ends_at <= board.created_at
     return before_the_board or period_key_at(board, at) <= board.final_period
 
 
 def counted_at(board: BoardRow, received_at: datetime) -> datetime:
-    """What was held up until its period had become final counts as received now."""
+    """Return the time at which an entry counts. A late commit must not change a final period."""
     is_too_late = period_key_at(board, received_at) <= board.final_period
     return now() if is_too_late else received_at
 
@@ -80,14 +80,14 @@ def day_of_key(key: int) -> date:
 
 
 def clamp_to_window(board: BoardRow | Board, moment: datetime) -> datetime:
-    """The nearest time at which the board is open. `closes_at` itself is outside the window."""
+    """Return the nearest time at which the board is open, which `closes_at` itself is not."""
     if board.closes_at:
         moment = min(moment, board.closes_at - timedelta.resolution)
     return max(moment, board.opens_at or moment)
 
 
 def _first_days(reset: Reset, day: date) -> tuple[date, date]:
-    """The first days of the period that holds `day`, and of the next period."""
+    """Return the first days of the period that holds `day`, and of the next period."""
     match reset:
         case "daily":
             return day, day + timedelta(days=1)

@@ -2,11 +2,9 @@
 
 from sqlalchemy import Connection, delete, insert, update
 
-from camelcards.boards import winnings
-from camelcards.boards.boards import lock_boards
-from camelcards.boards.entries import boards_entered
+from camelcards.boards.boards import boards_entered, lock_boards
 from camelcards.boards.profiles import lock_players, profile_of
-from camelcards.boards.standings_updates import recount_racer, search_name
+from camelcards.boards.standings_updates import recount, search_name
 from camelcards.errors import Forbidden
 from camelcards.infra.database.tables import boards, profiles, standings
 from camelcards.infra.runtime import Transaction
@@ -17,7 +15,7 @@ from camelcards.schemas.profiles import Profile, ProfileChanges
 def change_profile(
     transaction: Transaction, project: Project, player: str, changes: ProfileChanges
 ) -> Profile:
-    """A ban removes only the player's standings. Lifting it derives them again."""
+    """Change a profile. A ban removes only the standings, and lifting it derives them again."""
     sent = changes.model_dump(exclude_unset=True)
     if "banned" in sent and not project.may_manage:
         raise Forbidden("insufficient_scope", "`banned` needs a key with the scope manage.")
@@ -35,7 +33,7 @@ def change_profile(
     connection.execute(insert(profiles).values(project_key=project.key, **after.model_dump()))
     if after.banned != before.banned:
         for board in entered.values():
-            (recount_racer if board.kind == "race" else winnings.recount)(connection, board, player)
+            recount(connection, board, [player])
     keys = [board.key for board in entered.values()]
     theirs = update(standings).where(standings.c.board_key.in_(keys)).filter_by(player=player)
     connection.execute(theirs.values(search_name=search_name(after)))
@@ -45,6 +43,6 @@ def change_profile(
 
 
 def delete_profile(connection: Connection, project: Project, player: str) -> bool:
-    """Returns whether there was one."""
+    """Delete a player's profile, and return whether there was one."""
     theirs = delete(profiles).filter_by(project_key=project.key, player=player)
     return connection.execute(theirs).rowcount > 0

@@ -24,7 +24,7 @@ class PlayerBanned(Forbidden):
 def profiles_of(
     connection: Connection, project_key: int, players: Collection[str]
 ) -> dict[str, Profile]:
-    """A player who has no profile gets an empty one."""
+    """Return profiles by player. A player who has none gets an empty one."""
     if not players:
         return {}
     parameters = {"project_key": project_key, "players": list(players)}
@@ -38,7 +38,7 @@ def profile_of(connection: Connection, project_key: int, player: str) -> Profile
 
 
 def banned_among(connection: Connection, players: Set[tuple[int, str]]) -> set[tuple[int, str]]:
-    """Each is a project's key and a player."""
+    """Return those of these pairs, of a project's key and a player, that are banned."""
     return {
         (key, profile.player)
         for key in {key for key, _ in players}
@@ -48,7 +48,7 @@ def banned_among(connection: Connection, players: Set[tuple[int, str]]) -> set[t
 
 
 def lock_players(connection: Connection, *players: tuple[int, str], shared: bool = False) -> None:
-    """Each is a project's key and a player. Take these locks before any board's.
+    """Lock players, each given with their project's key. Do so before locking any board.
 
     Entering a board shares the lock, so a change of profile sees every board that it affects.
     """

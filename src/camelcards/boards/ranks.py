@@ -28,7 +28,7 @@ from camelcards.infra.database.bulk import in_array
 from camelcards.infra.database.tables import IN_RANK_ORDER, rank_buckets, standings
 
 BUCKET_ROWS = 512
-# Where the first bucket starts: below every result.
+# The first bucket starts below every result.
 _LOWEST = -(2**62)
 _SCOPE = ("board_key", "period", "part")
 
@@ -49,7 +49,7 @@ def _same_scope(table: FromClause) -> list[ColumnElement[bool]]:
 
 
 def _of_own_bucket(name: str) -> ScalarSelect[Any]:
-    """A column of the bucket that holds the outer query's row of `standings`."""
+    """Select a column of the bucket that holds the outer query's row of `standings`."""
     query = select(rank_buckets.c[name]).where(
         *_same_scope(rank_buckets), rank_buckets.c.first_result <= standings.c.result
     )
@@ -89,7 +89,7 @@ _ADD = (
 def find_ranks(
     connection: Connection, board_key: int, period: int, part: int, job_keys: Collection[int]
 ) -> dict[int, int]:
-    """By job key, for entries of this board and period. One that is not ranked is left out."""
+    """Return the ranks of these entries by job key. One that is not ranked is left out."""
     positions = connection.execute(_POSITIONS, {"job_keys": list(job_keys), "part": part}).all()
     rows_before = {_LOWEST: 0}
     if (last := max((first for _, first, _ in positions), default=_LOWEST)) > _LOWEST:
@@ -100,7 +100,7 @@ def find_ranks(
 
 
 def buckets_of(connection: Connection, job_keys: Collection[int]) -> list[_BucketAndCount]:
-    """One for each of these jobs' rows in the standings."""
+    """Return the bucket of each row that these jobs have in the standings."""
     rows = connection.execute(_BUCKETS_OF_JOBS, {"job_keys": list(job_keys)}) if job_keys else ()
     return [(Bucket(*row[:-1]), row[-1]) for row in rows]
 
@@ -110,7 +110,7 @@ def update_buckets(
     removed: Collection[_BucketAndCount],
     added: Collection[_BucketAndCount],
 ) -> None:
-    """Both come from `buckets_of`: before the rows were deleted, and after they were inserted."""
+    """Update the counts, given `buckets_of` before rows were deleted and after the inserts."""
     changes = Counter(bucket for bucket, _ in added)
     changes.subtract(bucket for bucket, _ in removed)
     counts = dict([*removed, *added])
@@ -119,7 +119,7 @@ def update_buckets(
     _add(connection, {bucket: change for bucket, change in changes.items() if change})
     for bucket, change in changes.items():
         before = counts[bucket] or 0
-        # Not at every change past the limit: a bucket that holds a large tie stays large.
+        # A bucket that holds a large tie stays large, so a split is tried only at each multiple.
         if (before + change) // BUCKET_ROWS > before // BUCKET_ROWS:
             _split(connection, bucket, before + change)
 

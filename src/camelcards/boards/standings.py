@@ -10,6 +10,8 @@ from typing import NamedTuple
 from sqlalchemy import BigInteger, Connection, literal, select
 
 from camelcards.boards.boards import NoSuchPlayer, find_board
+from camelcards.boards.freezing import frozen_player_count, is_frozen_for
+from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import (
     clamp_to_window,
     day_of_key,
@@ -19,12 +21,11 @@ from camelcards.boards.periods import (
     period_key,
 )
 from camelcards.boards.profiles import profiles_of
-from camelcards.boards.races.freezing import frozen_player_count, is_frozen_for
 from camelcards.boards.ranks import find_ranks
-from camelcards.boards.standing_row import FROZEN_PART, RACE_PART, stars_and_seconds
+from camelcards.boards.standing_row import FROZEN_PART, ONLY_PART, StandingRow
+from camelcards.boards.standings_updates import OF_PLAYERS
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
-from camelcards.infra.database.bulk import in_array
 from camelcards.infra.database.columns import from_microseconds
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.pagination import AnyRow, Paginator, parse_cursor
@@ -38,23 +39,21 @@ from camelcards.infra.database.tables import (
     standings,
 )
 from camelcards.projects import Project
-from camelcards.schemas.boards import PeriodSummary, RaceRow, Standings, WinningsRow
+from camelcards.schemas.boards import ROW_TYPES, PeriodSummary, RaceRow, Standings, WinningsRow
 from camelcards.schemas.names import searchable
 from camelcards.schemas.paging import Page
-from camelcards.schemas.profiles import Profile
 
 Row = WinningsRow | RaceRow
 # A reader who has no key of the project does not get these fields of a row.
 PRIVATE_FIELDS = {"metadata"}
 
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
-# A subquery, not a join, so that the planner has no choice but to walk the index.
 _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subquery()
-_ROWS = select(standings, _JOB_ID.label("job_id"))
+_ROWS = select(*standings.c[StandingRow._fields], _JOB_ID.label("job_id"))
 
 
 class Bookmark(NamedTuple):
-    """The last row that was read. The default is the start."""
+    """Marks the last row that was read, or by default the start."""
 
     cursor: str | None = None
     position: int = 0
@@ -77,13 +76,13 @@ class StandingsReader:
         self.is_frozen = is_frozen_for(project, board)
         self.first_day = first_day(board, at or clamp_to_window(board, now()))
         self.period = period_at(board, self.first_day) if self.first_day else None
-        if board.kind == "race":
-            part = FROZEN_PART if self.is_frozen else RACE_PART
-        self._part = part
+        self.kind = kind_of(board)
+        live_part = part if self.kind.ranks_each_part else ONLY_PART
+        self._part = FROZEN_PART if self.is_frozen else live_part
         self._scope = (
             (standings.c.board_key == board.key)
             & (standings.c.period == period_key(self.first_day))
-            & (standings.c.part == part)
+            & (standings.c.part == self._part)
         )
         self._paginator = Paginator(_ROWS.where(self._scope, IN_RANK_ORDER), _ORDER)
 
@@ -92,7 +91,7 @@ class StandingsReader:
         return self._ranked_page(rows, limit, is_first=not cursor)
 
     def page_around(self, player: str, limit: int) -> Standings:
-        """A page with the player in its middle, or as near to it as a full page allows."""
+        """Return a page with the player as near to its middle as a full page allows."""
         player_row = self._row_of(player)
         if player_row is None:
             raise NoSuchPlayer
@@ -105,22 +104,19 @@ class StandingsReader:
         )
 
     def search(self, text: str, limit: int, cursor: str | None = None) -> Standings:
-        """The players whose names have every word, each with their rank among all players."""
+        """Return the players whose names have every word, each with their rank among all."""
         return self._sparse_page(self._searching(text), limit, cursor)
 
     def page_of(self, players: Collection[str], limit: int, cursor: str | None = None) -> Standings:
-        """Only these players, each with their rank among all."""
-        # Two steps, so that the planner cannot walk the whole order in search of them.
-        query = _ROWS.where(in_array(standings.c.job_key, "keys")).filter_by(part=self._part)
-        paginator = Paginator(query.params(keys=list(self.job_keys_of(players).values())), _ORDER)
-        return self._sparse_page(paginator, limit, cursor)
+        """Return only these players, each with their rank among all."""
+        return self._sparse_page(self._of_players(players), limit, cursor)
 
     def row_of(self, player: str) -> Row | None:
         row = self._row_of(player)
         return self._as_rows([row], self.ranks_of([row.job_key]))[0] if row else None
 
     def only_player_called(self, name: str) -> str | None:
-        """By the name that is shown. None if there are none or several."""
+        """Return the player who is shown under this name, or None unless there is exactly one."""
         alike = select(standings.c.player).where(self._scope, IN_RANK_ORDER)
         players = self._connection.scalars(alike.filter_by(search_name=searchable(name)).limit(2))
         match list(profiles_of(self._connection, self.board.project_key, players.all()).values()):
@@ -129,24 +125,17 @@ class StandingsReader:
         return None
 
     def job_keys_of(self, players: Collection[str]) -> dict[str, int]:
-        """The entry that counts, for each of them who is in these standings."""
-        # A subquery, or the planner would take a new board for empty and walk all its players.
-        board_key = select(literal(self.board.key, BigInteger)).scalar_subquery()
-        theirs = (
-            select(standings.c.player, standings.c.job_key)
-            .filter_by(board_key=board_key, period=period_key(self.first_day), part=self._part)
-            .where(in_array(standings.c.player, "players"))
-        )
-        found = self._connection.execute(theirs, {"players": list(players)})
-        return {row.player: row.job_key for row in found}
+        """Return the entry that counts, for each of these players who is in the standings."""
+        rows = self._of_players(players).rows(self._connection, None, None)
+        return {row.player: row.job_key for row in rows}
 
     def ranks_of(self, job_keys: Collection[int]) -> dict[int, int]:
-        """By job key. A racer who is banned, or entered after the freeze, has none."""
+        """Return ranks by job key. A racer who is banned, or entered after a freeze, has none."""
         period = period_key(self.first_day)
         return find_ranks(self._connection, self.board.key, period, self._part, job_keys)
 
     def previous_cursor(self, player: str, limit: int, text: str = "") -> str | None:
-        """The cursor of the page before the player's: empty for the first page, None if none."""
+        """Return the cursor of the page before the player's: empty for the first, or None."""
         player_row = self._row_of(player)
         if player_row is None:
             return None
@@ -157,7 +146,7 @@ class StandingsReader:
         return "" if above else None
 
     def rows_after(self, after: Bookmark, limit: int) -> tuple[list[Row], Bookmark]:
-        """For reading all rows in steps. Ranks carry on from the bookmark, with no counting."""
+        """Return the next rows and a new bookmark. Ranks carry on from the old one."""
         ranks = {}
         _, position, rank, result = after
         rows = self._paginator.rows(self._connection, limit, after.cursor)
@@ -182,6 +171,13 @@ class StandingsReader:
     def _row_of(self, player: str) -> AnyRow | None:
         return self._connection.execute(_ROWS.where(self._scope).filter_by(player=player)).first()
 
+    def _of_players(self, players: Collection[str]) -> Paginator:
+        query = _ROWS.where(OF_PLAYERS).filter_by(
+            period=period_key(self.first_day), part=self._part
+        )
+        values = {"board_key": self.board.key, "players": list(players)}
+        return Paginator(query, _ORDER, parameters=values)
+
     def _searching(self, text: str) -> Paginator:
         return replace(self._paginator, where=[has_every_word(standings.c.search_name, text)])
 
@@ -191,7 +187,7 @@ class StandingsReader:
         return self._as_schema(rows[:limit], ranks, paginator.next_cursor(rows, limit))
 
     def _ranked_page(self, rows: Sequence[AnyRow], limit: int, is_first: bool) -> Standings:
-        """Only the first two results are looked up: the first may tie with earlier pages' rows."""
+        """Rank adjacent rows from the first two results, since the first may tie with earlier."""
         ties = [list(tie) for _, tie in groupby(rows[:limit], attrgetter("result"))]
         known = {} if is_first else self.ranks_of([tie[0].job_key for tie in ties[:2]])
         ranks: dict[int, int] = {}
@@ -205,8 +201,14 @@ class StandingsReader:
     def _as_rows(self, rows: Sequence[AnyRow], ranks: dict[int, int]) -> list[Row]:
         players = [row.player for row in rows]
         profile_of = profiles_of(self._connection, self.board.project_key, players)
-        as_row = _race_row if self.board.kind == "race" else _winnings_row
-        return [as_row(ranks[row.job_key], row, profile_of[row.player]) for row in rows]
+        return [
+            ROW_TYPES[self.board.kind](
+                rank=ranks[row.job_key],
+                **self.kind.describe(StandingRow(*row[:-1])),
+                **dict(profile_of[row.player], job_id=row.job_id),
+            )
+            for row in rows
+        ]
 
     def _as_schema(
         self, rows: Sequence[AnyRow], ranks: dict[int, int], next_cursor: str | None
@@ -228,7 +230,7 @@ def open_standings(
     at: date | datetime | None = None,
     cursor: str | None = None,
 ) -> StandingsReader:
-    """Starts a snapshot, so that all later reads agree. The connection must be unused."""
+    """Start a snapshot, so that all later reads agree. The connection must be unused."""
     begin_snapshot(connection)
     board = find_board(connection, project, slug)
     if board.reset and cursor and not at:
@@ -248,7 +250,7 @@ def get_standings(
     at: date | datetime | None = None,
     players: Collection[str] | None = None,
 ) -> Standings:
-    """A page from the top or after a cursor, of all players or some, or around one player."""
+    """Return a page of all players or of some, or the page around one player."""
     if search and around:
         raise BadRequest("search: cannot go together with around")
     if players and (search or around):
@@ -277,7 +279,7 @@ def public_json(page: Standings) -> str:
 def list_periods(
     connection: Connection, project: Project, slug: str, limit: int, cursor: str | None
 ) -> Page[PeriodSummary]:
-    """Those that have players, newest first. A board that never resets has none."""
+    """List the periods that have players, newest first. A board that never resets has none."""
     begin_snapshot(connection)
     board = find_board(connection, project, slug)
 
@@ -298,35 +300,10 @@ def player_of_entry(connection: Connection, board: BoardRow, job_key: int) -> st
 
 
 def _period_of_cursor(connection: Connection, board: BoardRow, cursor: str) -> date | None:
-    """The cursor's period, so that paging across midnight stays in the period where it began."""
+    """Return the cursor's period, so that paging across midnight stays where it began."""
     _, microseconds, job_key = parse_cursor(cursor, len(_ORDER))
     stored = select(standings.c.period).filter_by(board_key=board.key)
     if key := connection.scalar(stored.where(standings.c.job_key == literal(job_key, BigInteger))):
         return day_of_key(key)
     # The cursor's entry is no longer ranked, so use the time at which it was received.
     return from_microseconds(microseconds) if 0 <= microseconds < 10**17 else None
-
-
-def _winnings_row(rank: int, row: AnyRow, profile: Profile) -> Row:
-    return WinningsRow(
-        rank=rank,
-        player=row.player,
-        score=-row.result,
-        job_id=row.job_id,
-        submitted_at=from_microseconds(row.reached_at_microseconds),
-        display_name=profile.display_name,
-        metadata=profile.metadata,
-    )
-
-
-def _race_row(rank: int, row: AnyRow, profile: Profile) -> Row:
-    stars, seconds = stars_and_seconds(row.result)
-    return RaceRow(
-        rank=rank,
-        player=row.player,
-        stars=stars,
-        seconds=seconds,
-        wrong=row.wrong,
-        display_name=profile.display_name,
-        metadata=profile.metadata,
-    )

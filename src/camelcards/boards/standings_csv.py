@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from camelcards.boards.kinds import kind_of
 from camelcards.boards.standings import PRIVATE_FIELDS, Bookmark, Row, open_standings, public_row
 from camelcards.errors import NotFound
 from camelcards.infra import spreadsheet
 from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
-from camelcards.schemas.boards import RaceRow, WinningsRow
+from camelcards.schemas.boards import ROW_TYPES
 
 _ROWS_IN_A_STEP = 2000
 
@@ -24,6 +25,12 @@ class Export(NamedTuple):
     first_day: date | None
     is_frozen: bool
 
+    @property
+    def name(self) -> str:
+        day = f"-{self.first_day}" if self.first_day else ""
+        part = f"-part{self.part}" if kind_of(self.board).ranks_each_part else ""
+        return f"{self.board.slug}{day}{part}"
+
 
 def open_export(
     connection: Connection, project: Project, slug: str, part: int, at: date | datetime | None
@@ -33,7 +40,7 @@ def open_export(
 
 
 def standings_csv(runtime: Runtime, export: Export, is_public: bool) -> Generator[str, None, None]:
-    row_type = RaceRow if export.board.kind == "race" else WinningsRow
+    row_type = ROW_TYPES[export.board.kind]
     fields = [name for name in row_type.model_fields if not (is_public and name in PRIVATE_FIELDS)]
     yield spreadsheet.heading(fields)
     bookmark: Bookmark | None = Bookmark()

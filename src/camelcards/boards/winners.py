@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, func, select, update
 
 from camelcards.boards.boards import lock_board_to_finalize
+from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import day_of_key, next_end, period_key_at, phase_of
 from camelcards.boards.profiles import profile_of
 from camelcards.boards.standings import StandingsReader
@@ -29,14 +30,14 @@ from camelcards.projects import Project
 from camelcards.schemas.events import StandingsFinalized
 from camelcards.schemas.jobs import UNFINISHED
 
-# Time for an entry or a claim that was received just before the end to be stored.
+# An entry or a claim that was received just before the end has this long to be stored.
 GRACE = timedelta(seconds=1)
 _TOP_ROWS = 100
 _EVENTS_IN_A_STEP = 10
 
 
 def finalize_next_board(transaction: Transaction) -> int:
-    """One step of the sweep. Returns 0 if no board is due."""
+    """Finalize and announce the ended periods of one board. Return 0 if no board is due."""
     connection, moment = transaction.connection, now() - GRACE
     if (board := lock_board_to_finalize(connection, moment)) is None:
         return 0
@@ -65,14 +66,11 @@ def finalize_next_board(transaction: Transaction) -> int:
 
 
 def _oldest_unfinished_entry(connection: Connection, board: BoardRow) -> datetime | None:
-    """A race waits for none: its claims are judged without a worker."""
-    if board.kind == "race":
+    """Return when the oldest entry was received that a worker has yet to rank."""
+    if kind_of(board).issues_inputs:
         return None
-    # Through a function, so that the planner walks the project's backlog, which has a limit,
-    # and not the board's entries, which have none.
-    on_board = func.coalesce(jobs.c.board, "") == board.slug
-    backlog = select(func.min(jobs.c.created_at)).where(jobs.c.status.in_(UNFINISHED), on_board)
-    oldest: datetime | None = connection.scalar(backlog.filter_by(project_key=board.project_key))
+    backlog = select(func.min(jobs.c.created_at)).where(jobs.c.status.in_(UNFINISHED))
+    oldest: datetime | None = connection.scalar(backlog.filter_by(board=board.slug))
     return oldest
 
 
@@ -89,10 +87,9 @@ def _periods_to_announce(connection: Connection, board: BoardRow, final: int) ->
 def _event(connection: Connection, board: BoardRow, period: int) -> NewEvent:
     project = Project(board.project_key, may_manage=True)
     day = day_of_key(period) if period else None
-    parts = {"race": 1} if board.kind == "race" else {"part1": 1, "part2": 2}
     pages = {
         name: StandingsReader(connection, project, board, part, day).page(_TOP_ROWS)
-        for name, part in parts.items()
+        for part, name in enumerate(kind_of(board).rankings, 1)
     }
     page = next(iter(pages.values()))
     data = StandingsFinalized.model_validate(

@@ -161,6 +161,9 @@ class RaceRow(BaseModel):
     metadata: _ProfileMetadata = {}
 
 
+ROW_TYPES: dict[str, type[WinningsRow | RaceRow]] = {"winnings": WinningsRow, "race": RaceRow}
+
+
 class Period(BaseModel):
     starts_at: datetime
     ends_at: datetime

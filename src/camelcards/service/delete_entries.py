@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, select, text
 
 from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, mark_deleted
 from camelcards.boards.entries import entries_of
-from camelcards.boards.standings_updates import replace_standings
+from camelcards.boards.standings_updates import replace_rows, stored_rows
 from camelcards.errors import NotFound
 from camelcards.events.record import release_events
 from camelcards.infra.database.tables import boards, entries, jobs, standings
@@ -19,16 +19,14 @@ from camelcards.jobs.deletion import clear_board
 from camelcards.projects import Project
 
 _ROWS_IN_A_STEP = 100
-# Each may be in a period of its own, which costs several statements.
-_RANKED_ENTRIES_IN_A_STEP = 10
 
-# Literal SQL, to match the partial index.
+# The condition is literal SQL, to match the partial index.
 _DELETED_BOARD = select(*boards.c["key", "project_key", "slug"]).where(text("deleted")).limit(1)
 _IS_RANKED = exists().where(standings.c.job_key == entries.c.job_key)
 
 
 def delete_board(runtime: Runtime, project: Project, slug: str) -> None:
-    """The board is hidden at once. If the rest is cut short, a repeat or the sweeper does it."""
+    """Hide a board at once, and delete it in steps. A repeat or the sweeper can finish those."""
     has_slug = boards.c.slug == slug
     if not runtime.transact(lambda each: mark_deleted(each.connection, project, has_slug)):
         raise NotFound("There is no such board.")
@@ -36,7 +34,7 @@ def delete_board(runtime: Runtime, project: Project, slug: str) -> None:
 
 
 def clear_some_of_deleted_board(transaction: Transaction, *which: ColumnElement[bool]) -> int:
-    """One step: some entries, or some withheld events, or the board. Returns 0 if none is left."""
+    """Clear some entries, or else withheld events, or else the board. Return 0 if none is left."""
     connection = transaction.connection
     if not (board := connection.execute(_DELETED_BOARD.where(*which)).first()):
         return 0
@@ -55,23 +53,23 @@ def clear_some_of_deleted_board(transaction: Transaction, *which: ColumnElement[
 
 
 def remove_player(runtime: Runtime, project: Project, slug: str, player: str) -> None:
-    """Also deletes their unfinished entries, which would put them back on the board later."""
+    """Delete all of a player's entries, even unfinished ones, which would put them back later."""
     if not runtime.transact_in_steps(_remove_some_entries, project, slug, player):
         raise NoSuchPlayer
 
 
 def _remove_some_entries(transaction: Transaction, project: Project, slug: str, player: str) -> int:
-    """Ranked entries go last, so a player whose removal was cut short still shows on the board."""
+    """Delete ranked entries last, so that a player whose removal was cut short still shows."""
     connection = transaction.connection
     theirs = entries_of(find_board(connection, project, slug), player)
     keys = _job_keys(connection, _ROWS_IN_A_STEP, theirs, ~_IS_RANKED)
     if len(keys) < _ROWS_IN_A_STEP:
-        keys += _job_keys(connection, _RANKED_ENTRIES_IN_A_STEP, theirs, _IS_RANKED)
+        keys += _job_keys(connection, _ROWS_IN_A_STEP - len(keys), theirs, _IS_RANKED)
     _lock_jobs(connection, keys)
     board = lock_board(connection, project, slug)
-    periods = select(standings.c.period).where(standings.c.job_key.in_(keys)).distinct()
-    for period in connection.scalars(periods).all():
-        replace_standings(connection, board, player, [], period)
+    periods = connection.scalars(select(standings.c.period).where(standings.c.job_key.in_(keys)))
+    if rows := stored_rows(connection, board, [player], set(periods)):
+        replace_rows(connection, board, rows, [])
     _delete_entries(connection, keys, theirs)
     return len(keys)
 
@@ -81,7 +79,7 @@ def _job_keys(connection: Connection, limit: int, *which: ColumnElement[bool]) -
 
 
 def _lock_jobs(connection: Connection, keys: Sequence[int]) -> None:
-    """Before their board and by key, as workers lock them."""
+    """Lock jobs by key and before their board, as workers do, so that neither can deadlock."""
     in_order = select(jobs.c.key).where(jobs.c.key.in_(keys)).order_by(jobs.c.key)
     connection.execute(in_order.with_for_update(key_share=True)).all()
 
@@ -89,7 +87,7 @@ def _lock_jobs(connection: Connection, keys: Sequence[int]) -> None:
 def _delete_entries(
     connection: Connection, keys: Sequence[int], which: ColumnElement[bool]
 ) -> None:
-    """`which` is checked again, since an entry may have changed before its job was locked."""
+    """Delete the entries that still match, since one may have changed before it was locked."""
     found = connection.execute(select(entries.c.job_key, which).where(entries.c.job_key.in_(keys)))
     matching = [key for key, matches in found if matches]
     connection.execute(delete(entries).where(entries.c.job_key.in_(matching)))

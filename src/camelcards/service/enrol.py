@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from camelcards.boards.boards import board_with_code
-from camelcards.boards.entries import Entry, require_joinable
-from camelcards.boards.races.roster import Racer, race_job_name, require_visible_name, roster
+from camelcards.boards.boards import board_with_code, require_joinable
+from camelcards.boards.entries import Entry
+from camelcards.boards.races.names import require_visible_name
+from camelcards.boards.races.roster import Racer, race_job_name, roster
 from camelcards.errors import unwrap
 from camelcards.infra.clock import now
 from camelcards.infra.runtime import Runtime
@@ -60,7 +61,7 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
 
 
 def _without_look_alikes(names: Sequence[str], entered: Collection[str]) -> list[str]:
-    """A new name that differs from an earlier one only by invisible characters is that one."""
+    """Replace each new name by an earlier one that differs only by invisible characters."""
     earliest = {without_invisible(name): name for name in reversed([*entered, *names])}
     same = (name if name in entered else earliest[without_invisible(name)] for name in names)
     return list(dict.fromkeys(same))

@@ -3,7 +3,8 @@
 import json
 from contextlib import suppress
 
-from camelcards.boards.entries import boards_entered
+from camelcards.boards.boards import boards_entered
+from camelcards.boards.kinds import kind_of
 from camelcards.boards.profile_updates import delete_profile
 from camelcards.boards.profiles import profile_of
 from camelcards.boards.winners import edit_announcements
@@ -19,16 +20,16 @@ from camelcards.service.delete_entries import remove_player
 
 
 def erase_player(runtime: Runtime, project: Project, player: str) -> bool:
-    """Returns whether the project had anything of theirs."""
+    """Erase a player, and return whether the project had anything of theirs."""
     with runtime.database.reading() as connection:
-        kinds = boards_entered(connection, project, player)
+        entered = boards_entered(connection, project, player)
         profile = profile_of(connection, project.key, player)
-    # Standings first, or each deleted entry would promote the player's next one.
-    for slug in [slug for slug, kind in kinds.items() if kind == "winnings"]:
+    # Standings go first, or each deleted entry would promote the player's next one.
+    for slug in [slug for slug, board in entered.items() if not kind_of(board).issues_inputs]:
         with suppress(NotFound):
             remove_player(runtime, project, slug, player)
     found = runtime.transact_in_steps(delete_some_jobs, project.owns(jobs), jobs.c.player == player)
-    # Events after jobs, because a job may finish and write one for as long as it exists.
+    # Events go after jobs, because a job may finish and write one for as long as it exists.
     found += runtime.transact_in_steps(delete_some_events_of_player, project, player)
     found += runtime.transact(_forget, project, player)
     names = [player, *filter(None, [profile.display_name, *profile.metadata.values()])]

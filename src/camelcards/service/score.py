@@ -13,7 +13,7 @@ import tenacity
 from sqlalchemy.exc import DBAPIError
 
 from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
-from camelcards.boards.winnings import add_to_standings
+from camelcards.boards.entries import rank_entries
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
 from camelcards.infra.database.dialects import lock_timeout
 from camelcards.infra.database.hands import insert_hands
@@ -179,11 +179,11 @@ def save_results(
         raise LeaseLost({job.key for job in held})
     finished = finish_jobs(transaction, [(job, results[job.key].outcome) for job in held])
     scored = [job for job in finished if job.status == "succeeded" and not job.restricted]
-    if entered := {job.key: job.board for job in scored if job.board}:
+    if slugs := {job.board for job in scored if job.board}:
         try:
             with lock_timeout(connection, board_wait_milliseconds):
-                boards = lock_boards(connection, entered.values())
+                boards = lock_boards(connection, slugs)
         except (LockTimeout, DBAPIError) as error:
             raise BoardUnavailable from error
-        add_to_standings(connection, boards.values(), list(entered))
+        rank_entries(connection, boards.values(), scored)
     return finished

@@ -1,21 +1,18 @@
-"""A race's stored claims: list them, find when stars were won, and pardon one or undo that."""
+"""A race's stored claims: list them, and pardon one or undo that."""
 
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, exists, func, select, update
+from sqlalchemy import Connection, Row, select, update
 
-from camelcards.boards.boards import lock_board, require_kind
-from camelcards.boards.races.freezing import is_frozen_for
+from camelcards.boards.boards import lock_board
+from camelcards.boards.kinds import require_kind
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import find_race
-from camelcards.boards.races.rules import standing_of
-from camelcards.boards.standings_updates import claims_by_job_key, update_race_standings
+from camelcards.boards.standings_updates import recount
 from camelcards.errors import Conflict, NotFound
 from camelcards.infra.database.pagination import Paginator
-from camelcards.infra.database.rows import BoardRow
-from camelcards.infra.database.tables import claims, entries, jobs, standings
+from camelcards.infra.database.tables import claims, entries
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
 from camelcards.schemas.paging import Page
@@ -35,7 +32,7 @@ def is_pending(row: ClaimRow) -> bool:
 
 
 def pending_hints(rows: list[ClaimRow]) -> list[WrongAnswer]:
-    """The wrong answers that have no hint yet, oldest first. `rows` are newest first."""
+    """Return the wrong answers that have no hint yet, oldest first. `rows` are newest first."""
     return [
         WrongAnswer(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)
     ]
@@ -49,7 +46,7 @@ def list_claims(
     limit: int,
     cursor: str | None,
 ) -> tuple[Page[JudgedClaim], list[WrongAnswer]]:
-    """A page of claims, and the wrong answers on it that have no hint yet."""
+    """Return a page of claims, and the wrong answers on it that have no hint yet."""
     board = find_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key)
     if player:
@@ -67,25 +64,10 @@ def list_claims(
     return page, pending_hints(rows[:limit])
 
 
-def star_times(
-    connection: Connection, project: Project, board: BoardRow
-) -> dict[int, list[datetime]]:
-    """When the stars were won: by part, earliest first."""
-    won_at = func.min(claims.c.received_at)
-    query = select(claims.c.part, won_at).join(entries)
-    # A banned racer has no standing.
-    is_ranked = exists().where(standings.c.job_key == claims.c.job_key)
-    query = query.where(entries.c.board_key == board.key, claims.c.correct, is_ranked)
-    if is_frozen_for(project, board):
-        query = query.where(claims.c.received_at < board.freezes_at)
-    won = connection.execute(query.group_by(claims.c.job_key, claims.c.part).order_by(won_at)).all()
-    return {part: [time for its_part, time in won if its_part == part] for part in (1, 2)}
-
-
 def pardon(
     transaction: Transaction, project: Project, slug: str, claim_id: UUID, pardoned: bool = True
 ) -> JudgedClaim:
-    """A pardoned claim stays in the list, but adds no penalty and uses up no try."""
+    """Pardon a wrong claim, which stays in the list but adds no penalty and uses up no try."""
     connection = transaction.connection
     board = lock_board(connection, project, slug)
     require_kind(board, "race")
@@ -96,9 +78,5 @@ def pardon(
     if claim.correct:
         raise Conflict("claim_not_wrong", "Only a wrong claim can be pardoned.")
     connection.execute(update(claims).filter_by(key=claim.key).values(pardoned=pardoned))
-    counted = claims_by_job_key(connection, claims.c.job_key == claim.job_key)[claim.job_key]
-    issued_at = connection.scalars(select(jobs.c.created_at).filter_by(key=claim.job_key)).one()
-    update_race_standings(
-        connection, board, [standing_of(board, claim.job_key, issued_at, counted)]
-    )
+    recount(connection, board, [claim.player])
     return JudgedClaim(**claim_fields(claim) | {"pardoned": pardoned})

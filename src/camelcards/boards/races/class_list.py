@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from camelcards.boards.races.roster import normalized_name
+from camelcards.boards.races.names import normalized_name
 from camelcards.errors import BadRequest
 from camelcards.schemas.names import as_player
 from camelcards.schemas.players import MAX_NEW_PLAYERS

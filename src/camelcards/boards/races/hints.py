@@ -21,7 +21,7 @@ class WrongAnswer(NamedTuple):
 
 
 def stored_hint_or_input(runtime: Runtime, wrong_answer: WrongAnswer) -> list[Explanation] | bytes:
-    """The stored hint if there is one, or else the input from which to compute it."""
+    """Return the stored hint if there is one, or else the input from which to compute it."""
     query = select(claims.c.explanations).filter_by(**wrong_answer._asdict())
     with runtime.database.reading() as connection:
         hints = list(connection.scalars(query))

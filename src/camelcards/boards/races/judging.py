@@ -1,6 +1,5 @@
 """Apply `rules.py` to incoming claims, in the order of receipt. This never waits for a worker."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,25 +7,25 @@ from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, bindparam, insert, select, update
 
-from camelcards.boards.boards import lock_boards, owned_board, require_kind, require_open
+from camelcards.boards.boards import lock_boards, owned_board, require_open
+from camelcards.boards.kinds import require_kind
 from camelcards.boards.profiles import PlayerBanned, banned_among
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.rules import (
     CountedClaim,
     claim_counts,
     progress_of,
-    standing_of,
+    standing_rows,
     wrong_left,
 )
 from camelcards.boards.standing_row import StandingRow
-from camelcards.boards.standings_updates import update_race_standings
 from camelcards.errors import NotFound, result_or_error
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import BoardRow
-from camelcards.infra.database.tables import claims, entries, inputs, jobs
+from camelcards.infra.database.tables import boards, claims, entries, inputs, jobs, standings
 from camelcards.infra.runtime import Transaction
 from camelcards.infra.tracing import current_traceparent
 from camelcards.projects import Project
@@ -50,11 +49,14 @@ _RACERS = select(
 _EARLIER_CLAIMS = select(
     claims.c.job_key, claims.c.answer, claims.c.mix_up, *(claims.c[f] for f in CountedClaim._fields)
 )
+# A claim adds no row and a race has no histogram, so an update does the work of `replace_rows`.
+_UPDATE_ROW = update(standings).filter_by(job_key=bindparam("racer"), part=bindparam("its_part"))
+_NEW_VERSION = update(boards).values(version=boards.c.version + 1)
 
 
 @dataclass(frozen=True)
 class ReceivedClaim:
-    """`from_player`: sent with their token. Repeating a wrong answer is then free."""
+    """A claim to judge. One `from_player`, sent with their token, may be repeated for free."""
 
     project: Project
     slug: str
@@ -66,7 +68,7 @@ class ReceivedClaim:
 
 
 class ClaimResult(NamedTuple):
-    """`wrong_answer` is set if a hint may explain it: it counted, now or when first sent."""
+    """A verdict, with `wrong_answer` if it counted, now or earlier, and so may get a hint."""
 
     verdict: Verdict
     wrong_answer: WrongAnswer | None
@@ -81,7 +83,7 @@ class _RacerState:
     issued_at: datetime
     answers: tuple[int, int]
     claims: list[CountedClaim] = field(default_factory=list)
-    # Has a key for every (part, answer) that they have tried.
+    # This has a key for every (part, answer) that they have tried.
     mix_ups: dict[tuple[int, int], MixUp | None] = field(default_factory=dict)
 
 
@@ -115,7 +117,8 @@ class _ClaimBatch:
         numbers = {each.claim.answer for each in received}
         self._answers_on = cache(lambda key: _right_answers(self._connection, key, numbers))
         self._new_claims: list[dict[str, Any]] = []
-        self._standings: defaultdict[BoardRow, dict[int, StandingRow]] = defaultdict(dict)
+        self._standings: dict[int, list[StandingRow]] = {}
+        self._changed_boards: set[int] = set()
         self._events: list[NewEvent] = []
 
     def _race_of(self, received: ReceivedClaim) -> BoardRow:
@@ -127,7 +130,7 @@ class _ClaimBatch:
         board, claim, key = self._race_of(received), received.claim, received.idempotency_key
         racer = self._racers.get((board.key, claim.player))
         request_hash = fingerprint([f"claim {racer and racer.job_id} {claim.part} {claim.answer}"])
-        # Before `require_open`, so that a retry still gets its verdict after the race closes.
+        # This comes before `require_open`, so that a retry gets its verdict after the close too.
         if racer and key and (earlier := self._idempotency.get(key, request_hash)):
             verdict = Verdict.model_validate(earlier.reply)
             wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
@@ -156,7 +159,7 @@ class _ClaimBatch:
             self._idempotency.add(
                 key, StoredResponse(request_hash, racer.job_id, reply=verdict.model_dump())
             )
-        # No hint in a solved part: its claims are free, so hints could test the other part.
+        # A solved part gives no hints, since its free claims could then test the other part.
         if correct or not (counted or repeated):
             return ClaimResult(verdict, None)
         wrong_answer = WrongAnswer(racer.job_key, claim.part, claim.answer)
@@ -166,7 +169,7 @@ class _ClaimBatch:
         self, board: BoardRow, racer: _RacerState, received: ReceivedClaim, correct: bool
     ) -> None:
         claim = received.claim
-        # Not earlier than a claim that another process judged, whose verdict must stay true.
+        # It must not precede a claim that another process judged, whose verdict has to stay true.
         received_at = max([received.received_at, *(each.received_at for each in racer.claims)])
         counted = CountedClaim(claim.part, correct, received_at)
         mix_up = None if correct else self._mix_up(board, racer, claim.answer)
@@ -180,8 +183,10 @@ class _ClaimBatch:
                 **counted._asdict(),
             }
         )
-        standing = standing_of(board, racer.job_key, racer.issued_at, racer.claims)
-        self._standings[board][racer.job_key] = standing
+        self._standings[racer.job_key] = standing_rows(
+            board, claim.player, racer.job_key, racer.issued_at, racer.claims
+        )
+        self._changed_boards.add(board.key)
         data = ClaimJudged(
             board=board.slug,
             player=claim.player,
@@ -210,11 +215,17 @@ class _ClaimBatch:
         if not self._new_claims:
             return
         self._connection.execute(insert(claims), self._new_claims)
-        for board, rows in self._standings.items():
-            update_race_standings(self._connection, board, rows.values())
+        changes = [_as_change(row) for rows in self._standings.values() for row in rows]
+        self._connection.execute(_UPDATE_ROW, changes)
+        self._connection.execute(_NEW_VERSION.where(boards.c.key.in_(self._changed_boards)))
         job_keys = {racer.job_id: racer.job_key for racer in self._racers.values()}
         self._idempotency.save(self._connection, job_keys)
         record(self._transaction, self._events)
+
+
+def _as_change(row: StandingRow) -> dict[str, int | None]:
+    changed = {name: getattr(row, name) for name in ("result", "reached_at_microseconds", "wrong")}
+    return changed | {"racer": row.job_key, "its_part": row.part}
 
 
 def _load_racers(
@@ -235,7 +246,7 @@ def _load_racers(
 
 
 def _right_answers(connection: Connection, board_key: int, numbers: set[int]) -> set[int]:
-    """The answers of all racers who have one of these numbers as an answer, or are unscored."""
+    """Return the answers of the racers who have one of these numbers, or are not yet scored."""
     may_match = jobs.c.part1.in_(numbers) | jobs.c.part2.in_(numbers) | jobs.c.part1.is_(None)
     rows = connection.execute(_RACERS.where(entries.c.board_key == board_key, may_match))
     return {answer for row in rows for answer in _answers(row)}

@@ -3,7 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from camelcards.boards.boards import change_board, lock_board, require_kind
+from camelcards.boards.boards import change_board, lock_board
+from camelcards.boards.kinds import require_kind
 from camelcards.boards.periods import phase_of
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
@@ -32,7 +33,7 @@ def apply_action(
     shown_close: str,
     reopen_for: timedelta | None,
 ) -> None:
-    """`shown_close` is the closing time on the page. If it is stale, "extend" was a repeat."""
+    """Act on a button. If `shown_close`, the close on the page, is stale, "extend" is a repeat."""
     board = _lock_race(transaction, project, slug)
     changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close, reopen_for)
     change_board(transaction, project, slug, BoardChanges.model_validate(changes))
@@ -46,7 +47,7 @@ def edit_race(
     start: datetime | None,
     length: timedelta | Literal["keep"] | None,
 ) -> None:
-    """With no `start` it stays. With no `length` the race runs until it is closed."""
+    """Save the form. With no `start` the old one stays, and with no `length` there is no close."""
     board = _lock_race(transaction, project, slug)
     times = _starting_at(board, start) if start else {}
     if length != "keep":
@@ -69,7 +70,7 @@ def _start_of(board: BoardRow) -> datetime:
 
 
 def _starting_at(board: BoardRow, start: datetime) -> dict[str, datetime | None]:
-    """The close moves with the start. So does a freeze to come, but a frozen board stays so."""
+    """Return the times for a new start. The close moves with it, as does a freeze yet to come."""
     shift, is_frozen = start - _start_of(board), phase_of(board, now()).is_frozen
     later = {"closes_at": board.closes_at, "freezes_at": None if is_frozen else board.freezes_at}
     return {"opens_at": start, **{name: at + shift for name, at in later.items() if at}}

@@ -71,7 +71,7 @@ class Overview(NamedTuple):
 def get_overview(
     connection: Connection, project: Project, slug: str, player: str | None = None
 ) -> Overview:
-    """The overview of the whole race, or of one player in it."""
+    """Return the overview of the whole race, or of one player in it."""
     board = find_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key)
     if player is None:
@@ -141,7 +141,7 @@ def _stuck_reason(
 
 
 def _common_mistakes(players: Sequence[PlayerProgress]) -> list[CommonMistake]:
-    """A player counts once for a mistake, however often they make it."""
+    """Return the commonest mistakes. A player counts once for each, however often they make it."""
     made: Counter[str] = Counter()
     moved_on: Counter[str] = Counter()
     for player in players:

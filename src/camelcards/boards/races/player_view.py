@@ -59,7 +59,7 @@ def get_plays(
 
 
 def remark_on(board: BoardRow, mix_up: MixUp | None) -> str | None:
-    """Saying that a number answers the other part is a hint, so it needs `hints` to be on."""
+    """Return what to say of a mix-up. That a number answers the other part counts as a hint."""
     return REMARKS[mix_up] if mix_up and (board.hints or mix_up != "other_part") else None
 
 

@@ -1,28 +1,27 @@
 """A race's roster: its players, their names, and the token that lets each of them play."""
 
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board, require_kind
+from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board
+from camelcards.boards.kinds import require_kind
 from camelcards.boards.profiles import lock_players, profile_of
-from camelcards.boards.races.rules import standing_of
+from camelcards.boards.races.names import require_unique_name, require_visible_name
 from camelcards.boards.races.tokens import new_token
-from camelcards.boards.standings_updates import claims_by_job_key, replace_standings
+from camelcards.boards.standings_updates import recount
 from camelcards.boards.winners import edit_announcements
-from camelcards.errors import BadRequest, Conflict, DatabaseUnavailable
+from camelcards.errors import Conflict, DatabaseUnavailable
 from camelcards.infra.clock import now
 from camelcards.infra.database.pagination import Paginator
 from camelcards.infra.database.rows import BoardRow, name_columns
-from camelcards.infra.database.tables import boards, claims, entries, events, inputs, jobs, players
+from camelcards.infra.database.tables import boards, entries, events, inputs, jobs, racers
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
 from camelcards.schemas.events import ClaimJudged
-from camelcards.schemas.names import without_invisible
 
 
 class Racer(NamedTuple):
@@ -38,18 +37,13 @@ class TokenOwner(NamedTuple):
     board: BoardRow
 
 
-class NameTaken(Conflict):
-    def __init__(self) -> None:
-        super().__init__("name_taken", "Someone has that name. Add a surname or an initial.")
-
-
 _RACERS = select(
-    *(entries.c.player if name == "player" else players.c[name] for name in Racer._fields)
-).select_from(players.join(entries))
+    *(entries.c.player if name == "player" else racers.c[name] for name in Racer._fields)
+).select_from(racers.join(entries))
 _BY_TOKEN = (
     _RACERS.add_columns(*(boards.c[name] for name in BoardRow._fields))
     .join(boards, boards.c.key == entries.c.board_key)
-    .where(players.c.token.in_(bindparam("tokens", expanding=True)), ~boards.c.deleted)
+    .where(racers.c.token.in_(bindparam("tokens", expanding=True)), ~boards.c.deleted)
 )
 _INPUTS = select(inputs).where(inputs.c.job_key.in_(bindparam("job_keys", expanding=True)))
 
@@ -65,8 +59,8 @@ def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
 
 
 def racers_of(connection: Connection, board: BoardRow) -> list[Racer]:
-    """The race's players, in the order in which they were entered."""
-    query = _RACERS.where(entries.c.board_key == board.key).order_by(players.c.job_key)
+    """Return the race's players, in the order in which they were entered."""
+    query = _RACERS.where(entries.c.board_key == board.key).order_by(racers.c.job_key)
     return list(map(Racer._make, connection.execute(query)))
 
 
@@ -78,7 +72,7 @@ def roster_page(
     connection: Connection, project: Project, slug: str, limit: int, cursor: str | None
 ) -> tuple[list[Racer], str | None]:
     query = _RACERS.where(entries.c.board_key == find_race(connection, project, slug).key)
-    paginator = Paginator(query, [players.c.job_key])
+    paginator = Paginator(query, [racers.c.job_key])
     rows = paginator.rows(connection, limit + 1, cursor)
     return list(map(Racer._make, rows[:limit])), paginator.next_cursor(rows, limit)
 
@@ -92,7 +86,7 @@ def find_racer(connection: Connection, project: Project, slug: str, player: str)
 
 
 def token_owners(runtime: Runtime, tokens: Sequence[str]) -> list[TokenOwner | None]:
-    """Looks in every project. Case is ignored, since players type their links."""
+    """Find who has each token, in any project. Case is ignored, since players type their links."""
     plausible = [token.lower() for token in tokens if token.isalnum()]
     with runtime.database.reading() as connection:
         rows = connection.execute(_BY_TOKEN, {"tokens": plausible}).all()
@@ -104,39 +98,21 @@ def token_owners(runtime: Runtime, tokens: Sequence[str]) -> list[TokenOwner | N
 def reset_token(transaction: Transaction, project: Project, slug: str, player: str) -> Racer:
     connection = transaction.connection
     racer = find_racer(connection, project, slug, player)._replace(token=new_token())
-    connection.execute(update(players).filter_by(job_key=racer.job_key).values(token=racer.token))
+    connection.execute(update(racers).filter_by(job_key=racer.job_key).values(token=racer.token))
     return racer
 
 
-def hand_out_inputs(runtime: Runtime, racers: Sequence[Racer]) -> list[bytes | Exception]:
+def hand_out_inputs(runtime: Runtime, wanted: Sequence[Racer]) -> list[bytes | Exception]:
     """Return the racers' inputs, and set `started_at` for those who have not started yet."""
     with runtime.database.reading() as connection:
-        rows = connection.execute(_INPUTS, {"job_keys": [each.job_key for each in racers]})
+        rows = connection.execute(_INPUTS, {"job_keys": [each.job_key for each in wanted]})
         content_of = {row.job_key: bytes(row.content) for row in rows}
-    if first_timers := [each.job_key for each in racers if each.started_at is None]:
-        query = (
-            update(players).where(players.c.job_key.in_(first_timers)).filter_by(started_at=None)
-        )
+    if first_timers := [each.job_key for each in wanted if each.started_at is None]:
+        query = update(racers).where(racers.c.job_key.in_(first_timers)).filter_by(started_at=None)
         # If the disk is full, hand out the inputs without recording the start.
         with suppress(DatabaseUnavailable):
             runtime.transact(lambda each: each.connection.execute(query.values(started_at=now())))
-    return [content_of.get(each.job_key, NoSuchPlayer()) for each in racers]
-
-
-def normalized_name(name: str) -> str:
-    """Ignores case, spacing and invisible characters, so that no name can pass for another."""
-    folded = unicodedata.normalize("NFKC", without_invisible(name)).casefold()
-    return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
-
-
-def require_visible_name(name: str) -> None:
-    if not normalized_name(name):
-        raise BadRequest("A name should have a character that can be seen.")
-
-
-def require_unique_name(name: str, others: Iterable[str]) -> None:
-    if normalized_name(name) in map(normalized_name, others):
-        raise NameTaken
+    return [content_of.get(each.job_key, NoSuchPlayer()) for each in wanted]
 
 
 def rename_player(
@@ -151,20 +127,15 @@ def rename_player(
     job_key = find_racer(connection, project, slug, player).job_key
     # Lock the job before the board, as a worker that finishes it does.
     columns = name_columns(race_job_name(slug, new_name))
-    renaming = update(jobs).filter_by(key=job_key).values(player=new_name, **columns)
-    job = connection.execute(renaming.returning(jobs.c.created_at)).first()
+    connection.execute(update(jobs).filter_by(key=job_key).values(player=new_name, **columns))
     board = lock_board(connection, project, slug)
     names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
-    if names.pop(job_key, None) != player or job is None:
+    if names.pop(job_key, None) != player:
         raise NoSuchPlayer
     require_unique_name(new_name, names.values())
 
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
-    counted = claims_by_job_key(connection, claims.c.job_key == job_key)[job_key]
-    replace_standings(connection, board, player, [])
-    replace_standings(
-        connection, board, new_name, [standing_of(board, job_key, job.created_at, counted)]
-    )
+    recount(connection, board, {player, new_name})
     _rename_in_events(connection, project, slug, player, new_name)
     edit_announcements(connection, project, player, new_name, slug)
 

@@ -9,8 +9,8 @@ from camelcards.infra.database.tables._boards import (
     claims,
     entries,
     periods,
-    players,
     profiles,
+    racers,
     rank_buckets,
     standings,
 )
@@ -41,7 +41,7 @@ from camelcards.infra.database.tables._webhooks import deliveries, webhooks
 from camelcards.infra.database.tables._workers import failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0027"
+SCHEMA_REVISION = "0028"
 
 __all__ = [
     "IN_RANK_ORDER",
@@ -68,10 +68,10 @@ __all__ = [
     "jobs",
     "metadata",
     "periods",
-    "players",
     "profiles",
     "project_clocks",
     "projects",
+    "racers",
     "rank_buckets",
     "sessions",
     "standings",

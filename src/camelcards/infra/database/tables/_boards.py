@@ -1,4 +1,4 @@
-"""The tables of boards, entries, claims, standings, players and profiles."""
+"""The tables of boards, entries, claims, standings, racers and profiles."""
 
 from uuid import uuid4
 
@@ -77,8 +77,7 @@ entries = Table(
     Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), primary_key=True),
     Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), nullable=False),
     Column("player", String(100), nullable=False),
-    Index(None, "board_key", "player"),
-    Index(None, "board_key", "job_key"),
+    Index(None, "board_key", "player", "job_key"),
 )
 
 claims = Table(
@@ -158,8 +157,8 @@ profiles = Table(
 )
 
 # A race's roster.
-players = Table(
-    "players",
+racers = Table(
+    "racers",
     metadata,
     Column("job_key", Key, ForeignKey(entries.c.job_key, ondelete="CASCADE"), primary_key=True),
     # Not hashed, since the organiser must be able to print a lost link again. It protects only an

@@ -4,7 +4,7 @@ A race with that setting stores a second set of standings, made from the claims 
 So nothing has to run when the freeze begins, and its time can be changed.
 """
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select
 
 from camelcards.boards.standing_row import FROZEN_PART
 from camelcards.infra.clock import now
@@ -18,10 +18,5 @@ def is_frozen_for(project: Project, board: BoardRow) -> bool:
 
 
 def frozen_player_count(connection: Connection, board: BoardRow) -> int:
-    count = select(func.count()).select_from(standings).where(frozen_standings_of(board))
-    return connection.execute(count).scalar_one()
-
-
-def frozen_standings_of(board: BoardRow) -> ColumnElement[bool]:
-    in_the_race = (standings.c.board_key == board.key) & (standings.c.period == 0)
-    return in_the_race & (standings.c.part == FROZEN_PART)
+    frozen = {"board_key": board.key, "period": 0, "part": FROZEN_PART}
+    return connection.scalars(select(func.count()).select_from(standings).filter_by(**frozen)).one()

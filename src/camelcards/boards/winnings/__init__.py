@@ -1,0 +1,1 @@
+"""Winnings boards: players send inputs, and are ranked by their totals."""
