@@ -112,13 +112,13 @@ def test_requests_are_counted_by_route_and_status(embedded):
     assert not [name for name in after if "BREW" in name]
 
 
-def test_a_deletion_is_logged_with_who_did_it(new_stack):
-    stack = new_stack().start_all()
+def test_a_deletion_is_logged_with_who_did_it(new_service, service_log):
+    stack = new_service()
     with Client(stack.url, stack.new_key("shop")) as client:
         job = client.submit(EXAMPLE)
         client.delete(job.id)
     [[key_id]] = stack.sql("SELECT id FROM api_keys")
-    stack.api.wait_for_log(f"Deleted the job {job.id}, by key {UUID(key_id)}")
+    assert f"Deleted the job {job.id}, by key {UUID(key_id)}" in service_log.text
 
 
 def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack, redis):
@@ -130,7 +130,7 @@ def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack,
 
 def test_a_request_is_timed_without_its_wait(new_service):
     stack = new_service()
-    assert stack.http.get("/v1/events?wait=2").elapsed.total_seconds() >= 2
+    assert stack.http.get("/v1/events?wait=1").elapsed.total_seconds() >= 1
     found = metrics(stack)
     assert found["request_duration_seconds_count GET /v1/events"] == 1
-    assert 0 < found["request_duration_seconds_sum GET /v1/events"] < 2
+    assert 0 < found["request_duration_seconds_sum GET /v1/events"] < 1

@@ -26,16 +26,24 @@ def leave_hanging(stack, megabytes):
 
 
 @pytest.mark.slow
-def test_hanging_uploads_fill_a_limit_spare_small_ones_and_are_cut_off(new_stack):
-    stack = new_stack().start_all()
-    large = EXAMPLE.ljust(12 * MIB)
+def test_hanging_uploads_fill_a_limit_and_spare_small_ones(new_service):
+    stack = new_service()
+
+    def send_large():
+        return stack.http.post("/v1/jobs", content=EXAMPLE.ljust(12 * MIB))
+
     with ExitStack() as held:
-        count = MAX_BYTES_OF_A_PROJECT // (15 * MIB)
-        hanging = [held.enter_context(leave_hanging(stack, 15)) for _ in range(count)]
-        problem(stack.http.post("/v1/jobs", content=large), 503, "too_many_uploads")
+        for _ in range(MAX_BYTES_OF_A_PROJECT // (15 * MIB)):
+            held.enter_context(leave_hanging(stack, 15))
+        problem(send_large(), 503, "too_many_uploads")
         assert stack.http.post("/v1/jobs", content=EXAMPLE).status_code == 202
-        assert {connection.recv(12) for connection in hanging} == {b"HTTP/1.1 408"}
-    assert stack.http.post("/v1/jobs", content=large).status_code == 202
+    eventually(lambda: send_large().status_code == 202)
+
+
+def test_a_stalled_upload_is_cut_off(embedded, monkeypatch):
+    monkeypatch.setattr("camelcards_api.http.upload_limits.STALL_SECONDS", 0.2)
+    with leave_hanging(embedded, 0) as connection:
+        assert connection.recv(12) == b"HTTP/1.1 408"
 
 
 def test_one_project_cannot_take_the_whole_allowance():

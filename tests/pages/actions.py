@@ -2,6 +2,8 @@
 
 import pytest
 
+# For behaviour that lies in the browser alone, which a second kind of service would not change.
+on_one_service = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
 with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False])
 
 

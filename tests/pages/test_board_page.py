@@ -9,7 +9,7 @@ from camelcards import score
 from camelcards.infra import clock
 from camelcards.infra.clock import now
 from camelcards_api.pages import board_view
-from tests.pages.actions import follow, press, sign_in, with_and_without_scripts
+from tests.pages.actions import follow, on_one_service, press, sign_in, with_and_without_scripts
 from tests.support.processes import eventually
 
 PHONE = {"width": 360, "height": 740}
@@ -58,6 +58,7 @@ def test_a_board_that_is_made_private_asks_for_a_key(visit, new_service):
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
 
 
+@on_one_service
 def test_a_countdown_goes_by_the_clock_of_the_service(visit, stack, race):
     stack.client.update_board(race, closes_at=now() + timedelta(minutes=30))
     page = visit(stack, "/healthz")
@@ -66,6 +67,7 @@ def test_a_countdown_goes_by_the_clock_of_the_service(visit, stack, race):
     expect(page.locator(".countdown")).to_contain_text("Closes in 29:")
 
 
+@on_one_service
 def test_a_request_that_hangs_is_owned_up_to_and_then_overtaken(visit, stack, race):
     page, hung = visit(stack, f"/boards/{race}"), []
     page.route(f"**/boards/{race}", lambda route: hung.append(route), times=1)

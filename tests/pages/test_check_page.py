@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from camelcards import generate
+from tests.pages.actions import on_one_service
 from tests.support import naive
 from tests.support.buggy import Solver
 
@@ -28,6 +29,7 @@ def test_a_pasted_total_is_explained_as_mistake_example_and_remedy(visit, stack)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@on_one_service
 def test_an_earlier_printout_does_not_cloud_a_right_answer(visit, stack):
     misordered = "\n".join(sorted(INPUT.splitlines()))
     page = check(visit, stack, "1", misordered)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from camelcards import score
 from camelcards.client import PlayerClient
-from tests.pages.actions import follow, sign_in, with_and_without_scripts
+from tests.pages.actions import follow, on_one_service, sign_in, with_and_without_scripts
 from tests.support.buggy import Solver
 
 PHONE = {"viewport": {"width": 340, "height": 700}}
@@ -241,6 +241,7 @@ def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, stack, slug):
     assert list(client.players(slug)) == links
 
 
+@on_one_service
 def test_claims_stay_still_under_the_pointer_and_a_pardon_can_be_undone(visit, stack, slug):
     ada, bo = (PlayerClient(each.link) for each in stack.client.add_players(slug, ["Ada", "Bo"]))
     ada.claim(part=1, answer=1)

@@ -6,7 +6,6 @@ stores none of it.
 
 import re
 
-from anyio import to_thread
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import URL, FormData
 
@@ -58,7 +57,7 @@ async def sign_in_form(request: Request, caller: Anyone) -> Response:
         notice = "That key is for metrics, and opens no page."
         return await sign_in_required(request, next_path, notice, unsent)
     old_token = request.cookies.get(SESSION_COOKIE)
-    token = await to_thread.run_sync(app.runtime.transact, start_session, key_hash, old_token)
+    token = await app.write(start_session, key_hash, old_token)
     if old_token:
         app.keys.forget_session(old_token)
     audit(owner, "Signed in")
@@ -76,7 +75,7 @@ async def sign_out_form(request: Request, _: Anyone) -> Response:
     app.site.refuse_cross_site(request)
     if token := request.cookies.get(SESSION_COOKIE):
         owner = await app.keys.find_session_caller(token)
-        await to_thread.run_sync(app.runtime.transact, end_session, token)
+        await app.write(end_session, token)
         app.keys.forget_session(token)
         if owner:
             audit(owner, "Signed out")
