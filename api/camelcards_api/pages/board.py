@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from sqlalchemy import Connection
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import NoSuchPlayer, find_board, list_boards, previous_cursor
 from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import first_day, phase_of
 from camelcards.boards.standings import player_of_entry
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import BoardViewer, Reader

@@ -12,10 +12,10 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, BeforeValidator, Field
 from sqlalchemy import Connection
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.standings import Row, StandingsReader, open_standings, player_of_entry
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.projects import Project
 from camelcards.schemas.boards import DateOrTime, Standings
 from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, as_player

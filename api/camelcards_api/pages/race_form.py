@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationError
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.races.organiser_controls import length_of
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import BoardChanges, as_time_zone, load_zone
 from camelcards_api.http.problems import describe_validation_errors
 

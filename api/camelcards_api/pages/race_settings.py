@@ -6,10 +6,10 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.races.organiser_controls import edit_race
 from camelcards.boards.races.roster import find_race
 from camelcards.errors import BadRequest, Refusal, Unavailable
-from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, exists, insert, select, update
 
 from camelcards.boards import freezing
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import KINDS, kind_of
 from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
 from camelcards.boards.races.tokens import as_join_code, new_join_code
@@ -17,7 +18,6 @@ from camelcards.events.record import release_events
 from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import advisory_lock, lock_timeout
 from camelcards.infra.database.pagination import Paginator
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import boards, entries
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project

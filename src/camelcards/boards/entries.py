@@ -7,6 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, delete, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_boards, owned_board, require_joinable, require_open
 from camelcards.boards.kind import Entry as Entry
 from camelcards.boards.kinds import kind_of, require_kind
@@ -14,7 +15,7 @@ from camelcards.boards.periods import counted_at
 from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players
 from camelcards.boards.standings_updates import add_to_standings, recount
 from camelcards.infra.database.bulk import insert_rows
-from camelcards.infra.database.rows import BoardRow, JobRow
+from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import entries, standings
 from camelcards.projects import Project
 

@@ -6,9 +6,9 @@ So nothing has to run when the freeze begins, and its time can be changed.
 
 from sqlalchemy import Connection, func, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.standing_row import FROZEN_PART
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import standings
 from camelcards.projects import Project
 

@@ -8,8 +8,8 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.standing_row import StandingRow
-from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import Kind
 
 

@@ -1,10 +1,10 @@
 """The one place that goes from the name of a board's kind to its code."""
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kind import BoardKind
 from camelcards.boards.races.kind import Race
 from camelcards.boards.winnings.kind import Winnings
 from camelcards.errors import Conflict
-from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import Kind
 
 KINDS: dict[Kind, BoardKind] = {"winnings": Winnings(), "race": Race()}

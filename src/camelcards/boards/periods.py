@@ -3,8 +3,8 @@
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.schemas.boards import Board, Period, Reset, load_zone
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, literal, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import NoSuchPlayer, find_board
 from camelcards.boards.freezing import frozen_player_count, is_frozen_for
 from camelcards.boards.kinds import kind_of
@@ -29,7 +30,6 @@ from camelcards.infra.clock import now
 from camelcards.infra.database.columns import from_microseconds
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.pagination import AnyRow, Paginator, parse_cursor
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.search import has_every_word
 from camelcards.infra.database.tables import (
     IN_RANK_ORDER,

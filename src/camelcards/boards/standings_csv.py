@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import kind_of
 from camelcards.boards.standings import PRIVATE_FIELDS, Bookmark, Row, open_standings, public_row
 from camelcards.errors import NotFound
 from camelcards.infra import spreadsheet
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
 from camelcards.schemas.boards import ROW_TYPES

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable
 
 from sqlalchemy import BigInteger, Connection, bindparam, delete, select, update
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import kind_of
 from camelcards.boards.profiles import profiles_of
 from camelcards.boards.ranks import buckets_of, update_buckets
 from camelcards.boards.standing_row import StandingRow
 from camelcards.infra.database.bulk import add_to_rows, in_array, insert_rows
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import boards, entries, periods, standings
 from camelcards.schemas.names import searchable
 from camelcards.schemas.profiles import Profile

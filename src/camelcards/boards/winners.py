@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from pydantic_core import to_json
 from sqlalchemy import Connection, func, select, update
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_board_to_finalize
 from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import day_of_key, next_end, period_key_at, phase_of
@@ -17,7 +18,6 @@ from camelcards.boards.profiles import profile_of
 from camelcards.boards.standings import StandingsReader
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import (
     LISTS_WINNERS,
     boards,

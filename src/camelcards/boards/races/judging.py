@@ -9,6 +9,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_boards, owned_board, require_open
 from camelcards.boards.kinds import require_kind
 from camelcards.boards.profiles import PlayerBanned, banned_among
@@ -24,7 +25,6 @@ from camelcards.boards.standing_row import StandingRow
 from camelcards.errors import NotFound, result_or_error
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import boards, claims, entries, inputs, jobs, standings
 from camelcards.infra.runtime import Transaction
 from camelcards.infra.tracing import current_traceparent

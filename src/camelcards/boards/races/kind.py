@@ -8,6 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kind import BoardKind, Entry
 from camelcards.boards.profiles import profile_of
 from camelcards.boards.races.names import NameTaken, require_unique_name
@@ -15,7 +16,6 @@ from camelcards.boards.races.rules import CountedClaim, standing_rows, stars_and
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standing_row import StandingRow
 from camelcards.errors import Conflict
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import claims, entries, jobs, racers, standings
 
 MAX_JOINERS = 500

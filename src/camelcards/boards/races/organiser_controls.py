@@ -3,12 +3,12 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import change_board, lock_board
 from camelcards.boards.kinds import require_kind
 from camelcards.boards.periods import phase_of
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
 from camelcards.schemas.boards import BoardChanges

@@ -8,13 +8,13 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, pending_hints
 from camelcards.boards.races.hints import EXPLANATIONS, WrongAnswer
 from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of
 from camelcards.boards.races.rules import CountedClaim, progress_of
 from camelcards.infra.clock import now
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import claims, entries
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable

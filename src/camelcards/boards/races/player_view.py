@@ -6,13 +6,13 @@ from itertools import starmap
 
 from sqlalchemy import bindparam
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import get_board
 from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, pending_hints
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import Racer, TokenOwner
 from camelcards.boards.races.rules import CountedClaim, progress_of, wrong_left
 from camelcards.boards.standings import StandingsReader
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import claims
 from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board
 from camelcards.boards.kinds import require_kind
 from camelcards.boards.profiles import lock_players, profile_of
@@ -17,7 +18,7 @@ from camelcards.boards.winners import edit_announcements
 from camelcards.errors import Conflict, DatabaseUnavailable
 from camelcards.infra.clock import now
 from camelcards.infra.database.pagination import Paginator
-from camelcards.infra.database.rows import BoardRow, name_columns
+from camelcards.infra.database.rows import name_columns
 from camelcards.infra.database.tables import boards, entries, events, inputs, jobs, racers
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.standing_row import FROZEN_PART, ONLY_PART, StandingRow
 from camelcards.errors import Conflict
 from camelcards.infra.database.columns import to_microseconds
-from camelcards.infra.database.rows import BoardRow
 
 # This is more milliseconds than any race can last, so that a star outweighs any time.
 _MISSING_STAR = 10**15

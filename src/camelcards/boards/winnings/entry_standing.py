@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import boards_by_slug
 from camelcards.boards.entries import entries_of
 from camelcards.boards.kinds import kind_of
@@ -10,7 +11,6 @@ from camelcards.boards.ranks import find_ranks
 from camelcards.boards.standing_row import StandingRow
 from camelcards.boards.standings_updates import stored_rows
 from camelcards.infra.database.dialects import begin_snapshot
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import entries, jobs
 from camelcards.projects import Project
 from camelcards.schemas.boards import EntryStanding, PartStanding

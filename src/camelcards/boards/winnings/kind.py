@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 from sqlalchemy import ColumnElement, Connection, select
 
+from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kind import BoardKind
 from camelcards.boards.periods import period_key_at
 from camelcards.boards.standing_row import StandingRow
 from camelcards.infra.database.columns import from_microseconds, to_microseconds
-from camelcards.infra.database.rows import BoardRow
 from camelcards.infra.database.tables import entries, jobs
 from camelcards.schemas.boards import Keep
 

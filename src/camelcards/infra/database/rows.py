@@ -1,4 +1,4 @@
-"""The rows of `jobs` and `boards` as named tuples."""
+"""A row of the table `jobs`, as a named tuple."""
 
 import unicodedata
 from datetime import datetime
@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from camelcards.infra.tracing import trace_id
-from camelcards.schemas.boards import Keep, Kind, Reset
 from camelcards.schemas.jobs import Answers, Job, JobError, Status
 from camelcards.schemas.names import searchable
 
@@ -83,30 +82,3 @@ class JobRow(NamedTuple):
     def log_fields(self) -> dict[str, str | None]:
         ids = {"job_id": str(self.id), "request_id": self.request_id}
         return ids | {"trace_id": trace_id(self.traceparent)}
-
-
-class BoardRow(NamedTuple):
-    """The settings of the other kind of board are null."""
-
-    key: int
-    project_key: int
-    slug: str
-    title: str
-    kind: Kind
-    public: bool
-    opens_at: datetime | None
-    closes_at: datetime | None
-    keep: Keep
-    max_wrong: int
-    penalty_seconds: int
-    hints: bool
-    created_at: datetime
-    player_count: int
-    reset: Reset | None = None
-    time_zone: str = "UTC"
-    freezes_at: datetime | None = None
-    joining: bool = False
-    join_code: str | None = None
-    version: int = 0
-    final_period: int = -1
-    announced_period: int = -1
