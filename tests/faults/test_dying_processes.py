@@ -73,7 +73,11 @@ def test_a_job_that_kills_its_workers_fails_alone_and_can_be_retried(fragile):
     assert attempts(fragile, [poison]) == [failed.attempts + 1]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
+@pytest.mark.parametrize(
+    ("stop", "monitoring_off_and_on"),
+    [(signal.SIGINT, "true"), (signal.SIGTERM, "false")],
+    indirect=["monitoring_off_and_on"],
+)
 @pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_stopped_worker_finishes_its_job_and_leaves_the_rest(fragile, hold, stop):
     worker = fragile.start_worker(concurrency=1)

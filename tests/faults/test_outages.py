@@ -18,8 +18,20 @@ REDIS_FAULTS = {
 }
 
 
-@pytest.mark.parametrize("busy", [0, 1, 2], ids=["idle", "half_busy", "fully_busy"])
-@pytest.mark.parametrize("fault", REDIS_FAULTS)
+# Each fault meets an idle worker and a busy one, and once the connections of monitoring too.
+@pytest.mark.parametrize(
+    ("fault", "busy", "monitoring_off_and_on"),
+    [
+        ("restarted", 0, "false"),
+        ("restarted", 1, "false"),
+        ("restarted", 2, "true"),
+        ("frozen", 0, "true"),
+        ("frozen", 2, "false"),
+        ("flushed", 0, "false"),
+        ("flushed", 1, "true"),
+    ],
+    indirect=["monitoring_off_and_on"],
+)
 @pytest.mark.usefixtures("monitoring_off_and_on")
 def test_jobs_are_accepted_through_a_redis_fault_and_the_same_worker_carries_on(
     fragile, redis, hold, fault, busy

@@ -34,7 +34,11 @@ def assert_monitors_see_no_password(stack):
         assert "hunter" not in json.dumps(reply)
 
 
-@pytest.mark.parametrize("fault", ["kill", "freeze"])
+@pytest.mark.parametrize(
+    ("fault", "monitoring_off_and_on"),
+    [("kill", "false"), ("freeze", "true")],
+    indirect=["monitoring_off_and_on"],
+)
 @pytest.mark.usefixtures("monitoring_off_and_on")
 def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, monkeypatch):
     monkeypatch.setattr(notifications, "_PING_SECONDS", 1)

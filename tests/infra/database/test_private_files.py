@@ -25,7 +25,7 @@ def modes_in_use(folder):
     runtime = Runtime(Settings(database_url=f"sqlite:///{folder}/camelcards.db", broker_url=None))
     with closing(runtime.database):
         migrate(runtime.database)
-        submit_job(runtime, "AAAAA 1")
+        submit_job(runtime, "AAAAA 1\n" * 1000)  # The reserve appears once the data grows.
         return {file.name: file.stat().st_mode & 0o777 for file in folder.iterdir()}
 
 
