@@ -37,6 +37,8 @@ class AppState:
         self.runtime = runtime
         self.site = Site(runtime.settings, allow_anonymous)
         self.keys = KeyCache(runtime)
+        # Players' tokens, views and inputs are batched as writes are, because a hall of 300 that
+        # starts together waits over twice as long without it.
         self.batcher = Batcher(runtime)
         self.long_poller = LongPoller(runtime)
         self.request_metrics = RequestMetrics()

@@ -7,7 +7,7 @@ from camelcards.errors import NotFound
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.routes.profiles import erase_player
@@ -26,8 +26,7 @@ async def erase_page(
 @router.post("")
 async def erase_form(request: Request, caller: Manager) -> Response:
     app = app_state(request)
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        typed, listed = text_field(form, "player"), text_field(form, "listed")
+    typed, listed = (await read_fields(request, "player", "listed")).values()
     try:
         player = as_player(typed)
     except ValueError as fault:

@@ -14,7 +14,7 @@ from camelcards.service.enrol import join_submission
 from camelcards_api.access.auth import Anyone
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http import problems
-from camelcards_api.http.bodies import SMALL_BODY_BYTES, read_form, text_field
+from camelcards_api.http.bodies import read_fields
 from camelcards_api.http.responses import set_token_cookie
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
@@ -42,9 +42,8 @@ async def join_page(request: Request, _: Anyone, code: str = "") -> Response:
 async def join_form(request: Request, _: Anyone) -> Response:
     app = app_state(request)
     app.site.refuse_cross_site(request)
-    async with read_form(request, SMALL_BODY_BYTES, max_files=0) as form:
-        code, player, ticket = (text_field(form, name) for name in ("code", "player", "ticket"))
-        is_someone_else = bool(text_field(form, "someone_else"))
+    form = await read_fields(request, "code", "player", "ticket", "someone_else")
+    code, player, ticket, is_someone_else = form.values()
     try:
         name = as_player(player)
     except ValueError as fault:
@@ -68,7 +67,7 @@ async def join_form(request: Request, _: Anyone) -> Response:
 
 
 async def _join_once(app: AppState, code: str, player: str, ticket: str) -> str:
-    """The form's ticket determines the token, so a double click does not find its name taken."""
+    """Join, and return the token. The form's ticket decides it, so a double click joins once."""
     if len(ticket) < 2 * _TICKET_BYTES:
         ticket = secrets.token_hex(_TICKET_BYTES)
     token = token_from(f"{ticket} {code} {player}")
