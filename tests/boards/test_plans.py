@@ -1,4 +1,4 @@
-"""PostgreSQL's plans for a period that began after the tables were last analysed."""
+"""What ranking an entry costs the database, in rows read and in statements."""
 
 import re
 from datetime import timedelta
@@ -49,3 +49,25 @@ def test_finding_a_player_does_not_walk_todays_standings(runtime):
     with runtime.database.reading() as connection:
         assert get_standings(connection, DEFAULT_PROJECT, "b", 1, 10, players=["ada", "bo"]).items
     assert max(passed_over) < 10
+
+
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+def test_a_board_is_locked_for_as_few_statements_with_25_entries_as_with_2(runtime):
+    call(runtime, create_board, NewBoard(slug="b", kind="winnings", reset="daily"))
+    statements = []
+    event.listen(
+        runtime.database.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
+    )
+
+    def statements_under_the_lock(players, bid):
+        sent = [Entry("winnings", "b", f"p{n}") for n in range(players)]
+        ids = [submit_job(runtime, f"AAAAA {bid}", entry=entry).id for entry in sent]
+        statements.clear()
+        run_jobs(runtime, ids)
+        locked_at = next(n for n, each in enumerate(statements) if "FROM boards" in each)
+        return len(statements) - locked_at
+
+    # In each later group some players are new, and the others beat their scores.
+    statements_under_the_lock(1, bid=1)
+    few = statements_under_the_lock(2, bid=2)
+    assert statements_under_the_lock(25, bid=3) == few
