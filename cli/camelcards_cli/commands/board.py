@@ -163,11 +163,11 @@ def list_boards(as_json: JsonFlag = False) -> None:
 def delete(slug: Slug, yes: YesFlag = False) -> None:
     """Delete a board, with its standings, claims and links. Its jobs stay. It asks first."""
     from camelcards.client import Filters
-    from camelcards_cli.output.boards import wording_of
+    from camelcards_cli.output.boards import what_is_lost
 
     with connected() as client:
         kind = client.board(slug).kind
         entries = client.count_jobs(Filters(board=slug)).jobs
-        lost = wording_of(kind).of_board(entries)
+        lost = what_is_lost(kind, "board", entries)
         confirm_destruction(f"This deletes the board {slug}, with {lost}. Its jobs stay.", yes=yes)
         client.delete_board(slug)

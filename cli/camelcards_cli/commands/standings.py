@@ -163,13 +163,13 @@ def claim(
 def remove(slug: Slug, player: Player, yes: YesFlag = False) -> None:
     """Take a player off a board. Their jobs stay. It asks first."""
     from camelcards.client import Filters
-    from camelcards_cli.output.boards import wording_of
+    from camelcards_cli.output.boards import what_is_lost
 
     with connected() as client:
         kind = client.board(slug).kind
         filters = validated(Filters, {"board": slug, "player": player})
         if not (entries := client.count_jobs(filters).jobs):
             fail(f"Nobody on the board {slug} has the name {player!r}. Case and accents count.")
-        lost = wording_of(kind).of_player(entries)
+        lost = what_is_lost(kind, "player", entries)
         confirm_destruction(f"This takes {player!r} off the board {slug}, with {lost}.", yes=yes)
         client.remove_player(slug, player)

@@ -1,33 +1,29 @@
 """Print boards."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Literal
 
 from camelcards.client import Board
 from camelcards_cli.output.terminal import counted, print_json, print_table
 
-
-class Wording(NamedTuple):
-    """Says what is lost with a board or with a player, given the number of their entries."""
-
-    of_board: Callable[[int], str]
-    of_player: Callable[[int], str]
-
-
-_USUAL_WORDING = Wording(
-    lambda n: f"all the standings from {counted(n, 'entry', 'entries')}",
-    lambda n: f"all the standings from their {counted(n, 'entry', 'entries')}",
-)
-_WORDINGS = {
-    "race": Wording(
-        lambda n: f"the stars, claims and links of {counted(n, 'player')}",
-        lambda _: "their stars, claims and link",
-    )
+# What is lost with a board of each kind, and with one of its players.
+_USUAL_LOSSES = {
+    "board": "all the standings from {entries}",
+    "player": "all the standings from their {entries}",
+}
+_LOSSES = {
+    "race": {
+        "board": "the stars, claims and links of {players}",
+        "player": "their stars, claims and link",
+    }
 }
 
 
-def wording_of(kind: str) -> Wording:
-    return _WORDINGS.get(kind, _USUAL_WORDING)
+def what_is_lost(kind: str, deleted: Literal["board", "player"], entries: int) -> str:
+    wording = _LOSSES.get(kind, _USUAL_LOSSES)[deleted]
+    return wording.format(
+        entries=counted(entries, "entry", "entries"), players=counted(entries, "player")
+    )
 
 
 def print_board(board: Board, as_json: bool) -> None:

@@ -12,7 +12,7 @@ from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import KINDS, kind_of
 from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
 from camelcards.boards.races.tokens import as_join_code, new_join_code
-from camelcards.boards.standings_updates import recount
+from camelcards.boards.standings_updates import recount_board
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
 from camelcards.infra.clock import now
@@ -192,8 +192,7 @@ def change_board(
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     if any(getattr(after, n) != getattr(before, n) for n in kind_of(after).scoring_settings):
-        players = connection.scalars(select(entries.c.player).filter_by(board_key=after.key))
-        recount(connection, after, set(players))
+        recount_board(connection, after)
         release_events(transaction, project.key, slug, before=after.freezes_at)
     return _as_schema(connection, project, after)
 

@@ -1,7 +1,7 @@
 """Write the standings of any kind of board, with its counts, its histogram and its version.
 
-The caller holds the board's lock. So each function takes a fixed number of statements, however
-many players it changes.
+The caller holds the board's lock. So a group of players takes a fixed number of statements,
+however many there are in it.
 """
 
 from collections import Counter, defaultdict
@@ -19,7 +19,10 @@ from camelcards.infra.database.tables import boards, entries, periods, standings
 from camelcards.schemas.names import searchable
 from camelcards.schemas.profiles import Profile
 
-# Without the subquery, PostgreSQL takes a new board for empty and reads all of its players.
+_PLAYERS_IN_A_GROUP = 5000
+
+# Without the subquery, PostgreSQL takes a new board for empty and reads all of its players:
+# 5.6 ms against 0.15 with 9,000 of them.
 _BOARD_KEY = select(bindparam("board_key", type_=BigInteger)).scalar_subquery()
 OF_PLAYERS = (standings.c.board_key == _BOARD_KEY) & in_array(standings.c.player, "players")
 
@@ -77,6 +80,14 @@ def recount(
         if row.job_key not in without
     ]
     replace_rows(connection, board, before, _combined(board, earned))
+
+
+def recount_board(connection: Connection, board: BoardRow) -> None:
+    """Derive every player's rows again, in groups that fit a statement's parameters."""
+    entered = select(entries.c.player).filter_by(board_key=board.key).distinct()
+    players = connection.scalars(entered).all()
+    for start in range(0, len(players), _PLAYERS_IN_A_GROUP):
+        recount(connection, board, players[start : start + _PLAYERS_IN_A_GROUP])
 
 
 def _combined(board: BoardRow, rows: Iterable[StandingRow]) -> list[StandingRow]:

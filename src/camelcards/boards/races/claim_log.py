@@ -5,10 +5,8 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Row, select, update
 
-from camelcards.boards.boards import lock_board
-from camelcards.boards.kinds import require_kind
 from camelcards.boards.races.hints import WrongAnswer
-from camelcards.boards.races.roster import find_race
+from camelcards.boards.races.roster import find_race, lock_race
 from camelcards.boards.standings_updates import recount
 from camelcards.errors import Conflict, NotFound
 from camelcards.infra.database.pagination import Paginator
@@ -69,8 +67,7 @@ def pardon(
 ) -> JudgedClaim:
     """Pardon a wrong claim, which stays in the list but adds no penalty and uses up no try."""
     connection = transaction.connection
-    board = lock_board(connection, project, slug)
-    require_kind(board, "race")
+    board = lock_race(connection, project, slug)
     query = NEWEST_FIRST.where(entries.c.board_key == board.key, claims.c.id == claim_id)
     claim = connection.execute(query).first()
     if claim is None:

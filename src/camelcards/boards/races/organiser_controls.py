@@ -4,9 +4,9 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from camelcards.boards.board_row import BoardRow
-from camelcards.boards.boards import change_board, lock_board
-from camelcards.boards.kinds import require_kind
+from camelcards.boards.boards import change_board
 from camelcards.boards.periods import phase_of
+from camelcards.boards.races.roster import lock_race
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
 from camelcards.infra.runtime import Transaction
@@ -34,7 +34,7 @@ def apply_action(
     reopen_for: timedelta | None,
 ) -> None:
     """Act on a button. If `shown_close`, the close on the page, is stale, "extend" is a repeat."""
-    board = _lock_race(transaction, project, slug)
+    board = lock_race(transaction.connection, project, slug)
     changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close, reopen_for)
     change_board(transaction, project, slug, BoardChanges.model_validate(changes))
 
@@ -48,7 +48,7 @@ def edit_race(
     length: timedelta | Literal["keep"] | None,
 ) -> None:
     """Save the form. With no `start` the old one stays, and with no `length` there is no close."""
-    board = _lock_race(transaction, project, slug)
+    board = lock_race(transaction.connection, project, slug)
     times = _starting_at(board, start) if start else {}
     if length != "keep":
         times["closes_at"] = (start or _start_of(board)) + length if length else None
@@ -57,12 +57,6 @@ def edit_race(
 
 def length_of(board: BoardRow) -> timedelta | None:
     return board.closes_at - _start_of(board) if board.closes_at else None
-
-
-def _lock_race(transaction: Transaction, project: Project, slug: str) -> BoardRow:
-    board = lock_board(transaction.connection, project, slug)
-    require_kind(board, "race")
-    return board
 
 
 def _start_of(board: BoardRow) -> datetime:

@@ -32,7 +32,7 @@ _MIX_UPS = {
 
 
 class ClaimSummary(NamedTuple):
-    """`mistakes` are sentences about the player, such as "Their ranks start at 0"."""
+    """A claim, with its mistakes as sentences such as "Their ranks start at 0"."""
 
     claim: ClaimRow
     mistakes: list[str]
@@ -40,7 +40,7 @@ class ClaimSummary(NamedTuple):
 
 
 class PlayerProgress(NamedTuple):
-    """`claims` are newest first. `mistake` is that of the latest claim in an unsolved part."""
+    """A racer's state, claims (newest first) and latest mistake in a part that is unsolved."""
 
     player: str
     state: State

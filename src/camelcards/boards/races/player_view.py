@@ -24,7 +24,7 @@ _CLAIMS_OF_RACERS = NEWEST_FIRST.where(claims.c.job_key.in_(bindparam("job_keys"
 def get_plays(
     runtime: Runtime, owners: Sequence[TokenOwner]
 ) -> list[tuple[Play, list[WrongAnswer]]]:
-    """Each view, with its pending hints. Batched, because hundreds of players poll together."""
+    """Return the view and pending hints of each of many players, since hundreds poll together."""
     job_keys = [each.racer.job_key for each in owners]
     boards, rows_of = {}, defaultdict(list)
     ranks: dict[int, int] = {}

@@ -59,6 +59,12 @@ def find_race(connection: Connection, project: Project, slug: str) -> BoardRow:
     return board
 
 
+def lock_race(connection: Connection, project: Project, slug: str) -> BoardRow:
+    board = lock_board(connection, project, slug)
+    require_kind(board, "race")
+    return board
+
+
 def racers_of(connection: Connection, board: BoardRow) -> list[Racer]:
     """Return the race's players, in the order in which they were entered."""
     query = _RACERS.where(entries.c.board_key == board.key).order_by(racers.c.job_key)

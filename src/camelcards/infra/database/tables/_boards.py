@@ -104,8 +104,8 @@ claims = Table(
     Column("mix_up", String(16)),
 )
 
-# Always true. Only a query that repeats it can use the order's index. PostgreSQL takes a new period
-# or board for empty until it is analysed, and would walk that index in search of one player.
+# This is always true, and keeps the order's index for the queries that repeat it. PostgreSQL takes
+# a new period for empty, and would walk that index for one player: 1.6 ms against 0.02 with 9,000.
 IN_RANK_ORDER = text("job_key > 0")
 
 # Derived from entries and claims. A winnings board has a ranking for each period and part.
