@@ -13,7 +13,7 @@ from starlette.requests import ClientDisconnect
 
 from camelcards.boards import standings_csv
 from camelcards.boards.boards import change_board, create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.standings import get_standings
 from camelcards.errors import NotFound
 from camelcards.infra.clock import now

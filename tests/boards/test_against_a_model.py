@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from camelcards import score
-from camelcards.boards import boards, entries
+from camelcards.boards import boards
+from camelcards.boards.kind import Entry
 from camelcards.boards.standings import get_standings
 from camelcards.errors import Conflict
 from camelcards.infra.clock import now
@@ -66,7 +67,7 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
         content = f"JJ234 {first}\n55234 {second}\n66778 0"
         received_at = OPENING + timedelta(seconds=moment)
         job = submit_job(
-            runtime, content, entry=entries.Entry("winnings", slug, player), received_at=received_at
+            runtime, content, entry=Entry("winnings", slug, player), received_at=received_at
         )
         totals = {1: score(content).part1, 2: score(content).part2}
         model[job.id] = {"player": player, "totals": totals, "when": (received_at, number)}

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select
 
 from camelcards.boards.boards import create_board, get_board, list_boards, mark_deleted
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.errors import Conflict, NotFound
 from camelcards.events.feed import read_feed
 from camelcards.infra.clock import now

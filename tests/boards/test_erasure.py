@@ -7,7 +7,8 @@ from unittest import mock
 import pytest
 from sqlalchemy import select, text
 
-from camelcards.boards import boards, entries
+from camelcards.boards import boards
+from camelcards.boards.kind import Entry
 from camelcards.boards.standings import get_standings
 from camelcards.infra.database import sqlite
 from camelcards.infra.database.database import Database
@@ -37,7 +38,7 @@ def contents(runtime):
 
 def play_everywhere(runtime, player):
     for slug in ("daily", "left", "gone"):
-        entry = entries.Entry("winnings", slug, player)
+        entry = Entry("winnings", slug, player)
         run_jobs(runtime, [submit_job(runtime, EXAMPLE, entry=entry).id for _ in range(2)])
         submit_job(runtime, EXAMPLE, entry=entry)
     issue_input(runtime, "race", player)
@@ -126,7 +127,7 @@ def test_an_erased_name_is_in_none_of_sqlites_files(runtime):
     names = [f"zebedee-{number:x}-end" for number in random.Random(3).sample(range(2**40), 60)]
     sent = [Input(b"AAAAA 1")]
     for _ in range(6):
-        entered = [entries.Entry("winnings", "club", name) for name in names]
+        entered = [Entry("winnings", "club", name) for name in names]
         accepted = accept(runtime, [Submission(DEFAULT_PROJECT, Job, sent, e) for e in entered])
         run_jobs(runtime, [job.id for job in accepted])
     path = runtime.database.location

@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from camelcards import score
 from camelcards.boards import winners
 from camelcards.boards.boards import change_board, create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings

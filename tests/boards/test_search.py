@@ -1,7 +1,7 @@
 import pytest
 
 from camelcards.boards import boards
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.standings import get_standings
 from camelcards.errors import BadRequest
 from camelcards.projects import DEFAULT_PROJECT

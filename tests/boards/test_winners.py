@@ -8,7 +8,7 @@ from sqlalchemy import update
 
 from camelcards import score
 from camelcards.boards import boards, winners
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings, list_periods
 from camelcards.errors import Conflict, LockTimeout

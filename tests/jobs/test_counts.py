@@ -7,7 +7,7 @@ from datetime import timedelta
 from sqlalchemy import func, select, update
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.errors import Conflict, NotFound
 from camelcards.infra.clock import now
 from camelcards.infra.database.tables import jobs

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import select, update
 
 from camelcards.boards.boards import create_board, get_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.infra.clock import now
 from camelcards.infra.database.tables import (
     batches,

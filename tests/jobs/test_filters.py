@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.jobs import batches, hands
 from camelcards.jobs.filters import count_jobs, list_jobs, paginate_jobs
 from camelcards.projects import DEFAULT_PROJECT, Project

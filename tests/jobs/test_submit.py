@@ -1,6 +1,6 @@
 from camelcards import InvalidInput
 from camelcards.boards.boards import create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.infra.database.tables import entries, jobs
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.idempotency import IdempotencyKey

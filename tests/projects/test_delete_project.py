@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select, text
 
 from camelcards.boards.boards import board_with_code, create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.boards.races.roster import token_owners

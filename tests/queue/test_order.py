@@ -9,7 +9,7 @@ import pytest
 from sqlalchemy import text
 
 from camelcards.boards.boards import create_board, lock_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.errors import BacklogFull, StorageLimitReached, unwrap
 from camelcards.infra.database.tables import jobs, projects
 from camelcards.jobs.queries import get_job

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from sqlalchemy import func, select, update
 
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.errors import unwrap
 from camelcards.infra.clock import now

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from camelcards.boards import boards
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.roster import find_racer, hand_out_inputs
 from camelcards.boards.winnings.entry_standing import standing_after
 from camelcards.errors import DatabaseUnavailable

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, select
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_boards, owned_board, require_joinable, require_open
-from camelcards.boards.kind import Entry as Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.kinds import kind_of, require_kind
 from camelcards.boards.periods import counted_at
 from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players

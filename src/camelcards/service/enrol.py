@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection
 
 from camelcards.boards.boards import board_with_code, require_joinable
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.names import require_visible_name
 from camelcards.boards.races.roster import Racer, race_job_name, roster
 from camelcards.errors import unwrap

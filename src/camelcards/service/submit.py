@@ -11,7 +11,8 @@ from uuid import UUID, uuid4
 
 from sqlalchemy import insert
 
-from camelcards.boards.entries import Entry, EntryWriter
+from camelcards.boards.entries import EntryWriter
+from camelcards.boards.kind import Entry
 from camelcards.errors import BadRequest, result_or_error
 from camelcards.infra.clock import now
 from camelcards.infra.database.rows import JobRow

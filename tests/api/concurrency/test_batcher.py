@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import create_board, lock_boards
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.judging import ReceivedClaim
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.database.tables import jobs

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from camelcards.boards import boards, entries, periods
+from camelcards.boards import boards, periods
+from camelcards.boards.kind import Entry
 from camelcards.boards.periods import period_at
 from camelcards.boards.standings import get_standings
 from camelcards.projects import DEFAULT_PROJECT
@@ -63,7 +64,7 @@ def test_an_entry_counts_in_the_period_in_which_it_was_received(runtime):
     call(runtime, boards.create_board, new)
 
     def enter(player, bid, received_at):
-        entry = entries.Entry("winnings", "daily", player)
+        entry = Entry("winnings", "daily", player)
         return submit_job(runtime, f"AAAAA {bid}", entry=entry, received_at=received_at).id
 
     def page(limit=10, **asked):
@@ -136,7 +137,7 @@ def test_standings_survive_a_change_of_the_zones_rules(runtime, monkeypatch):
     call(runtime, boards.create_board, new)
     ids = []
     for player, bid, moment in [("a", 9, BEFORE), ("b", 3, BEFORE), ("a", 1, MIDNIGHT)]:
-        entry = entries.Entry("winnings", "daily", player)
+        entry = Entry("winnings", "daily", player)
         ids.append(submit_job(runtime, f"AAAAA {bid}", entry=entry, received_at=moment).id)
     run_jobs(runtime, ids)
     monkeypatch.setattr(periods, "load_zone", lambda _: load_zone("Europe/Athens"))

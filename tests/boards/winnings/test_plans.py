@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import event, text
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.periods import period_key
 from camelcards.boards.player_standings import get_player
 from camelcards.boards.standings import get_standings

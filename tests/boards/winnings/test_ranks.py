@@ -8,7 +8,7 @@ from alembic import command
 from sqlalchemy import Column, MetaData, Table, Uuid, func, insert, select
 
 from camelcards.boards import boards, ranks
-from camelcards.boards.entries import Entry
+from camelcards.boards.kind import Entry
 from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.standings import get_standings
 from camelcards.infra.clock import now

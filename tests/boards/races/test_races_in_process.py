@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import event, select
 
 from camelcards import score
-from camelcards.boards import entries
 from camelcards.boards.boards import create_board
+from camelcards.boards.kind import Entry
 from camelcards.boards.races.judging import ReceivedClaim, judge_claims
 from camelcards.boards.races.organiser_controls import apply_action
 from camelcards.boards.races.organiser_view import get_overview
@@ -63,7 +63,7 @@ def test_only_those_who_join_themselves_count_towards_the_limit(runtime, monkeyp
     enrol(runtime, DEFAULT_PROJECT, "race", ["listed"])
 
     def join(*names):
-        sent = [entries.Entry("race", "race", name, "code") for name in names]
+        sent = [Entry("race", "race", name, "code") for name in names]
         outcomes = accept(
             runtime,
             [Submission(DEFAULT_PROJECT, Job, [race_input("race", e.player)], e) for e in sent],
