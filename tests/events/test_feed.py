@@ -18,6 +18,7 @@ from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.queue.enqueue import retry_job
+from camelcards.queue.finish import announce_some_batches
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
 from camelcards.service.delete_entries import delete_board
@@ -143,6 +144,7 @@ def test_a_job_that_the_sweeper_fails_has_its_event_and_finishes_its_batch(runti
     with runtime.database.writing() as connection:
         connection.execute(update(jobs).values(attempts_left=0, lease_expires_at=now()))
     recover_leases(runtime)
+    runtime.transact(announce_some_batches)
     failed, finished = Follower(runtime).news()
     assert (failed.type, failed.data["error"]["code"]) == ("job.failed", "attempts_exhausted")
     assert (finished.type, finished.data["id"]) == ("batch.finished", str(batch.id))
