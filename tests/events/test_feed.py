@@ -162,8 +162,8 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
     to_retry = [first]
 
     @listens_for(runtime.database.engine, "before_cursor_execute", named=True)
-    def retry_just_before_the_count(statement, **_):
-        if to_retry and "GROUP BY jobs.batch_key" in statement:
+    def retry_just_before_the_batch_is_locked(statement, **_):
+        if to_retry and "UPDATE OF batches" in statement:
             runtime.transact(retry_job, DEFAULT_PROJECT, to_retry.pop())
 
     run_jobs(runtime, [last])
