@@ -78,7 +78,7 @@ def prepare(database: Database, *, create: bool = True) -> None:
 
 
 def current_revision(database: Database) -> str | None:
-    """None for a database that is empty or missing. Raises for one that this release cannot use."""
+    """Return the schema's revision, or None if there is none. Raise if it cannot be used."""
     if reason := database.unsupported_reason():
         raise WrongSchema(f"Cannot use {database.location}: {reason}")
     # Connecting to SQLite would create the file.

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select, union, updat
 from camelcards.errors import BadRequest, Gone, Unauthorized
 from camelcards.events.record import feed_topic, feed_topics
 from camelcards.infra.clock import now
-from camelcards.infra.database.bulk import execute_with_commit
+from camelcards.infra.database.bulk import delete_some, execute_with_commit
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.pagination import AnyRow, parse_cursor
 from camelcards.infra.database.tables import events, projects
@@ -69,7 +69,7 @@ def read_feed(
 
 
 def _was_issued(connection: Connection, project: Project, position: int, latest: int) -> bool:
-    """A position that this database never gave is past the latest, or in a gap that it skipped."""
+    """Return False if the position is past the feed's end, or in a gap that the feed skipped."""
     following = select(events.c.previous_position).where(
         project.owns(events), events.c.position > position
     )
@@ -84,14 +84,14 @@ def _event(row: AnyRow) -> Event:
 
 
 def latest_positions(connection: Connection, project_keys: Collection[int]) -> dict[int, int]:
-    """For each project: a number that rises whenever there is more to read."""
+    """Return, for each project, a number that rises whenever its feed has more to read."""
     query = select(projects.c.key, projects.c.events_numbered)
     some = query.where(projects.c.key.in_(project_keys))
     return dict(connection.execute(some).all()) if project_keys else {}
 
 
 def topics_since(connection: Connection, project_key: int, position: int | None) -> list[str]:
-    """The topics of the events written or released after a position. Without one, all topics."""
+    """Return the topics of the events that follow a position, or all topics if it is None."""
     if position is None:
         return feed_topics(project_key)
     types = select(events.c.type).filter_by(project_key=project_key)
@@ -100,7 +100,7 @@ def topics_since(connection: Connection, project_key: int, position: int | None)
 
 
 def delete_some_old_events(transaction: Transaction) -> int:
-    """One step of retention. Returns how many events it deleted."""
+    """Delete some of the events that are past their retention, and return how many."""
     connection = transaction.connection
     old = select(*events.c["key", "project_key", "position"]).where(
         events.c.created_at < now() - KEPT_FOR
@@ -128,16 +128,13 @@ def delete_some_old_events(transaction: Transaction) -> int:
 
 
 def delete_some_events_of_project(transaction: Transaction, project: Project) -> int:
-    """One step of emptying a feed. Every cursor before its end expires at the first step."""
+    """Delete some of a project's events, and return how many. Its old cursors expire at once."""
     marks = dict.fromkeys(("events_dropped", "open_events_dropped"), projects.c.events_numbered)
     transaction.connection.execute(update(projects).filter_by(key=project.key).values(marks))
-    its = select(events.c.key).where(project.owns(events))
-    some = delete(events).where(events.c.key.in_(its.limit(_DELETED_IN_A_STEP)))
-    return transaction.connection.execute(some).rowcount
+    return delete_some(transaction.connection, events, _DELETED_IN_A_STEP, project.owns(events))
 
 
 def delete_some_events_of_player(transaction: Transaction, project: Project, player: str) -> int:
-    """One step of erasing them. Returns how many events it deleted."""
-    theirs = select(events.c.key).where(project.owns(events), events.c.player == player)
-    some = delete(events).where(events.c.key.in_(theirs.limit(_DELETED_IN_A_STEP)))
-    return transaction.connection.execute(some).rowcount
+    """Delete some of the events about a player, and return how many."""
+    theirs = (project.owns(events), events.c.player == player)
+    return delete_some(transaction.connection, events, _DELETED_IN_A_STEP, *theirs)

@@ -56,7 +56,7 @@ class NewEvent(NamedTuple):
     project_key: int
     type: EventType
     data: BaseModel
-    # Whom it is about, so that erasing them finds it.
+    # The event is erased with this player.
     player: str | None = None
     # The slug of a frozen race. Until `release_events`, only managers can read the event.
     withheld_by: str | None = None
@@ -67,17 +67,17 @@ class NewEvent(NamedTuple):
 
 
 def feed_topic(project_key: int, type: str) -> str:
-    """Each type has its own, so that an event wakes only the readers who wait for its type."""
+    """Name the topic of one type of event, so that it wakes only those who wait for that type."""
     return f"{_FEED_TOPIC}{project_key}:{type}"
 
 
 def feed_topics(project_key: int, types: Collection[str] = ()) -> list[str]:
-    """Of these types, or of all."""
+    """Return a project's topics for these types of event, or for all if none is given."""
     return [feed_topic(project_key, type) for type in types or get_args(EventType)]
 
 
 def project_of_topic(topic: str) -> int | None:
-    """None if the topic is not a feed's."""
+    """Return the key of the project whose feed has this topic, or None if it is no feed's."""
     return int(topic.split(":")[1]) if topic.startswith(_FEED_TOPIC) else None
 
 
@@ -117,7 +117,7 @@ def release_events(
     before: datetime | None,
     limit: int | None = None,
 ) -> int:
-    """Append to the feed of non-managers what this race withheld. Returns how many events."""
+    """Append to the feed of non-managers what this race withheld. Return how many events."""
     connection = transaction.connection
     withheld = select(events.c.key).filter_by(
         project_key=project_key, open_position=None, race=race

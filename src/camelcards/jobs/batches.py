@@ -31,7 +31,7 @@ def get_batch(connection: Connection, project: Project, batch_id: UUID) -> Batch
 
 
 def paginate_batches(project: Project, *where: ColumnElement[bool]) -> Paginator:
-    """Newest first. A batch whose jobs were all deleted is left out, but still found by its id."""
+    """List the batches that still have jobs, newest first."""
     query = select(batches).where(project.owns(batches), HAS_JOBS, *where)
     return Paginator(query, [batches.c.key], descending=True)
 
@@ -44,7 +44,7 @@ def list_batches(
 
 
 def summarize(connection: Connection, rows: Sequence[AnyRow]) -> list[Batch]:
-    """The batches of these rows, with their counts of jobs."""
+    """Return the batches of these rows, with their counts of jobs."""
     counts: dict[int, dict[str, int]] = {batch.key: {} for batch in rows}
     group = (jobs.c.batch_key, jobs.c.status)
     by_status = select(*group, func.count()).where(jobs.c.batch_key.in_(counts)).group_by(*group)

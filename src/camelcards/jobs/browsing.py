@@ -1,4 +1,4 @@
-"""The lists of jobs and batches on the pages. They may be on a projector, so no restricted job."""
+"""List jobs and batches for the pages. They may be on a projector, so races' jobs are left out."""
 
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
@@ -42,7 +42,7 @@ def browse_jobs(
 def browse_batches(
     connection: Connection, project: Project, filters: Filters, limit: int, cursor: str | None
 ) -> ListPage[NamedBatch]:
-    """A page of the batches that have a matching job."""
+    """Return a page of the batches that have a matching job."""
     found = matching_jobs(project, filters).with_only_columns(jobs.c.batch_key).subquery()
     only = [exists().where(found.c.batch_key == batches.c.key)] if filters.as_parameters() else []
     page = _page(connection, paginate_batches(project, *only), limit, cursor)
@@ -50,7 +50,7 @@ def browse_batches(
 
 
 def recent_work(connection: Connection, project: Project, limit: int) -> list[Job | NamedBatch]:
-    """Newest first. A batch counts once, however many jobs it has."""
+    """Return the newest single jobs and batches, newest first."""
     alone = jobs_of(project.as_reader()).where(jobs.c.batch_key.is_(None))
     newest = job_rows(connection, alone.order_by(jobs.c.key.desc()).limit(limit))
     work: list[Job | NamedBatch] = [job.document() for job in newest]

@@ -14,7 +14,7 @@ from camelcards.jobs.usage import count_jobs_in_usage
 def delete_rows(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None:
     keys = [job.key for job in locked_jobs]
     count_jobs_in_usage(transaction, locked_jobs, -1)
-    # The jobs first: that waits for a worker that is committing, whose rows are then visible.
+    # Deleting the jobs first waits for a worker that is committing, so its rows are seen below.
     transaction.connection.execute(delete(jobs).where(jobs.c.key.in_(keys)))
     delete_hands(transaction.connection, keys)
     transaction.connection.execute(delete(events).where(events.c.job_key.in_(keys)))

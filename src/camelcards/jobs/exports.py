@@ -1,4 +1,4 @@
-"""Inputs, and jobs and hands as CSV, in steps. No connection is held between the steps.
+"""Export inputs, jobs and hands in steps. No connection is held between the steps.
 
 A job that is deleted meanwhile is left out. If part of it has been sent, the export breaks off.
 """
@@ -106,7 +106,7 @@ def _jobs_in_steps(runtime: Runtime, paginator: Paginator) -> Iterator[list[JobR
 
 
 def _in_groups(every_job: Iterator[JobRow]) -> Iterator[list[JobRow]]:
-    """The jobs that have hands, in groups that fit in a step. A large job is a group by itself."""
+    """Yield the jobs that have hands, in groups that fit in a step. A large job is alone."""
     group: list[JobRow] = []
     size = 0
     for job in every_job:
@@ -124,7 +124,7 @@ def _in_groups(every_job: Iterator[JobRow]) -> Iterator[list[JobRow]]:
 def _lines_of_small_jobs(runtime: Runtime, group: Sequence[JobRow]) -> dict[int, bytes]:
     if not (found := _read(runtime, group)):
         return {}
-    # Formatted together, because NumPy's overhead for each small job would be most of the cost.
+    # The jobs are formatted together, or NumPy's overhead for each would be most of the cost.
     lines = hand_lines(_concatenate(found.values()))
     line_ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) + 1
     counts = np.cumsum([len(hands.line) for hands in found.values()])
@@ -182,7 +182,7 @@ def _read(
 ) -> dict[int, HandColumns]:
     with runtime.database.reading() as connection:
         found = read_hands(connection, [job.key for job in group], lines)
-        # Checked by id and afterwards, because SQLite may give a deleted job's key to another.
+        # The ids are checked afterwards, because SQLite may give a deleted job's key to another.
         still_there = select(jobs.c.key).where(jobs.c.id.in_([job.id for job in group]))
         keys = set(connection.scalars(still_there))
     return {key: hands for key, hands in found.items() if key in keys and len(hands.line)}

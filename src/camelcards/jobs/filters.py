@@ -28,7 +28,7 @@ class _IndexedFilter(NamedTuple):
 
 
 def paginate_jobs(project: Project, filters: Filters) -> Paginator:
-    """Newest first, in the order of the best index, so that a page never sorts all the matches."""
+    """List the matching jobs newest first, by the best index, so that no page sorts them all."""
     query, indexed = _indexed_filters(project, filters)
     where = [*_other_filters(filters), *(each.column == each.value for each in indexed[1:])]
     if indexed:
@@ -82,12 +82,12 @@ def count_jobs(connection: Connection, project: Project, filters: Filters) -> Ma
 
 
 def _indexed_filters(project: Project, filters: Filters) -> tuple[Query, list[_IndexedFilter]]:
-    """The query with the joins that they need, and the filters, the likely narrowest first."""
+    """Return the query with its joins, and the indexed filters, the likely narrowest first."""
     query, indexed = jobs_of(project), []
     if filters.batch_id:
         batch = select(batches.c.key).filter_by(id=filters.batch_id).correlate(None)
         indexed.append(_IndexedFilter(jobs.c.batch_key, batch.scalar_subquery()))
-        # Repeated as a subquery, because SQLite would otherwise choose the project's index.
+        # The condition is repeated, because SQLite would otherwise choose the project's index.
         its_jobs = select(jobs.c.key).filter_by(batch_key=batch.scalar_subquery()).correlate(None)
         query = query.where(jobs.c.key.in_(its_jobs))
     if filters.player:
@@ -122,5 +122,5 @@ def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
 
 def _found_by(text: str) -> ColumnElement[bool]:
     is_found = has_every_word(jobs.c.search_name, text)
-    # Split in two, because the trigram index has only the finished jobs.
+    # The condition is split, because the trigram index has only the finished jobs.
     return or_(is_found & jobs.c.finished_at.is_not(None), jobs.c.status.in_(UNFINISHED) & is_found)

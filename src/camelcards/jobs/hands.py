@@ -28,7 +28,7 @@ def list_hands(
     cursor: str | None,
     cards: str = "",
 ) -> Page[Hand]:
-    """A page of the hands that begin with `cards`."""
+    """Return a page of the hands that begin with `cards`."""
     job = succeeded_job(connection, project, job_id)
     paginator = _paginator(connection, job, order, limit + 1, cursor, cards)
     return paginator.page(connection, limit, cursor, lambda row: build_hand(*row))
@@ -51,7 +51,7 @@ def previous_cursor(
 def count_types(
     connection: Connection, project: Project, job_id: UUID
 ) -> dict[HandType, list[int]]:
-    """How many hands have each type, in part 1 and in part 2."""
+    """Count the hands of each type, in part 1 and in part 2."""
     hands = all_hands(connection, "part1_type", "part2_type")
     types = (hands.c.part1_type, hands.c.part2_type)
     job = {"job_key": succeeded_job(connection, project, job_id).key}
@@ -71,7 +71,7 @@ def _paginator(
     cards: str,
     backwards: bool = False,
 ) -> Paginator:
-    """Good only for reading `limit` hands from this cursor, in this direction."""
+    """Return a paginator that can read only `limit` hands from this cursor, in this direction."""
     column, descending = SORT_COLUMNS[order.lstrip("-")], order.startswith("-")
     if cards:
         hands, parameters = all_hands(connection, *HandColumns._fields), {"job_key": job.key}

@@ -1,4 +1,4 @@
-"""Hands as lines of CSV, a column at a time. Row by row, a million take several times as long."""
+"""Write hands as CSV a column at a time, which is several times as fast as row by row."""
 
 from functools import cache
 from typing import Any
@@ -15,7 +15,7 @@ _JOKER = ord("J")
 
 
 def hand_lines(hands: HandColumns) -> bytes:
-    """The columns of `HAND_FIELDS`, with a bare newline after each hand."""
+    """Write the columns of `HAND_FIELDS`, with a bare newline after each hand."""
     cells = [_digits(hands.line), _letters(hands.cards), _digits(hands.bid)]
     for types, ranks in (
         (hands.part1_type, hands.part1_rank),
@@ -56,5 +56,5 @@ def _played_as(cards: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 @cache
 def _best_card(sorted_cards: bytes) -> int:
-    """Sorted, there are only 1,820 hands with a joker."""
+    """Return the card that the jokers play as. The cache holds at most 1,820 sorted hands."""
     return ord(PARTS[2].played_as(sorted_cards.decode())[sorted_cards.index(_JOKER)])

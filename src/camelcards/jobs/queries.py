@@ -14,7 +14,7 @@ from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
 from camelcards.schemas.paging import Page
 
-# Of every project, for workers and the sweeper. A request starts from `jobs_of` or `find_job`.
+# This selects every project's jobs, so a request starts from `jobs_of` or `find_job` instead.
 JOBS: Query = select(
     *(batches.c.id if name == "batch_id" else jobs.c[name] for name in JobRow._fields)
 ).select_from(jobs.outerjoin(batches))
@@ -61,7 +61,7 @@ def succeeded_job(connection: Connection, project: Project, job_id: UUID) -> Job
 
 
 def players_of(connection: Connection, job_ids: Collection[UUID]) -> dict[UUID, str]:
-    """Includes the jobs that have left their boards, whose documents name no player."""
+    """Return each job's player, even if the job has left its board."""
     query = select(jobs.c.id, jobs.c.player).where(jobs.c.id.in_(job_ids))
     return {job_id: player for job_id, player in connection.execute(query) if player}
 
@@ -87,7 +87,7 @@ def list_batch_jobs(
 
 
 def unfinished_work(connection: Connection, ids: Collection[UUID]) -> set[UUID]:
-    """Those of the jobs and batches that are unfinished."""
+    """Return those of these jobs and batches that are unfinished."""
     unfinished = union_all(
         select(jobs.c.id).where(jobs.c.id.in_(ids), IS_UNFINISHED),
         select(batches.c.id).where(batches.c.id.in_(ids), HAS_UNFINISHED_JOBS),

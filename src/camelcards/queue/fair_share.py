@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, Double, bindparam, func, select, update
+from sqlalchemy import Connection, Double, bindparam, func, literal_column, select, update
 
 from camelcards.infra.database.bulk import execute_with_commit
-from camelcards.infra.database.dialects import SkipFlush
+from camelcards.infra.database.dialects import SKIP_FLUSH
 from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import IS_QUEUED, project_clocks
 
@@ -49,7 +49,7 @@ _START_TURN = _CHARGE.values(
     seconds=func.greatest(_clocks.seconds, _LATEST_TURN) + bindparam("charge", type_=Double),
     turn_started=func.greatest(bindparam("clock", type_=Double), _LATEST_TURN),
     batches_next=bindparam("only_singles"),
-).returning(SkipFlush())
+).returning(literal_column(SKIP_FLUSH))
 
 
 def next_jobs_sql(dialect: str, limit: int) -> str:

@@ -86,7 +86,7 @@ def _lease_statement(dialect: str) -> Executable:
     )
     RETURNING {", ".join(_LEASED_COLUMNS)},
         (SELECT clock FROM next_jobs WHERE next_jobs.key = jobs.key) AS clock,
-        (SELECT count(*) FROM next_jobs) AS seen, {SKIP_FLUSH[dialect]} AS flush
+        (SELECT count(*) FROM next_jobs) AS seen, {SKIP_FLUSH} AS flush
     """
     lease = jobs.c["lease_token", "started_at", "lease_expires_at"]
     return (

@@ -92,7 +92,7 @@ def record_durations(transaction: Transaction, finished: Sequence[JobRow]) -> No
 def read_project_statistics(
     connection: Connection, *where: ColumnElement[bool]
 ) -> list[ProjectStatistics]:
-    """By name. It costs a few index lookups for each project, however many jobs there are."""
+    """Return each project's figures, by name. It takes a few index lookups for each project."""
     found = []
     for name, *sums, running, single_since, batch_since in connection.execute(
         _PROJECTS.where(*where)

@@ -24,11 +24,11 @@ from camelcards.queue.finish import announce_batches
 from camelcards.schemas.filters import Deletion, Filters
 
 _JOBS_IN_A_STEP = 100
-# Of input, which a job has even before its hands are counted. It is about 50,000 hands.
+# This is about 50,000 hands. It counts input, because a queued job's hands are not yet counted.
 _BYTES_IN_A_STEP = 512 * 1024
 _BATCHES_IN_A_STEP = 1000
 
-# For each project: its retention, and the age of the oldest job and batch that it may delete.
+# This selects each project's retention, and the times of its oldest deletable job and batch.
 _KEPT_FOR = select(
     *projects.c["key", "retention_days"],
     select(func.min(jobs.c.finished_at))
@@ -74,7 +74,7 @@ def delete_jobs(runtime: Runtime, project: Project, filters: Filters) -> Deletio
         return deleted, len(matching) - deleted
 
     while True:
-        # Outside the transaction: a search may be long, and must not hold up other writers.
+        # A search may be long, so it stays outside the transaction and holds up no writer.
         with runtime.database.reading() as connection:
             rows = paginator.rows(connection, _JOBS_IN_A_STEP, cursor)
         if not (found := _one_step(list(map(to_job_row, rows)))):
@@ -115,7 +115,7 @@ def delete_some_old_jobs(transaction: Transaction, default_days: float | None) -
         _KEPT_FOR if default_days else _KEPT_FOR.where(projects.c.retention_days.is_not(None))
     )
     rows: list[Any] = list(connection.execute(kept_for))
-    # Shuffled, so that a project with much to delete does not keep the others' old jobs alive.
+    # In a fixed order, a project with much to delete would keep the others' old jobs alive.
     random.shuffle(rows)
     for project_key, days, oldest_job, oldest_batch in rows:
         cutoff = now() - timedelta(days=days or default_days or 0)

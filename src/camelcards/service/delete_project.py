@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, select, update
 
 from camelcards.boards.boards import mark_deleted
 from camelcards.events.feed import delete_some_events_of_project
 from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import delete_some
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.tables import (
     api_keys,
@@ -34,6 +35,8 @@ _ROWS_IN_A_STEP = 500
 # A project's other rows are deleted with the rows of these tables, or by `_finish`.
 _OWNED = (jobs, batches, boards, events, webhooks, profiles)
 
+_Step = Callable[[Transaction, Project], int]
+
 
 class Deleted(NamedTuple):
     """What one step has deleted."""
@@ -43,7 +46,7 @@ class Deleted(NamedTuple):
 
 
 def count_owned(connection: Connection, project: Project) -> dict[str, int]:
-    """By table name."""
+    """Count the project's rows, by table name."""
     return {
         table.name: connection.execute(select(func.count()).where(project.owns(table))).scalar_one()
         for table in (*_OWNED, api_keys)
@@ -51,7 +54,7 @@ def count_owned(connection: Connection, project: Project) -> dict[str, int]:
 
 
 def delete_project(runtime: Runtime, project: Project) -> Iterator[Deleted]:
-    """Works as it is iterated. `default` is emptied, and keeps its limits and its revoked keys."""
+    """Delete a project, and yield after each step. `default` stays, with its limits and keys."""
     while True:
         if runtime.transact(_close, project):
             time.sleep(KEY_CACHE_SECONDS)
@@ -69,7 +72,7 @@ def delete_project(runtime: Runtime, project: Project) -> Iterator[Deleted]:
 
 
 def _close(transaction: Transaction, project: Project) -> bool:
-    """Stop keys, sessions, join codes, players' links and webhooks. True if it revoked a key."""
+    """Stop keys, sessions, boards and webhooks. Return whether a key was still in force."""
     connection = transaction.connection
     in_force = update(api_keys).filter_by(project_key=project.key, revoked_at=None)
     revoked = connection.execute(in_force.values(revoked_at=now())).rowcount
@@ -80,42 +83,31 @@ def _close(transaction: Transaction, project: Project) -> bool:
     return revoked > 0
 
 
-def _delete_some_batches(transaction: Transaction, project: Project) -> int:
-    some = select(batches.c.key).where(project.owns(batches), ~HAS_JOBS).limit(_ROWS_IN_A_STEP)
-    return transaction.connection.execute(delete(batches).where(batches.c.key.in_(some))).rowcount
+def _rows_of(table: Table, *where: ColumnElement[bool]) -> _Step:
+    return lambda transaction, project: delete_some(
+        transaction.connection, table, _ROWS_IN_A_STEP, project.owns(table), *where
+    )
 
 
 def _delete_some_deliveries(transaction: Transaction, project: Project) -> int:
-    its = select(deliveries.c.key).join(webhooks).where(project.owns(webhooks))
-    some = delete(deliveries).where(deliveries.c.key.in_(its.limit(_ROWS_IN_A_STEP)))
-    return transaction.connection.execute(some).rowcount
+    its = (deliveries.c.webhook_key == webhooks.c.key, project.owns(webhooks))
+    return delete_some(transaction.connection, deliveries, _ROWS_IN_A_STEP, *its)
 
 
-def _delete_some_profiles(transaction: Transaction, project: Project) -> int:
-    some = select(profiles.c.player).where(project.owns(profiles)).limit(_ROWS_IN_A_STEP)
-    its = delete(profiles).where(project.owns(profiles))
-    deleted = transaction.connection.execute(its.where(profiles.c.player.in_(some.correlate(None))))
-    return deleted.rowcount
-
-
-def _delete_webhooks(transaction: Transaction, project: Project) -> int:
-    return transaction.connection.execute(delete(webhooks).where(project.owns(webhooks))).rowcount
-
-
-_STEPS: dict[str, Callable[[Transaction, Project], int]] = {
+_STEPS: dict[str, _Step] = {
     "jobs": lambda each, project: delete_some_jobs(each, project.owns(jobs)),
-    "batches": _delete_some_batches,
+    "batches": _rows_of(batches, ~HAS_JOBS),
     "deliveries": _delete_some_deliveries,
-    "webhooks": _delete_webhooks,
+    "webhooks": _rows_of(webhooks),
     "boards": lambda each, project: clear_some_of_deleted_board(each, project.owns(boards)),
-    "profiles": _delete_some_profiles,
-    # Last, because deleting jobs and boards can add to the feed.
+    "profiles": _rows_of(profiles),
+    # Events go last, because deleting jobs and boards can add to the feed.
     "events": delete_some_events_of_project,
 }
 
 
 def _finish(transaction: Transaction, project: Project) -> bool:
-    """Returns False if a request that was under way has added something meanwhile."""
+    """Delete the emptied project. Return False if a late request has added something to it."""
     connection = transaction.connection
     name = select(projects.c.name).filter_by(key=project.key)
     # These wait for `create_key`, and for whatever holds the lock of `require_project`.

@@ -22,8 +22,10 @@ from sqlalchemy import (
     any_,
     bindparam,
     cast,
+    delete,
     insert,
     select,
+    tuple_,
     update,
 )
 from sqlalchemy.ext.compiler import compiles
@@ -48,7 +50,7 @@ def _compile_in_array(element: _InArray, compiler: SQLCompiler, **options: Any) 
 
 
 def in_array(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
-    """Whether the column's value is in the list that is passed as this parameter."""
+    """Test whether the column's value is in the list that is passed as this parameter."""
     array = bindparam(parameter, type_=ARRAY(column.type))
     # The subquery hides the list's length, or PostgreSQL would plan each execution anew for it.
     as_array = column == any_(cast(select(array).scalar_subquery(), array.type))
@@ -58,7 +60,7 @@ def in_array(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
 def insert_rows(
     connection: Connection, table: Table, rows: Rows, *returning: str
 ) -> Sequence[Row[*tuple[Any, ...]]]:
-    """The rows have the same columns, none of them binary. They come back in any order."""
+    """Insert rows that have the same columns, none of them binary. They return in any order."""
     if not rows:
         return []
     if connection.dialect.name == "postgresql":
@@ -72,7 +74,7 @@ def insert_rows(
 def update_rows(
     connection: Connection, table: Table, changes: Mapping[int, Mapping[str, Any]]
 ) -> None:
-    """`changes` has the new values, for the same columns, by each row's key."""
+    """Give each row, found by its key, new values. All must change the same columns."""
     if not changes:
         return
     if connection.dialect.name == "postgresql":
@@ -82,6 +84,14 @@ def update_rows(
     else:
         rows = [{**change, "row_key": key} for key, change in changes.items()]
         connection.execute(_update(table), rows)
+
+
+def delete_some(
+    connection: Connection, table: Table, limit: int, *where: ColumnElement[bool]
+) -> int:
+    """Delete up to `limit` of the matching rows, and return how many went."""
+    some = select(*table.primary_key).where(*where).limit(limit).correlate(None)
+    return connection.execute(delete(table).where(tuple_(*table.primary_key).in_(some))).rowcount
 
 
 def execute_with_commit(connection: Connection, statement: ClauseElement, **values: Any) -> None:

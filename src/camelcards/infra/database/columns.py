@@ -12,7 +12,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """SQLite forgets time zones, and PostgreSQL answers in the session's."""
+    """A time in UTC. By themselves, SQLite forgets the zone and PostgreSQL uses the session's."""
 
     impl = DateTime(timezone=True)
     cache_ok = True

@@ -19,8 +19,8 @@ _SHARED_LOCK = text(_LOCK.text.replace("_lock(", "_lock_shared("))
 # NULL puts the session's own value back.
 _SET_LOCK_TIMEOUT = text("SELECT set_config('lock_timeout', :value, true)")
 _SET_STATEMENT_TIMEOUT = text("SELECT set_config('statement_timeout', :value, true)")
-# A value with a side effect, by dialect: on PostgreSQL, the commit will not wait for the disk.
-SKIP_FLUSH = {"postgresql": "set_config('synchronous_commit', 'off', true)", "sqlite": "NULL"}
+# A statement that selects this value commits without waiting for PostgreSQL's disk.
+SKIP_FLUSH = "set_config('synchronous_commit', 'off', true)"
 
 
 def advisory_lock(connection: Connection, *names: str, shared: bool = False) -> None:
@@ -43,7 +43,7 @@ def begin_snapshot(connection: Connection) -> None:
 
 
 class IndexedEquals(FunctionElement[bool]):
-    """A planner hint: `column = value`, in a query ordered by an index that starts with `column`.
+    """This is `column = value`, for a query ordered by an index that starts with `column`.
 
     Given `=`, PostgreSQL drops the column from the ORDER BY. For a common value it then scans the
     whole table backwards in the hope of an early match. BETWEEN keeps it on the index.
@@ -60,34 +60,19 @@ def _compile_indexed_equals(element: IndexedEquals, compiler: SQLCompiler, **opt
     return compiler.process(condition, **options)
 
 
-class SkipFlush(FunctionElement[str]):
-    """`SKIP_FLUSH` as a column of a statement that SQLAlchemy builds."""
-
-    inherit_cache = True
-
-
-@compiles(SkipFlush)
-def _compile_skip_flush(element: SkipFlush, compiler: SQLCompiler, **options: Any) -> str:
-    return SKIP_FLUSH[compiler.dialect.name]
-
-
 def statement_timeout(connection: Connection, milliseconds: int) -> None:
     """Have PostgreSQL cancel any statement of this transaction that takes longer."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(_SET_STATEMENT_TIMEOUT, {"value": str(milliseconds)})
+    connection.execute(_SET_STATEMENT_TIMEOUT, {"value": str(milliseconds)}).close()
 
 
 @contextmanager
 def lock_timeout(connection: Connection, milliseconds: int) -> Iterator[None]:
     """Raise LockTimeout if the block waits longer for a row. SQLite has no row locks."""
-    if connection.dialect.name != "postgresql":
-        yield
-        return
-    connection.execute(_SET_LOCK_TIMEOUT, {"value": str(milliseconds)})
+    connection.execute(_SET_LOCK_TIMEOUT, {"value": str(milliseconds)}).close()
     try:
         yield
     except OperationalError as error:
         if isinstance(error.orig, LockNotAvailable):
             raise LockTimeout from error
         raise
-    connection.execute(_SET_LOCK_TIMEOUT, {"value": None})
+    connection.execute(_SET_LOCK_TIMEOUT, {"value": None}).close()

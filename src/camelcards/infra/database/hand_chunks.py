@@ -96,7 +96,7 @@ def _decode(name: str, field: bytes) -> NDArray[Any]:
 def read(
     connection: Connection, job_keys: Collection[int], first_line: int, last_line: int
 ) -> dict[int, HandColumns]:
-    """Straight from the binary format: a Python object for each value would be most of the cost."""
+    """Read hands in the binary format, since an object for each value would be most of the cost."""
     with _driver(connection).cursor(binary=True) as cursor:
         result = cursor.execute(_READ, (list(job_keys), last_line, first_line)).pgresult
         assert result
@@ -124,13 +124,13 @@ def remove(connection: Connection, job_keys: Collection[int]) -> None:
 
 @cache
 def unnested(*names: str) -> FromClause:
-    """These columns of the job `:job_key`, a row for each hand."""
+    """Select these columns of the job `:job_key`, with a row for each hand."""
     return _unnest(select(hand_chunks).filter_by(job_key=bindparam("job_key")).subquery(), names)
 
 
 @cache
 def unnested_from_line(descending: bool) -> FromClause:
-    """As `unnested`, but only the first `:chunks` chunks that reach past the line `:after`."""
+    """Select the hands of the first `:chunks` chunks that reach past the line `:after`."""
     first, last = hand_chunks.c["first_line", "last_line"]
     after = bindparam("after", type_=hand_chunks.c.job_key.type)
     chunks = select(hand_chunks).filter_by(job_key=bindparam("job_key"))
@@ -141,7 +141,7 @@ def unnested_from_line(descending: bool) -> FromClause:
 
 @cache
 def unnested_by_rank(rank: str) -> FromClause:
-    """As `unnested`, for a query that keeps few of many hands by this rank.
+    """Select a job's hands for a query that keeps few of many hands by this rank.
 
     Any chunk may hold any rank. So only that array is unnested, and the other values are looked up
     by subscript for the hands that remain.

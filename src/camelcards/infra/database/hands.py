@@ -28,7 +28,7 @@ def delete_hands(connection: Connection, job_keys: Collection[int]) -> None:
 def read_hands(
     connection: Connection, job_keys: Collection[int], lines: range
 ) -> dict[int, HandColumns]:
-    """By job key, in the order of their lines."""
+    """Return the hands on these lines of each job, in the order of the lines."""
     read = hand_chunks.read if _has_arrays(connection) else hand_rows.read
     return read(connection, job_keys, lines[0], lines[-1])
 
@@ -39,14 +39,14 @@ def last_line(connection: Connection, job_key: int) -> int:
 
 
 def all_hands(connection: Connection, *columns: str) -> FromClause:
-    """The hands of the job `:job_key` as rows, with at least these columns."""
+    """Select the hands of the job `:job_key` as rows, with at least these columns."""
     return hand_chunks.unnested(*columns) if _has_arrays(connection) else _ROWS
 
 
 def hands_near(
     connection: Connection, job: JobRow, order: str, after: int, descending: bool, limit: int
 ) -> tuple[FromClause, dict[str, Any]]:
-    """Rows that include the next `limit` hands in this order, and the parameters that they need."""
+    """Select at least the next `limit` hands in this order. Return the query's parameters too."""
     parameters = {"job_key": job.key, "after": after, "chunks": limit // hand_chunks.CHUNK_SIZE + 2}
     if not _has_arrays(connection) or (job.hand_count or 0) <= hand_chunks.CHUNK_SIZE:
         return all_hands(connection, *HandColumns._fields), parameters

@@ -28,21 +28,21 @@ def parse_cursor(cursor: str, length: int = 1) -> list[int]:
 
 @dataclass(frozen=True)
 class Paginator:
-    """`keys` are integer or time columns that the query selects. Together they are unique."""
+    """Pages a query by its `keys`: integer or time columns that it selects, unique together."""
 
     query: Query
     keys: Sequence[ColumnElement[Any]]
     descending: bool = False
-    # Added after the cursor's condition, because SQLite seeks to the first of two bounds.
+    # These come after the cursor's condition, because SQLite seeks to the first of two bounds.
     where: Sequence[ColumnElement[bool]] = ()
-    # Columns with one value in all rows that lead the ORDER BY, so that it matches an index.
+    # These columns have one value in all rows. They lead the ORDER BY, so that it matches an index.
     index_prefix: Sequence[ColumnElement[Any]] = ()
     parameters: Mapping[str, Any] | None = None
 
     def rows(
         self, connection: Connection, limit: int | None, cursor: str | None, backwards: bool = False
     ) -> Sequence[AnyRow]:
-        """The rows after the cursor or, `backwards`, those before it. The nearest come first."""
+        """Return the rows after the cursor or, `backwards`, before it. The nearest come first."""
         query, descending = self.query, self.descending != backwards
         if cursor:
             keys, bound = tuple_(*self.keys), self._bound(cursor)
@@ -63,11 +63,11 @@ class Paginator:
         return Page(items=items, next_cursor=self.next_cursor(rows, limit))
 
     def next_cursor(self, rows: Sequence[AnyRow], limit: int) -> str | None:
-        """`rows` was read with a limit of one more than the page's, to see whether more follow."""
+        """Return the next page's cursor, if any. `rows` must have been read with `limit + 1`."""
         return self.cursor_of(rows[limit - 1]) if len(rows) > limit else None
 
     def previous_cursor(self, connection: Connection, limit: int, cursor: str | None) -> str | None:
-        """The cursor of the page before: empty if that is the first page, None if this one is."""
+        """Return the previous page's cursor: "" for the first page, None if there is none."""
         if not cursor:
             return None
         rows = self.rows(connection, limit, cursor, backwards=True)

@@ -11,12 +11,12 @@ from camelcards.schemas.names import searchable
 
 
 def folded(name: str) -> str:
-    """For the filter `name`, which ignores only case. The databases fold non-ASCII differently."""
+    """Fold a name's case for the filter `name`. The databases would each do it differently."""
     return unicodedata.normalize("NFC", name.casefold())
 
 
 def name_columns(name: str) -> dict[str, str]:
-    """The columns of `jobs` to set when a job is renamed."""
+    """Return the columns of `jobs` to set when a job is renamed."""
     return {"name": name, "folded_name": folded(name), "search_name": searchable(folded(name))}
 
 

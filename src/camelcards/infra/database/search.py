@@ -6,6 +6,6 @@ from camelcards.schemas.names import searchable
 
 
 def has_every_word(searchable_column: ColumnElement[str], text: str) -> ColumnElement[bool]:
-    """In any order, and each anywhere in the name. The column holds `searchable(name)`."""
+    """Match the names that contain every word of the text. The column holds `searchable(name)`."""
     words = searchable(text).split()
     return and_(true(), *(searchable_column.contains(word, autoescape=True) for word in words))

@@ -136,7 +136,9 @@ def _make_private(database: Path) -> None:
 
 def _set_up(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
+    # These two functions of PostgreSQL's let one statement serve both databases.
     connection.create_function("greatest", 2, max, deterministic=True)
+    connection.create_function("set_config", 3, lambda *_: None)
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
