@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, Double, bindparam, func, literal_column, select, update
+from sqlalchemy import Connection, Double, String, bindparam, func, literal_column, select, update
 
 from camelcards.infra.database.bulk import execute_with_commit
 from camelcards.infra.database.dialects import SKIP_FLUSH
@@ -49,7 +49,7 @@ _START_TURN = _CHARGE.values(
     seconds=func.greatest(_clocks.seconds, _LATEST_TURN) + bindparam("charge", type_=Double),
     turn_started=func.greatest(bindparam("clock", type_=Double), _LATEST_TURN),
     batches_next=bindparam("only_singles"),
-).returning(literal_column(SKIP_FLUSH))
+).returning(literal_column(SKIP_FLUSH, String))
 
 
 def next_jobs_sql(dialect: str, limit: int) -> str:

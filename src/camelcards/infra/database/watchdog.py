@@ -16,6 +16,7 @@ import psycopg
 from psycopg.abc import PQGen
 
 T = TypeVar("T")
+Server = tuple[str, int]
 
 _SLOW_SECONDS = 1
 # After a hang, callers are refused at once for this long, so that a burst does not wait in turn.
@@ -32,6 +33,7 @@ class WatchedConnection(psycopg.Connection[Any]):
 
     patience: float = _SLOW_SECONDS
     is_hung: Callable[[], bool] = staticmethod(lambda: True)
+    on_answer: Callable[[], None] = staticmethod(lambda: None)
 
     def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         return super().wait(self._watch(gen), *args, **kwargs)
@@ -49,6 +51,7 @@ class WatchedConnection(psycopg.Connection[Any]):
                     is_hung = time.monotonic() - since > self.patience and self.is_hung()
                 wanted = operation.send(ready)
         except StopIteration as end:
+            self.on_answer()
             result: T = end.value
             return result
 
@@ -59,7 +62,7 @@ class Watchdog:
     def __init__(self, parameters: Mapping[str, Any]) -> None:
         self._parameters = parameters
         self._lock = threading.Lock()
-        self._answered_at: defaultdict[tuple[str, int], float] = defaultdict(float)
+        self._answered_at: defaultdict[Server, float] = defaultdict(float)
         self._refusing_until = 0.0
 
     @property
@@ -69,24 +72,33 @@ class Watchdog:
     def connect(self) -> WatchedConnection:
         if self.is_refusing:
             raise NoAnswer
+        began = time.monotonic()
         try:
             connection = WatchedConnection.connect(**self._parameters)
         except psycopg.errors.ConnectionTimeout as error:
-            self._refusing_until = time.monotonic() + _REFUSE_SECONDS
+            if max(self._answered_at.copy().values(), default=0) < began:
+                self._refusing_until = time.monotonic() + _REFUSE_SECONDS
             raise NoAnswer from error
-        connection.is_hung = partial(self._is_hung, connection.info.host, connection.info.port)
+        server = connection.info.host, connection.info.port
+        connection.is_hung = partial(self._is_hung, server)
+        connection.on_answer = partial(self._note_answer, server)
         return connection
 
-    def _is_hung(self, host: str, port: int) -> bool:
+    def _note_answer(self, server: Server) -> None:
+        self._answered_at[server] = time.monotonic()
+
+    def _is_hung(self, server: Server) -> bool:
         with self._lock:
-            is_known = time.monotonic() - self._answered_at[host, port] < _SLOW_SECONDS
-            if is_known or self.is_refusing:
-                return not is_known
-            if is_silent := self._is_silent(host, port):
-                self._refusing_until = time.monotonic() + _REFUSE_SECONDS
-            else:
-                self._answered_at[host, port] = time.monotonic()
-            return is_silent
+            recently = time.monotonic() - _SLOW_SECONDS
+            if self._answered_at[server] > recently:
+                return False
+            if not self.is_refusing:
+                # A busy server or pooler may ignore new connections and still serve the open ones.
+                if self._is_silent(*server) and self._answered_at[server] <= recently:
+                    self._refusing_until = time.monotonic() + _REFUSE_SECONDS
+                else:
+                    self._note_answer(server)
+            return self.is_refusing
 
     def _is_silent(self, host: str, port: int) -> bool:
         server = {**self._parameters, "host": host, "port": port, "autocommit": True}
