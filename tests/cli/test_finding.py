@@ -86,6 +86,26 @@ def test_a_replaced_file_keeps_its_permissions(embedded, run, tmp_path, mode):
     assert (len(csv_rows(file.read_text("utf-8"))), file.stat().st_mode & 0o777) == (3, mode)
 
 
+@pytest.mark.parametrize(
+    "content",
+    [EXAMPLE.encode(), "hand,bid\r\n32T3K,765".encode("utf-16"), b"hand,bid\nAAAAA,1\nAAAX,2\n"],
+    ids=["plain", "UTF-16", "mistyped"],
+)
+def test_an_export_does_not_replace_an_input(embedded, run, tmp_path, content):
+    (tmp_path / "class.csv").write_bytes(content)
+    done = embedded.run("export", "jobs", "class.csv", "--run", run, cwd=tmp_path)
+    assert (done.returncode, "is an input" in done.stderr) == (2, True)
+    assert (tmp_path / "class.csv").read_bytes() == content
+
+
+def test_an_export_replaces_earlier_exports_and_other_files(embedded, run, tmp_path):
+    file = tmp_path / "out.csv"
+    file.write_text("name,mark\nAda,7\n")
+    for table, rows in (("hands", 2), ("jobs", 3), ("hands", 2)):
+        assert embedded.run("export", table, file, "--run", run).returncode == 0
+        assert len(csv_rows(file.read_text("utf-8"))) == rows
+
+
 class CutsExportsShort(BaseHTTPRequestHandler):
     """Two hands are counted and one is sent. With `?name=honest`, the reply shows that it broke."""
 

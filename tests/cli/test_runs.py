@@ -123,11 +123,39 @@ def test_a_run_stops_at_files_that_it_holds_under_another_path(embedded, inputs)
 
     stopped = embedded.run("submit", "inputs", *run, cwd=inputs.parent)
     assert (stopped.returncode, embedded.client.count_jobs(stored).jobs) == (2, 2)
-    assert "holds inputs/a as a, and 1 other file likewise" in stopped.stderr
+    assert "hold inputs/a as a, and 1 other file likewise" in stopped.stderr
     assert "--allow-duplicates" in stopped.stderr
 
     allowed = embedded.run("submit", "inputs", *run, "--allow-duplicates", cwd=inputs.parent)
     assert (allowed.returncode, embedded.client.count_jobs(stored).jobs) == (0, 5)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ((".", "inputs"), ("inputs", "a")),
+        (("inputs", "a"), (".", "inputs")),
+        (("inputs", "../inputs/a"), ("inputs", "a")),
+        (("inputs", "{inputs}/a"), ("inputs", "a")),
+    ],
+)
+def test_a_corrected_file_is_recognised_from_another_folder(embedded, inputs, first, second):
+    name, statuses = str(uuid4()), []
+    for bid, (folder, path) in enumerate((first, second)):
+        (inputs / "a").write_text(f"AAAAA {bid}")
+        path, folder = path.format(inputs=inputs), inputs.parent / folder
+        statuses.append(embedded.run("submit", path, "--run", name, cwd=folder).returncode)
+    assert statuses == [0, 2]
+    assert embedded.client.count_jobs(Filters(metadata={"run": name})).jobs == 1
+
+
+def test_meta_run_is_a_run_and_namesakes_in_other_folders_join_it(embedded, inputs):
+    name = str(uuid4())
+    for bid, path in enumerate(["a", "a", "inputs/a"]):
+        (inputs.parent / path).write_text(f"AAAAA {bid}")
+        embedded.run("submit", path, "--meta", f"run={name}", cwd=inputs.parent)
+    jobs = embedded.client.jobs(Filters(metadata={"run": name}))
+    assert [(job.name, job.answers.part1) for job in jobs] == [("inputs/a", 2), ("a", 1)]
 
 
 def test_a_run_resumes_among_equal_files_and_reads_standard_input_once(embedded, inputs):

@@ -56,7 +56,7 @@ def export(
     """Save a row for each job that matches the filters, or for each of their hands.
 
     FILE ends in .csv or .parquet. It is written only once the export is whole, and not at all if
-    nothing matches.
+    nothing matches. It replaces any file but an input.
 
     \b
     Examples:
@@ -68,6 +68,7 @@ def export(
         Download,
         export_csv,
         export_parquet,
+        is_an_input,
     )
 
     is_parquet = file.suffix.lower() == ".parquet"
@@ -77,6 +78,8 @@ def export(
             " For standard output, write -.",
             WRONG_CALL,
         )
+    if is_an_input(file):
+        fail(f"{file} is an input, which an export would replace. Choose another name.", WRONG_CALL)
     if is_parquet and not find_spec("pyarrow"):
         fail("Parquet needs the extra parquet. In a clone: pip install '.[parquet]'")
     with connected() as client:

@@ -63,7 +63,7 @@ def submit(
 
     output = chosen_format(as_json, as_csv)
     metadata = read_metadata(meta, run)
-    if run is not None:
+    if (run := metadata.get("run")) is not None:
         validated(Filters, {"metadata": {"run": run}})
     files = files_or_fail(paths)
 
@@ -94,10 +94,10 @@ def _refuse_duplicates(upload: "Upload") -> None:
         name, earlier_name = next(iter(duplicates.items()))
         others = f", and {counted(len(duplicates) - 1, 'other file')} likewise"
         fail(
-            f"Nothing was sent: the run already holds {name} as {earlier_name}"
+            f"Nothing was sent: the run seems to hold {name} as {earlier_name}"
             f"{others if len(duplicates) > 1 else ''}.\n"
             "A run knows a file by its path as you give it. Give the same paths from the same"
-            " folder as before, or add --allow-duplicates to store such files again.",
+            " folder as before, or add --allow-duplicates if these are other files.",
             WRONG_CALL,
         )
 

@@ -9,8 +9,13 @@ from pathlib import Path
 from typing import BinaryIO
 from uuid import uuid4
 
+from camelcards import InvalidInput
 from camelcards.client import Client, ClientError, Filters
+from camelcards.infra.spreadsheet import HANDS_HEADING
 from camelcards.schemas.filters import ExportTable, Matches
+from camelcards.scoring.parser import parse_input
+from camelcards.scoring.parser.lines import plain_text
+from camelcards_cli.arguments.input_files import read_limited
 from camelcards_cli.output.progress import progress_bars
 
 STANDARD_OUTPUT = Path("-")
@@ -38,6 +43,24 @@ class Download:
             recount = self._client.count_jobs(self._filters.as_of(self._matches.counted_at))
             if self.rows < getattr(recount, self._table):
                 raise ClientError(f"The export broke off before its {expected:,} rows. Try again.")
+
+
+def is_an_input(path: Path) -> bool:
+    """Say whether a file holds hands and is no earlier export, whose hands would parse too."""
+    if path == STANDARD_OUTPUT or not os.path.isfile(path):
+        return False
+    with suppress(OSError, InvalidInput):
+        lines = plain_text(read_limited(path)).split("\n")
+        if lines[0].strip().startswith(HANDS_HEADING.strip("\ufeff\r\n")):
+            return False
+        try:
+            parse_input("\n".join(lines))
+        except InvalidInput as refusal:
+            # An input with a few mistyped lines is still somebody's work.
+            faulty = {error.line for error in refusal.errors}
+            parse_input("\n".join(line for n, line in enumerate(lines, 1) if n not in faulty))
+        return True
+    return False
 
 
 def export_csv(download: Download, path: Path) -> int:

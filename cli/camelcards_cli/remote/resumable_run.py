@@ -1,7 +1,9 @@
 """A run: the jobs with one value of `metadata.run`. It has one job for each file."""
 
 import hashlib
+import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from uuid import UUID
 
 from camelcards.client import Batch, Client, Filters, Job
@@ -57,17 +59,21 @@ class ResumableRun:
         return self._client.count_jobs(self._filters.model_copy(update={"batch_id": batch.id})).jobs
 
     def held_under_other_paths(self, files: Sequence[FileIdentity]) -> dict[str, str]:
-        """Maps each new file whose content the run already holds to the name that it has there.
+        """Map each new file that the run seems to hold already to the name that it has there.
 
-        A copy of another of `files` is left out, so that a folder with equal files can be resumed.
+        Such a job has the file's content, or a path that may lead to the file. A copy of another
+        of `files` does not count, so that a folder with equal files can be resumed.
         """
         recognised = {digest for _, digest in filter(self.holds, files)}
-        name_of = {job.input_sha256: job.name or str(job.id) for job in self.jobs}
-        return {
-            name: name_of[digest]
+        by_content = {digest: name for name, digest in map(_identity, self.jobs)}
+        by_ending = {_ending(name): name for name in self._digests_by_name}
+        earlier_names = {
+            name: _earlier_path(Path(name), by_ending)
+            or (None if digest in recognised else by_content.get(digest))
             for name, digest in files
-            if digest in name_of and digest not in recognised and name not in self._digests_by_name
+            if name not in self._digests_by_name
         }
+        return {name: earlier for name, earlier in earlier_names.items() if earlier is not None}
 
     def next_key(self) -> str:
         return hashlib.sha256(f"{self._name}\n{self._newest}\n{self._tries}".encode()).hexdigest()
@@ -94,3 +100,18 @@ class ResumableRun:
 
 def _identity(job: Job) -> FileIdentity:
     return _normalise(job.name or ""), job.input_sha256
+
+
+def _ending(name: str) -> tuple[str, ...]:
+    """Return the part of a path that is the same from every folder."""
+    return tuple(part for part in Path(os.path.normpath(name)).parts if part != os.pardir)
+
+
+def _earlier_path(file: Path, names_by_ending: dict[tuple[str, ...], str]) -> str | None:
+    """Find a name that the file's full path ends with, unless that name is another file here."""
+    parts = _ending(os.path.abspath(file))
+    for start in range(len(parts)):
+        name = names_by_ending.get(parts[start:])
+        if name and (not os.path.exists(name) or os.path.realpath(name) == os.path.realpath(file)):
+            return name
+    return None

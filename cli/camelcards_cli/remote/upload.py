@@ -62,13 +62,13 @@ class Upload:
     _piped_by_position: dict[int, bytes] = field(default_factory=dict)
 
     def duplicates(self) -> dict[str, str]:
-        """Maps each file that the run holds under another path to that path. Sends nothing."""
+        """Map each file that the run seems to hold under another path to that path."""
         if not (self.run and self.run.jobs):
             return {}
         return self.run.held_under_other_paths([each.identity for each in self._read(self.files)])
 
     def send(self, wait: bool) -> list[Job]:
-        """Returns a row for each file, and for the rest of the run if there is one."""
+        """Return a row for each file, and for the rest of the run if there is one."""
         with progress_bars() as bars:
             files = bars.track(self.files, description="Sending")
             for inputs in self._in_batches(self._not_yet_in_run(self._read(files))):
