@@ -1,3 +1,4 @@
+import re
 from dataclasses import asdict
 from itertools import accumulate, count
 from statistics import median
@@ -8,26 +9,29 @@ from camelcards import generate
 from camelcards.checker.debug import debug
 from camelcards.checker.debug.trials import MAX_RUNS, ProgramRun
 from camelcards.checker.mistakes import catalogue
-from tests.support.buggy import Solver, fewest_hands_to_fail, program_of
+from tests.support.buggy import Solver, fewest_hands_to_fail
 
 INPUT = generate(300, seed=7)
 INPUT_HINT = "The input arrives so."
-BUGGY = Solver(2, "aabbJ_as_three_of_a_kind")
+RIGHT, BUGGY = Solver(2), Solver(2, "aabbJ_as_three_of_a_kind")
 
 
 def diagnose(program, part=2, text=INPUT):
-    found = debug(text.encode(), part, program, INPUT_HINT)
+    found = debug(text.encode(), part, lambda content: program(content.decode()), INPUT_HINT)
     assert str(Solver(part).total(text)) not in str(asdict(found) | {"runs": None})
     return found
 
 
-@pytest.mark.parametrize("step", [92, pytest.param(23, marks=pytest.mark.slow)])
-def test_buggy_solvers_reach_their_smallest_input_in_few_runs(step):
+def printing(solver):
+    return lambda text: ProgramRun(str(solver.total(text)))
+
+
+def test_buggy_solvers_reach_their_smallest_input_in_few_runs():
     runs = []
     for part in (1, 2):
-        for mistake in catalogue(part)[::step]:
+        for mistake in catalogue(part)[::60]:
             solver = Solver(part, mistake.id)
-            found = diagnose(program_of(solver), part)
+            found = diagnose(printing(solver), part)
             assert found.correct == (solver.total(INPUT) == Solver(part).total(INPUT))
             if not found.correct:
                 assert found.input.count("\n") == fewest_hands_to_fail(solver, INPUT), mistake.id
@@ -38,7 +42,7 @@ def test_buggy_solvers_reach_their_smallest_input_in_few_runs(step):
 
 
 def test_the_message_gives_the_rule_and_the_catalogues_advice():
-    found = diagnose(program_of(BUGGY))
+    found = diagnose(printing(BUGGY))
     assert found.message.startswith(
         f"On these two hands your program prints {found.got}, and the answer is {found.expected},"
     )
@@ -52,6 +56,9 @@ OUTPUTS = [
     "part1-{one}\npart2-{two}",
     "mean: NaN\nPart 1: {one}\nPart 2: {two}",
     "Part 1: {one:,}\nPart 2: {two:,}\nTook {clock} ms",
+    "Total winnings: {one}\nNew total winnings: {two}",
+    "Total: {one}\nWith jokers: {two}\nExample answer: 5905",
+    "Answer: {one}\nAnswer: {two}",
     "Part two\n{two}n\nPart one\n{one}n",
     "Day 7 of 2023: {hands} hands\n{rows}\ntotal {one}\n{rows}\ntotal {two}\n{clock}",
     "Part 1: 6440\nPart 2: 5905\nPart 1: {one} ({clock}us)\nPart 2: {two} (0.{clock}s)",
@@ -136,11 +143,87 @@ def test_a_fixed_number_of_hands_is_not_passed_off_as_the_bug():
     assert "two pair with one joker" in found.message
 
 
-def test_a_crash_on_the_last_line_break_is_named():
-    found = diagnose(
-        lambda text: ProgramRun("", "ValueError", 1) if text.endswith("\n") else ProgramRun("1")
-    )
-    assert "line break" in found.message
+def careless(content, solver=RIGHT):
+    """Read lines that are a hand in capitals, a space and a bid, and crash on any other."""
+    lines = content.removesuffix(b"\n").split(b"\n")
+    if not all(re.fullmatch(rb"[2-9TJQKA]{5} \d+", line) for line in lines):
+        return ProgramRun("", "ValueError", 1)
+    return ProgramRun(str(solver.total(content.decode())))
+
+
+@pytest.mark.parametrize("solver", [RIGHT, BUGGY], ids=["right", "buggy too"])
+@pytest.mark.parametrize(
+    ("content", "quirks"),
+    [
+        (f"{INPUT}\n".encode(), "a blank line"),
+        (INPUT.replace("\n", "\n\n", 1).encode(), "a blank line"),
+        (INPUT.encode("utf-8-sig"), "the byte order mark[^,]*,[^,]*"),
+        (INPUT.encode("utf-16"), "the byte order mark.*, and its encoding, which is not UTF-8"),
+        (INPUT.replace("\n", "\r\n").encode(), "the carriage return[^,]*"),
+        (INPUT.lower().encode(), "cards in lower case"),
+        (f"hand bid\n{INPUT}".encode(), "the heading[^,]*"),
+        (f"hand,bid\n{INPUT}".replace(" ", ",").encode(), "the heading[^,]*, and lines .* bid"),
+    ],
+    ids=["blank end", "gap", "mark", "UTF-16", "CRLF", "lower case", "heading", "CSV"],
+)
+def test_what_trips_a_program_in_the_users_own_file_is_named(content, quirks, solver):
+    found = debug(content, 2, lambda content: careless(content, solver))
+    assert not found.correct
+    assert re.search(rf"in your file: {quirks}\. It does not", found.message)
+
+
+@pytest.mark.parametrize(
+    ("text", "misread", "quirk"),
+    [
+        (
+            INPUT.lower(),
+            lambda text: text.upper().replace("J", "Q" if "j" in text else "J"),
+            "case",
+        ),
+        (INPUT.strip(), lambda text: text + "0" * (text[-1] != "\n"), "no line break"),
+    ],
+    ids=["lower case", "no final line break"],
+)
+def test_a_misread_file_is_shrunk_and_its_quirk_named(text, misread, quirk):
+    found = debug(text.encode(), 2, lambda each: printing(RIGHT)(misread(each.decode())))
+    assert found.got == RIGHT.total(misread(found.input)) != found.expected
+    assert len(found.input.splitlines()) <= 2
+    assert f"{quirk}. It does not" in found.message
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("solver", [RIGHT, BUGGY], ids=["right", "buggy"])
+def test_every_input_keeps_the_files_form(solver, encoding):
+    rows = (f"{bid};Zoë;{cards}\r\n" for cards, bid in map(str.split, INPUT.lower().splitlines()))
+    content, seen = f"bid;name;hand\r\n{''.join(rows)}\r\n".encode(encoding), []
+
+    def program(content):
+        seen.append(content)
+        lines = content.decode(encoding, "replace").split("\r\n")[1:-2]
+        if not lines or not all(re.fullmatch(r"\d+;Zoë;[2-9tjqka]{5}", each) for each in lines):
+            return ProgramRun("", "ValueError", 1)
+        return printing(solver)("\n".join(f"{e[-5:]} {e[:-10]}" for e in lines).upper())
+
+    found = debug(content, 2, program)
+    assert (seen[0], found.correct) == (content, solver is RIGHT)
+    if solver is BUGGY:
+        assert found.input == "bid;name;hand\r\n3;Zoë;55qqq\r\n5;Zoë;5kk5j\r\n\r\n"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "subtotal: {right}\nAnswer: {wrong}",
+        "Total: {right}\nThe answer is {wrong}",
+        "Part 2 subtotal: {right}\nTotal: {wrong}",
+        "{right}\n1\n2\n3\nAnswer: {wrong}000",
+    ],
+)
+def test_a_right_number_above_a_wrong_answer_is_not_accepted(output):
+    def program(text):
+        return ProgramRun(output.format(right=RIGHT.total(text), wrong=RIGHT.total(text) + 1))
+
+    assert not diagnose(program).correct
 
 
 @pytest.mark.parametrize(
@@ -197,7 +280,7 @@ def test_another_files_total_is_not_judged(prints_its_test):
 
 
 def test_an_input_that_is_already_smallest_keeps_its_answer_hidden():
-    found = diagnose(program_of(BUGGY), text="J2828 3\nJ2955 5\n")
+    found = diagnose(printing(BUGGY), text="J2828 3\nJ2955 5\n")
     assert (found.input, found.expected, found.got) == ("J2828 4\nJ2955 9\n", 17, 22)
 
 

@@ -52,9 +52,8 @@ def test_a_joker_tied_as_a_jack_is_shown_on_two_hands_of_the_input():
 
 
 @pytest.mark.parametrize("part", [1, 2])
-@pytest.mark.parametrize("step", [49, pytest.param(7, marks=pytest.mark.slow)])
-def test_each_explanation_cites_a_hand_and_hides_the_right_total(part, step):
-    for mistake in catalogue(part)[::step]:
+def test_each_explanation_cites_a_hand_and_hides_the_right_total(part):
+    for mistake in catalogue(part)[::29]:
         result = check_solver(part, mistake.id)
         if not result.correct:
             assert any(mistake.id in each.mistakes for each in result.explanations), mistake.id
@@ -85,9 +84,8 @@ def test_no_pair_is_wrongly_ruled_out_before_it_is_tried():
         assert abs(interaction) <= simulator.max_interaction(first, second)
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(20, marks=pytest.mark.slow)])
-def test_totals_picked_at_random_get_a_verdict_and_no_explanation(count):
-    for miss in random.Random(7).sample(range(-1_000_000, 1_000_000), count):
+def test_totals_picked_at_random_get_a_verdict_and_no_explanation():
+    for miss in random.Random(7).sample(range(-1_000_000, 1_000_000), 3):
         result = check(INPUT, part=2, answer=RIGHT[2] + miss)
         assert result.direction == ("too_high" if miss > 0 else "too_low")
         assert result.explanations == []

@@ -38,6 +38,14 @@ def test_small_and_negative_numbers_are_read(text, number):
     assert read_number(text) == number
 
 
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("2.5036484E8", 250364840), ("2.503648E8", 250364800), ("2.5036484e+08", 250364840)],
+)
+def test_zeros_that_java_and_go_drop_are_no_rounding(text, number):
+    assert read_number(text) == number
+
+
 @pytest.mark.parametrize("text", ["Part 2: -5", "Part 2 -5", "part2--5", "Out[2]: -5", "-5 points"])
 def test_a_minus_sign_after_a_label_is_kept(text):
     assert read_number(text) == -5

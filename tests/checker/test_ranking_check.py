@@ -58,10 +58,6 @@ def test_renamed_cards_bring_advice_on_printing():
     assert "as the input has them" in misordering("\n".join(CARDS).replace("J", "*"), LONG_INPUT)[1]
 
 
-def test_an_extra_hand_of_digits_is_not_taken_for_a_number():
-    assert misordering("\n".join(["23456 7", *IN_ORDER]))[0] == [(None, "23456")]
-
-
 def test_a_right_order_with_a_wrong_total_points_at_the_sum():
     result = check(EXAMPLE, part=2, answer=1, ranking=IN_ORDER)
     assert (result.correct, result.misordered) == (False, None)

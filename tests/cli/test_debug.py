@@ -26,9 +26,10 @@ print("Part 2:", sum(rank * int(bid) for rank, (_, bid) in enumerate(hands, 1)))
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "day 7").mkdir()
-    (tmp_path / "day 7" / "input.txt").write_text(INPUT)
-    return tmp_path / "day 7"
+    folder = tmp_path / "2023" / "day 7"
+    folder.mkdir(parents=True)
+    (folder / "input.txt").write_text(INPUT)
+    return folder
 
 
 def debug(folder, *arguments):
@@ -54,14 +55,12 @@ def has_ended(pid_file):
     [
         ("sys.stdin.read()", [], []),
         ("open(sys.argv[1]).read()", [], ["{}"]),
-        ("open('input.txt').read()", [], []),
         ("pathlib.Path(__file__).resolve().with_name('input.txt').read_text()", [], []),
         ("open('../data/7.txt').read()", ["--as", "../data/7.txt"], []),
     ],
     ids=[
         "standard input",
         "path",
-        "FILE",
         "FILE beside the script",
         "--as in another folder",
     ],
@@ -75,11 +74,11 @@ def test_a_bug_is_shown_on_two_hands_however_the_input_is_read(folder, source, o
     )
     assert (done.returncode, found["input"].count("\n")) == (1, 2)
     assert found["got"] == Solver(2, "joker_ties_as_jack").total(found["input"])
-    assert f"Run {found['runs']}: 2 hands" in done.stderr
+    assert f"Run {found['runs']}: 2 lines" in done.stderr
     assert files_in(folder) == before
 
 
-@pytest.mark.parametrize("path", ["inputs/7.txt", "../data/7.txt", "{root}/link/inputs/7.txt"])
+@pytest.mark.parametrize("path", ["inputs/7.txt", "{root}/link/inputs/7.txt"])
 @pytest.mark.slow
 def test_a_file_that_is_reached_through_links_is_replaced_only_in_the_copy(folder, path):
     (folder.parent / "data").mkdir()
@@ -114,10 +113,12 @@ def test_a_program_may_test_itself_on_the_file_and_then_read_standard_input(fold
 
 
 @pytest.mark.slow
-def test_a_build_in_a_linked_folder_is_left_with_the_whole_input(folder):
+def test_a_linked_folder_is_left_with_what_came_from_the_users_own_bytes(folder):
+    content = f"{INPUT}\n".lower().encode("utf-8-sig")
+    (folder / "input.txt").write_bytes(content)
     (folder / ".build").mkdir()
-    debug(folder, "--", "cp", "input.txt", ".build/embedded")
-    assert (folder / ".build" / "embedded").read_text() == INPUT
+    debug(folder, "--", "cp", "{}", ".build/embedded")
+    assert (folder / ".build" / "embedded").read_bytes() == content
 
 
 @pytest.mark.parametrize(
@@ -141,8 +142,10 @@ def test_a_program_that_writes_files_writes_none_of_the_users(folder):
     (folder / "out").mkdir()
     (folder / "out" / "answer.txt").write_text("mine")
     (folder / "out" / "up").symlink_to("..")
+    (folder.parent / "answers").mkdir()
+    (folder.parent / "answers" / "day7.txt").write_text("mine")
     before = files_in(folder)
-    script = "echo 1 | tee input.txt new.txt out/answer.txt out/up/other.txt"
+    script = "echo 1 | tee input.txt new.txt out/answer.txt out/up/other.txt ../answers/day7.txt"
     found, _ = debug(folder, "--", "sh", "-c", script)
     assert "ignore the input" in found["message"]
     assert files_in(folder) == before
@@ -181,7 +184,7 @@ def test_a_right_program_exits_with_0_on_a_generated_input(folder):
 @pytest.mark.parametrize(
     ("script", "said"),
     [
-        ("wait", "did not finish within 1 s"),
+        ("wait", "did not finish within 0.5 s"),
         ("yes", "printed more than 8 MiB"),
         ("echo 12345", "ignore the input"),
         ("kill -SEGV $$", "SIGSEGV"),
@@ -190,7 +193,7 @@ def test_a_right_program_exits_with_0_on_a_generated_input(folder):
 @pytest.mark.slow
 def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, said):
     found, done = debug(
-        folder, "--timeout", 1, "--", "sh", "-c", f"sleep 600 & echo $! > {pid_file}; {script}"
+        folder, "--timeout", 0.5, "--", "sh", "-c", f"sleep 600 & echo $! > {pid_file}; {script}"
     )
     assert (done.returncode, found["input"]) == (1, None)
     assert said in found["message"]

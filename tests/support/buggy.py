@@ -264,7 +264,7 @@ class Solver:
 
 
 def program_of(solver):
-    return lambda text: ProgramRun(f"{solver.total(text)}\n")
+    return lambda content: ProgramRun(f"{solver.total(content.decode())}\n")
 
 
 def fewest_hands_to_fail(solver, text):

@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 import camelcards
 from camelcards.checker import debug as debugging
 from camelcards.checker.debug.trials import Program, ProgramRun
+from camelcards.text import decode
 from camelcards_cli.arguments.input_files import STANDARD_INPUT, read_or_fail, reporting_faults_in
 from camelcards_cli.output.terminal import (
     FAILURE,
@@ -133,13 +134,13 @@ def _program(
         path = scratch_folder.input
         stdin = path if uses_stdin else Path(os.devnull)
         words = [scratch_folder.translate(word).replace("{}", str(path)) for word in command]
-        texts: list[str] = []
+        inputs: list[bytes] = []
 
-        def run(text: str) -> ProgramRun:
-            texts.append(text)
-            note(f"Run {len(texts)}: {counted(len(text.splitlines()), 'hand')}")
+        def run(content: bytes) -> ProgramRun:
+            inputs.append(content)
+            note(f"Run {len(inputs)}: {counted(len(decode(content).text.splitlines()), 'line')}")
             path.unlink(missing_ok=True)
-            path.write_bytes(text.encode())
+            path.write_bytes(content)
             try:
                 done = run_program(words, scratch_folder.folder, stdin, timeout)
             except OSError as error:
@@ -153,10 +154,9 @@ def _program(
             return replace(done, errors=errors)
 
         yield run
-        if opened and texts and texts[-1] != texts[0]:
-            # A build that embeds the file, as Rust's `include_str!` does, may be in a linked
-            # folder. It must not be left holding a short input.
-            run(texts[0])
+        if inputs[-1] != inputs[0]:
+            # What the program writes outside the copy must not be left to come from a short input.
+            run(inputs[0])
 
 
 def _show(diagnosis: debugging.Diagnosis) -> None:

@@ -47,9 +47,9 @@ class Download:
 
 def is_an_input(path: Path) -> bool:
     """Say whether a file holds hands and is no earlier export, whose hands would parse too."""
-    if path == STANDARD_OUTPUT or not os.path.isfile(path):
-        return False
     with suppress(OSError, InvalidInput):
+        if path == STANDARD_OUTPUT or not path.is_file():
+            return False
         lines = plain_text(read_limited(path)).split("\n")
         if lines[0].strip().startswith(HANDS_HEADING.strip("\ufeff\r\n")):
             return False

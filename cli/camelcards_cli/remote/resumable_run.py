@@ -109,9 +109,9 @@ def _ending(name: str) -> tuple[str, ...]:
 
 def _earlier_path(file: Path, names_by_ending: dict[tuple[str, ...], str]) -> str | None:
     """Find a name that the file's full path ends with, unless that name is another file here."""
-    parts = _ending(os.path.abspath(file))
+    parts = _ending(str(file.absolute()))
     for start in range(len(parts)):
         name = names_by_ending.get(parts[start:])
-        if name and (not os.path.exists(name) or os.path.realpath(name) == os.path.realpath(file)):
+        if name and (not Path(name).exists() or Path(name).resolve() == file.resolve()):
             return name
     return None

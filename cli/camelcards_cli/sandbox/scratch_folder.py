@@ -11,6 +11,10 @@ from pathlib import Path
 
 MAX_COPIED_FILES = 2000
 MAX_COPIED_BYTES = 64 * 1024 * 1024
+# A program may write to `../answers/`, so its neighbours are copied too. Each may take only a share
+# of the limits, because a neighbour can be anything, such as the user's downloads.
+_LEVELS_UP = 2
+_NEIGHBOURS_SHARE = 10
 
 _INPUT = "camelcards-input.txt"
 
@@ -19,7 +23,7 @@ class ScratchFolder:
     """Mirrors `folder` and its parents under `root`, without the input file `name`.
 
     The folder's contents are copied, because a script may write files, or resolve its own path to
-    find its input. Large entries, hidden folders and everything outside the folder are symlinks.
+    find its input. So are its small neighbours. Everything else is a symlink.
     """
 
     def __init__(self, root: Path, folder: Path, name: Path | None) -> None:
@@ -33,13 +37,16 @@ class ScratchFolder:
         rebuilt = {folder, *folder.parents, *left_out.parents}
         for real in rebuilt:
             self._inside(real).mkdir(parents=True, exist_ok=True)
-        # The working folder goes first, so that the input's neighbours cannot use up the limits.
-        for real in sorted(rebuilt, key=lambda real: (not real.is_relative_to(folder), real)):
+        # The top of the file system holds devices, and nothing of the user's.
+        nearby = [each for each in folder.parents[:_LEVELS_UP] if each != each.parent]
+        # The working folder and then the nearest go first, so that others cannot use up the limits.
+        for real in sorted(rebuilt, key=lambda real: (real != folder, -len(real.parts), real)):
+            is_own = real.is_relative_to(folder) or real == left_out.parent
             for entry in _entries(real):
-                if entry not in rebuilt and entry != left_out:
-                    self._add(
-                        entry, may_copy=real.is_relative_to(folder) or real == left_out.parent
-                    )
+                if entry in rebuilt or entry == left_out:
+                    continue
+                is_neighbour = real in nearby and not entry.name.startswith(".")
+                self._add(entry, is_own or is_neighbour, 1 if is_own else _NEIGHBOURS_SHARE)
 
     def translate(self, argument: str) -> str:
         """Point an absolute path into the copy, if it is in the folder or beside the input."""
@@ -58,10 +65,10 @@ class ScratchFolder:
     def _inside(self, real: Path) -> Path:
         return self._root / real.relative_to(real.anchor)
 
-    def _add(self, real: Path, may_copy: bool) -> None:
+    def _add(self, real: Path, may_copy: bool, share: int) -> None:
         copy = self._inside(real)
         with suppress(OSError):
-            if may_copy and self._reserve_room_for(real):
+            if may_copy and self._reserve_room_for(real, share):
                 if real.is_dir():
                     shutil.copytree(real, copy, symlinks=True)
                 else:
@@ -69,17 +76,19 @@ class ScratchFolder:
         if not copy.exists():
             copy.symlink_to(real)
 
-    def _reserve_room_for(self, real: Path) -> bool:
+    def _reserve_room_for(self, real: Path, share: int) -> bool:
+        """Count an entry against the limits, unless it is over one `share`th of what is left."""
+        max_files, max_bytes = self._files_left // share, self._bytes_left // share
         if real.is_file():
             paths = [real]
         elif real.name.startswith(".") or real.is_symlink() or self._root.is_relative_to(real):
             return False
         elif real.is_dir():
-            paths = list(islice(real.rglob("*"), self._files_left + 1))
+            paths = list(islice(real.rglob("*"), max_files + 1))
         else:
             return False
         size = sum(path.stat().st_size for path in paths if path.is_file())
-        if len(paths) > self._files_left or size > self._bytes_left:
+        if len(paths) > max_files or size > max_bytes:
             return False
         self._files_left -= len(paths)
         self._bytes_left -= size

@@ -9,6 +9,10 @@ from camelcards.scoring.parser.errors import quoted
 # The API and the database store totals as signed 64-bit integers.
 _TOO_LARGE = 2**63
 _MAX_CHARACTERS = 200
+# Java and Go drop the zeros that end an exact number, as in 2.5036484E8. Formats that round, such
+# as %e, %g and a spreadsheet's, write the exponent's sign and at most six decimals.
+_MIN_EXACT_DECIMALS = 5
+_MIN_EXACT_DECIMALS_WITH_SIGN = 7
 
 ANSI_ESCAPE = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
 # Digits that are no part of the total: "Part 2", "Answer 2:", a notebook's "Out[2]:", "int64(",
@@ -95,7 +99,9 @@ def _candidates(digits: str, shown: str) -> set[Decimal]:
 def _scientific(digits: str, exponent: str, shown: str) -> Decimal:
     if not re.fullmatch(r"\d+([.,]\d+)?", digits):
         raise InvalidNumber(f"{shown} is not a whole number. {_DIGITS_ONLY_HINT}")
-    if int(exponent) > len(digits.replace(",", ".").partition(".")[2]):
+    decimals = len(digits.replace(",", ".").partition(".")[2])
+    enough = _MIN_EXACT_DECIMALS_WITH_SIGN if "+" in exponent else _MIN_EXACT_DECIMALS
+    if decimals < min(int(exponent), enough):
         # Programming languages print a small "e", or no plus sign.
         if "E+" in shown:
             raise InvalidNumber(

@@ -1,6 +1,5 @@
 """Check a user's ranking: find the first pair out of order, and missing or extra hands."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +23,6 @@ _HOW_TO_PRINT = (
     " the input has them."
 )
 _GIVE_THE_TOTAL = " If you did, give your program's total too."
-_INPUT_LINE = re.compile(rf"{HAND_RE.pattern} [0-9]+")
 
 
 @dataclass(frozen=True)
@@ -58,19 +56,7 @@ def _check_printout(parsed: ParsedInput, part: int, text: str, total: int | None
     fault = _misordered_pair(parsed, part, [each.order for each in candidates])
     if fault and total == rank(parsed, PARTS[part]).total != parsed.total(ranking.order):
         raise Unreadable("Its hands do not add up to your total, so it is not the order you paid.")
-    return RankingCheck(ranking, fault or _find_extra_hand(parsed, text))
-
-
-def _find_extra_hand(parsed: ParsedInput, text: str) -> Misordering | None:
-    """Report one hand that is not in the input. Only in plain `32T3K 765` lines is that certain."""
-    lines = text.strip().upper().split("\n", len(parsed) + 1)
-    if len(lines) != len(parsed) + 1:
-        return None
-    in_input = set(parsed.cards())
-    unknown = [line.strip() for line in lines if line[:5] not in in_input]
-    if len(unknown) == 1 and _INPUT_LINE.fullmatch(unknown[0]):
-        return _extra_hands([unknown[0][:5]])
-    return None
+    return RankingCheck(ranking, fault)
 
 
 def _check_list(
@@ -105,7 +91,8 @@ def _check_list(
         hands, names = cite_first_few(parsed, missing)
         faults.append(Misordering(hands, f"Missing from your ranking: {names}."))
     if extra:
-        faults.append(_extra_hands(extra))
+        message = f"Not in the input, or listed too often: {', '.join(extra)}."
+        faults.append(Misordering([CitedHand(None, cards) for cards in extra], message))
     ranking = ParsedRanking(order, "strongest first" if descending else "weakest first", descending)
     found = [fault for fault in faults if fault]
     cited = [hand for fault in found for hand in fault.hands]
@@ -130,10 +117,3 @@ def _misordered_pair(parsed: ParsedInput, part: int, orders: list[IntArray]) -> 
     else:
         finding = f"Your ranking puts {pair[0].cards} below {pair[1].cards}, but"
     return Misordering(pair, f"{finding} {explain_win(rules, *pair)}")
-
-
-def _extra_hands(extra: list[str]) -> Misordering:
-    hands = [CitedHand(None, cards) for cards in extra]
-    return Misordering(
-        hands, f"Not in the input, or listed too often: {', '.join(map(str, hands))}."
-    )

@@ -4,20 +4,18 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from camelcards.checker.debug import messages
-from camelcards.checker.debug.shrinker import shrink
+from camelcards.checker.debug.input_file import FINAL_LINE_BREAK, InputFile
+from camelcards.checker.debug.shrinker import drop_chunks, shrink
 from camelcards.checker.debug.total_finder import OutputPosition, find_total
 from camelcards.checker.debug.trials import Program, Trial, TrialRunner
-from camelcards.scoring.parsed_input import ParsedInput
-from camelcards.scoring.parser import parse_input
 from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import PARTS
+from camelcards.text import decode
 
 # A small input whose hands trigger few bugs, and whose total is far from any count or index.
-_PROBE = "88838 769\n25374 613\n66926 947\n"
-_OTHER_PROBES = ("KK2K2 5\nA4A7Q 3\n", "23457 1\n")
+_PROBE = (("88838", 769), ("25374", 613), ("66926", 947))
+_OTHER_PROBES = ((("KK2K2", 5), ("A4A7Q", 3)), (("23457", 1),))
 _SMALL_BIDS = ((3, 5, 7, 11), (4, 9, 2, 7))
 # With fewer hands, too many mistakes share a total.
 _MIN_HANDS_FOR_ADVICE = 100
@@ -45,27 +43,27 @@ def debug(content: bytes, part: int, program: Program, input_hint: str = "") -> 
 
     `input_hint` says how the program gets its input. It is shown if that may be what went wrong.
     """
-    runner = TrialRunner(program, original=content)
-    debugger = _Debugger(parse_input(content), part, runner, input_hint)
+    debugger = _Debugger(InputFile.read(content), part, TrialRunner(program), input_hint)
     diagnosis = debugger.diagnose()
     return replace(diagnosis, message=debugger.mask_answer(diagnosis.message))
 
 
 class _Debugger:
-    def __init__(
-        self, parsed: ParsedInput, part: int, runner: TrialRunner, input_hint: str
-    ) -> None:
-        self._parsed, self._part, self._runner = parsed, part, runner
+    def __init__(self, file: InputFile, part: int, runner: TrialRunner, input_hint: str) -> None:
+        self._file, self._parsed, self._part, self._runner = file, file.parsed, part, runner
         self._input_hint = input_hint
-        self._answer = rank(parsed, PARTS[part]).total
+        self._answer = rank(file.parsed, PARTS[part]).total
 
     def diagnose(self) -> Diagnosis:
-        full = self._runner.run(self._parsed)
-        if full.run.stopped:
-            return self._message(f"Your program {full.run.stopped}, so it was stopped.")
-        probe = self._runner.run(parse_input(_PROBE))
+        full = self._runner.run(self._file)
+        # A program that had to be stopped would probably take as long again.
+        probe = full if full.run.stopped else self._runner.run(self._file.with_hands(_PROBE))
         position = find_total(full.sample, probe.sample, self._part)
         got = full.numbers[position] if position else None
+        if got != self._answer and (quirks := self._find_quirks(full, probe)):
+            return self._blame_quirks(full, position, quirks)
+        if full.run.stopped:
+            return self._message(f"Your program {full.run.stopped}, so it was stopped.")
         # A crash in the other part does not count against this one.
         if full.crashed and got != self._answer:
             return self._shrink_failure(
@@ -90,7 +88,7 @@ class _Debugger:
                 messages.WHOLE_INPUT if full.sample.is_near(position, self._part) else "",
                 self._input_hint,
             )
-        if self._runner.run(self._parsed).numbers.get(position) != got:
+        if self._runner.run(self._file).numbers.get(position) != got:
             return self._message(messages.NONDETERMINISTIC)
         if got == self._answer:
             return replace(self._message("Your program is right on this input."), correct=True)
@@ -112,6 +110,47 @@ class _Debugger:
         answer = re.compile(r"(?<!\d)" + r"[\W_]?".join(str(self._answer)) + r"(?!\d)")
         return re.sub(r"(?m)^ .*", lambda line: answer.sub("...", line[0]), message)
 
+    def _find_quirks(self, full: Trial, probe: Trial) -> list[str]:
+        """Find what in the file's form trips the program, by running it on tidied copies."""
+
+        def is_cured(quirks: list[str]) -> bool:
+            if self._runner.is_exhausted:
+                return False
+            trial = self._runner.run(self._file.without(quirks))
+            position = find_total(trial.sample, probe.sample, self._part)
+            got = trial.numbers[position] if position else None
+            if trial.broke:
+                # It may be the other part that breaks.
+                return full.broke and got == self._answer
+            return got is not None if full.broke else got == self._answer
+
+        quirks = self._file.quirks()
+        choices = [[each] for each in quirks]
+        # Some programs need the final line break, so a wholly tidy copy keeps it.
+        if len(tidy := [each for each in quirks if each != FINAL_LINE_BREAK]) > 1:
+            choices += [tidy, quirks]
+        cure = drop_chunks(next(filter(is_cured, choices), []), is_cured)
+        # A second run shows that the cure was no luck.
+        return cure if cure and is_cured(cure) else []
+
+    def _blame_quirks(
+        self, full: Trial, position: OutputPosition | None, quirks: list[str]
+    ) -> Diagnosis:
+        def total(trial: Trial) -> int | None:
+            return trial.numbers.get(position) if position and not trial.broke else None
+
+        def fails_alike(trial: Trial) -> bool:
+            return trial.broke == full.broke and total(trial) != trial.totals[self._part]
+
+        smallest = full if full.run.stopped else self._shrink(full, fails_alike)[-1]
+        hands, got = smallest.file.parsed, total(smallest)
+        outcome = (
+            messages.outcome(hands, smallest.run)
+            if got is None
+            else messages.wrong_total(hands, self._part, got, self._expected(smallest))
+        )
+        return self._result(smallest, got, f"{outcome}\n\n{messages.trips_over(quirks)}")
+
     def _follows_input(self, full: Trial, probe: Trial, position: OutputPosition) -> bool:
         """Say whether another input changes the total.
 
@@ -122,8 +161,8 @@ class _Debugger:
             got = trial.numbers.get(position)
             return not trial.crashed and got not in (None, full.numbers[position])
 
-        all_but_one = self._parsed.subset(np.arange(1, len(self._parsed)))
-        return differs(probe) or (len(all_but_one) > 0 and differs(self._runner.run(all_but_one)))
+        rest = list(range(1, len(self._parsed)))
+        return differs(probe) or (bool(rest) and differs(self._runner.run(self._file.subset(rest))))
 
     def _cause_of_failure(self, trial: Trial) -> str:
         return messages.OWN_ASSERTION if _ASSERTION.search(trial.run.errors) else self._input_hint
@@ -135,20 +174,21 @@ class _Debugger:
     def _shrink_wrong_total(self, full: Trial, position: OutputPosition) -> Diagnosis:
         def is_wrong(trial: Trial) -> bool:
             got = trial.numbers.get(position)
-            return not trial.run.stopped and got not in (None, trial.totals[self._part])
+            return got not in (None, trial.totals[self._part])
 
         failures = self._shrink(full, is_wrong)
         smallest, got = failures[-1], failures[-1].numbers[position]
-        again = (self._runner.run(smallest.parsed).numbers.get(position) for _ in range(2))
+        again = (self._runner.run(smallest.file).numbers.get(position) for _ in range(2))
         if got is None or any(number != got for number in again):
             return self._message(messages.NONDETERMINISTIC)
         wrong_totals = (
-            (trial.parsed, total)
+            (trial.file.parsed, total)
             for trial in failures
-            if (trial is full or len(trial.parsed) >= _MIN_HANDS_FOR_ADVICE)
+            if (trial is full or len(trial.file.parsed) >= _MIN_HANDS_FOR_ADVICE)
             and (total := trial.numbers[position]) is not None
         )
-        message = messages.wrong_total(smallest.parsed, self._part, got, self._expected(smallest))
+        hands = smallest.file.parsed
+        message = messages.wrong_total(hands, self._part, got, self._expected(smallest))
         message += messages.known_mistake(wrong_totals, self._part)
         return self._result(smallest, got, message)
 
@@ -156,12 +196,9 @@ class _Debugger:
         self, full: Trial, probe: Trial, fails: Callable[[Trial], bool], general_cause: str
     ) -> Diagnosis:
         """Shrink a crash or a NaN. `general_cause` is shown if it happens whatever the hands."""
-        others = (self._runner.run(parse_input(text)) for text in _OTHER_PROBES)
+        others = (self._runner.run(self._file.with_hands(hands)) for hands in _OTHER_PROBES)
         if fails(probe) and all(map(fails, others)):
             ending = messages.describe_run(probe.run)
-            if not fails(self._runner.run(probe.parsed, final_newline=False)):
-                message = f"On this input your program {ending}\n\n{messages.FINAL_LINE_BREAK}"
-                return self._result(probe, None, message)
             return self._message(
                 f"On every input that was tried, your program {ending}", general_cause
             )
@@ -170,35 +207,34 @@ class _Debugger:
             return fails(trial) and trial.run.status == full.run.status
 
         smallest = self._shrink(full, fails_alike)[-1]
-        if not fails_alike(self._runner.run(smallest.parsed)):
+        if not fails_alike(self._runner.run(smallest.file)):
             return self._message(messages.NONDETERMINISTIC)
-        hands, ending = messages.these_hands(smallest.parsed), messages.describe_run(smallest.run)
-        return self._result(smallest, None, f"On {hands} your program {ending}")
+        return self._result(smallest, None, messages.outcome(smallest.file.parsed, smallest.run))
 
     def _shrink(self, full: Trial, is_failure: Callable[[Trial], bool]) -> list[Trial]:
         """Return the failing trials, largest first. They keep file order, which a bug may need."""
         failures, passed = [full], set()
 
-        def fails(parsed: ParsedInput) -> bool:
-            key = parsed.codes.tobytes(), parsed.bids.tobytes()
-            if key in passed or self._runner.is_exhausted:
+        def fails(file: InputFile) -> bool:
+            if file.content in passed or self._runner.is_exhausted:
                 return False
-            if is_failure(trial := self._runner.run(parsed)):
+            if is_failure(trial := self._runner.run(file)):
                 failures.append(trial)
                 return True
-            passed.add(key)
+            passed.add(file.content)
             return False
 
         def subset_fails(indexes: list[int]) -> bool:
-            return not self._runner.is_exhausted and fails(self._parsed.subset(np.sort(indexes)))
+            return not self._runner.is_exhausted and fails(self._file.subset(sorted(indexes)))
 
-        in_order = rank(self._parsed, PARTS[self._part]).order.tolist()
-        shrink(in_order, subset_fails)
-        parsed = failures[-1].parsed
+        shrink(rank(self._parsed, PARTS[self._part]).order.tolist(), subset_fails)
+        smallest = failures[-1].file
         for bids in _SMALL_BIDS:
-            if len(parsed) <= len(bids):
-                simpler = replace(parsed, bids=np.array(bids[: len(parsed)]))
-                if rank(simpler, PARTS[self._part]).total != self._answer and fails(simpler):
+            if len(smallest.parsed) <= len(bids):
+                simpler = smallest.with_hands(
+                    list(zip(smallest.parsed.cards(), bids, strict=False))
+                )
+                if rank(simpler.parsed, PARTS[self._part]).total != self._answer and fails(simpler):
                     break
         return failures
 
@@ -207,7 +243,8 @@ class _Debugger:
         return None if total == self._answer else total
 
     def _result(self, trial: Trial, got: int | None, message: str) -> Diagnosis:
-        return Diagnosis(False, trial.text, self._expected(trial), got, self._runner.count, message)
+        text = decode(trial.file.content).text
+        return Diagnosis(False, text, self._expected(trial), got, self._runner.count, message)
 
     def _message(self, *paragraphs: str) -> Diagnosis:
         message = "\n\n".join(filter(None, paragraphs))

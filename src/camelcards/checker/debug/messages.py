@@ -27,7 +27,6 @@ NONDETERMINISTIC = (
     " on the order of a set or a hash map, on a variable that is never set, or on threads."
 )
 ROUNDED = "Your program's total is rounded or has a fraction. Add it up and print it as an integer."
-FINAL_LINE_BREAK = "It trips over the line break that ends the input: skip empty lines."
 NAN = (
     "NaN means that something in the sum is not a number. Look for a bid that is not converted"
     " from text, a sum with no starting value, or an index past the end of a list."
@@ -43,13 +42,24 @@ WHOLE_INPUT = (
 )
 
 
-def these_hands(parsed: ParsedInput) -> str:
+def trips_over(quirks: list[str]) -> str:
+    return (
+        f"Your program trips over this in your file: {', and '.join(quirks)}. It does not fail so"
+        " on a copy without that. Have it allow for that when it reads, or tidy the file."
+    )
+
+
+def outcome(parsed: ParsedInput, run: ProgramRun) -> str:
+    return f"On {_these_hands(parsed)} your program {describe_run(run)}"
+
+
+def _these_hands(parsed: ParsedInput) -> str:
     count = len(parsed)
     return {1: "this one hand", 2: "these two hands"}.get(count, f"these {count:,} hands")
 
 
 def wrong_total(parsed: ParsedInput, part: int, got: int, expected: int | None) -> str:
-    start = f"On {these_hands(parsed)} your program prints {got}"
+    start = f"On {_these_hands(parsed)} your program prints {got}"
     if expected is None:
         return f"{start}, which is wrong."
     start += f", and the answer is {expected}"

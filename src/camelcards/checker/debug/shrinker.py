@@ -1,6 +1,9 @@
 """Shrink a list for as long as a test on it still fails."""
 
 from collections.abc import Callable
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
 
 
 def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
@@ -12,7 +15,7 @@ def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
     """
     items = _bisect(items, fails)
     items = _trim(items, fails)
-    return _drop_chunks(items, fails)
+    return drop_chunks(items, fails)
 
 
 def _bisect(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
@@ -36,7 +39,7 @@ def _trim(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
     return items
 
 
-def _drop_chunks(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
+def drop_chunks(items: list[_Item], fails: Callable[[list[_Item]], bool]) -> list[_Item]:
     """Drop chunks of decreasing size from anywhere in the list, as delta debugging does."""
     length = len(items)
     while length > 1:

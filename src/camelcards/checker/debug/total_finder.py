@@ -25,6 +25,10 @@ _FEW_NUMBERS = 3
 # Both parts, each printed twice. More plausible totals under one label are a running sum.
 _MAX_TOTALS = 4
 _PART_MARKS = {1: "<first>", 2: "<second>"}
+# The ends of labels, as `_VARYING` leaves them: "The answer is" has become "theansweri".
+_ANSWER = re.compile(r"answeri?\W*$")
+_TOTAL = re.compile(r"(?:(?<!sub)total|result|winning)i?\W*$")
+_EXAMPLE_TOTALS = (6440, 5905)
 
 
 class OutputPosition(NamedTuple):
@@ -94,19 +98,28 @@ def _value(text: str) -> int | None:
 def find_total(full: OutputSample, probe: OutputSample, part: int) -> OutputPosition | None:
     right, other = full.totals[part], full.totals[3 - part]
 
+    def follows_part_name(position: OutputPosition) -> bool:
+        return position.label.strip(":=->") == _PART_MARKS[part].strip(">")
+
+    def finality(position: OutputPosition) -> int:
+        """Grade how firmly a label calls its number this part's outcome."""
+        number = full.numbers[position]
+        is_anothers = number != right and number in (other, *_EXAMPLE_TOTALS)
+        if is_anothers or _PART_MARKS[3 - part] in position.label:
+            return 0
+        if follows_part_name(position) or (position.ends_line and _ANSWER.search(position.label)):
+            return 2
+        return bool(full.is_near(position, part) and _TOTAL.search(position.label))
+
     def likelihood(numbered: tuple[int, OutputPosition]) -> tuple[int, ...]:
         index, position = numbered
         number = full.numbers[position]
-        names_part = _PART_MARKS[part] in position.label
-        # A number that directly follows "Part N:" is that part's total, even if it is 0.
-        follows_part_name = names_part and position.label.strip(":=->") == _PART_MARKS[part].strip(
-            ">"
-        )
         is_last = position.ends_line and position.from_the_end == 0
         return (
-            follows_part_name and is_last and position in probe.numbers,
+            # A number that directly follows "Part N:" is that part's total, even if it is 0.
+            follows_part_name(position) and is_last and position in probe.numbers,
             full.is_near(position, part) + probe.is_near(position, part),
-            names_part - (_PART_MARKS[3 - part] in position.label),
+            (_PART_MARKS[part] in position.label) - (_PART_MARKS[3 - part] in position.label),
             (number == right) - (number == other),
             probe.numbers.get(position) == probe.totals[part],
             probe.numbers.get(position) != number,
@@ -121,7 +134,14 @@ def find_total(full: OutputSample, probe: OutputSample, part: int) -> OutputPosi
         if is_running_sum and full.numbers[position] != right:
             return False
         is_near = full.is_near(position, part) or probe.is_near(position, part)
-        return is_near or _PART_MARKS[part] in position.label or len(full.numbers) <= _FEW_NUMBERS
+        is_named = _PART_MARKS[part] in position.label or finality(position) > 0
+        return is_near or is_named or len(full.numbers) <= _FEW_NUMBERS
 
-    candidates = (each for each in enumerate(full.numbers) if may_be_a_total(each[1]))
+    # A number above a firmer label, such as "Answer:", is only a step on the way, even if right.
+    candidates: list[tuple[int, OutputPosition]] = []
+    firmest = 0
+    for index, position in reversed(list(enumerate(full.numbers))):
+        if may_be_a_total(position) and finality(position) >= firmest:
+            candidates.append((index, position))
+            firmest = finality(position)
     return max(candidates, key=likelihood, default=(0, None))[1]

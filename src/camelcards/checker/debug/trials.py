@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from camelcards.checker.debug.input_file import InputFile
 from camelcards.checker.debug.total_finder import OutputSample, PrintedNumbers, numbers_in
-from camelcards.scoring.parsed_input import ParsedInput
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.rules import HAND_SIZE, PARTS
+from camelcards.scoring.rules import PARTS
 
 MAX_RUNS = 200
 MAX_STOPPED_RUNS = 3
@@ -26,31 +26,31 @@ class ProgramRun:
     stopped: str | None = None
 
 
-# Runs the user's program on the text of an input.
-Program = Callable[[str], ProgramRun]
+# Runs the user's program on the bytes of an input.
+Program = Callable[[bytes], ProgramRun]
 
 
 @dataclass(frozen=True)
 class Trial:
-    parsed: ParsedInput
-    text: str
+    file: InputFile
     run: ProgramRun
 
     @cached_property
     def numbers(self) -> PrintedNumbers:
+        if self.run.stopped:
+            return {}
         # Some languages print to stderr by default, so it is read unless the program failed.
         errors = "" if self.run.status else self.run.errors
         return numbers_in(f"{errors}\n{self.run.output}")
 
     @cached_property
     def totals(self) -> dict[int, int]:
-        return {part: rank(self.parsed, rules).total for part, rules in PARTS.items()}
+        return {part: rank(self.file.parsed, rules).total for part, rules in PARTS.items()}
 
-    @property
+    @cached_property
     def sample(self) -> OutputSample:
-        """The numbers printed, without all-digit hands such as 66666 that the program may echo."""
-        hands = {line[:HAND_SIZE] for line in self.text.splitlines()}
-        hands -= set(map(str, self.totals.values()))
+        """Return the numbers printed, without echoed hands that are all digits, such as 66666."""
+        hands = set(self.file.parsed.cards()) - set(map(str, self.totals.values()))
         numbers = {key: each for key, each in self.numbers.items() if str(each) not in hands}
         return OutputSample(numbers, self.totals)
 
@@ -65,25 +65,25 @@ class Trial:
     def printed_nan(self) -> bool:
         return bool(_NAN.search(self.run.output))
 
+    @property
+    def broke(self) -> bool:
+        """Say whether it crashed, had to be stopped or printed NaN."""
+        return self.crashed or self.printed_nan or bool(self.run.stopped)
+
 
 class TrialRunner:
-    """Runs and counts trials. They keep the original's line endings, since a bug may need them."""
+    """Runs trials, and counts them against the limits."""
 
-    def __init__(self, program: Program, original: bytes) -> None:
+    def __init__(self, program: Program) -> None:
         self._program = program
-        self._newline = "\r\n" if b"\r\n" in original else "\n"
-        self._has_final_newline = original.endswith(b"\n")
         self.count = self._stopped = 0
 
     @property
     def is_exhausted(self) -> bool:
         return self.count >= MAX_RUNS or self._stopped >= MAX_STOPPED_RUNS
 
-    def run(self, parsed: ParsedInput, *, final_newline: bool = True) -> Trial:
-        lines = map("{} {}".format, parsed.cards(), parsed.bids.tolist())
-        ending = self._newline if final_newline and self._has_final_newline else ""
-        text = self._newline.join(lines) + ending
-        run = self._program(text)
+    def run(self, file: InputFile) -> Trial:
+        run = self._program(file.content)
         self.count += 1
         self._stopped += bool(run.stopped)
-        return Trial(parsed, text, run)
+        return Trial(file, run)
