@@ -9,7 +9,7 @@ from sqlalchemy import insert, update
 from camelcards.errors import Conflict
 from camelcards.infra.clock import now
 from camelcards.infra.database.bulk import execute_with_commit, in_array, insert_rows, update_rows
-from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.rows import JOB_COLUMNS, JobRow
 from camelcards.infra.database.tables import batches, inputs, job_metadata, jobs
 from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import get_job, lock_job
@@ -21,11 +21,7 @@ log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 5
 
-_COLUMNS_OF_A_NEW_JOB = (
-    *("id", "project_key", "batch_key", "name", "folded_name", "search_name", "metadata"),
-    *("board", "player", "restricted", "input_size", "input_sha256", "hand_count", "request_id"),
-    *("status", "attempts", "attempts_left", "created_at", "queued_at", "traceparent"),
-)
+_COLUMNS_OF_A_NEW_JOB = sorted({*JOB_COLUMNS, "folded_name", "search_name"} - {"key"})
 _INSERT_INPUTS = insert(inputs)
 _REOPEN_BATCHES = update(batches).where(in_array(batches.c.key, "keys")).values(announced=False)
 

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Executable, String, and_, bindparam, column, 
 from camelcards.infra.clock import now
 from camelcards.infra.database.bulk import in_array
 from camelcards.infra.database.dialects import SKIP_FLUSH
-from camelcards.infra.database.rows import JobRow
+from camelcards.infra.database.rows import JOB_COLUMNS, JobRow
 from camelcards.infra.database.schema_guard import IS_OWN_SCHEMA
 from camelcards.infra.database.tables import inputs, jobs
 from camelcards.infra.runtime import Runtime, Transaction
@@ -24,7 +24,6 @@ from camelcards.queue.fair_share import charge_estimate, charge_measured_time, n
 MAX_JOBS_IN_A_LEASE = 25
 _MAX_BYTES_IN_A_LEASE = 256 * 1024
 
-_LEASED_COLUMNS = [name for name in JobRow._fields if name != "batch_id"]
 _IS_HELD = and_(in_array(jobs.c.key, "keys"), jobs.c.lease_token == bindparam("token"))
 _INPUTS = select(inputs.c.job_key, inputs.c.content).where(in_array(inputs.c.job_key, "keys"))
 # Deletions lock jobs in the order of their keys too, so the two cannot deadlock.
@@ -59,7 +58,8 @@ def take_lease(runtime: Runtime, skipped_boards: Collection[str] = ()) -> Lease:
         rows = connection.execute(_lease_statement(connection.dialect.name), parameters).all()
         turns: defaultdict[tuple[float, int], list[JobRow]] = defaultdict(list)
         for row in rows:
-            turns[row.clock, row.project_key].append(JobRow(*row[: len(_LEASED_COLUMNS)]))
+            job = JobRow(**dict(zip(JOB_COLUMNS, row, strict=False)))
+            turns[row.clock, job.project_key].append(job)
         for (clock, _), leased in sorted(turns.items()):
             charge_estimate(connection, clock, leased)
     is_full = len(rows) == MAX_JOBS_IN_A_LEASE or any(row.seen > len(rows) for row in rows)
@@ -84,7 +84,7 @@ def _lease_statement(dialect: str) -> Executable:
         SELECT key FROM running_totals
         WHERE n = 1 OR (bytes <= {_MAX_BYTES_IN_A_LEASE} AND attempts = 0)
     )
-    RETURNING {", ".join(_LEASED_COLUMNS)},
+    RETURNING {", ".join(JOB_COLUMNS)},
         (SELECT clock FROM next_jobs WHERE next_jobs.key = jobs.key) AS clock,
         (SELECT count(*) FROM next_jobs) AS seen, {SKIP_FLUSH} AS flush
     """
@@ -93,7 +93,7 @@ def _lease_statement(dialect: str) -> Executable:
         text(statement)
         .bindparams(*(bindparam(each.name, type_=each.type) for each in lease))
         .bindparams(bindparam("skipped_boards", type_=String, expanding=True))
-        .columns(*jobs.c[tuple(_LEASED_COLUMNS)], *map(column, ("clock", "seen", "flush")))
+        .columns(*jobs.c[JOB_COLUMNS], *map(column, ("clock", "seen", "flush")))
     )
 
 

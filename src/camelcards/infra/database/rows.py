@@ -82,3 +82,7 @@ class JobRow(NamedTuple):
     def log_fields(self) -> dict[str, str | None]:
         ids = {"job_id": str(self.id), "request_id": self.request_id}
         return ids | {"trace_id": trace_id(self.traceparent)}
+
+
+# The fields of a `JobRow` that are columns of `jobs`.
+JOB_COLUMNS = tuple(name for name in JobRow._fields if name != "batch_id")
