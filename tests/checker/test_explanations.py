@@ -55,6 +55,7 @@ def test_a_joker_tied_as_a_jack_is_shown_on_two_hands_of_the_input():
 def test_each_explanation_cites_a_hand_and_hides_the_right_total(part):
     for mistake in catalogue(part)[::29]:
         result = check_solver(part, mistake.id)
+        assert result.correct == (Solver(part, mistake.id).total(INPUT) == RIGHT[part])
         if not result.correct:
             assert any(mistake.id in each.mistakes for each in result.explanations), mistake.id
             assert all(each.hands for each in result.explanations)
@@ -120,6 +121,7 @@ def test_any_total_of_a_tiny_input_with_repeats_can_be_checked(seed, hands, part
     simulator = Simulator(parse_input(text), PARTS[part])
     answer = simulator.total(candidate_pairs(part)[pick % len(candidate_pairs(part))])
     result = check(text, part=part, answer=answer)
+    assert result.correct == (answer == Solver(part).total(text))
     assert result.correct or result.explanations
 
 

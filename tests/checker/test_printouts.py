@@ -22,18 +22,9 @@ def cited(result):
     return [hand.cards for hand in result.misordered.hands]
 
 
-@pytest.mark.parametrize(
-    ("with_total", "seeds", "share_read"),
-    [
-        # The share varies more in a small sample.
-        (False, range(20), 0.8),
-        (True, range(200, 210), 0.8),
-        pytest.param(False, range(200), 0.9, marks=pytest.mark.slow),
-        pytest.param(True, range(200, 260), 0.9, marks=pytest.mark.slow),
-    ],
-    ids=str,
-)
-def test_no_generated_format_is_misjudged_and_most_are_read(with_total, seeds, share_read):
+@pytest.mark.parametrize(("with_total", "seeds"), [(False, range(60)), (True, range(200, 220))])
+def test_no_generated_format_is_misjudged_and_most_are_read(with_total, seeds):
+    # The benchmark `checking` measures the share on many more.
     outcomes = Counter()
     for seed in seeds:
         case = printout_generator.generate_printout(seed, sizes=[40, 100])
@@ -42,7 +33,7 @@ def test_no_generated_format_is_misjudged_and_most_are_read(with_total, seeds, s
         outcome = printout_generator.outcome(case, result)
         assert outcome != "misjudged", (seed, case.layout, result)
         outcomes[outcome] += case.is_complete
-    assert outcomes["read"] >= share_read * outcomes.total()
+    assert outcomes["read"] >= 0.85 * outcomes.total()
 
 
 @pytest.mark.parametrize(
