@@ -18,10 +18,20 @@ RENAMED_TABLES = {
     "tallies": "counters",
 }
 
+# Requests that a program must now send differently: the line in conversation.jsonl, and its JSON.
+UPGRADED = {
+    # A close cannot be set before the entries.
+    57: {"closes_at": "<now>"},
+}
+
 # Replies that differ: the line in the release's conversation.jsonl, the path to a value in its
 # reply, and that value now, ANY or GONE. For example: (12, "json", "items", 0, "name", "Ada").
 GONE = object()
 CHANGED = [
+    # The board was closed at "<now>".
+    (57, "json", "closes_at", "<time>Z"),
+    (60, "json", "closes_at", "<time>Z"),
+    (81, "json", "items", 0, "closes_at", "<time>Z"),
     # No message is sent again, so none is counted.
     (2, "metrics", "camelcards_jobs_republished_total", GONE),
     # An unknown parameter is refused before the key is read, so the reply is not private.

@@ -139,6 +139,7 @@ class Conversation:
 
     def send(self, request):
         """Returns the reply unmasked. A GET is repeated while it shows unfinished work."""
+        self.placeholders.values["<now>"] = datetime.now(UTC).isoformat()
         options = self.placeholders.fill(request)
         method, url = options.pop("line").split(" ", 1)
         if bearer := options.pop("bearer", API_KEY):
@@ -151,7 +152,7 @@ class Conversation:
             return None if method == "GET" and _UNFINISHED.search(response.text) else response
 
         response = eventually(settled)
-        if method == "PATCH" and options["json"].get("closes_at") == PAST:
+        if method == "PATCH" and request["json"].get("closes_at") == "<now>":
             # Or the board would become final between any two later requests.
             standings = partial(self._http.get, f"{url}/standings", headers=options["headers"])
             eventually(lambda: standings().json()["final"])

@@ -75,7 +75,7 @@ def winnings(ask):
     ask(f"GET {board}/standings.csv?part=2")
     ask(f"POST {board}/inputs?player=red")
     ask(f"DELETE {board}/standings?player=red")
-    ask(f"PATCH {board}", json={"closes_at": PAST})
+    ask(f"PATCH {board}", json={"closes_at": "<now>"})
     ask(f"POST {board}/entries?player=late", content=EXAMPLE)
     ask("GET /v1/events?type=standings.finalized")
     ask(f"GET {board}")

@@ -5,7 +5,7 @@ from operator import getitem
 
 import pytest
 
-from tests.released.breaks import CHANGED, GONE
+from tests.released.breaks import CHANGED, GONE, UPGRADED
 from tests.released.recording import SETTINGS, conversation_with
 from tests.released.surface import LAST_RELEASE
 
@@ -37,6 +37,9 @@ def promised_part(now, then, field=None):
 
 
 def with_breaks(exchanges):
+    for number, sent in UPGRADED.items():
+        request, _ = exchanges[number - 1]
+        request["json"] = sent
     for number, *path, last, value in CHANGED:
         _, reply = exchanges[number - 1]
         parent = reduce(getitem, path, reply)

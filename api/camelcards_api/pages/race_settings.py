@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.races.organiser_controls import edit_race
 from camelcards.boards.races.roster import find_race
-from camelcards.errors import BadRequest, Refusal, Unavailable
+from camelcards.errors import BadRequest, Conflict, Refusal, Unavailable
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
@@ -43,7 +43,7 @@ async def settings_form(request: Request, caller: Manager, slug: Slug) -> Respon
         if sent["minutes"] != sent["shown_minutes"]:
             length = read_length(sent["minutes"])
         await app.write(edit_race, caller.project, slug, read_settings(sent), start, length)
-    except (BadRequest, Unavailable) as refusal:
+    except (BadRequest, Conflict, Unavailable) as refusal:
         return await _page(request, board, sent, refusal)
     return redirect(request, f"/boards/{slug}/manage")
 

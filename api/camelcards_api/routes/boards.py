@@ -60,9 +60,9 @@ async def get_board(request: Request, caller: Reader, slug: Slug) -> Board:
     return await app_state(request).read(boards.get_board, caller.project, slug)
 
 
-@router.patch("/{slug}", responses=problems(404, 413), openapi_extra=json_body(BoardChanges))
+@router.patch("/{slug}", responses=problems(404, 409, 413), openapi_extra=json_body(BoardChanges))
 async def update_board(request: Request, caller: Manager, slug: Slug) -> Board:
-    """Change some settings. A new opening time or penalty applies to stars already won."""
+    """Change some settings. A time cannot be moved across a stored entry or claim."""
     changes = await read_json(request, BoardChanges)
     return await app_state(request).write(boards.change_board, caller.project, slug, changes)
 

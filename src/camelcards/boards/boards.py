@@ -13,6 +13,7 @@ from camelcards.boards.kinds import KINDS, kind_of
 from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
 from camelcards.boards.races.tokens import as_join_code, new_join_code
 from camelcards.boards.standings_updates import recount_board
+from camelcards.boards.times import checked_times
 from camelcards.errors import BadRequest, Conflict, NotFound
 from camelcards.events.record import release_events
 from camelcards.infra.clock import now
@@ -184,6 +185,7 @@ def change_board(
     for name in ("slug", "kind", "keep", "reset", "time_zone"):
         if sent.get(name, settings[name]) != settings[name]:
             raise BadRequest(f"{name}: cannot be changed")
+    sent |= checked_times(connection, before, before._replace(**sent))
     values = _with_defaults(settings | sent, before.join_code)
     values["version"] = before.version + 1
     after = before._replace(**values)
@@ -193,7 +195,8 @@ def change_board(
     after = find_board(connection, project, slug)
     if any(getattr(after, n) != getattr(before, n) for n in kind_of(after).scoring_settings):
         recount_board(connection, after)
-        release_events(transaction, project.key, slug, before=after.freezes_at)
+    if before.freezes_at and not phase_of(after, now()).is_frozen:
+        release_events(transaction, project.key, slug)
     return _as_schema(connection, project, after)
 
 

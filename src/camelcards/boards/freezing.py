@@ -1,7 +1,7 @@
 """From `freezes_at` until the thaw, only keys with `manage` see a race's standings change.
 
 A race with that setting stores a second set of standings, made from the claims before that time.
-So nothing has to run when the freeze begins, and its time can be changed.
+So nothing has to run when the freeze begins.
 """
 
 from sqlalchemy import Connection, func, select

@@ -7,7 +7,6 @@ how many events they may not see.
 """
 
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import NamedTuple, get_args
 from uuid import uuid4
 
@@ -111,19 +110,13 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
 
 
 def release_events(
-    transaction: Transaction,
-    project_key: int,
-    race: str,
-    before: datetime | None,
-    limit: int | None = None,
+    transaction: Transaction, project_key: int, race: str, limit: int | None = None
 ) -> int:
     """Append to the feed of non-managers what this race withheld. Return how many events."""
     connection = transaction.connection
     withheld = select(events.c.key).filter_by(
         project_key=project_key, open_position=None, race=race
     )
-    if before:
-        withheld = withheld.where(events.c.created_at < before)
     keys = connection.scalars(withheld.order_by(events.c.position).limit(limit)).all()
     for start in range(0, len(keys), _RELEASED_AT_ONCE):
         some = keys[start : start + _RELEASED_AT_ONCE]

@@ -47,7 +47,7 @@ def clear_some_of_deleted_board(transaction: Transaction, *which: ColumnElement[
         _delete_entries(connection, keys, on_board)
         return len(keys)
     return (
-        release_events(transaction, board.project_key, board.slug, None, _ROWS_IN_A_STEP)
+        release_events(transaction, board.project_key, board.slug, _ROWS_IN_A_STEP)
         or connection.execute(delete(boards).filter_by(key=board.key)).rowcount
     )
 

@@ -19,7 +19,7 @@ def minute(number):
     return START + timedelta(minutes=number)
 
 
-def test_the_frozen_standings_are_those_of_the_moment_wherever_it_is_moved(runtime):
+def test_the_frozen_standings_are_those_of_the_moment(runtime):
     new = NewBoard(slug="r", kind="race", opens_at=START, freezes_at=minute(10))
     call(runtime, boards.create_board, new)
     a = score(issue_input(runtime, "r", "a", received_at=START))
@@ -46,9 +46,8 @@ def test_the_frozen_standings_are_those_of_the_moment_wherever_it_is_moved(runti
     assert after(closes_at=minute(30)) == [("a", 1, 120, 1)]
     call(runtime, rename_player, "r", "a", "b")
     assert seen_by(READER) == [("b", 1, 120, 1)]
-    assert after(freezes_at=minute(16)) == [("b", 1, 120, 2), ("late", 0, None, 0)]
+    assert after(freezes_at=minute(5)) == [("b", 1, 120, 1)]
     call(runtime, remove_player, "r", "late")
-    assert seen_by(READER) == [("b", 1, 120, 2)]
     assert after(freezes_at=minute(600)) == after(freezes_at=None) == [("b", 2, 1200, 2)]
 
 
