@@ -1,10 +1,9 @@
 import json
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from camelcards.client import Client
 from tests.support.faults import healthy_inputs
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually
@@ -110,15 +109,6 @@ def test_requests_are_counted_by_route_and_status(embedded):
     after = metrics(embedded)
     assert after[route] == before + 3
     assert not [name for name in after if "BREW" in name]
-
-
-def test_a_deletion_is_logged_with_who_did_it(new_service, service_log):
-    stack = new_service()
-    with Client(stack.url, stack.new_key("shop")) as client:
-        job = client.submit(EXAMPLE)
-        client.delete(job.id)
-    [[key_id]] = stack.sql("SELECT id FROM api_keys")
-    assert f"Deleted the job {job.id}, by key {UUID(key_id)}" in service_log.text
 
 
 def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack, redis):

@@ -153,7 +153,9 @@ def test_the_walk_knows_every_route_and_page():
 
 @pytest.mark.parametrize("route", ALLOWED)
 @pytest.mark.slow
-def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchanging_owner, route):
+def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(
+    shared, unchanging_owner, route, service_log
+):
     method, template = route.split()
     owner, allowed = unchanging_owner if method == "GET" else new_owner(shared), ALLOWED[route]
 
@@ -186,7 +188,11 @@ def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(shared, unchang
     assert holdings() == before
 
     for who in sorted(allowed, key="manage".__eq__):
+        service_log.clear()
         reply = send(owner.keys[who])
+        audited = "".join(r.getMessage() for r in service_log.records if r.name.endswith("audit"))
+        assert bool(audited) == (allowed == {"manage"} and method != "GET")
+        assert [secret for secret in (MARK, owner.keys["player"]) if secret in audited] == []
         assert reply.status_code not in (401, 403, 404, 500), (who, reply.text)
         if who == "read":
             assert [secret for secret in owner.secrets if secret in reply.text] == []

@@ -56,6 +56,12 @@ def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
     [
         (["create", "--scope", "write"], "--scope"),
         (["create", "--project", "My Shop"], "--project"),
+        (["create", "--expires", "30"], "such as 30d"),
+        (["create", "--expires", "1.5d"], "such as 30d"),
+        (["create", "--expires", "2099-01-01T00:00"], "with its zone"),
+        (["create", "--expires", "2001-01-01T00:00Z"], "in the future"),
+        (["create", "--expires", "0s"], "in the future"),
+        (["create", "--expires", "99999999999d"], "100 years"),
         (["revoke", "cck_secret"], "No key has that id"),
     ],
 )
@@ -116,3 +122,12 @@ def test_idempotency_keys_belong_to_the_project(new_service):
     assert (
         send(shop[0], "1") == send(shop[1], "1") != send("old", "1") == send(stack.new_key(), "1")
     )
+
+
+def test_a_slug_of_another_project_is_said_to_be_so(new_service):
+    stack = new_service()
+    new, keys = {"slug": "cup", "kind": "winnings"}, [stack.new_key("a"), stack.new_key("b")]
+    _, own, foreign = (
+        stack.http.post("/v1/boards", json=new, auth=("", key)).text for key in (keys[0], *keys)
+    )
+    assert ["another project" in reply for reply in (own, foreign)] == [False, True]

@@ -39,6 +39,6 @@ def test_signing_in_again_ends_the_old_session_and_is_logged(keyed, service_log)
         assert httpx.get(f"{keyed.url}/v1/jobs", cookies=old).status_code == 401
         browser.post("/sign-out")
     log = service_log.text
-    assert log.count("Signed in, by key 1 of the settings") == 2
-    assert (log.count("Signed out, by key 1"), log.count("Failed to sign in")) == (1, 1)
+    assert log.count("POST /sign-in 303, by key 1 of the settings") == 2
+    assert (log.count("POST /sign-out 303, by key 1"), log.count("POST /sign-in 401")) == (1, 1)
     assert "a wrong key" not in log

@@ -123,7 +123,7 @@ def test_the_secret_is_shown_once(service, new_receiver, service_log):
     assert all_pages(service.http, "/v1/webhooks") == [rest]
     assert service.http.delete(path).status_code == 204
     problem(service.http.get(path), 404, "not_found")
-    assert f"Deleted the webhook {rest['id']}" in service_log.text
+    assert f"DELETE /v1/webhooks/{rest['id']} 204" in service_log.text
     assert secret not in service_log.text
 
 

@@ -1,7 +1,6 @@
 """Authentication. Each route declares one of the types at the end, and receives the caller."""
 
 import base64
-import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Annotated
@@ -16,12 +15,13 @@ from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.keys import Caller, Scope, hash_secret
 from camelcards.schemas.names import is_slug
+from camelcards_api.access.audit import audit
 from camelcards_api.state import app_state
 
-audit_log = logging.getLogger("camelcards.audit")
-
 SESSION_COOKIE = "camelcards_session"
-_KEYLESS = Caller.of("a caller without a key", DEFAULT_PROJECT.key, ["manage", "metrics"])
+_KEYLESS = Caller.of(
+    "a caller without a key in the project default", DEFAULT_PROJECT.key, ["manage", "metrics"]
+)
 _NO_PROJECT = 0
 
 # HTTPBasic would validate the user name, and we allow any.
@@ -32,11 +32,6 @@ OPTIONAL_KEY = "optionalApiKey"
 _read_optional = HTTPBase(scheme="bearer", scheme_name=OPTIONAL_KEY, auto_error=False)
 _OptionalCredentials = Annotated[HTTPAuthorizationCredentials | None, Depends(_read_optional)]
 _read_token = HTTPBearer(scheme_name="playerToken", auto_error=False)
-
-
-def audit(caller: Caller, action: str) -> None:
-    """Log who deleted something, or changed a secret."""
-    audit_log.info("%s, by %s", action, caller.label)
 
 
 async def authenticate(request: Request, credentials: Credentials) -> Caller:
@@ -64,6 +59,8 @@ def anonymous(project_key: int = _NO_PROJECT) -> Caller:
 def _require_scope(*scopes: Scope) -> Callable[[Request, Credentials], Awaitable[Caller]]:
     async def authorize(request: Request, credentials: Credentials) -> Caller:
         caller = await authenticate(request, credentials)
+        if scopes == ("manage",) and request.method != "GET":
+            audit(request, caller)
         if caller.scopes.isdisjoint(scopes):
             needed = " or ".join(scopes)
             raise Forbidden("insufficient_scope", f"This needs a key with the scope {needed}.")

@@ -39,7 +39,8 @@ class KeyCache:
     async def find_caller(self, key_hash: str) -> Caller | None:
         # Comparing hashes, not keys, prevents a timing attack.
         if key_hash in self._hashes_from_settings:
-            label = f"key {self._hashes_from_settings.index(key_hash) + 1} of the settings"
+            number = self._hashes_from_settings.index(key_hash) + 1
+            label = f"key {number} of the settings in the project default"
             return Caller.of(label, DEFAULT_PROJECT.key, ["manage", "metrics"], key_hash)
         if caller := await self._query(KEY_CACHE_SECONDS, keys.find_caller, key_hash):
             write = partial(to_thread.run_sync, self._mark_used, key_hash)

@@ -52,10 +52,13 @@ async def read_json(
 ) -> Model:
     body = await read_json_bytes(request, limit)
     if len(body) <= SMALL_BODY_BYTES:
-        return parse_json(body, model, max_values)
-    return await app_state(request).writes.run(
-        uploader(request.scope), parse_json, body, model, max_values
-    )
+        parsed = parse_json(body, model, max_values)
+    else:
+        parsed = await app_state(request).writes.run(
+            uploader(request.scope), parse_json, body, model, max_values
+        )
+    request.state.json_body = parsed  # The audit log says which settings were sent.
+    return parsed
 
 
 async def read_json_bytes(request: Request, limit: int) -> bytes:

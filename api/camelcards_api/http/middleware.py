@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from http import HTTPMethod
 from uuid import uuid4
 
 from fastapi import Request
@@ -12,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from camelcards.errors import Refusal, Unavailable
 from camelcards.infra.logs import current_request_id
 from camelcards.infra.tracing import span, update_span
+from camelcards_api.access.audit import log_if_audited
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.concurrency.limiter import current_receive
 from camelcards_api.http.error_handlers import handle_error
@@ -40,13 +42,14 @@ class RequestMiddleware:
         offered = Headers(scope=scope).get("x-request-id", "")
         request_id = offered if _VALID_REQUEST_ID.fullmatch(offered) else uuid4().hex
         current_request_id.set(request_id)
-        has_replied = False
+        method, has_replied = scope["method"], False
 
         async def send_with_headers(message: Message) -> None:
             nonlocal has_replied
             if message["type"] == "http.response.start":
                 has_replied = True
-                self._count(scope, message["status"], stopwatch.seconds())
+                self._count(scope, method, message["status"], stopwatch.seconds())
+                log_if_audited(Request(scope), message["status"])
                 if scope["state"].get("no_store"):
                     MutableHeaders(scope=message)["Cache-Control"] = "no-store"
                 own = {name for name, _ in message["headers"]}
@@ -56,7 +59,7 @@ class RequestMiddleware:
                 message["headers"] = [*message["headers"], *defaults, named]
             await send(message)
 
-        if scope["method"] == "HEAD":
+        if method == "HEAD":
             # A copy, so that the server still knows to leave the body out.
             scope = {**scope, "method": "GET"}
         try:
@@ -76,13 +79,25 @@ class RequestMiddleware:
                 raise
             log.warning("A reply was broken off: %s", error.__cause__)
 
-    def _count(self, scope: Scope, status: int, seconds: float) -> None:
+    def _count(self, scope: Scope, method: str, status: int, seconds: float) -> None:
         """Record the request by its route, since paths are unbounded and may contain secrets."""
         route = scope.get("route")
-        is_routed = scope["method"] in getattr(route, "methods", ())
-        method, path = (scope["method"], route.path) if route and is_routed else ("ANY", "other")
-        self._metrics.add(method, path, status, seconds)
-        request = {"http.request.method": method, "http.route": path}
-        outcome = request | {"http.response.status_code": status}
-        update_span(outcome, failed=status >= 500, name=f"{method} {path}")
-        log.debug("%s %s %d", method, path, status)
+        path = route.path if route and scope["method"] in getattr(route, "methods", ()) else None
+        self._metrics.add(scope["method"] if path else "ANY", path or "other", status, seconds)
+        _describe_span(method, path, status)
+        log.debug("%s %s %d", method, path or "other", status)
+
+
+def _describe_span(method: str, route: str | None, status: int) -> None:
+    """Name the request's span and set its attributes, by OpenTelemetry's conventions for HTTP."""
+    attributes: dict[str, str | int] = {
+        "http.request.method": method,
+        "http.response.status_code": status,
+    }
+    name = method
+    if route:
+        name, attributes["http.route"] = f"{method} {route}", route
+    elif method not in HTTPMethod.__members__:
+        name = "HTTP"
+        attributes |= {"http.request.method": "_OTHER", "http.request.method_original": method}
+    update_span(attributes, failed=status >= 500, name=name)

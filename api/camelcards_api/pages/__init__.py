@@ -1,6 +1,6 @@
 """The pages, rendered from the same functions as the API. Scripts only improve plain forms.
 
-A form that does just what a route does calls that route's function, and so is audited alike.
+A form that does just what a route does calls that route's function.
 """
 
 from camelcards_api.pages import (

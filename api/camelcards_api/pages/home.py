@@ -21,7 +21,8 @@ from camelcards.projects import Project
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import MAX_BATCH_BYTES, MAX_BATCH_INPUTS, Batch, Job
 from camelcards.service.submit import Submission
-from camelcards_api.access.auth import ReaderOrSubmitter, Submitter, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import ReaderOrSubmitter, Submitter
 from camelcards_api.http import problems
 from camelcards_api.http.parameters import idempotency_key
 from camelcards_api.pages.display_names import with_display_names
@@ -33,7 +34,7 @@ from camelcards_api.pages.input_form import (
     read_submitted_form,
 )
 from camelcards_api.pages.render import redirect, render
-from camelcards_api.state import AppState, app_state
+from camelcards_api.state import app_state
 
 router = APIRouter()
 
@@ -59,7 +60,7 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
     if fault := form.fault():
         return await _home(request, caller, form.with_notice(fault), 422)
     try:
-        return redirect(request, await _submit(app_state(request), caller, form))
+        return redirect(request, await _submit(request, caller, form))
     except InvalidInput as refusal:
         [sent], is_typed = form.inputs, not form.files
         draft = await app_state(request).reads.run(
@@ -82,7 +83,8 @@ async def redisplay_form(request: Request, form: SubmittedForm, refusal: Refusal
     return response
 
 
-async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
+async def _submit(request: Request, caller: Caller, form: SubmittedForm) -> str:
+    app = app_state(request)
     inputs, key = form.inputs, idempotency_key(caller, form.idempotency_header())
     if len(inputs) > 1:
         batch = Submission(caller.project, Batch, inputs, None, key)
@@ -95,7 +97,7 @@ async def _submit(app: AppState, caller: Caller, form: SubmittedForm) -> str:
     )
     job = await app.submit(single, 0 if checks else _WAIT_SECONDS)
     if replaces:
-        audit(caller, f"Sent the job {job.id} to replace the job {replaces}")
+        audit(request, caller, job=job.id, replaces=replaces)
     if checks:
         return f"/jobs/{job.id}/check"
     return f"/batches/{batch_id}" if batch_id else f"/jobs/{job.id}"

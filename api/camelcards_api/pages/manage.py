@@ -11,7 +11,8 @@ from camelcards.boards.races.organiser_controls import apply_action
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_race, roster
 from camelcards.schemas.names import Player, Slug
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import Manager
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.http.responses import absolute_url, player_link
@@ -51,10 +52,9 @@ async def manage_page(
 @router.post("/manage")
 async def manage_form(request: Request, caller: Manager, slug: Slug) -> Response:
     button, close, minutes = (await read_fields(request, "button", "close", "minutes")).values()
+    audit(request, caller, button=button)
     reopen_for = read_length(minutes)
     await app_state(request).write(apply_action, caller.project, slug, button, close, reopen_for)
-    if button.endswith("-joining"):
-        audit(caller, f"Changed the join code of the board {slug}")
     return redirect(request, f"/boards/{slug}/manage")
 
 
@@ -67,6 +67,7 @@ async def pardon_form(
     alone: bool = False,
     undo: bool = False,
 ) -> Response:
+    audit(request, caller, undo=undo)
     claim = await app_state(request).write(pardon, caller.project, slug, claim_id, not undo)
     if alone:
         page = f"/player?{urlencode({'player': claim.player})}"

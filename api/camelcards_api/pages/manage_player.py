@@ -10,7 +10,8 @@ from camelcards.errors import BadRequest, Conflict
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Player, Slug, as_player
 from camelcards.service.delete_entries import remove_player
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.audit import audit, player_digest
+from camelcards_api.access.auth import Manager
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
@@ -34,9 +35,9 @@ async def player_page(
 async def player_form(request: Request, caller: Manager, slug: Slug, player: Player) -> Response:
     app = app_state(request)
     button, typed = (await read_fields(request, "button", "name")).values()
+    audit(request, caller, button=button)
     if button == "remove":
         await app.slow_write(remove_player, caller.project, slug, player)
-        audit(caller, f"Removed a player from the board {slug}")
         return redirect(request, f"/boards/{slug}/manage")
     if button == "reset":
         await reset_player_link(request, caller, slug, player)
@@ -54,6 +55,7 @@ async def player_form(request: Request, caller: Manager, slug: Slug, player: Pla
     except (BadRequest, Conflict) as refusal:
         status = problems.describe(refusal).status
         return await _page(request, caller, slug, player, status, notice=str(refusal), typed=typed)
+    audit(request, caller, renamed_to=player_digest(new_name))
     return _redirect_to_player(request, slug, player=new_name)
 
 

@@ -24,6 +24,7 @@ from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.names import Slug, as_player, is_slug, searchable
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
+from camelcards_api.access.audit import audit, settings_in
 from camelcards_api.access.auth import Manager
 from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
@@ -115,6 +116,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
 
 
 async def _create(request: Request, caller: Caller, race: NewBoard, may_exist: bool) -> None:
+    audit(request, caller, **settings_in(race), board=race.slug)
     try:
         await app_state(request).write(create_board, caller.project, race)
     except Conflict:

@@ -13,7 +13,8 @@ from camelcards.errors import Refusal
 from camelcards.projects.keys import hash_secret
 from camelcards.projects.sessions import SESSION_LENGTH, end_session, start_session
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
-from camelcards_api.access.auth import SESSION_COOKIE, Anyone, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import SESSION_COOKIE, Anyone
 from camelcards_api.http.bodies import media_type, read_form, text_field
 from camelcards_api.http.responses import set_token_cookie
 from camelcards_api.pages.render import redirect, render
@@ -49,9 +50,9 @@ async def sign_in_form(request: Request, caller: Anyone) -> Response:
         key_hash, next_path = hash_secret(text_field(form, "key").strip()), text_field(form, "next")
         unsent = _fields_to_keep(form) if "resend" in form else None
     owner = await app.keys.find_caller(key_hash)
+    audit(request, owner or caller)
     if owner is None:
-        audit(caller, "Failed to sign in")
-        notice = "That key is not known, or has been revoked."
+        notice = "That key is not known, has expired or has been revoked."
         return await sign_in_required(request, next_path, notice, unsent)
     if owner.scopes.isdisjoint(("read", "submit")):
         notice = "That key is for metrics, and opens no page."
@@ -60,7 +61,6 @@ async def sign_in_form(request: Request, caller: Anyone) -> Response:
     token = await app.write(start_session, key_hash, old_token)
     if old_token:
         app.keys.forget_session(old_token)
-    audit(owner, "Signed in")
     response = redirect(request, next_path if _OWN_PATH.fullmatch(next_path) else "/")
     if unsent is not None:
         # The browser then sends this same form there, with the new cookie.
@@ -78,7 +78,7 @@ async def sign_out_form(request: Request, _: Anyone) -> Response:
         await app.write(end_session, token)
         app.keys.forget_session(token)
         if owner:
-            audit(owner, "Signed out")
+            audit(request, owner)
     response = redirect(request, "/sign-in")
     response.delete_cookie(SESSION_COOKIE, path=app.site.root or "/")
     return response

@@ -9,7 +9,7 @@ from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete
 from camelcards.service.submit import Submission
-from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
+from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter
 from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
@@ -78,7 +78,6 @@ async def get_batch(
 async def delete_batch(request: Request, caller: Manager, batch_id: UUID) -> None:
     """Remove a batch with its jobs, finished or not."""
     await app_state(request).slow_write(delete.delete_batch, caller.project, batch_id)
-    audit(caller, f"Deleted the batch {batch_id}")
 
 
 @router.get("/{batch_id}/jobs", responses=problems(404))

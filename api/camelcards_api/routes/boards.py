@@ -16,7 +16,8 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete_entries
 from camelcards.service.enrol import race_submission
 from camelcards.service.submit import Submission
-from camelcards_api.access.auth import Manager, Reader, Submitter, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import Manager, Reader, Submitter
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
@@ -42,6 +43,7 @@ async def create_board(
     """Create a winnings board or a race."""
     app, new = app_state(request), await read_json(request, NewBoard)
     board = await app.write(boards.create_board, caller.project, new, idempotency_key(caller, key))
+    audit(request, caller, board=board.slug)
     response.headers["Location"] = f"{app.site.url}/v1/boards/{board.slug}"
     return board
 
@@ -71,7 +73,6 @@ async def update_board(request: Request, caller: Manager, slug: Slug) -> Board:
 async def delete_board(request: Request, caller: Manager, slug: Slug) -> None:
     """Delete a board. Its jobs stay, as ordinary ones."""
     await app_state(request).slow_write(delete_entries.delete_board, caller.project, slug)
-    audit(caller, f"Deleted the board {slug}")
 
 
 @router.post(

@@ -15,7 +15,8 @@ from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.scoring.scores import Hand
 from camelcards.service import delete
 from camelcards.service.submit import Submission
-from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter
 from camelcards_api.http.downloads import CsvResponse, Download
 from camelcards_api.http.filters import FILTERS, JobFilters
 from camelcards_api.http.openapi import problems
@@ -91,7 +92,7 @@ async def delete_jobs(request: Request, caller: Manager, filters: JobFilters) ->
     Jobs on a board are kept, unless the filters have `board` or `player`. A race's always are.
     """
     done = await app_state(request).slow_write(delete.delete_jobs, caller.project, filters)
-    audit(caller, f"Deleted {done.deleted} jobs by {', '.join(filters.as_parameters())}")
+    audit(request, caller, deleted=done.deleted, filters=",".join(filters.as_parameters()))
     return done
 
 
@@ -113,7 +114,6 @@ async def get_job(request: Request, caller: ReaderOrSubmitter, job_id: UUID, wai
 async def delete_job(request: Request, caller: Manager, job_id: UUID) -> None:
     """Remove a job with its input and hands. An unfinished job is cancelled."""
     await app_state(request).slow_transaction(delete.delete_job, caller.project, job_id)
-    audit(caller, f"Deleted the job {job_id}")
 
 
 @router.get("/{job_id}/input", response_class=Download, responses=problems(404))

@@ -6,7 +6,7 @@ from camelcards.schemas.names import Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import NewPlayers, PlayerLink
 from camelcards.service.enrol import enrol
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.auth import Manager
 from camelcards_api.access.security_headers import SecretRoute
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.downloads import CsvResponse
@@ -64,5 +64,4 @@ async def reset_player_link(
 ) -> PlayerLink:
     """Give a player a new token. The old one stops working at once."""
     racer = await app_state(request).write(roster.reset_token, caller.project, slug, player)
-    audit(caller, f"Replaced a player's link on the board {slug}")
     return player_link(request, racer)

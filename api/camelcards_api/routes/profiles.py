@@ -2,10 +2,11 @@ from fastapi import APIRouter, Request
 
 from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile
-from camelcards.errors import DatabaseUnavailable, NotFound
+from camelcards.errors import NotFound
 from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
 from camelcards.service import erase
-from camelcards_api.access.auth import Manager, Reader, Submitter, audit
+from camelcards_api.access.audit import audit, player_digest
+from camelcards_api.access.auth import Manager, Reader, Submitter
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import PlayerName, RankedPart
@@ -30,22 +31,16 @@ async def update_player(request: Request, caller: Submitter, player: PlayerName)
     app, changes = app_state(request), await read_json(request, ProfileChanges)
     profile = await app.slow_transaction(change_profile, caller.project, player, changes)
     if "banned" in changes.model_fields_set:
-        audit(caller, "Banned a player" if profile.banned else "Lifted a player's ban")
+        audit(request, caller)
     return profile
 
 
 @router.delete("", status_code=204, responses=problems(404))
 async def erase_player(request: Request, caller: Manager, player: PlayerName) -> None:
     """Erase a player from the project: profile, standings, claims, links, jobs and events."""
-    try:
-        found = await app_state(request).slow_write(erase.erase_player, caller.project, player)
-    except DatabaseUnavailable:
-        # The request that finishes it may find nobody, and so log nothing.
-        audit(caller, "Began to erase a player")
-        raise
-    if not found:
+    audit(request, caller, erase=player_digest(player))
+    if not await app_state(request).slow_write(erase.erase_player, caller.project, player):
         raise NotFound(
             f"Nobody has the name “{player}”. Either an earlier attempt erased them,"
             " or it is mistyped: case and accents count."
         )
-    audit(caller, "Erased a player")

@@ -9,7 +9,7 @@ from camelcards.schemas.boards import MAX_LISTED_PLAYERS, DateOrTime, PeriodSumm
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.service import delete_entries
-from camelcards_api.access.auth import BoardViewer, Manager, audit
+from camelcards_api.access.auth import BoardViewer, Manager
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
 from camelcards_api.concurrency.response_cache import cached_response
 from camelcards_api.http.downloads import CsvResponse
@@ -123,4 +123,3 @@ async def export_standings(
 async def remove_player(request: Request, caller: Manager, slug: Slug, player: PlayerName) -> None:
     """Take a player off the board, with all their entries and claims."""
     await app_state(request).slow_write(delete_entries.remove_player, caller.project, slug, player)
-    audit(caller, f"Removed a player from the board {slug}")

@@ -14,7 +14,8 @@ from camelcards.schemas.webhooks import (
     WebhookChanges,
 )
 from camelcards.webhooks import deliveries, endpoints
-from camelcards_api.access.auth import Manager, audit
+from camelcards_api.access.audit import audit
+from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import (
     SMALL_BODY_BYTES,
     json_body,
@@ -46,7 +47,7 @@ async def create_webhook(
         allowed,
         idempotency_key(caller, key),
     )
-    audit(caller, f"Created the webhook {webhook.id}")
+    audit(request, caller, webhook=webhook.id)
     response.headers["Location"] = f"{app.site.url}/v1/webhooks/{webhook.id}"
     return webhook
 
@@ -73,18 +74,15 @@ async def update_webhook(request: Request, caller: Manager, webhook_id: UUID) ->
     app = app_state(request)
     changes = await read_json(request, WebhookChanges)
     key_id, allowed = caller.key_id, app.runtime.settings.webhook_allowed_networks
-    webhook = await app.write(
+    return await app.write(
         endpoints.change_webhook, caller.project, webhook_id, changes, key_id, allowed
     )
-    audit(caller, f"Changed the webhook {webhook_id}")
-    return webhook
 
 
 @router.delete("/{webhook_id}", status_code=204, responses=problems(404))
 async def delete_webhook(request: Request, caller: Manager, webhook_id: UUID) -> None:
     """Delete a webhook and its deliveries."""
     await app_state(request).slow_write(endpoints.delete_webhook, caller.project, webhook_id)
-    audit(caller, f"Deleted the webhook {webhook_id}")
 
 
 @router.post(
@@ -98,7 +96,7 @@ async def rotate_webhook_secret(
     """Replace the secret. During the overlap, each delivery is also signed with the old one."""
     body = await read_bytes(request, SMALL_BODY_BYTES)
     overlap = parse_json(body or b"{}", SecretRotation, max_values=10).overlap_seconds
-    webhook = await app_state(request).write(
+    return await app_state(request).write(
         endpoints.rotate_secret,
         caller.project,
         webhook_id,
@@ -106,8 +104,6 @@ async def rotate_webhook_secret(
         caller.key_id,
         idempotency_key(caller, key),
     )
-    audit(caller, f"Rotated the secret of the webhook {webhook_id}")
-    return webhook
 
 
 @router.post("/{webhook_id}/test", status_code=202, responses=problems(404, 409))

@@ -1,4 +1,5 @@
-import logging
+"""`key create`, `list` and `revoke`, which work on the database."""
+
 from typing import Annotated
 from uuid import UUID
 
@@ -8,8 +9,6 @@ from camelcards.errors import NotFound
 from camelcards_cli.arguments.options import validated
 from camelcards_cli.output.terminal import JsonFlag, fail, note, print_json, print_table
 
-log = logging.getLogger("camelcards.audit")
-
 key = typer.Typer(
     name="key",
     no_args_is_help=True,
@@ -18,7 +17,7 @@ key = typer.Typer(
     \b
     Examples:
       camelcards key create --name teacher
-      camelcards key create --project shop --scope submit --scope read
+      camelcards key create --project shop --scope submit --scope read --expires 90d
     """,
 )
 
@@ -31,17 +30,29 @@ def create(
         typer.Option(help="submit, read, manage or metrics; may be repeated.  [default: manage]"),
     ] = None,
     name: Annotated[str | None, typer.Option(help="What the key is for.")] = None,
+    expires: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHEN",
+            help="When it is revoked: after a length in s, m, h or d, such as 30d, or at a time"
+            " with its zone.  [default: never]",
+        ),
+    ] = None,
 ) -> None:
     """Print a new key, once. From then on the service needs keys."""
     from camelcards.projects.keys import NewKey, create_key
-    from camelcards_cli.service.startup import open_runtime, operator
+    from camelcards.service.audit import audit_command
+    from camelcards_cli.service.startup import open_runtime
 
-    new = validated(NewKey, {"project": project, "scope": scope or ["manage"], "name": name})
+    given = {"project": project, "scope": scope or ["manage"], "name": name, "expires": expires}
+    new = validated(NewKey, given)
+    until = f" until {new.expires:%F %T} UTC" if new.expires else ""
     with open_runtime(create=True) as runtime:
-        key_id, secret = runtime.transact(create_key, new.project, new.scope, new.name)
-    log.info("Created the key %s in the project %s, by %s", key_id, project, operator())
+        key_id, secret = runtime.transact(create_key, new.project, new.scope, new.name, new.expires)
+        allowed = f"for {' and '.join(new.scope)}{until}"
+        audit_command(runtime, f"Created the key {key_id} in the project {project}, {allowed}")
     print(secret)
-    note(f"It works on {runtime.database.location}. Keep it: it cannot be shown again.")
+    note(f"It works on {runtime.database.location}{until}. Keep it: it cannot be shown again.")
 
 
 @key.command("list")
@@ -63,12 +74,13 @@ def list_keys(as_json: JsonFlag = False) -> None:
             *(each.id, each.project, each.name, ",".join(each.scopes)),
             *(
                 t and f"{t:%F %R} UTC"
-                for t in (each.created_at, each.last_used_at, each.revoked_at)
+                for t in (each.created_at, each.last_used_at, each.expires_at, each.revoked_at)
             ),
         )
         for each in stored
     )
-    print_table(("Id", "Project", "Name", "Scopes", "Created", "Last used", "Revoked"), rows)
+    times = ("Created", "Last used", "Expires", "Revoked")
+    print_table(("Id", "Project", "Name", "Scopes", *times), rows)
 
 
 @key.command()
@@ -85,8 +97,9 @@ def revoke(
     """Revoke a key and its browser sessions, within five seconds, and disable its webhooks."""
     from pydantic import HttpUrl
 
+    from camelcards.service.audit import audit_command
     from camelcards.service.revoke import revoke_key
-    from camelcards_cli.service.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime
 
     with open_runtime() as runtime:
         try:
@@ -95,9 +108,10 @@ def revoke(
             # The id is not echoed, in case it is the key itself.
             location = runtime.database.location
             fail(f"No key has that id in {location}. `camelcards key list` shows the ids.")
-    if was_in_force:
-        log.info("Revoked the key %s, by %s", key_id, operator())
-    else:
+        if was_in_force or (webhooks and not keep_webhooks):
+            done = f"and {'kept' if keep_webhooks else 'disabled'} its webhooks"
+            audit_command(runtime, f"Revoked the key {UUID(key_id)} {done}")
+    if not was_in_force:
         note("That key was already revoked.")
     if not webhooks:
         return
@@ -105,8 +119,5 @@ def revoke(
     # Only the host is shown, because the rest of a URL may hold a secret.
     rows = ((w.id, "yes" if w.enabled else "no", HttpUrl(w.url).host) for w in webhooks)
     print_table(("Webhook", "Enabled", "Host"), rows)
-    if not keep_webhooks:
-        for webhook in webhooks:
-            log.info("Disabled the webhook %s, by %s", webhook.id, operator())
     if not all(webhook.enabled for webhook in webhooks):
         note("If you trust a receiver, `camelcards webhook update ID --enable` starts it again.")

@@ -1,6 +1,5 @@
 """`project list`, `set` and `delete`, which work on the database."""
 
-import logging
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from camelcards.projects import Project
     from camelcards.schemas import projects as schemas
     from camelcards.service.delete_project import Deleted
-
-log = logging.getLogger("camelcards.audit")
 
 _SECONDS_BETWEEN_REPORTS = 2
 
@@ -83,7 +80,8 @@ def set_limits(
     It asks first if stored jobs are already older than --retention-days.
     """
     from camelcards.service import projects
-    from camelcards_cli.service.startup import open_runtime, operator
+    from camelcards.service.audit import audit_command
+    from camelcards_cli.service.startup import open_runtime
 
     options = {
         "max_backlog": max_backlog,
@@ -103,7 +101,7 @@ def set_limits(
             )
         runtime.transact(projects.set_limits, found, changes)
         changed = changes.model_dump_json(exclude_unset=True)
-        log.info("Set the limits of the project %s to %s, by %s", name, changed, operator())
+        audit_command(runtime, f"Set the limits of the project {name} to {changed}")
         _print_projects([projects.get_project(runtime, found)])
 
 
@@ -115,8 +113,9 @@ def delete(name: Name, yes: YesFlag = False) -> None:
     is emptied and stays.
     """
     from camelcards.projects import DEFAULT_PROJECT
+    from camelcards.service.audit import audit_command
     from camelcards.service.delete_project import count_owned, delete_project
-    from camelcards_cli.service.startup import open_runtime, operator
+    from camelcards_cli.service.startup import open_runtime
 
     with open_runtime() as runtime:
         found = _find(runtime, name)
@@ -129,13 +128,13 @@ def delete(name: Name, yes: YesFlag = False) -> None:
             *(f"  {kind.removeprefix('api_')}: {count:,}" for kind, count in owned.items()),
             yes=yes,
         )
-        log.info("Began to delete the project %s, by %s", name, operator())
+        audit_command(runtime, f"Began to delete the project {name}")
         try:
             jobs = _report_progress(delete_project(runtime, found), owned)["jobs"]
         except KeyboardInterrupt:
             note(f"Stopped. To finish, run: camelcards project delete {name}")
             raise
-    log.info("%s the project %s, by %s", done, name, operator())
+        audit_command(runtime, f"{done} the project {name}")
     print(f"{done} the project {name}, with {counted(jobs, 'job')}.")
 
 

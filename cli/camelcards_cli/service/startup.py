@@ -1,6 +1,5 @@
 """What each process of the service checks before it starts."""
 
-import getpass
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -45,10 +44,3 @@ def open_runtime(*, create: bool = False) -> Iterator[Runtime]:
     runtime = ready_runtime(load_settings(), create=create)
     with closing(runtime.database), reporting_database_faults(runtime.database):
         yield runtime
-
-
-def operator() -> str:
-    try:
-        return f"{getpass.getuser()} at the command line"
-    except (ImportError, KeyError, OSError):  # A container may run as a user who has no name.
-        return "someone at the command line"

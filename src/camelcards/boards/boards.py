@@ -161,8 +161,13 @@ def create_board(
     request = RepeatableRequest(connection, idempotency_key, "board", new.model_dump_json())
     if request.first_reply:
         return Board.model_validate(request.first_reply)
-    if taken := connection.execute(select(boards.c.deleted).filter_by(slug=new.slug)).first():
-        advice = " It is being deleted: try again shortly." if taken.deleted else ""
+    same_slug = select(boards.c.deleted, boards.c.project_key).filter_by(slug=new.slug)
+    if taken := connection.execute(same_slug).first():
+        advice = ""
+        if taken.deleted:
+            advice = " It is being deleted: try again shortly."
+        elif taken.project_key != project.key:
+            advice = " It is another project's, and all projects share slugs. Choose another."
         raise Conflict("slug_taken", f"There is already a board called {new.slug}.{advice}")
     connection.execute(
         insert(boards).values(**values, project_key=project.key, created_at=now(), player_count=0)

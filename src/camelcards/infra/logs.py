@@ -1,4 +1,4 @@
-"""One line a log record on standard error, as text or JSON. `extra` may name a job or request."""
+"""Log to standard error, as text or JSON. A record's `extra` may name a job or a request."""
 
 import logging
 from contextvars import ContextVar
@@ -10,6 +10,7 @@ from camelcards.infra.settings import Settings, unknown_variable_warnings
 from camelcards.infra.tracing import current_traceparent, trace_id
 
 log = logging.getLogger(__name__)
+audit_log = logging.getLogger("camelcards.audit")
 
 _KINDS_OF_ID = ("trace", "request", "job")
 
@@ -30,7 +31,8 @@ class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:  # noqa: N802
         fields = vars(record)
         ids = (f"{of} {id} " for of in _KINDS_OF_ID if (id := fields.get(f"{of}_id")))
-        return f"{fields['time']} {fields['level']:<7} {''.join(ids)}{record.message}"
+        mark = f"{record.name}: " if record.name == audit_log.name else ""
+        return f"{fields['time']} {fields['level']:<7} {''.join(ids)}{mark}{record.message}"
 
 
 def configure_logging(settings: Settings) -> None:
@@ -47,6 +49,7 @@ def configure_logging(settings: Settings) -> None:
     library_level = logging.INFO if level == logging.DEBUG else max(level, logging.WARNING)
     logging.basicConfig(level=library_level, handlers=[handler], force=True)
     logging.getLogger("camelcards").setLevel(level)
+    audit_log.setLevel(logging.INFO)
     logging.captureWarnings(True)
     for warning in unknown_variable_warnings():
         log.warning(warning)

@@ -1,14 +1,15 @@
 """Create, find and revoke API keys. Only their hashes are stored."""
 
 import hashlib
+import re
 import secrets
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 from uuid import UUID, uuid4
 
-from pydantic import BaseModel
-from sqlalchemy import Connection, bindparam, delete, exists, insert, select, update
+from pydantic import BaseModel, field_validator
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, insert, select, update
 
 from camelcards.errors import NotFound
 from camelcards.infra.clock import now
@@ -27,6 +28,9 @@ KEY_PREFIX = "cck_"
 KEY_CACHE_SECONDS = 2
 
 _DELETED_KEYS = "deleted_keys"
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_LONGEST_LIFE = timedelta(days=36_500)
+_KEYS = select(api_keys, projects.c.name.label("project")).join(projects)
 
 
 class Caller(NamedTuple):
@@ -59,6 +63,30 @@ class NewKey(BaseModel):
     project: Slug
     scope: list[Scope]
     name: Name | None
+    expires: datetime | None
+
+    @field_validator("expires", mode="before")
+    @classmethod
+    def _read_length_or_time(cls, text: str | None) -> datetime | None:
+        if text is None:
+            return None
+        try:
+            if length := re.fullmatch(r"([0-9]+)([smhd])", text):
+                time = now() + timedelta(**{_UNITS[length[2]]: int(length[1])})
+            else:
+                time = datetime.fromisoformat(text)
+            # A time without a zone cannot be compared, which raises TypeError.
+            is_in_range = now() < time <= now() + _LONGEST_LIFE
+        except OverflowError:
+            is_in_range = False
+        except (TypeError, ValueError):
+            raise ValueError(
+                "should be a length in s, m, h or d, such as 30d,"
+                " or a time with its zone, such as 2030-06-30T18:00+02:00"
+            ) from None
+        if not is_in_range:
+            raise ValueError("should be in the future, by at most 100 years")
+        return time.astimezone(UTC)
 
 
 class StoredKey(BaseModel):
@@ -68,6 +96,7 @@ class StoredKey(BaseModel):
     scopes: list[Scope]
     created_at: datetime
     last_used_at: datetime | None
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 
@@ -77,7 +106,11 @@ def hash_secret(secret: str) -> str:
 
 
 def create_key(
-    transaction: Transaction, project: str, scopes: Iterable[Scope], name: str | None = None
+    transaction: Transaction,
+    project: str,
+    scopes: Iterable[Scope],
+    name: str | None = None,
+    expires_at: datetime | None = None,
 ) -> tuple[UUID, str]:
     """Create a key, and its project if new. Return its id and secret; only a hash is stored."""
     connection = transaction.connection
@@ -89,13 +122,13 @@ def create_key(
         connection.execute(insert(project_clocks).values(key=project_key))
     key_id, key = uuid4(), KEY_PREFIX + secrets.token_hex(24)
     row = {"id": key_id, "key_hash": hash_secret(key), "project_key": project_key, "name": name}
-    connection.execute(insert(api_keys).values(**row, scopes=sorted({*scopes}), created_at=now()))
+    times = {"created_at": now(), "expires_at": expires_at}
+    connection.execute(insert(api_keys).values(**row, **times, scopes=sorted({*scopes})))
     return key_id, key
 
 
-def list_keys(connection: Connection) -> list[StoredKey]:
-    query = select(api_keys, projects.c.name.label("project")).join(projects)
-    rows = connection.execute(query.order_by(api_keys.c.created_at))
+def list_keys(connection: Connection, *which: ColumnElement[bool]) -> list[StoredKey]:
+    rows = connection.execute(_KEYS.where(*which).order_by(api_keys.c.created_at))
     return [StoredKey.model_validate(row, from_attributes=True) for row in rows]
 
 
@@ -122,10 +155,11 @@ def delete_keys(transaction: Transaction, project: Project) -> None:
 
 
 def find_caller(connection: Connection, key_hash: str) -> Caller | None:
-    key = connection.execute(select(api_keys).filter_by(key_hash=key_hash, revoked_at=None)).first()
-    return (
-        Caller.of(f"key {key.id}", key.project_key, key.scopes, key_hash, key.id) if key else None
-    )
+    key = connection.execute(_KEYS.where(api_keys.c.key_hash == key_hash)).first()
+    if not key or key.revoked_at or (key.expires_at and key.expires_at <= now()):
+        return None
+    label = f"key {key.id} in the project {key.project}"
+    return Caller.of(label, key.project_key, key.scopes, key_hash, key.id)
 
 
 _MARK_USED = update(api_keys).where(api_keys.c.key_hash == bindparam("hash"))

@@ -17,6 +17,8 @@ Duty = Literal[
     "delete_old_jobs",
     "delete_old_events",
     "clear_deleted_boards",
+    "revoke_expired_keys",
+    "log_commands",
 ]
 
 # A sweeper repeats its report at each failure. One that has been stopped cannot withdraw its last.

@@ -11,7 +11,15 @@ from sqlalchemy import Connection, func, select
 
 from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import begin_snapshot, lock_timeout
-from camelcards.infra.database.tables import IS_QUEUED, deliveries, jobs, projects, webhooks
+from camelcards.infra.database.tables import (
+    IS_QUEUED,
+    api_keys,
+    deliveries,
+    jobs,
+    projects,
+    webhooks,
+)
+from camelcards.projects.keys import StoredKey, list_keys
 from camelcards.queue.statistics import read_project_statistics
 from camelcards.queue.workers import Worker, live_workers
 from camelcards.service.failing_duties import read_failing_duties
@@ -23,6 +31,7 @@ _LONG_WAIT_SECONDS = 60
 _FLOOD_JOBS, _FLOOD_SHARE = 1000, 0.8
 # One refused request is not a dead receiver. By now it has also failed the first retry.
 _FAILING_FOR = timedelta(seconds=10)
+_WEEK = timedelta(days=7)
 
 _OLDEST_PENDING = select(deliveries.c.last_error).where(IS_PENDING).order_by("queued_at").limit(1)
 _FAILING_WEBHOOKS = (
@@ -117,6 +126,7 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
         status.backlog, miscounted = _read_backlog(connection, default_backlog)
         status.webhooks = _read_deliveries(connection)
         failing_duties = read_failing_duties(connection)
+        expiring_keys = _read_expiring_keys(connection)
     status.problems += _worker_problems(status, status.backlog)
     for duty, cause in failing_duties.items():
         status.add_problem(
@@ -134,6 +144,7 @@ def add_figures(connection: Connection, status: Status, default_backlog: int) ->
     # These come last, because they may be symptoms of the others, and may fill a screen.
     status.problems += _project_problems(status.backlog)
     status.problems += map(_webhook_problem, status.webhooks.failing)
+    status.problems += map(_key_problem, expiring_keys)
 
 
 def _read_backlog(connection: Connection, default_backlog: int) -> tuple[Backlog, list[str]]:
@@ -174,6 +185,18 @@ def _read_deliveries(connection: Connection) -> Deliveries:
             FailingWebhook(**row._asdict(), host=urlsplit(row.url).hostname)
             for row in connection.execute(failing)
         ],
+    )
+
+
+def _read_expiring_keys(connection: Connection) -> list[StoredKey]:
+    """Return the keys that expire within a week and are in use, by a caller or by a webhook."""
+    is_its = api_keys.c.id.in_([webhooks.c.created_by, webhooks.c.url_changed_by])
+    has_webhook = select(webhooks).where(is_its, webhooks.c.enabled).exists()
+    return list_keys(
+        connection,
+        api_keys.c.revoked_at.is_(None),
+        api_keys.c.expires_at.between(now(), now() + _WEEK),
+        (api_keys.c.last_used_at > now() - _WEEK) | has_webhook,
     )
 
 
@@ -226,4 +249,15 @@ def _webhook_problem(webhook: FailingWebhook) -> Problem:
         advice="Jobs are not affected, and deliveries are retried. Mend the receiver, or run this"
         " with the project's key:",
         command=f"camelcards webhook update {webhook.id} --disable",
+    )
+
+
+def _key_problem(key: StoredKey) -> Problem:
+    name = f" ({key.name})" if key.name else ""
+    return Problem(
+        code="key_expiring",
+        detail=f"The key {key.id}{name} of the project {key.project} is in use,"
+        f" and expires on {key.expires_at:%F at %R} UTC.",
+        advice="Its webhooks will stop too. To replace it, give its user a new key, and then run:",
+        command=f"camelcards key revoke {key.id} --keep-webhooks",
     )

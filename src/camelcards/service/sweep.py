@@ -20,9 +20,11 @@ from camelcards.infra.database.dialects import lock_timeout, statement_timeout
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.queue.finish import announce_some_batches
 from camelcards.queue.recovery import recover_expired_leases, wake_workers_if_queued
+from camelcards.service.audit import log_commands
 from camelcards.service.delete import delete_some_old_jobs
 from camelcards.service.delete_entries import clear_some_of_deleted_board
 from camelcards.service.failing_duties import Duty, clear_failure, record_failure
+from camelcards.service.revoke import revoke_expired_keys
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +56,8 @@ class Sweeper:
             "delete_old_jobs": partial(self._run_steps, retention),
             "delete_old_events": partial(self._run_steps, delete_some_old_events),
             "clear_deleted_boards": partial(self._run_steps, clear_some_of_deleted_board),
+            "revoke_expired_keys": partial(self._run_steps, revoke_expired_keys),
+            "log_commands": partial(self._run_steps, log_commands),
         }
         self._threads = [
             threading.Thread(target=self._repeat, args=(name, duty), name=name, daemon=True)

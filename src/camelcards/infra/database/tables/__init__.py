@@ -38,10 +38,10 @@ from camelcards.infra.database.tables._projects import (
 )
 from camelcards.infra.database.tables._schema import metadata
 from camelcards.infra.database.tables._webhooks import deliveries, webhooks
-from camelcards.infra.database.tables._workers import failing_duties, workers
+from camelcards.infra.database.tables._workers import audit_lines, failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0028"
+SCHEMA_REVISION = "0029"
 
 __all__ = [
     "IN_RANK_ORDER",
@@ -52,6 +52,7 @@ __all__ = [
     "LISTS_WINNERS",
     "SCHEMA_REVISION",
     "api_keys",
+    "audit_lines",
     "batches",
     "boards",
     "claims",

@@ -73,6 +73,7 @@ api_keys = Table(
     Column("created_at", UtcTime, nullable=False),
     Column("last_used_at", UtcTime),
     Column("revoked_at", UtcTime),
+    Column("expires_at", UtcTime),
 )
 
 # A browser that has signed in. Its key may be one from the settings, which has no row.

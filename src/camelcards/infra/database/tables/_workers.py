@@ -2,7 +2,7 @@
 
 from sqlalchemy import Boolean, Column, Integer, String, Table, Text, Uuid
 
-from camelcards.infra.database.columns import UtcTime
+from camelcards.infra.database.columns import Key, UtcTime
 from camelcards.infra.database.tables._schema import metadata
 
 workers = Table(
@@ -26,4 +26,12 @@ failing_duties = Table(
     Column("name", String(64), primary_key=True),
     Column("cause", Text, nullable=False),
     Column("failed_at", UtcTime, nullable=False),
+)
+
+# What commands have done, until a sweeper has copied it to the service's log.
+audit_lines = Table(
+    "audit_lines",
+    metadata,
+    Column("key", Key, primary_key=True),
+    Column("message", Text, nullable=False),
 )
