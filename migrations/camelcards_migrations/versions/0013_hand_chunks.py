@@ -44,8 +44,13 @@ WHERE deptype IN ('n', 'a') AND classid <> 'pg_publication_rel'::regclass
     AND (classid, objid) <> ('pg_class'::regclass, 'ix_hands_job_key_line'::regclass)
     -- Since PostgreSQL 18, NOT NULL is a constraint too.
     AND (classid, objid) NOT IN (SELECT tableoid, oid FROM pg_constraint WHERE contype = 'n')
+UNION SELECT 'publication ' || pubname FROM pg_publication_rel
+JOIN pg_publication ON pg_publication.oid = prpubid WHERE prrelid = 'hands'::regclass
+-- A publication of all tables loses nothing with an empty one, as in a new database.
 UNION SELECT 'publication ' || pubname FROM pg_publication_tables
-WHERE format('%I.%I', schemaname, tablename)::regclass = 'hands'::regclass
+JOIN pg_namespace ON nspname = schemaname
+JOIN pg_class ON (relnamespace, relname) = (pg_namespace.oid, tablename)
+WHERE pg_class.oid = 'hands'::regclass AND EXISTS (SELECT FROM hands)
 UNION SELECT 'column ' || attname FROM pg_attribute
 WHERE attrelid = 'hands'::regclass AND attnum > 8 AND NOT attisdropped
 UNION SELECT 'row-level security' FROM pg_class WHERE oid = 'hands'::regclass AND relrowsecurity
@@ -138,8 +143,7 @@ def _refuse_if_depended_on() -> None:
             f"the table hands has to become a view, but these depend on it: {'; '.join(names)}."
             " Nothing was changed. Save their definitions (pg_dump --schema-only), drop them, and"
             " migrate again. Views can then be created as they were. An index or a publication"
-            " needs a table: use hand_chunks (published with REPLICA IDENTITY FULL), or a"
-            " materialized view of hands."
+            " needs a table: use hand_chunks, or a materialized view of hands."
         )
 
 
