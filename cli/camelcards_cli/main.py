@@ -9,6 +9,7 @@ from camelcards_cli.arguments.command_group import CommandGroup
 from camelcards_cli.commands import (
     board,
     check,
+    copy,
     debug,
     generate,
     key,
@@ -45,6 +46,7 @@ for command in (
     service.serve,
     service.worker,
     service.migrate,
+    copy.copy,
     service.status,
 ):
     app.command()(command)

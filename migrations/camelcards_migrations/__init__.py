@@ -8,7 +8,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
-from sqlalchemy import inspect, select
+from sqlalchemy import Connection, inspect, select
 from sqlalchemy.exc import DBAPIError
 
 from camelcards.infra.clock import now
@@ -24,7 +24,8 @@ class NewerSchema(WrongSchema):
     """Its revision is not one of this release's."""
 
 
-def alembic_config(database: Database) -> Config:
+def alembic_config(database: Database | Connection) -> Config:
+    """Given a connection, Alembic works in its transaction, and leaves the commit to the caller."""
     config = Config(attributes={"database": database})
     config.set_main_option("script_location", "camelcards_migrations:.")
     return config
@@ -86,13 +87,16 @@ def current_revision(database: Database) -> str | None:
         return None
     try:
         with database.reading() as connection:
-            revision = MigrationContext.configure(connection).get_current_revision()
+            return known_revision(connection, database.location)
     except DBAPIError as error:
         raise WrongSchema(f"Could not read {database.location}: {error.orig}") from error
+
+
+def known_revision(connection: Connection, location: str) -> str | None:
+    """Return the schema's revision, or None if there is none. Raise if it is not one of ours."""
+    revision = MigrationContext.configure(connection).get_current_revision()
     if revision not in (None, SCHEMA_REVISION) and revision not in _known_revisions():
-        raise NewerSchema(
-            f"{database.location} was written by a newer camelcards, or by another program."
-        )
+        raise NewerSchema(f"{location} was written by a newer camelcards, or by another program.")
     return revision
 
 

@@ -11,6 +11,7 @@ from camelcards.queue.statistics import read_statistics
 from tests.released.breaks import RENAMED_TABLES
 from tests.released.databases import IDEMPOTENCY_KEY, reply_to
 from tests.released.recording import API_KEY
+from tests.support.in_process import invoke_command
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS
 from tests.support.servers import find_program
 
@@ -40,7 +41,23 @@ def without_new_fields(now, then):
 @pytest.mark.slow
 def test_a_released_database_opens_whole_and_carries_on(release, database_url, new_stack):
     record = restore(release, database_url)
-    stack = new_stack(database_url, lease_seconds=2, api_keys=API_KEY)
+    assert_whole(release, record, new_stack(database_url, lease_seconds=2, api_keys=API_KEY))
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+@pytest.mark.slow
+def test_a_released_database_is_copied_whole_to_postgresql(release, postgres, new_stack, tmp_path):
+    source, target = tmp_path / "camelcards.db", postgres.new_database()
+    record = restore(release, f"sqlite:///{source}")
+    done = invoke_command("copy", "--to", target, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_bytes() == (release / "sqlite.db").read_bytes()
+    assert_whole(release, record, new_stack(target, lease_seconds=2, api_keys=API_KEY))
+
+
+def assert_whole(release, record, stack):
+    """Check that the service gives the recorded replies, and carries on with old and new work."""
     rows = {RENAMED_TABLES.get(table, table): n for table, n in record["row_counts"].items()}
     rows.pop(None, None)
     # The counters of requests have left this table, and the others must still be there.

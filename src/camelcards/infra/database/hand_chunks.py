@@ -7,14 +7,14 @@ import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import psycopg
 from numpy.typing import NDArray
 from sqlalchemy import Connection, FromClause, Integer, bindparam, delete, func, select
 
 from camelcards.infra.database.bulk import in_array
+from camelcards.infra.database.postgresql import driver_of
 from camelcards.infra.database.tables import hand_chunks, hands
 from camelcards.scoring.rules import HAND_SIZE
 from camelcards.scoring.scores import HandColumns
@@ -54,7 +54,7 @@ _DELETE = delete(hand_chunks).where(in_array(hand_chunks.c.job_key, "job_keys"))
 
 
 def insert(connection: Connection, hands_by_job_key: Mapping[int, HandColumns]) -> None:
-    with _driver(connection).cursor() as cursor, cursor.copy(COPY) as copy:
+    with driver_of(connection).cursor() as cursor, cursor.copy(COPY) as copy:
         for data in binary_copy_data(hands_by_job_key):
             copy.write(data)
 
@@ -97,7 +97,7 @@ def read(
     connection: Connection, job_keys: Collection[int], first_line: int, last_line: int
 ) -> dict[int, HandColumns]:
     """Read hands in the binary format, since an object for each value would be most of the cost."""
-    with _driver(connection).cursor(binary=True) as cursor:
+    with driver_of(connection).cursor(binary=True) as cursor:
         result = cursor.execute(_READ, (list(job_keys), last_line, first_line)).pgresult
         assert result
         chunks = defaultdict(list)
@@ -168,7 +168,3 @@ def _unnest(chunks: FromClause, names: Collection[str]) -> FromClause:
     return select(
         *(func.unnest(arrays[name], type_=hands.c[name].type).label(name) for name in names)
     ).subquery()
-
-
-def _driver(connection: Connection) -> psycopg.Connection[Any]:
-    return cast("psycopg.Connection[Any]", connection.connection.driver_connection)

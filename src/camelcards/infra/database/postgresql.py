@@ -101,7 +101,7 @@ class Postgresql:
             yield connection
             # The server runs a query only once it has all of it. So however this process freezes,
             # it cannot hold the locks that these statements take.
-            _driver_of(connection).execute(";".join([*deferred, "COMMIT"]), prepare=False)
+            driver_of(connection).execute(";".join([*deferred, "COMMIT"]), prepare=False)
 
     def require_room(self, megabytes: int) -> None:
         with self.reading() as connection:
@@ -162,7 +162,7 @@ def send_with_commit(connection: Connection, statement: str, parameters: Params 
 
     The parameters become part of the query's text, which the server may log. Pass no user's text.
     """
-    cursor = psycopg.ClientCursor(_driver_of(connection))
+    cursor = psycopg.ClientCursor(driver_of(connection))
     connection.info["deferred"].append(cursor.mogrify(statement, parameters))
 
 
@@ -172,7 +172,7 @@ def _execute_one_by_one(cursor: Any, statement: str, rows: Iterable[Params], _: 
     return True
 
 
-def _driver_of(connection: Connection) -> WatchedConnection:
+def driver_of(connection: Connection) -> WatchedConnection:
     return cast("WatchedConnection", connection.connection.driver_connection)
 
 
