@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     checking,
+    copying,
     fairness,
     finding,
     freezing,
@@ -33,6 +34,7 @@ SECTIONS = {
     "fairness": fairness.measure,
     "idle": idle.measure,
     "storage": storage.measure,
+    "copying": copying.measure,
     "ranks": ranks.measure,
     "finding": finding.measure_pages,
     "exports": finding.measure_exports,
