@@ -5,8 +5,8 @@ The table has no unique key on purpose, so the identity is the whole row.
 
 from alembic import op
 
-revision = "0029"
-down_revision = "0028"
+revision = "0030"
+down_revision = "0029"
 
 
 def upgrade() -> None:
