@@ -11,11 +11,9 @@ def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
 
     A program that misorders any two hands also misorders two that are adjacent in the right order.
     So bisecting into halves that share their middle hand finds a pair among 1,000 hands in about 15
-    tests. The later steps are for bugs that need more than a pair, such as an overflow.
+    tests. Dropping chunks is for bugs that need more than a pair, such as an overflow.
     """
-    items = _bisect(items, fails)
-    items = _trim(items, fails)
-    return drop_chunks(items, fails)
+    return drop_chunks(_bisect(items, fails), fails)
 
 
 def _bisect(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
@@ -25,17 +23,6 @@ def _bisect(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
         if half is None:
             break
         items = half
-    return items
-
-
-def _trim(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
-    """Drop items from each end, by binary search."""
-    for from_the_start in (True, False):
-        step = 1 << len(items).bit_length()
-        while step := step // 2:
-            rest = items[step:] if from_the_start else items[:-step]
-            if rest and fails(rest):
-                items = rest
     return items
 
 
