@@ -11,7 +11,8 @@ RUN uv sync --frozen --no-dev --extra otel --no-editable
 FROM python:3.12-slim
 COPY --from=build /opt/camelcards /opt/camelcards
 RUN useradd --create-home --uid 10001 camelcards
-USER camelcards
+# A number, because Kubernetes cannot check `runAsNonRoot` against a name.
+USER 10001
 WORKDIR /home/camelcards
 ENV PATH=/opt/camelcards/bin:$PATH
 EXPOSE 8000

@@ -1,4 +1,4 @@
-# docker compose up --build --scale worker=3
+# docker compose up --build
 name: camelcards
 
 x-camelcards: &camelcards
@@ -49,6 +49,8 @@ services:
     <<: *camelcards
     # Without --concurrency, a worker has a process for each core, within any `cpus:` limit.
     command: [worker, --concurrency, "2", --alive-file, worker-alive]
+    # Change it here. The next `docker compose up` would undo a `--scale`.
+    deploy: { replicas: 3 }
     healthcheck:
       test: [CMD-SHELL, "find worker-alive -mmin -1 | grep -q ."]
       interval: 15s

@@ -111,13 +111,6 @@ def test_requests_are_counted_by_route_and_status(embedded):
     assert not [name for name in after if "BREW" in name]
 
 
-def test_a_waiter_gets_its_answer_though_no_notification_can_reach_it(new_stack, redis):
-    redis.client.execute_command("ACL SETUSER default resetchannels")
-    stack = new_stack(broker_url=redis.url).start_all()
-    for _ in range(2):
-        assert stack.http.post("/v1/jobs?wait=60", content=EXAMPLE, timeout=50).status_code == 201
-
-
 def test_a_request_is_timed_without_its_wait(new_service):
     stack = new_service()
     assert stack.http.get("/v1/events?wait=1").elapsed.total_seconds() >= 1

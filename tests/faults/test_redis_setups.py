@@ -15,8 +15,9 @@ from camelcards.infra.settings import Settings
 from tests.faults.conftest import LEASE_SECONDS
 from tests.support.celery_tools import inspect, name_of
 from tests.support.faults import assert_notifications_arrive, healthy_inputs
+from tests.support.in_process import invoke_command
 from tests.support.processes import eventually, free_port
-from tests.support.samples import random_input
+from tests.support.samples import EXAMPLE, random_input
 from tests.support.servers import Redis, Sentinel, find_program
 
 PASSWORD, SENTINEL_PASSWORD = "hunter;2@x", "hunter+3"
@@ -122,3 +123,31 @@ def test_tls_needs_a_certificate_that_is_trusted(new_stack, start, tmp_path, sch
     stack = new_stack(broker_url=url, lease_seconds=LEASE_SECONDS).start_all()
     stack.assert_all_scored(stack.submit_all(healthy_inputs(3)))
     assert_notifications_arrive(url)
+
+
+def first_problem(stack):
+    return json.loads(invoke_command("status", "--json", **stack.settings).stdout)["problems"][0]
+
+
+def test_without_channels_waiters_poll_and_a_monitored_worker_does_not_start(new_stack, redis):
+    redis.client.execute_command("ACL SETUSER cards on >secret ~* +@all resetchannels")
+    url = redis.url.replace("//", "//cards:secret@")
+    stack = new_stack(broker_url=url, celery_monitoring=False).start_all()
+    for _ in range(2):
+        assert stack.http.post("/v1/jobs?wait=60", content=EXAMPLE, timeout=50).status_code == 201
+    eventually(lambda: redis.client.info("commandstats")["cmdstat_subscribe"]["rejected_calls"] > 2)
+    assert stack.api.log.count("Not subscribed") == 1
+    assert "allchannels" in first_problem(stack)["advice"]
+
+    redis.client.execute_command("ACL SETUSER cards &camelcards.*")
+    monitored = stack.start("worker", celery_monitoring=True)
+    assert (monitored.wait(), "allchannels" in monitored.log) == (2, True)
+
+
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_cluster_is_said_to_be_unsupported(new_stack, start, number):
+    cluster = start(Redis("cluster-enabled yes", f"cluster-port {free_port()}"))
+    stack = new_stack(broker_url=f"{cluster.url[:-1]}{number}")
+    assert "not supported" in first_problem(stack)["detail"]
+    for process in (stack.start("serve", "--port", 0), stack.start("worker")):
+        assert (process.wait(), "cluster mode" in process.log) == (2, True)

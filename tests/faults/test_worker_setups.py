@@ -2,6 +2,9 @@ import sys
 
 import pytest
 
+from camelcards.infra.messaging.broker import CONSUMER_OPTIONS, create_celery
+from camelcards.infra.settings import Settings
+from tests.support.celery_tools import name_of
 from tests.support.faults import healthy_inputs
 from tests.support.processes import eventually
 from tests.support.servers import Redis
@@ -53,3 +56,34 @@ def test_children_that_are_spawned_score_sweep_and_log(new_stack, redis):
     assert worker.stop() == 0
     stack.start_api()
     stack.assert_all_scored(jobs)
+
+
+def test_the_heartbeat_and_the_sweeper_outlive_a_shrinking_pool(new_stack, redis):
+    stack = new_stack(broker_url=redis.url, lease_seconds=1, celery_monitoring=True)
+    worker = stack.start_worker(concurrency=2)
+    first_children = worker.family()[1:]
+    celery = create_celery(Settings(broker_url=redis.url), CONSUMER_OPTIONS)
+    control = {"destination": [name_of(worker)], "reply": True, "timeout": 20}
+    celery.control.pool_grow(1, **control)
+    eventually(lambda: len(worker.family()) == len(first_children) + 2)
+    # The pool removes its oldest children, one of which ran both.
+    celery.control.pool_shrink(2, **control)
+    eventually(lambda: not any(child.is_running() for child in first_children))
+
+    stack.sql("DELETE FROM workers")
+    stack.sql("INSERT INTO audit_lines (message) VALUES ('A line for the sweeper')")
+    worker.wait_for_log("A line for the sweeper")
+    eventually(lambda: stack.count("workers"))
+
+
+@pytest.mark.parametrize("part", ["WebhookDispatcher", "Sweeper"])
+def test_a_worker_that_cannot_start_a_part_exits(new_stack, redis, part):
+    program = (
+        "import camelcards_cli.main as main, camelcards_worker.standalone as worker;"
+        f"worker.{part}.start = None; main.app()"
+    )
+    stack = new_stack(None, [sys.executable, "-c", program], broker_url=redis.url)
+    worker = stack.start("worker", "--concurrency", 1)
+    assert worker.wait() == 1
+    assert "The worker cannot start" in worker.log
+    assert stack.count("workers") == 0

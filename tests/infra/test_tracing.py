@@ -38,6 +38,9 @@ def collector(monkeypatch):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
+        # A platform may set these for all its programs. The SDK alone would refuse both.
+        monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "256")
+        monkeypatch.setenv("OTEL_PROPAGATORS", "tracecontext,baggage,b3")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield server
         server.shutdown()
@@ -91,6 +94,20 @@ def test_a_callers_trace_reaches_the_webhook_and_holds_no_secret(
         assert secret not in exported
 
 
+def test_spans_have_the_real_method_and_a_route_only_if_there_is_one(collector, new_stack):
+    def span_of(method, path):
+        trace_id, headers = new_trace()
+        stack.http.request(method, path, headers=headers)
+        [span] = eventually(lambda: collector.trace(trace_id)).values()
+        found = {each.key: each.value.string_value for each in span.attributes}
+        return span.name, found["http.request.method"], found.get("http.route")
+
+    stack = new_stack().start_all()
+    assert span_of("HEAD", "/v1/jobs") == ("HEAD /v1/jobs", "HEAD", "/v1/jobs")
+    assert span_of("POST", "/nowhere") == ("POST", "POST", None)
+    assert span_of("PROPFIND", "/v1/jobs") == ("HTTP", "_OTHER", None)
+
+
 def test_a_group_links_to_each_member_and_a_stopped_worker_exports_all(
     collector, new_stack, postgres, redis, monkeypatch
 ):
@@ -115,7 +132,7 @@ def test_a_group_links_to_each_member_and_a_stopped_worker_exports_all(
 @pytest.mark.parametrize(
     ("variables", "warning"),
     [
-        ({}, ""),
+        ({"OTEL_PROPAGATORS": "b3"}, ""),
         ({"OTEL_TRACES_EXPORTER": "otlp", "OTEL_SDK_DISABLED": "true"}, ""),
         ({"OTEL_TRACES_EXPORTER": "otlp", "OTEL_EXPORTER_OTLP_PROTOCOL": "grpc"}, "http/protobuf"),
     ],

@@ -1,5 +1,6 @@
 """`promtool test rules`: each fault raises its own alert and no other."""
 
+import json
 import re
 import subprocess
 
@@ -74,7 +75,7 @@ def scraped_from_two_apis(values_by_series):
     for series, values in values_by_series.items():
         name, _, labels = series.removesuffix("}").partition("{")
         for instance in ("one", "two"):
-            labelled = f'{name}{{job="camelcards",instance="{instance}",{labels}}}'
+            labelled = f'{name}{{job="camelcards",instance="{instance}",pod="{instance}",{labels}}}'
             yield {"series": labelled, "values": values}
 
 
@@ -86,8 +87,32 @@ def test_a_fault_raises_its_own_alert_and_no_other(scenario, tmp_path):
         "eval_time": "20m",
         "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}] if alert else [],
     }
-    series = list(scraped_from_two_apis(HEALTHY | changes))
-    test = {"interval": "1m", "input_series": series, "promql_expr_test": [firing]}
+    assert_queries_give([firing], HEALTHY | changes, tmp_path)
+
+
+def test_the_dashboard_counts_each_request_and_each_job_once(tmp_path):
+    panels = json.loads((RULES_FILE.parent / "dashboard.json").read_text())["panels"]
+    queries = [target["expr"] for panel in panels for target in panel["targets"]]
+    # Each API counts its own requests, but all report the same jobs.
+    rates = {"camelcards_requests_total": 2, "camelcards_job_scoring_seconds_count": 1}
+    expected = [
+        {
+            "expr": f"sum({query})".replace("$job", "camelcards").replace("$__rate_interval", "5m"),
+            "eval_time": "20m",
+            "exp_samples": [{"labels": "{}", "value": rate}],
+        }
+        for metric, rate in rates.items()
+        for query in queries
+        if metric in query
+    ]
+    assert len(expected) == 3
+    one_a_second = dict.fromkeys((ERRORS, "camelcards_job_scoring_seconds_count"), "0+60x20")
+    assert_queries_give(expected, one_a_second, tmp_path)
+
+
+def assert_queries_give(expected, values_by_series, tmp_path):
+    series = list(scraped_from_two_apis(values_by_series))
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": expected}
     file = tmp_path / "test.yml"
     file.write_text(yaml.safe_dump({"rule_files": [str(RULES_FILE)], "tests": [test]}))
     promtool = find_program("promtool", debian_package="prometheus")

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import tomllib
 
 import httpx
 import pytest
@@ -21,6 +22,16 @@ SERVICES = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 def test_only_the_api_is_published_and_on_loopback():
     published = {name: each["ports"] for name, each in SERVICES.items() if "ports" in each}
     assert published == {"api": ["127.0.0.1:8000:8000"]}
+
+
+def test_the_image_has_a_numeric_user_and_the_file_has_the_number_of_workers():
+    assert re.search(r"(?m)^USER [1-9]\d*$", (ROOT / "Dockerfile").read_text())
+    assert SERVICES["worker"]["deploy"]["replicas"] == 3
+
+
+def test_every_dependency_has_a_lower_bound():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert [each for each in project["dependencies"] if ">=" not in each] == []
 
 
 def test_the_database_image_names_its_debian_release():

@@ -4,12 +4,15 @@ import gc
 import logging
 import os
 import signal
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
-from billiard.process import active_children, current_process
+from billiard.process import active_children
 from billiard.reduction import ForkingPickler
 from celery import Celery, signals
 from celery.worker.consumer import Consumer
@@ -58,9 +61,9 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
             # The consumer's loop runs this timer, so the file goes stale if that loop hangs.
             sender.timer.call_repeatedly(_ALIVE_INTERVAL_SECONDS, alive_file.touch)
 
-    def on_shutdown(**_: object) -> None:
+    def on_shutdown(sig: str, **_: object) -> None:
         nonlocal stop_requested
-        stop_requested = True
+        stop_requested = sig != "SIGQUIT"
         log.info("The worker is stopping, once the jobs in hand are finished")
         for child in active_children():
             with suppress(ProcessLookupError):
@@ -71,9 +74,10 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     signals.worker_ready.connect(on_ready, weak=False)
 
     identity = this_worker(embedded=False)
-    app: Any = _create_app(runtime, identity)
+    lock_file = NamedTemporaryFile(prefix="camelcards-sweeper-")  # noqa: SIM115
+    app: Any = _create_app(runtime, identity, lock_file.name)
     # Where children are spawned, as on macOS, each gets the app pickled, which loses its tasks.
-    recreate = (_create_app_in_spawned_child, (runtime.settings, identity))
+    recreate = (_create_app_in_spawned_child, (runtime.settings, identity, lock_file.name))
     ForkingPickler.register(type(app), lambda _: recreate)  # type: ignore[attr-defined]
     worker = app.Worker(
         pool="prefork",
@@ -92,20 +96,26 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
         worker.start()
     finally:
         heartbeat.stop()
+        lock_file.close()
     return 0 if stop_requested else int(worker.exitcode or 0)
 
 
-def _create_app(runtime: Runtime, identity: Worker) -> Celery:
+def _create_app(runtime: Runtime, identity: Worker, lock_path: str) -> Celery:
     dispatcher = WebhookDispatcher(runtime)
 
     def on_child_start(**_: object) -> None:
-        runtime.database.forget_inherited_connections()
-        if _STOP_SIGNAL:
-            signal.signal(_STOP_SIGNAL, lambda *_: told_to_stop.set())
-        start_tracing()
-        dispatcher.start()
-        # In a child, because the parent must be able to fork again, and threads make that unsafe.
-        if getattr(current_process(), "index", 0) == 0:
+        with _stopping_the_worker_on_error():
+            runtime.database.forget_inherited_connections()
+            if _STOP_SIGNAL:
+                signal.signal(_STOP_SIGNAL, lambda *_: told_to_stop.set())
+            start_tracing()
+            dispatcher.start()
+            threading.Thread(target=sweep_and_beat, name="standby", daemon=True).start()
+
+    def sweep_and_beat() -> None:
+        # A child does this, because the parent must fork again, and threads make that unsafe.
+        with _stopping_the_worker_on_error():
+            _lock_until_exit(lock_path)
             Sweeper(runtime).start()
             WorkerHeartbeat(runtime, identity).start()
 
@@ -127,6 +137,24 @@ def _create_app(runtime: Runtime, identity: Worker) -> Celery:
     return app
 
 
-def _create_app_in_spawned_child(settings: Settings, identity: Worker) -> Celery:
+def _lock_until_exit(path: str) -> None:
+    """Wait until no other child holds the lock. Without locks, as on Windows, all may sweep."""
+    with suppress(ImportError, OSError):
+        import fcntl
+
+        fcntl.flock(os.open(path, os.O_RDWR), fcntl.LOCK_EX)
+
+
+@contextmanager
+def _stopping_the_worker_on_error() -> Iterator[None]:
+    """Celery would only log a child's error, and go on with a worker that lacks a part."""
+    try:
+        yield
+    except Exception:
+        log.exception("The worker cannot start")
+        os.kill(os.getppid(), signal.SIGQUIT)
+
+
+def _create_app_in_spawned_child(settings: Settings, identity: Worker, lock_path: str) -> Celery:
     configure_logging(settings)
-    return _create_app(Runtime(settings), identity)
+    return _create_app(Runtime(settings), identity, lock_path)

@@ -50,7 +50,7 @@ def worker(
     Example:
       CAMELCARDS_BROKER_URL=redis://localhost:6379/0 camelcards worker --concurrency 2
     """
-    from camelcards_cli.service.startup import load_settings, ready_runtime
+    from camelcards_cli.service.startup import load_settings, ready_runtime, require_usable_redis
     from camelcards_worker.standalone import run_worker
 
     settings = load_settings()
@@ -61,6 +61,7 @@ def worker(
         )
     if alive_file and not alive_file.parent.is_dir():
         fail(f"--alive-file: there is no folder {alive_file.parent}.", WRONG_CALL)
+    require_usable_redis(settings, needs_channels=settings.celery_monitoring)
     raise typer.Exit(run_worker(ready_runtime(settings), concurrency, alive_file))
 
 

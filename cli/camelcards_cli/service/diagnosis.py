@@ -4,6 +4,7 @@ from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
 from camelcards.infra.database.database import Database
 from camelcards.infra.database.tables import SCHEMA_REVISION
 from camelcards.infra.messaging.broker_url import BrokerURL
+from camelcards.infra.messaging.redis_faults import find_redis_fault
 from camelcards.infra.runtime import Runtime
 from camelcards.service.status import BrokerStatus, DatabaseStatus, Status, add_figures
 from camelcards_migrations import NewerSchema, WrongSchema, current_revision
@@ -17,7 +18,9 @@ _FULL_DISK_WORDS = ("could not write init file", "No space left on device")
 def diagnose(runtime: Runtime) -> Status:
     database = runtime.database
     status = Status(database=DatabaseStatus(location=database.location), broker=_broker(runtime))
-    if status.broker.state == "unavailable":
+    if fault := find_redis_fault(runtime.settings):
+        status.add_problem("broker_misconfigured", *fault.value)
+    elif status.broker.state == "unavailable":
         status.add_problem(
             "broker_unavailable",
             f"Redis does not answer at {status.broker.location}.",

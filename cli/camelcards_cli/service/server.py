@@ -16,13 +16,19 @@ from camelcards_api.access.site import is_loopback
 from camelcards_api.http.request_metrics import SHARED_FOLDER_VARIABLE
 from camelcards_api.server import listen, run_server
 from camelcards_cli.output.terminal import WRONG_CALL, fail
-from camelcards_cli.service.startup import load_settings, ready_runtime, reporting_database_faults
+from camelcards_cli.service.startup import (
+    load_settings,
+    ready_runtime,
+    reporting_database_faults,
+    require_usable_redis,
+)
 from camelcards_cli.service.supervisor import OnReady, supervise
 from camelcards_worker.embedded import embedded_worker
 
 
 def serve_until_stopped(host: str, port: int, allow_anonymous: bool, processes: int) -> int:
     settings = load_settings()
+    require_usable_redis(settings)
     runtime = ready_runtime(settings)
     with reporting_database_faults(runtime.database), runtime.database.reading() as connection:
         has_keys = bool(settings.api_keys) or any_key_was_created(connection)

@@ -7,6 +7,7 @@ import camelcards_migrations
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.database.database import Database
 from camelcards.infra.logs import configure_logging
+from camelcards.infra.messaging.redis_faults import RedisFault, find_redis_fault
 from camelcards.infra.runtime import Runtime
 from camelcards.infra.settings import BadSetting, Settings
 from camelcards_cli.output.terminal import WRONG_CALL, fail
@@ -19,6 +20,13 @@ def load_settings() -> Settings:
         fail(str(error), WRONG_CALL)
     configure_logging(settings)
     return settings
+
+
+def require_usable_redis(settings: Settings, *, needs_channels: bool = False) -> None:
+    """Stop for a fault that would leave jobs unscored. Without channels, requests can poll."""
+    fault = find_redis_fault(settings)
+    if fault and (needs_channels or fault is not RedisFault.NO_CHANNELS):
+        fail(" ".join(fault.value), WRONG_CALL)
 
 
 def ready_runtime(settings: Settings, *, create: bool = True) -> Runtime:

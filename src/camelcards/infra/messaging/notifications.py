@@ -36,7 +36,7 @@ Notifications = Mapping[str, str | None]
 _PING_SECONDS = 5
 
 
-def _client(library: ModuleType, url: BrokerURL, timeout: float, **options: Any) -> Any:
+def redis_client(library: ModuleType, url: BrokerURL, timeout: float, **options: Any) -> Any:
     """Make a client with `library`, which is `redis` or `redis.asyncio`."""
     options |= {"username": url.username, "password": url.password, "db": url.db}
     options |= {"socket_timeout": timeout, "socket_connect_timeout": timeout}
@@ -51,16 +51,20 @@ def _client(library: ModuleType, url: BrokerURL, timeout: float, **options: Any)
     return library.Redis(host=host, port=port, **options)
 
 
+def channel_of(url: BrokerURL) -> str:
+    """Redis shares channels among its numbered databases, so the name has the number."""
+    return f"camelcards.{url.db}.notices"
+
+
 class Notifier:
     def __init__(self, settings: Settings) -> None:
         self._url = BrokerURL.parse(settings.broker_url) if settings.broker_url else None
         self._local_listener: Callable[[Notifications], object] = lambda _: None
-        self._paused_until = 0.0
+        self._paused_until, self._has_warned = 0.0, False
         if self._url:
             retry = Retry(NoBackoff(), 1, (redis.ConnectionError,))
-            self._redis = _client(redis, self._url, TIMEOUT_SECONDS, retry=retry)
-            # Redis shares channels among its numbered databases, so the name has the number.
-            self._channel = f"camelcards.{self._url.db}.notices"
+            self._redis = redis_client(redis, self._url, TIMEOUT_SECONDS, retry=retry)
+            self._channel = channel_of(self._url)
 
     def send(self, notifications: Notifications) -> None:
         """Publish the notifications, or drop them while Redis is unavailable."""
@@ -71,9 +75,12 @@ class Notifier:
             return
         try:
             self._redis.publish(self._channel, json.dumps(notifications))
+            self._has_warned = False
         except BROKER_ERRORS as error:
             self._paused_until = time.monotonic() + PAUSE_AFTER_FAILURE_SECONDS
-            log.warning("Could not notify waiting requests, which will poll instead: %s", error)
+            if not self._has_warned:
+                log.warning("Could not notify waiting requests, which will poll instead: %s", error)
+            self._has_warned = True
 
     async def listen(self, listener: Callable[[Notifications], None]) -> None:
         """Call `listener` on the event loop with each notification, until cancelled."""
@@ -89,15 +96,16 @@ class Notifier:
         self._local_listener = call_on_the_loop
 
     async def _subscribe(self, url: BrokerURL, listener: Callable[[Notifications], None]) -> None:
-        client = _client(redis.asyncio, url, _PING_SECONDS, retry=None)
+        client = redis_client(redis.asyncio, url, _PING_SECONDS, retry=None)
         has_warned = False
         while True:
             try:
                 async with client.pubsub() as subscription:
                     await subscription.subscribe(self._channel)
-                    has_warned = False
                     while True:
+                        # A refusal of the subscription is raised only here.
                         message = await _next_message(subscription)
+                        has_warned = False
                         if message["type"] == "message":
                             listener(json.loads(message["data"]))
             except BROKER_ERRORS as error:

@@ -43,10 +43,12 @@ def start_tracing() -> None:
         return
     try:
         from camelcards.infra.tracing.otel import Tracer
+
+        _tracer = Tracer()
     except ImportError:
         log.warning("Tracing is off: it needs camelcards installed with the extra `otel`")
-    else:
-        _tracer = Tracer()
+    except ValueError as error:
+        log.warning("Tracing is off, because of the OTEL_* variables: %s", error)
 
 
 def stop_tracing() -> None:

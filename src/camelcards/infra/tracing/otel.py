@@ -1,5 +1,6 @@
 """Make spans with the OpenTelemetry SDK, and export them over OTLP."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -28,6 +29,9 @@ class Tracer:
         resource = Resource.create().merge(defaults).merge(OTELResourceDetector().detect())
         # Not made the global provider, through which libraries would add spans of their own.
         self._provider = TracerProvider(resource=resource)
+        # The SDK refuses a queue that is smaller than its own default for a batch, which is 512.
+        if 0 < (queue_size := int(os.environ.get("OTEL_BSP_MAX_QUEUE_SIZE") or 0)) < 512:
+            os.environ.setdefault("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", str(queue_size))
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("camelcards")
 
