@@ -11,6 +11,7 @@ from uuid import uuid4
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from camelcards.infra.tracing import start_tracing
 from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver
 
@@ -106,6 +107,12 @@ def test_spans_have_the_real_method_and_a_route_only_if_there_is_one(collector, 
     assert span_of("HEAD", "/v1/jobs") == ("HEAD /v1/jobs", "HEAD", "/v1/jobs")
     assert span_of("POST", "/nowhere") == ("POST", "POST", None)
     assert span_of("PROPFIND", "/v1/jobs") == ("HTTP", "_OTHER", None)
+
+
+def test_values_that_the_sdk_refuses_only_turn_tracing_off(collector, monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "9999")
+    start_tracing()
+    assert "Tracing is off" in caplog.text
 
 
 def test_a_group_links_to_each_member_and_a_stopped_worker_exports_all(
