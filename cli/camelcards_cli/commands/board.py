@@ -27,14 +27,12 @@ board = typer.Typer(
 
 
 def time_with_zone(text: str) -> datetime | None:
-    if text == "none":
-        return None
+    from camelcards.schemas.times import as_time
+
     try:
-        if (time := datetime.fromisoformat(text)).tzinfo:
-            return time
-    except ValueError:
-        pass
-    raise typer.BadParameter("should be a time with a zone, like 2027-12-07T09:00+01:00")
+        return None if text == "none" else as_time(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 Slug = Annotated[str, typer.Argument(metavar="SLUG", help="The board's name: a-z, 0-9 and -.")]
@@ -70,7 +68,8 @@ def create(
     slug: Slug,
     kind: Annotated[Literal["winnings", "race"], typer.Option(help="What players compete on.")],
     keep: Annotated[
-        Literal["best", "latest"] | None, typer.Option(help="Winnings: which entry counts.")
+        Literal["best", "latest", "sum"] | None,
+        typer.Option(help="Winnings: which entry counts, or the sum of all."),
     ] = None,
     reset: Annotated[
         Literal["daily", "weekly", "monthly"] | None,

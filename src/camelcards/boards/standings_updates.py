@@ -7,7 +7,7 @@ however many there are in it.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import BigInteger, Connection, bindparam, delete, select, update
+from sqlalchemy import BigInteger, Connection, bindparam, delete, exists, select, update
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import kind_of
@@ -15,7 +15,7 @@ from camelcards.boards.profiles import profiles_of
 from camelcards.boards.ranks import buckets_of, update_buckets
 from camelcards.boards.standing_row import StandingRow
 from camelcards.infra.database.bulk import add_to_rows, in_array, insert_rows
-from camelcards.infra.database.tables import boards, entries, periods, standings
+from camelcards.infra.database.tables import boards, entries, jobs, periods, rank_buckets, standings
 from camelcards.schemas.names import searchable
 from camelcards.schemas.profiles import Profile
 
@@ -79,7 +79,7 @@ def recount(
         for row in kind_of(board).rows_of_entries(connection, board, theirs)
         if row.job_key not in without
     ]
-    replace_rows(connection, board, before, _combined(board, earned))
+    replace_rows(connection, board, before, earned)
 
 
 def recount_board(connection: Connection, board: BoardRow) -> None:
@@ -88,6 +88,18 @@ def recount_board(connection: Connection, board: BoardRow) -> None:
     players = connection.scalars(entered).all()
     for start in range(0, len(players), _PLAYERS_IN_A_GROUP):
         recount(connection, board, players[start : start + _PLAYERS_IN_A_GROUP])
+
+
+def rebuild_standings(connection: Connection, board: BoardRow) -> None:
+    """Derive the standings, their histogram and their counts afresh, trusting none of them."""
+    # SQLite's shell ignores foreign keys, so a job that was deleted there leaves its entry.
+    has_job = exists().where(jobs.c.key == entries.c.job_key)
+    connection.execute(delete(entries).filter_by(board_key=board.key).where(~has_job))
+    for table in (standings, rank_buckets, periods):
+        connection.execute(delete(table).filter_by(board_key=board.key))
+    emptied = {"player_count": 0, "version": boards.c.version + 1}
+    connection.execute(update(boards).filter_by(key=board.key).values(emptied))
+    recount_board(connection, board)
 
 
 def _combined(board: BoardRow, rows: Iterable[StandingRow]) -> list[StandingRow]:
@@ -103,9 +115,9 @@ def replace_rows(
     before: Collection[StandingRow],
     after: Collection[StandingRow],
 ) -> None:
-    """Replace all of some players' rows in some periods. A banned player gets no new ones."""
+    """Replace all of some players' rows in some periods by `after`, combined, unless banned."""
     profiles = profiles_of(connection, board.project_key, {row.player for row in after})
-    after = [row for row in after if not profiles[row.player].banned]
+    after = _combined(board, (row for row in after if not profiles[row.player].banned))
     old_keys, new_keys = ([row.job_key for row in rows] for rows in (before, after))
     has_histogram = kind_of(board).has_histogram
     removed = buckets_of(connection, old_keys) if has_histogram else []

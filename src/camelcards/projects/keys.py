@@ -19,6 +19,7 @@ from camelcards.infra.database.tables import api_keys, counters, project_clocks,
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
 from camelcards.schemas.names import Name, Slug
+from camelcards.schemas.times import as_time
 
 Scope = Literal["submit", "read", "manage", "metrics"]
 
@@ -74,12 +75,11 @@ class NewKey(BaseModel):
             if length := re.fullmatch(r"([0-9]+)([smhd])", text):
                 time = now() + timedelta(**{_UNITS[length[2]]: int(length[1])})
             else:
-                time = datetime.fromisoformat(text)
-            # A time without a zone cannot be compared, which raises TypeError.
+                time = as_time(text)
             is_in_range = now() < time <= now() + _LONGEST_LIFE
         except OverflowError:
             is_in_range = False
-        except (TypeError, ValueError):
+        except ValueError:
             raise ValueError(
                 "should be a length in s, m, h or d, such as 30d,"
                 " or a time with its zone, such as 2030-06-30T18:00+02:00"

@@ -1,39 +1,26 @@
 """Leaderboards."""
 
-import re
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from importlib.resources import files
 from typing import Annotated, Literal
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    TypeAdapter,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from camelcards.checker.findings import Explanation
 from camelcards.schemas.jobs import Answer, Job, Part
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import Page
+from camelcards.schemas.times import BoardTime
+from camelcards.schemas.times import DateOrTime as DateOrTime
 
 MAX_LISTED_PLAYERS = 200
 
 Kind = Literal["winnings", "race"]
-Keep = Literal["best", "latest"]
+Keep = Literal["best", "latest", "sum"]
 Reset = Literal["daily", "weekly", "monthly"]
-
-
-def _in_a_sensible_year(time: date) -> date:
-    if not 1970 <= time.year <= 9000:
-        raise ValueError("should be in a year from 1970 to 9000")
-    return time
 
 
 @cache
@@ -55,16 +42,6 @@ def load_zone(name: str) -> ZoneInfo:
         return ZoneInfo.from_file(rules, key=name)
 
 
-def _as_date_or_time(value: object) -> date:
-    # Pydantic's own union would also read a time at midnight as a date, and so lose its offset.
-    is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", str(value))
-    return _in_a_sensible_year((_DATE if is_date else _AWARE_TIME).validate_python(value))
-
-
-_DATE: TypeAdapter[date] = TypeAdapter(date)
-_AWARE_TIME: TypeAdapter[datetime] = TypeAdapter(AwareDatetime)
-Time = Annotated[AwareDatetime, AfterValidator(_in_a_sensible_year)]
-DateOrTime = Annotated[datetime | date, BeforeValidator(_as_date_or_time)]
 _TimeZone = Annotated[str, AfterValidator(as_time_zone)]
 
 
@@ -77,9 +54,11 @@ class BoardChanges(BaseModel):
     kind: Kind | None = None
     title: Name | None = Field(None, description="By default, the slug.")
     public: bool | None = Field(None, description="Show the standings without a key.")
-    opens_at: Time | None = None
-    closes_at: Time | None = None
-    keep: Keep | None = Field(None, description="Winnings: which entry counts. Default: best.")
+    opens_at: BoardTime | None = None
+    closes_at: BoardTime | None = None
+    keep: Keep | None = Field(
+        None, description="Winnings: which entry counts, or the sum of all. Default: best."
+    )
     max_wrong: int | None = Field(
         None, ge=1, le=10_000, description="Race: wrong claims allowed in each part. Default: 10."
     )
@@ -93,7 +72,7 @@ class BoardChanges(BaseModel):
     time_zone: _TimeZone | None = Field(
         None, description="Winnings: whose midnight starts a period. Default: UTC."
     )
-    freezes_at: Time | None = Field(
+    freezes_at: BoardTime | None = Field(
         None, description="Race: from then on, only `manage` sees the standings move. Null thaws."
     )
     joining: bool | None = Field(
@@ -150,6 +129,11 @@ class WinningsRow(BaseModel):
     display_name: _DisplayName = None
     metadata: _ProfileMetadata = {}
 
+    @property
+    def name(self) -> str:
+        """Return the name that the board's page shows."""
+        return self.display_name or self.player
+
 
 class RaceRow(BaseModel):
     rank: int
@@ -159,6 +143,11 @@ class RaceRow(BaseModel):
     wrong: int
     display_name: _DisplayName = None
     metadata: _ProfileMetadata = {}
+
+    @property
+    def name(self) -> str:
+        """Return the name that the board's page shows."""
+        return self.display_name or self.player
 
 
 ROW_TYPES: dict[str, type[WinningsRow | RaceRow]] = {"winnings": WinningsRow, "race": RaceRow}
@@ -187,8 +176,8 @@ class Standings(Page[WinningsRow | RaceRow]):
 
 class PartStanding(BaseModel):
     rank: int
-    score: int = Field(description="Of the player's entry that counts, which may be another.")
-    improved: bool = Field(description="This entry counts, and beats the one that it replaced.")
+    score: int = Field(description="Of the player's entry that counts, or their sum.")
+    improved: bool = Field(description="This entry counts, and beats the score that it replaced.")
 
 
 class EntryStanding(BaseModel):

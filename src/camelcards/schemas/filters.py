@@ -1,31 +1,17 @@
 """Which jobs to list, count, export or delete. `jobs/filters.py` turns this into SQL."""
 
-import re
 from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from camelcards.schemas.jobs import Status
 from camelcards.schemas.metadata import Metadata, as_parameters
 from camelcards.schemas.names import Name, Player, Slug, searchable
+from camelcards.schemas.times import Time
 
 ExportTable = Literal["jobs", "hands"]
-
-# In a query string, the unescaped plus of +01:00 arrives as a space.
-_SPACE_BEFORE_A_ZONE = re.compile(r" (?=\d\d:\d\d$)")
-
-
-def _as_time(given: object) -> datetime:
-    """Read a time more strictly than pydantic, which takes "2026" for seconds since 1970."""
-    try:
-        time = datetime.fromisoformat(_SPACE_BEFORE_A_ZONE.sub("+", str(given)))
-    except ValueError:
-        time = None
-    if not (time and time.tzinfo and 1 < time.year < 9999):
-        raise ValueError("should be a time with its zone, such as 2026-12-07T06:00:00Z")
-    return time
 
 
 def _not_blank(text: str) -> str:
@@ -45,9 +31,6 @@ def _with_values(metadata: dict[str, str]) -> dict[str, str]:
     return metadata
 
 
-_Time = Annotated[datetime, BeforeValidator(_as_time)]
-
-
 class Filters(BaseModel):
     """A job must match them all. An empty one is refused, since it is seldom what was meant."""
 
@@ -60,9 +43,9 @@ class Filters(BaseModel):
     metadata: Annotated[Metadata, AfterValidator(_with_values)] = {}
     batch_id: UUID | None = None
     board: Slug | None = Field(None, description="The slug of the job's board.")
-    player: Player | None = Field(None, description="Whose job it is, on a board.")
-    created_after: _Time | None = None
-    created_before: _Time | None = None
+    player: Player | None = Field(None, description="Whose job it is, on a board or not.")
+    created_after: Time | None = None
+    created_before: Time | None = None
     search: Annotated[Name, AfterValidator(_with_a_word)] | None = Field(
         None, description="Words of the name, in any order and case, with or without accents."
     )

@@ -27,7 +27,9 @@ class Answers(BaseModel):
 
 
 class JobError(BaseModel):
-    code: str = Field(description="`invalid_input` or `attempts_exhausted`. More may come.")
+    code: str = Field(
+        description="`invalid_input`, `attempts_exhausted` or `sum_too_large`. More may come."
+    )
     detail: str
     errors: list[InputError]
 

@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
 from camelcards.boards.entries import rank_entries
+from camelcards.boards.winnings.kind import SumTooLarge
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
 from camelcards.infra.database.dialects import lock_timeout
 from camelcards.infra.database.hands import insert_hands
@@ -145,6 +146,10 @@ class Scorer:
         except LeaseLost as loss:
             log.info("A job is no longer this worker's, and its results are dropped")
             return self._save(lease, {key: results[key] for key in loss.keys_still_held}, wait)
+        except SumTooLarge as refusal:
+            error = JobError(code=refusal.code, detail=str(refusal), errors=[])
+            failure = JobResult(Outcome("failed", error=error.model_dump()))
+            return self._save(lease, results | {refusal.job_key: failure}, wait)
         for job in finished:
             log.info(job.status, extra=job.log_fields())
         return finished
@@ -168,7 +173,8 @@ def save_results(
 ) -> list[JobRow]:
     """Store hands, totals, events and standings, if the lease still covers all of these jobs.
 
-    Raises `LeaseLost` if it does not, and `BoardUnavailable` if a board cannot be locked.
+    Raises `LeaseLost` if it does not, `BoardUnavailable` if a board cannot be locked, and
+    `SumTooLarge` if a board refuses an entry.
     """
     connection = transaction.connection
     # The slow write comes before any job is locked. Meanwhile the lease can be renewed or taken

@@ -167,7 +167,6 @@ def test_the_systems_zone_files_are_not_read(tmp_path):
         ({"opens_at": "2120-03-02T00:00-05:00"}, {}, "2120-03-02"),
         ({}, {"at": "2020-03-02"}, "2020-03-02"),
         ({}, {"at": "2020-03-02T00:00:00Z"}, "2020-03-01"),
-        ({}, {"at": "1583107200"}, "2020-03-01"),
     ],
 )
 def test_the_period_that_is_shown(embedded, slug, window, asked, day):
@@ -181,3 +180,16 @@ def test_the_period_that_is_shown(embedded, slug, window, asked, day):
     page = embedded.http.get(f"/boards/{slug}", params=asked).text
     assert f"{int(day[-2:])} March {day[:4]}" in page
     assert list(embedded.client.standings(slug, at=date.fromisoformat(day))) == []
+
+
+@pytest.mark.parametrize("zone", ["+05:30", "%2B05:30", "+0530"])
+def test_the_plus_of_a_zone_needs_no_escape(embedded, slug, zone):
+    embedded.client.create_board(slug, kind="winnings", reset="daily")
+    page = embedded.http.get(f"/v1/boards/{slug}/standings?at=2026-12-30T05:00:00{zone}").json()
+    assert page["period"]["starts_at"].startswith("2026-12-29")
+
+
+@pytest.mark.parametrize("typed", ["2026", "2026-02-30", "2026-12-30 09:00", "1969-12-31"])
+def test_what_is_no_date_or_time_with_a_zone_is_refused(embedded, typed):
+    reply = embedded.http.get("/v1/boards/any/standings", params={"at": typed})
+    assert (reply.status_code, reply.json()["detail"][:14]) == (422, "at: should be ")

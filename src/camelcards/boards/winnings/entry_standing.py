@@ -21,7 +21,7 @@ def standing_after(connection: Connection, project: Project, entry: Job) -> Entr
     """Return the standing of a scored entry's player, or None if they or the board have gone."""
     begin_snapshot(connection)
     board = boards_by_slug(connection, [entry.board or ""]).get(entry.board or "")
-    if not (board and board.project_key == project.key and entry.player):
+    if not (board and board.project_key == project.key and entry.player and entry.answers):
         return None
     period = period_key_at(board, entry.created_at)
     if not (rows := stored_rows(connection, board, [entry.player], [period])):
@@ -33,12 +33,13 @@ def standing_after(connection: Connection, project: Project, entry: Job) -> Entr
     parts = {}
     for row in rows:
         [rank] = find_ranks(connection, board.key, period, row.part, [row.job_key]).values()
-        is_better = row.part not in to_beat or row.result < to_beat[row.part]
-        parts[f"part{row.part}"] = PartStanding(
-            rank=rank,
-            score=kind_of(board).describe(row)["score"],
-            improved=row.job_key == job_key and is_better,
-        )
+        name, score = f"part{row.part}", kind_of(board).describe(row)["score"]
+        if board.keep == "sum":
+            improved = getattr(entry.answers, name) > 0
+        else:
+            is_better = row.part not in to_beat or row.result < to_beat[row.part]
+            improved = row.job_key == job_key and is_better
+        parts[name] = PartStanding(rank=rank, score=score, improved=improved)
     return EntryStanding(**parts)
 
 

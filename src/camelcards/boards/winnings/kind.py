@@ -1,4 +1,4 @@
-"""How a winnings board scores: a player's best or latest total counts, in each part."""
+"""How a winnings board scores: a player's best or latest total counts, or their sum."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,18 +11,44 @@ from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kind import BoardKind
 from camelcards.boards.periods import period_key_at
 from camelcards.boards.standing_row import StandingRow
+from camelcards.errors import Conflict
 from camelcards.infra.database.columns import from_microseconds, to_microseconds
 from camelcards.infra.database.tables import entries, jobs
 from camelcards.schemas.boards import Keep
+from camelcards.scoring.parsed_input import MAX_TOTAL
 
 _SCORED = (
     select(entries.c.player, jobs.c.key, jobs.c.created_at, jobs.c.part1, jobs.c.part2)
     .join_from(entries, jobs)
     .where(jobs.c.part1.is_not(None))
 )
+
+
+class SumTooLarge(Conflict):
+    """The entry with this job key would take its player's sum past what JSON carries exactly."""
+
+    def __init__(self, job_key: int) -> None:
+        super().__init__("sum_too_large", "The sum of the player's entries would pass 2^53 - 1.")
+        self.job_key = job_key
+
+
+def _latest(rows: Sequence[StandingRow]) -> StandingRow:
+    return max(rows, key=attrgetter("reached_at_microseconds", "job_key"))
+
+
+def _sum(rows: Sequence[StandingRow]) -> StandingRow:
+    result = 0
+    for row in rows:
+        result += row.result
+        if -result > MAX_TOTAL:
+            raise SumTooLarge(row.job_key)
+    return _latest(rows)._replace(result=result)
+
+
 _KEEP: dict[Keep, Callable[[Sequence[StandingRow]], StandingRow]] = {
     "best": partial(min, key=attrgetter("result", "reached_at_microseconds", "job_key")),
-    "latest": partial(max, key=attrgetter("reached_at_microseconds", "job_key")),
+    "latest": _latest,
+    "sum": _sum,
 }
 
 
