@@ -4,13 +4,27 @@ from datetime import timedelta
 
 import psycopg
 import pytest
+from sqlalchemy import Integer, delete, func, select, update
 
+from camelcards.boards.boards import create_board
+from camelcards.boards.kind import Entry
+from camelcards.boards.player_standings import get_player
 from camelcards.infra.database import database
+from camelcards.infra.database.tables import boards, entries, metadata, usage
 from camelcards.queue.workers import record_heartbeat, this_worker
+from camelcards.schemas.boards import NewBoard
 from camelcards.service import status as report
 from camelcards.service.repair import repair_counts
 from tests.released.test_databases import RELEASES, restore
-from tests.support.direct import job_ids, run_jobs, submit_batch, submit_job
+from tests.support.direct import (
+    call,
+    count,
+    issue_input,
+    job_ids,
+    run_jobs,
+    submit_batch,
+    submit_job,
+)
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually, free_port
 from tests.support.samples import EXAMPLE
@@ -194,42 +208,69 @@ def test_a_receiver_that_died_before_an_upgrade_is_named_before_its_next_retry(
     assert "webhook_failing" in codes(database_url=database_url)
 
 
-COUNTS = (
-    "SELECT sum(unfinished), sum(succeeded), sum(failed), sum(hands), sum(stored_bytes) FROM usage",
-    "SELECT slug, player_count FROM boards ORDER BY slug",
-    "SELECT * FROM periods",
-)
+# Any other table is derived. So a new one fails the test below until it is listed or repaired.
+SOURCES = """
+    api_keys batches boards claims counters deliveries entries events failing_duties hand_chunks
+    hands idempotency_keys inputs job_metadata jobs profiles project_clocks projects racers
+    sessions webhooks workers"""
+DERIVED = [table for name, table in metadata.tables.items() if name not in SOURCES.split()]
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [
-        [
-            "UPDATE usage SET unfinished = unfinished - 1, failed = 7, hands = 0, stored_bytes = 1",
-            "UPDATE periods SET player_count = 9",
-        ],
-        ["DELETE FROM usage", "DELETE FROM periods"],
-    ],
-    ids=["wrong", "missing"],
-)
-def test_a_repair_restores_every_count(new_service, database_url, damage):
-    stack = new_service(database_url)
-    client = stack.client
-    client.submit_batch([("good", EXAMPLE), ("bad", "oops")], wait=60)
-    client.create_board("daily", kind="winnings", reset="daily")
-    client.create_board("race", kind="race")
-    for player in ("red", "red", "blue"):
-        client.enter("daily", player, EXAMPLE, wait=60)
-    client.add_players("race", ["green"])
-    eventually(lambda: not stack.count("jobs WHERE finished_at IS NULL"))
-    right = list(map(stack.sql, COUNTS))
-    assert "Every count was right" in invoke_command("status", "--repair", **stack.settings).stderr
+def numbers_of(table):
+    """Return the columns that hold a count or a result, and are no key."""
+    numbers = [each for each in table.c if isinstance(each.type, Integer) and not each.primary_key]
+    return [each for each in numbers if not each.name.endswith("_key")]
 
-    for statement in [*damage, "UPDATE boards SET player_count = 5"]:
-        stack.sql(statement)
-    done = invoke_command("status", "--repair", **stack.settings)
-    assert "Corrected board daily: players -3" in done.stderr
-    assert list(map(stack.sql, COUNTS)) == right
+
+def derived_state(runtime):
+    queries = {table.name: select(table).order_by(*table.primary_key) for table in DERIVED}
+    queries["usage"] = select(*map(func.sum, numbers_of(usage)))  # Its rows are random shards.
+    queries["boards"] = select(boards.c.slug, boards.c.player_count).order_by(boards.c.key)
+    with runtime.database.reading() as connection:
+        return {name: connection.execute(query).all() for name, query in queries.items()}
+
+
+def enter_players(runtime):
+    call(runtime, create_board, NewBoard(slug="daily", kind="winnings", reset="daily", keep="sum"))
+    for bid, player in enumerate(("red", "red", "blue", "green"), 1):
+        submit_job(runtime, f"AAAAA {bid}", entry=Entry("winnings", "daily", player))
+    run_jobs(runtime, job_ids(runtime))
+
+
+@pytest.mark.parametrize("damage", ["wrong", "missing"])
+def test_a_repair_restores_every_count(runtime, database_url, damage):
+    enter_players(runtime)
+    call(runtime, create_board, NewBoard(slug="race", kind="race"))
+    issue_input(runtime, "race", "red")
+    submit_batch(runtime, [EXAMPLE, "oops"])
+    run_jobs(runtime, job_ids(runtime))
+    right = derived_state(runtime)
+    assert "Corrected" not in invoke_command("status", "--repair", database_url=database_url).stderr
+
+    with runtime.database.writing() as connection:
+        connection.execute(update(boards).values(player_count=5))
+        for table in DERIVED:
+            wrong = update(table).values({each: each + 7 for each in numbers_of(table)})
+            connection.execute(wrong if damage == "wrong" else delete(table))
+    assert [name for name, rows in derived_state(runtime).items() if rows == right[name]] == []
+    done = invoke_command("status", "--repair", database_url=database_url)
+    assert "Corrected board daily: players -2" in done.stderr
+    assert derived_state(runtime) == right
+
+
+def test_a_repair_mends_the_ranks_after_jobs_were_deleted_by_hand(runtime, monkeypatch):
+    monkeypatch.setattr("camelcards.boards.ranks.BUCKET_ROWS", 1)
+    enter_players(runtime)
+    with runtime.database.reading() as connection:
+        if runtime.database.is_sqlite:
+            connection.exec_driver_sql("PRAGMA foreign_keys = OFF")  # As in its shell.
+        connection.exec_driver_sql("DELETE FROM jobs WHERE part1 IN (2, 4)")
+        connection.commit()
+        connection.invalidate()
+    repair_counts(runtime)
+    ranked = [call(runtime, get_player, name, 1).standings for name in ("blue", "red", "green")]
+    assert [[(row.rank, row.score) for row in rows] for rows in ranked] == [[(1, 3)], [(2, 1)], []]
+    assert count(runtime, entries) == 2
 
 
 def test_repairs_beside_each_other_and_beside_work_leave_the_counts_right(runtime, database_url):

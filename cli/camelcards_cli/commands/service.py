@@ -104,7 +104,7 @@ def status(
     as_json: JsonFlag = False,
     repair: Annotated[
         bool,
-        typer.Option("--repair", help="First recount jobs, deliveries and boards' players."),
+        typer.Option("--repair", help="First recount usage, and rebuild all standings."),
     ] = False,
 ) -> None:
     """Say whether the service is well, and what to do if it is not.
@@ -129,7 +129,8 @@ def status(
         if repair and (found.database.state, found.database.schema_state) == ("ok", "ok"):
             with reporting_database_faults(runtime.database):
                 corrections = repair_counts(runtime)
-            note(*[f"Corrected {each}" for each in corrections] or ["Every count was right."])
+            note(*(f"Corrected {each}" for each in corrections))
+            note("Usage is recounted, and every board's standings are rebuilt.")
             found = diagnose(runtime)
         elif repair:
             note("Nothing was recounted. Mend the database first.")

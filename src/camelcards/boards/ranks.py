@@ -121,22 +121,28 @@ def update_buckets(
         before = counts[bucket] or 0
         # A bucket that holds a large tie stays large, so a split is tried only at each multiple.
         if (before + change) // BUCKET_ROWS > before // BUCKET_ROWS:
-            _split(connection, bucket, before + change)
+            rest: tuple[Bucket, int] | None = bucket, before + change
+            while rest and rest[1] >= BUCKET_ROWS:
+                rest = _split(connection, *rest)
 
 
-def _split(connection: Connection, bucket: Bucket, row_count: int) -> None:
-    """Cut just after a result, so that no count has to pass over the players who tie on it."""
+def _split(connection: Connection, bucket: Bucket, row_count: int) -> tuple[Bucket, int] | None:
+    """Cut off the first rows, and return the bucket of the rest with its count, if it is new.
+
+    The cut is just after a result, so that no count has to pass over the players who tie on it.
+    """
     scope = {name: getattr(bucket, name) for name in _SCOPE}
     results = select(standings.c.result).filter_by(**scope)
     results = results.where(IN_RANK_ORDER, standings.c.result >= bucket.first_result)
     middle = results.order_by(standings.c.result).offset(BUCKET_ROWS // 2).limit(1)
     upper = bucket._replace(first_result=connection.scalars(middle).one() + 1)
     if connection.execute(select(rank_buckets).filter_by(**upper._asdict())).first():
-        return
+        return None
     lower = results.where(standings.c.result < upper.first_result).with_only_columns(func.count())
     moved = row_count - connection.scalars(lower).one()
     connection.execute(insert(rank_buckets).values(**upper._asdict(), row_count=moved))
     _add(connection, {bucket: -moved})
+    return upper, moved
 
 
 def _add(connection: Connection, changes: dict[Bucket, int]) -> None:

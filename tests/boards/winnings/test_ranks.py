@@ -63,6 +63,19 @@ def test_ranks_stay_right_as_buckets_split_and_empty(runtime, monkeypatch):
     assert count(runtime, tables.rank_buckets) > 10
 
 
+def test_many_rows_at_once_leave_no_large_bucket(runtime, monkeypatch):
+    monkeypatch.setattr(ranks, "BUCKET_ROWS", 4)
+    call(runtime, boards.create_board, NewBoard(slug="b", kind="winnings"))
+    scores = {f"p{bid}": bid for bid in range(20)}
+    sent = [
+        submit_job(runtime, f"AAAAA {scores[p]}", entry=Entry("winnings", "b", p)) for p in scores
+    ]
+    run_jobs(runtime, [job.id for job in sent])
+    assert_ranked(runtime, scores)
+    with runtime.database.reading() as connection:
+        assert connection.scalar(select(func.max(tables.rank_buckets.c.row_count))) < 4
+
+
 @pytest.mark.slow
 def test_the_migration_makes_buckets_for_stored_standings(database_url):
     runtime = Runtime(Settings(database_url=database_url, broker_url=None))
