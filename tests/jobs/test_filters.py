@@ -83,7 +83,7 @@ def test_filters_combine(runtime):
     assert names(runtime, metadata={"run": "2"}, board="club") == ["c"]
     assert names(runtime, board="club") == ["c", "b"]
     assert names(runtime, player="Ann") == ["b"]
-    assert names(runtime, player="Cy") == names(runtime, board="other") == []
+    assert (names(runtime, player="Cy"), names(runtime, board="other")) == (["left"], [])
     assert names(runtime, batch_id=batch.id) == ["d"]
     assert names(runtime, batch_id=scored.id) == []
     assert names(runtime, name="a", created_before="2026-12-07T13:00:01+01:00") == ["a"]

@@ -2,14 +2,18 @@ from fastapi import APIRouter, Request
 
 from camelcards.boards import player_standings
 from camelcards.boards.profile_updates import change_profile
+from camelcards.boards.profiles import list_banned
 from camelcards.errors import NotFound
-from camelcards.schemas.profiles import PlayerSummary, Profile, ProfileChanges
+from camelcards.schemas.paging import DEFAULT_LIMIT, Page
+from camelcards.schemas.profiles import PlayerExport, PlayerSummary, Profile, ProfileChanges
 from camelcards.service import erase
+from camelcards.service.export_player import all_but_jobs, with_jobs
 from camelcards_api.access.audit import audit, player_digest
 from camelcards_api.access.auth import Manager, Reader, Submitter
 from camelcards_api.http.bodies import json_body, read_json
+from camelcards_api.http.downloads import Download
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import PlayerName, RankedPart
+from camelcards_api.http.parameters import Cursor, Limit, PlayerName, RankedPart
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/players", tags=["Leaderboards"])
@@ -23,6 +27,23 @@ async def get_player(
     return await app_state(request).slow_read(
         player_standings.get_player, caller.project, player, part
     )
+
+
+@router.get("/banned", responses=problems(429))
+async def list_banned_players(
+    request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> Page[Profile]:
+    """The profiles of the banned players, in the order of their ids."""
+    return await app_state(request).slow_read(list_banned, caller.project, limit, cursor)
+
+
+@router.get("/export", response_model=PlayerExport, responses=problems(429))
+async def export_player(request: Request, caller: Manager, player: PlayerName) -> Download:
+    """All that erasing a player would delete, with the input of each of their jobs, streamed."""
+    app = app_state(request)
+    export = await app.slow_read(all_but_jobs, caller.project, player)
+    pieces = with_jobs(app.runtime, caller.project, export)
+    return Download(request, caller.project, pieces, {"Content-Type": "application/json"})
 
 
 @router.patch("", responses=problems(413, 429), openapi_extra=json_body(ProfileChanges))

@@ -66,8 +66,8 @@ def ban(player: Player) -> None:
     from camelcards.client import Filters
 
     with connected() as client:
-        banned = client.update_player(player, banned=True)
-        is_known = any(client.jobs(Filters(player=banned.player)))
+        client.update_player(player, banned=True)
+        is_known = any(client.jobs(Filters(player=player)))
     if not is_known:
         note(f"{player!r} is banned, but has no entries. Case and accents count.")
 
@@ -79,6 +79,27 @@ def unban(player: Player) -> None:
         if not client.player(player).banned:
             note(f"{player!r} was not banned. Case and accents count.")
         client.update_player(player, banned=False)
+
+
+@profiles.command()
+def banned(as_json: JsonFlag = False) -> None:
+    """List the banned players."""
+    with connected() as client:
+        found = list(client.banned_players())
+    if as_json:
+        print_json(found)
+    else:
+        print_table(["Player", "Display name"], [(p.player, p.display_name) for p in found])
+
+
+@profiles.command()
+def export(player: Player) -> None:
+    """Print as JSON all that erasing a player would delete, with their inputs."""
+    with connected() as client:
+        found = client.export_player(player)
+    if not found.jobs:
+        note(f"{player!r} has no jobs. Case and accents count.")
+    print_json(found)
 
 
 @profiles.command()

@@ -5,13 +5,18 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from camelcards.errors import Forbidden
+from camelcards.errors import BadRequest, Forbidden
 from camelcards.infra.database.bulk import in_array
 from camelcards.infra.database.dialects import advisory_lock
+from camelcards.infra.database.pagination import BAD_CURSOR
 from camelcards.infra.database.tables import profiles
+from camelcards.projects import Project
+from camelcards.schemas.names import as_player
+from camelcards.schemas.paging import Page
 from camelcards.schemas.profiles import Profile
 
-_PROFILES = select(*profiles.c[tuple(Profile.model_fields)]).where(
+_EVERY_PROFILE = select(*profiles.c[tuple(Profile.model_fields)])
+_PROFILES = _EVERY_PROFILE.where(
     profiles.c.project_key == bindparam("project_key"), in_array(profiles.c.player, "players")
 )
 
@@ -45,6 +50,21 @@ def banned_among(connection: Connection, players: Set[tuple[int, str]]) -> set[t
         for profile in profiles_of(connection, key, [p for k, p in players if k == key]).values()
         if profile.banned
     }
+
+
+def list_banned(
+    connection: Connection, project: Project, limit: int, cursor: str | None
+) -> Page[Profile]:
+    """List the banned players by id. A profile has no number, so the cursor is an id in hex."""
+    try:
+        after = as_player(bytes.fromhex(cursor).decode()) if cursor else ""
+    except ValueError:
+        raise BadRequest(BAD_CURSOR) from None
+    banned = _EVERY_PROFILE.where(project.owns(profiles), profiles.c.banned)
+    later = banned.where(profiles.c.player > after).order_by(profiles.c.player)
+    found = [Profile(**row._asdict()) for row in connection.execute(later.limit(limit + 1))]
+    next_cursor = found[limit - 1].player.encode().hex() if len(found) > limit else None
+    return Page(items=found[:limit], next_cursor=next_cursor)
 
 
 def lock_players(connection: Connection, *players: tuple[int, str], shared: bool = False) -> None:

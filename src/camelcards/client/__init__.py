@@ -29,7 +29,7 @@ from camelcards.schemas.events import Event
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import JudgedClaim, OwnVerdict, Play, PlayerLink
-from camelcards.schemas.profiles import PlayerSummary, Profile
+from camelcards.schemas.profiles import PlayerExport, PlayerSummary, Profile
 from camelcards.schemas.projects import Limits, Project, Usage
 from camelcards.schemas.webhooks import CreatedWebhook, Delivery, Webhook
 
@@ -50,6 +50,7 @@ __all__ = [
     "PeriodSummary",
     "Play",
     "PlayerClient",
+    "PlayerExport",
     "PlayerLink",
     "PlayerSummary",
     "Profile",

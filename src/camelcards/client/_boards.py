@@ -1,7 +1,11 @@
 """The client's methods for boards."""
 
+import csv
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, datetime
+from itertools import islice
+from tempfile import TemporaryFile
 from typing import TypedDict, Unpack
 from uuid import uuid4
 
@@ -22,8 +26,8 @@ from camelcards.schemas.boards import (
     WinningsRow,
 )
 from camelcards.schemas.metadata import as_parameters
-from camelcards.schemas.paging import Page
-from camelcards.schemas.profiles import PlayerSummary, Profile
+from camelcards.schemas.paging import MAX_LIMIT, Page
+from camelcards.schemas.profiles import PlayerExport, PlayerSummary, Profile
 
 
 class _BoardSettings(TypedDict, total=False):
@@ -118,13 +122,31 @@ class BoardMethods(BaseClient):
         part: int = 1,
         search: str | None = None,
         at: date | datetime | None = None,
+        limit: int | None = None,
     ) -> Iterator[WinningsRow | RaceRow]:
         """Yield the rows, best first. For winnings, `part` chooses the total and `at` the period.
 
-        A date is read in the board's time zone.
+        Without `search`, all the rows are of one moment. A date is read in the board's time zone.
         """
         path = path_of("boards", slug, "standings")
-        return self._paginate(Standings, path, part=part, search=search, at=at and at.isoformat())
+        params = {"part": part, "at": at and at.isoformat()}
+        if search:
+            yield from islice(self._paginate(Standings, path, search=search, **params), limit)
+            return
+        size = {"limit": min(limit or MAX_LIMIT, MAX_LIMIT)}
+        page = self._transport.fetch(Standings, "GET", path, params=params | size)
+        if page.next_cursor is None or len(page.items) == limit:
+            yield from page.items[:limit]
+            return
+        # Players move between pages, so a longer board comes from its CSV. That is saved first,
+        # because the service hangs up on a reader who pauses.
+        with TemporaryFile() as file:
+            file.writelines(self._transport.download(f"{path}.csv", params | {"verbatim": True}))
+            file.seek(0)
+            for cells in islice(csv.DictReader(map(bytes.decode, file)), limit):
+                fields = {name: cell or None for name, cell in cells.items()}
+                metadata = json.loads(cells.get("metadata", "{}"))
+                yield type(page.items[0]).model_validate(fields | {"metadata": metadata})
 
     def standings_around(
         self,
@@ -170,6 +192,14 @@ class BoardMethods(BaseClient):
         """Change the fields that are given. None removes the display name or the metadata."""
         path, sent = path_of("players"), to_jsonable_python(changes)
         return self._transport.fetch(Profile, "PATCH", path, params={"player": player}, json=sent)
+
+    def banned_players(self) -> Iterator[Profile]:
+        return self._paginate(Page[Profile], path_of("players", "banned"))
+
+    def export_player(self, player: str) -> PlayerExport:
+        """Return all that erasing a player would delete, with the input of each of their jobs."""
+        path = path_of("players", "export")
+        return self._transport.fetch(PlayerExport, "GET", path, params={"player": player})
 
     def erase_player(self, player: str) -> bool:
         """Erase their profile, standings, claims, links, jobs and events. False if unknown."""

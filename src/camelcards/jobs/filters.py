@@ -42,6 +42,11 @@ def paginate_jobs(project: Project, filters: Filters) -> Paginator:
     )
 
 
+def jobs_of_player(project: Project, player: str) -> ColumnElement[bool]:
+    """Match a player's jobs, on a board or not, as the filter `player` does."""
+    return project.owns(jobs) & (jobs.c.player == player)
+
+
 def matching_jobs(project: Project, filters: Filters) -> Query:
     paginator = paginate_jobs(project, filters)
     return paginator.query.where(*paginator.where)
@@ -111,9 +116,6 @@ def _other_filters(filters: Filters) -> Iterator[ColumnElement[bool]]:
         yield _found_by(folded(filters.name))
     if filters.search:
         yield _found_by(filters.search)
-    if filters.player:
-        # A job that has left its board keeps `player` only so that erasure finds it.
-        yield jobs.c.board.is_not(None)
     if filters.created_after:
         yield jobs.c.created_at > filters.created_after
     if filters.created_before:

@@ -2,9 +2,11 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from camelcards.schemas.boards import RaceRow, WinningsRow
+from camelcards.schemas.boards import Period, RaceRow, WinningsRow
+from camelcards.schemas.jobs import Job
 from camelcards.schemas.metadata import Metadata
 from camelcards.schemas.names import Player
+from camelcards.schemas.players import JudgedClaim
 
 
 class ProfileChanges(BaseModel):
@@ -39,3 +41,28 @@ class PlayerSummary(Profile):
     standings: list[WinningsStanding | RaceStanding] = Field(
         description="Their row on each board that they are on, in its current period."
     )
+
+
+class ExportedWinnings(WinningsStanding):
+    part: int
+    period: Period | None
+
+
+class ExportedClaim(JudgedClaim):
+    board: str
+
+
+class ExportedJob(Job):
+    input: str
+
+
+class PlayerExport(BaseModel):
+    """All that erasing a player would delete."""
+
+    profile: Profile
+    standings: list[ExportedWinnings | RaceStanding] = Field(
+        description="Their row in each period and part of each board."
+    )
+    claims: list[ExportedClaim]
+    # This must stay the last field, since the jobs are streamed into it.
+    jobs: list[ExportedJob] = Field(description="Oldest first, on a board or not.")

@@ -11,8 +11,8 @@ from camelcards.boards.winners import edit_announcements
 from camelcards.errors import NotFound
 from camelcards.events.feed import delete_some_events_of_player
 from camelcards.infra.database.rows import folded
-from camelcards.infra.database.tables import jobs
 from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.jobs.filters import jobs_of_player
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable
 from camelcards.service.delete import delete_some_jobs
@@ -28,7 +28,7 @@ def erase_player(runtime: Runtime, project: Project, player: str) -> bool:
     for slug in [slug for slug, board in entered.items() if not kind_of(board).issues_inputs]:
         with suppress(NotFound):
             remove_player(runtime, project, slug, player)
-    found = runtime.transact_in_steps(delete_some_jobs, project.owns(jobs), jobs.c.player == player)
+    found = runtime.transact_in_steps(delete_some_jobs, jobs_of_player(project, player))
     # Events go after jobs, because a job may finish and write one for as long as it exists.
     found += runtime.transact_in_steps(delete_some_events_of_player, project, player)
     found += runtime.transact(_forget, project, player)

@@ -16,13 +16,13 @@ AnyRow = Row[*tuple[Any, ...]]
 Query = Select[*tuple[Any, ...]]
 Item = TypeVar("Item")
 
-_BAD_CURSOR = "cursor: should be the next_cursor of this list's previous page"
+BAD_CURSOR = "cursor: should be the next_cursor of this list's previous page"
 
 
 def parse_cursor(cursor: str, length: int = 1) -> list[int]:
     numbers = cursor.split("_")
     if len(numbers) != length or not all(re.fullmatch("-?[0-9]{1,18}", n) for n in numbers):
-        raise BadRequest(_BAD_CURSOR)
+        raise BadRequest(BAD_CURSOR)
     return [int(number) for number in numbers]
 
 
@@ -87,5 +87,5 @@ class Paginator:
                 for key, number in zip(self.keys, parse_cursor(cursor, len(self.keys)), strict=True)
             ]
         except OverflowError:
-            raise BadRequest(_BAD_CURSOR) from None
+            raise BadRequest(BAD_CURSOR) from None
         return tuple_(*values)
