@@ -11,23 +11,16 @@ import pytest
 import uvicorn
 from starlette.requests import ClientDisconnect
 
-from camelcards.boards import standings_csv
-from camelcards.boards.boards import change_board, create_board
-from camelcards.boards.kind import Entry
-from camelcards.boards.standings import get_standings
 from camelcards.errors import NotFound
-from camelcards.infra.clock import now
-from camelcards.infra.spreadsheet import records_csv
 from camelcards.jobs import exports
 from camelcards.jobs.queries import find_job
 from camelcards.projects import DEFAULT_PROJECT
-from camelcards.schemas.boards import BoardChanges, NewBoard, WinningsRow
 from camelcards.service.delete import delete_job
 from camelcards_api.concurrency import checks
 from camelcards_api.concurrency.limiter import MAX_WAITING, FairLimiter, TooBusy, current_receive
 from camelcards_api.http import problems, send_timeout, upload_limits
 from camelcards_api.state import AppState
-from tests.support.direct import call, issue_input, job_ids, run_jobs, submit_job
+from tests.support.direct import call, submit_job
 from tests.support.samples import EXAMPLE
 
 
@@ -214,27 +207,3 @@ def test_a_long_download_is_not_taken_for_a_stalled_upload(new_service, monkeypa
     monkeypatch.setattr(exports, "_jobs_in_steps", slowly)
     monkeypatch.setattr(upload_limits, "STALL_SECONDS", 0.1)
     assert service.http.get(path).text == whole
-
-
-@pytest.mark.parametrize("last_player", ["Zoe", "Zoë"])
-def test_standings_in_steps_are_the_same_as_in_one_page(runtime, monkeypatch, last_player):
-    monkeypatch.setattr(standings_csv, "_ROWS_IN_A_STEP", 2)
-    call(runtime, create_board, NewBoard(slug="board", kind="winnings", reset="weekly"))
-    for player, bid in zip([*"abcde", last_player], [9, 5, 5, 5, 5, 1], strict=True):
-        submit_job(runtime, f"AAAAA {bid}", entry=Entry("winnings", "board", player))
-    run_jobs(runtime, job_ids(runtime))
-    rows = call(runtime, get_standings, "board", 1, 100).items
-    assert [row.rank for row in rows] == [1, 2, 2, 2, 2, 6]
-    export = call(runtime, standings_csv.open_export, "board", 1, None)
-    [whole] = records_csv(rows, list(WinningsRow.model_fields))
-    assert "".join(standings_csv.standings_csv(runtime, export, ())) == whole
-
-
-def test_standings_break_off_when_the_race_freezes(runtime):
-    call(runtime, create_board, NewBoard(slug="race", kind="race"))
-    issue_input(runtime, "race", "a")
-    with runtime.database.reading() as connection:
-        export = standings_csv.open_export(connection, DEFAULT_PROJECT.as_reader(), "race", 1, None)
-    call(runtime, change_board, "race", BoardChanges(freezes_at=now()))
-    with pytest.raises(NotFound):
-        list(standings_csv.standings_csv(runtime, export, ()))

@@ -30,6 +30,9 @@ RankedPart = Annotated[int, Query(ge=1, le=2, description="Winnings: the total t
 Order = Annotated[
     HandOrder, Query(description="`part1` is weakest first, `-part1` strongest first.")
 ]
+Verbatim = Annotated[
+    bool, Query(description="For programs: no byte order mark, and no `'` before a formula.")
+]
 Idempotency = Annotated[
     str | None,
     Header(

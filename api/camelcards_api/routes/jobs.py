@@ -26,6 +26,7 @@ from camelcards_api.http.parameters import (
     JobName,
     Limit,
     Order,
+    Verbatim,
     Wait,
     idempotency_key,
 )
@@ -43,10 +44,6 @@ from camelcards_api.state import app_state
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"])
 
 exports_router = APIRouter(prefix="/v1", tags=["Jobs"], responses=problems())
-
-Verbatim = Annotated[
-    bool, Query(description="For programs: no byte order mark, and no `'` before a formula.")
-]
 
 
 @router.post(

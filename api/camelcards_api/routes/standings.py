@@ -5,9 +5,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from camelcards.boards import standings
 from camelcards.boards.standings_csv import open_export, standings_csv
 from camelcards.projects.keys import Caller
-from camelcards.schemas.boards import MAX_LISTED_PLAYERS, DateOrTime, PeriodSummary, Standings
+from camelcards.schemas.boards import MAX_LISTED_PLAYERS, PeriodSummary, Standings
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
+from camelcards.schemas.times import DateOrTime
 from camelcards.service import delete_entries
 from camelcards_api.access.auth import BoardViewer, Manager
 from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_public
@@ -20,6 +21,7 @@ from camelcards_api.http.parameters import (
     Limit,
     PlayerName,
     RankedPart,
+    Verbatim,
 )
 from camelcards_api.http.responses import csv_download
 from camelcards_api.state import app_state
@@ -109,13 +111,14 @@ async def export_standings(
     part: RankedPart = 1,
     at: At = None,
     frozen: Frozen = False,
+    verbatim: Verbatim = False,
 ) -> CsvResponse:
-    """Every player, for a spreadsheet. A public board needs no key."""
+    """Every player at one moment, for a spreadsheet. A public board needs no key."""
     app = app_state(request)
     project = caller.project.as_reader() if frozen else caller.project
     export = await app.slow_read(open_export, project, slug, part, at)
     name = export.name + ("-frozen" if frozen and export.is_frozen else "")
-    lines = standings_csv(app.runtime, export, _is_public(caller))
+    lines = standings_csv(app.runtime, export, _is_public(caller), verbatim)
     return csv_download(request, caller, lines, f"{name}.csv")
 
 

@@ -1,8 +1,9 @@
 """The `board` commands that show the standings or change them."""
 
 import sys
+from collections.abc import Iterator
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.arguments.input_files import InputFile, read_or_fail
 from camelcards_cli.arguments.options import answer_option, validated
-from camelcards_cli.commands.board import Player, Slug, time_with_zone
+from camelcards_cli.commands.board import Player, Slug
 from camelcards_cli.output.terminal import (
     FAILURE,
     CsvFlag,
@@ -31,15 +32,13 @@ standings = typer.Typer()
 Part = Annotated[int, typer.Option(min=1, max=2, help="Which part of the puzzle.")]
 
 
-def _date_or_time(text: str) -> date | None:
+def _date_or_time(text: str) -> date:
+    from camelcards.schemas.times import as_date_or_time
+
     try:
-        return date.fromisoformat(text)
-    except ValueError:
-        pass
-    try:
-        return time_with_zone(text)
-    except typer.BadParameter as error:
-        raise typer.BadParameter(f"{error.message}, or a date, like 2027-12-07") from None
+        return as_date_or_time(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 @standings.command()
@@ -68,7 +67,7 @@ def show(
     ] = None,
 ) -> None:
     """Print the standings."""
-    from camelcards.schemas.boards import ROW_TYPES
+    from camelcards.schemas.boards import ROW_TYPES, RaceRow, WinningsRow
 
     output = chosen_format(as_json, as_csv)
     if around and search:
@@ -76,22 +75,28 @@ def show(
     if players and (around or search):
         raise typer.BadParameter("cannot go with --around or --search", param_hint="--player")
     with connected() as client:
+        rows: Iterator[WinningsRow | RaceRow]
         if players:
-            rows = client.standings_page(slug, players=players, part=part, at=at).items[:limit]
+            rows = iter(
+                client.standings_page(slug, players=players, part=part, at=at).items[:limit]
+            )
         elif around is None:
-            rows = list(islice(client.standings(slug, part=part, search=search, at=at), limit))
+            rows = client.standings(slug, part=part, search=search, at=at, limit=limit)
         else:
-            rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
-        row_type = type(rows[0]) if rows else ROW_TYPES[client.board(slug).kind]
-    fields = list(row_type.model_fields)
-    documents = [row.model_dump(mode="json") for row in rows]
+            rows = iter(client.standings_around(slug, around, part=part, limit=limit or 11, at=at))
+        first = list(islice(rows, 1))
+        fields = list(
+            (type(first[0]) if first else ROW_TYPES[client.board(slug).kind]).model_fields
+        )
+        if output == "csv":
+            print_csv(records_csv(chain(first, rows), [*fields, "name"]))
+            return
+        documents = [row.model_dump(mode="json") for row in chain(first, rows)]
     if output == "json":
         print_json(documents)
-    elif output == "csv":
-        print_csv(records_csv(rows, fields))
     else:
         fields.remove("metadata")
-        if not any(row.display_name for row in rows):
+        if not any(document["display_name"] for document in documents):
             fields.remove("display_name")
         headings = [field.replace("_", " ").capitalize() for field in fields]
         print_table(headings, [[document[field] for field in fields] for document in documents])

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date, datetime
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
 
 from sqlalchemy import BigInteger, Connection, literal, select
 
@@ -50,15 +49,6 @@ PRIVATE_FIELDS = {"metadata"}
 _ORDER = (standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
 _JOB_ID = select(jobs.c.id).where(jobs.c.key == standings.c.job_key).scalar_subquery()
 _ROWS = select(*standings.c[StandingRow._fields], _JOB_ID.label("job_id"))
-
-
-class Bookmark(NamedTuple):
-    """Marks the last row that was read, or by default the start."""
-
-    cursor: str | None = None
-    position: int = 0
-    rank: int = 0
-    result: int | None = None
 
 
 class StandingsReader:
@@ -144,19 +134,6 @@ class StandingsReader:
         if len(above) > limit:
             return paginator.cursor_of(above[-1])
         return "" if above else None
-
-    def rows_after(self, after: Bookmark, limit: int) -> tuple[list[Row], Bookmark]:
-        """Return the next rows and a new bookmark. Ranks carry on from the old one."""
-        ranks = {}
-        _, position, rank, result = after
-        rows = self._paginator.rows(self._connection, limit, after.cursor)
-        for row in rows:
-            position += 1
-            if row.result != result:
-                rank, result = position, row.result
-            ranks[row.job_key] = rank
-        cursor = self._paginator.cursor_of(rows[-1]) if rows else after.cursor
-        return self._as_rows(rows, ranks), Bookmark(cursor, position, rank, result)
 
     def player_count(self) -> int:
         if self.is_frozen:

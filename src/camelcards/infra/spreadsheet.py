@@ -37,7 +37,10 @@ def hands_csv(hands: Iterable[Hand]) -> Iterator[str]:
 
 
 def records_csv(records: Iterable[object], fields: Sequence[str]) -> Generator[str, None, None]:
-    yield heading(fields) + record_lines(records, fields)
+    yield heading(fields)
+    remaining = iter(records)
+    while chunk := record_lines(islice(remaining, _ROWS_IN_A_CHUNK), fields):
+        yield chunk
 
 
 def heading(fields: Sequence[str], verbatim: bool = False) -> str:

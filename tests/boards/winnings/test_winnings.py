@@ -75,7 +75,7 @@ def test_names_are_one_player_in_any_unicode_form_and_stay_text_in_csv(stack, sl
     for bid, player in enumerate(["Zo\u00eb", "\u200b Zoe\u0308\u00a0", "=1+1;@A1", "駱駝"]):
         stack.client.enter(slug, player, f"AAAAA {bid}", wait=60)
     exported = stack.http.get(f"/v1/boards/{slug}/standings.csv")
-    heading = b"rank,player,score,job_id,submitted_at,display_name,metadata\r\n"
+    heading = b"rank,player,score,job_id,submitted_at,display_name,metadata,name\r\n"
     assert exported.content.startswith(b"\xef\xbb\xbf" + heading)
     assert [row["player"] for row in csv_rows(exported.text)] == ["駱駝", "'=1+1;'@A1", "Zoë"]
 
