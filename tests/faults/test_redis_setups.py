@@ -72,7 +72,7 @@ def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, 
         jobs.update(stack.submit_as_batch(healthy_inputs(200)))
         for server in (master, sentinels[0]):
             getattr(server.process, fault)()
-        replica.process.wait_for_log("MASTER MODE enabled")
+        replica.process.wait_for_log("MODE enabled")  # Valkey says PRIMARY where Redis says MASTER.
 
     with ThreadPoolExecutor() as pool:
         load = pool.submit(submit_until_done)

@@ -44,7 +44,7 @@ def contents(runtime):
         return {
             name: sorted(map(repr, connection.execute(select(table))))
             for name, table in metadata.tables.items()
-            if name not in ("counters", "workers", "failing_duties")
+            if name not in ("counters", "workers", "failing_duties", "audit_lines")
             and not (name == "hand_chunks" and runtime.database.is_sqlite)
         }
 

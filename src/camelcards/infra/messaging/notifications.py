@@ -38,7 +38,7 @@ _PING_SECONDS = 5
 
 def redis_client(library: ModuleType, url: BrokerURL, timeout: float, **options: Any) -> Any:
     """Make a client with `library`, which is `redis` or `redis.asyncio`."""
-    options |= {"username": url.username, "password": url.password, "db": url.db}
+    options = {"username": url.username, "password": url.password, "db": url.db} | options
     options |= {"socket_timeout": timeout, "socket_connect_timeout": timeout}
     if url.tls:
         options |= {"ssl": True, **url.tls}

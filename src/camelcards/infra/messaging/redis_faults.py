@@ -29,7 +29,8 @@ def find_redis_fault(settings: Settings) -> RedisFault | None:
         return None
     url = BrokerURL.parse(settings.broker_url)
     try:
-        with redis_client(redis, url, TIMEOUT_SECONDS, retry=None) as client:
+        # A cluster would refuse to connect to any database but 0.
+        with redis_client(redis, url, TIMEOUT_SECONDS, retry=None, db=0) as client:
             with suppress(NoPermissionError):  # The service itself does not need INFO.
                 if client.info("cluster").get("cluster_enabled"):
                     return RedisFault.CLUSTER
@@ -40,8 +41,6 @@ def find_redis_fault(settings: Settings) -> RedisFault | None:
                     commands.get_message(timeout=TIMEOUT_SECONDS)
     except NoPermissionError:
         return RedisFault.NO_CHANNELS
-    except BROKER_ERRORS as error:
-        # A cluster refuses the connection if the URL has a database other than 0.
-        if "cluster mode" in str(error):
-            return RedisFault.CLUSTER
+    except BROKER_ERRORS:
+        pass
     return None
