@@ -93,7 +93,9 @@ def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, stack, race
     for link, first in (("Next", 50), ("Previous", 0), ("Next", 50)):
         follow(page, link)
         assert names_on(page) == names[1::2][first:][:50]
+    page.set_viewport_size({"width": 320, "height": 568})
     follow(page, "Zoë 119")
+    expect(page.locator("tr[aria-current]")).to_be_in_viewport(ratio=0.9)
     assert names_on(page) == names[-7:]
     expect(page.get_by_role("link", name="Resume updates")).to_be_visible()
 
@@ -169,6 +171,7 @@ def test_a_finished_day_is_picked_by_its_date_and_paged_through(
             stack.client.enter("daily", player, f"AAAAA {bid}", wait=60)
         page = visit(stack, "/boards/daily?live=0", java_script_enabled=scripts)
         follow(page, "Next")
+    page.reload()
     follow(page, "Previous")
     assert names_on(page) == ["first"]
 

@@ -1,7 +1,9 @@
-"""Read the API's replies."""
+"""Read the replies of the API and of the pages."""
 
 import csv
 import io
+
+from markupsafe import Markup
 
 
 def problem(response, status, code):
@@ -24,3 +26,12 @@ def all_pages(http, path, **params):
 
 def csv_rows(text):
     return list(csv.DictReader(io.StringIO(text.removeprefix("\ufeff"))))
+
+
+def post_form(http, path, **fields):
+    return http.post(path, files={name: (None, text) for name, text in fields.items()})
+
+
+def text_of(page):
+    """Return a page's words, without its markup."""
+    return Markup(page.text).striptags()

@@ -15,6 +15,7 @@ from camelcards.errors import Forbidden, NotFound, Refusal, Unauthorized
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.projects.keys import Caller, Scope, hash_secret
 from camelcards.schemas.names import is_slug
+from camelcards.schemas.players import DEAD_LINK
 from camelcards_api.access.audit import audit
 from camelcards_api.state import app_state
 
@@ -121,7 +122,7 @@ async def _player_by_header(
 async def _player_by_link(request: Request, token: str) -> TokenOwner:
     if player := await app_state(request).batcher.run(token_owners, token):
         return player
-    raise NotFound("This link is mistyped, or has been replaced. Ask the organiser for yours.")
+    raise NotFound(DEAD_LINK)
 
 
 Submitter = Annotated[Caller, Depends(_require_scope("submit"))]

@@ -1,7 +1,8 @@
 """Read what a board's page shows.
 
 A page never has the id of a player with a display name, and display names need not be unique.
-So its links name a player by the job key of one of their entries, which cursors hold too.
+So its links name a player by the job key of one of their entries, which cursors hold too. They
+add the name that is shown, in case that entry is deleted.
 """
 
 from contextlib import suppress
@@ -45,6 +46,8 @@ class BoardQuery(BaseModel):
 
     def parameters(self, **changes: object) -> dict[str, object]:
         fields = self.model_copy(update=changes).model_dump(mode="json", exclude_defaults=True)
+        if "entry" not in fields:
+            fields.pop("name", None)
         return {name: int(v) if isinstance(v, bool) else v for name, v in fields.items()}
 
     def link(self, **changes: object) -> str:
@@ -54,9 +57,11 @@ class BoardQuery(BaseModel):
 class BoardView(NamedTuple):
     board: BoardRow
     phase: Phase
+    # Whether the period that is shown is the one that the board shows by default.
+    is_current: bool
     first_day: date | None
     standings: Standings
-    # What the page's links start from. It has no `around` or `name`.
+    # What the page's links start from. It has no `around`.
     query: BoardQuery
     entry_of: dict[str, int]
     # The row of the player who was asked for, or whether there is none.
@@ -70,18 +75,26 @@ def read_view(connection: Connection, project: Project, slug: str, asked: BoardQ
     # The page may be on a projector, so a freeze holds for the organiser too.
     project = project.as_reader()
     reader = open_standings(connection, project, slug, asked.part, asked.at, asked.cursor)
-    board, player = reader.board, _player_asked_for(connection, reader, asked)
+    board, phase = reader.board, phase_of(reader.board, now())
+    player = player_of_entry(connection, board, asked.entry) if asked.entry else None
+    # In a freeze, the page must not tell a latecomer's entry from one that does not exist.
+    if asked.name and not (player or (asked.entry and reader.is_frozen)):
+        asked = asked.model_copy(update={"entry": None})
+    if not asked.entry:
+        player = _player_named(reader, asked)
     found = reader.row_of(player) if player else None
     if found:
         standings, search = reader.page_around(found.player, _ROWS_AROUND_A_PLAYER), ""
     else:
         standings, search = _search_or_page(reader, asked)
     entry_of = reader.job_keys_of([row.player for row in standings.items])
+    is_current = not reader.period or reader.period.ends_at == phase.resets_at
     query = BoardQuery(
         **asked.model_dump(include={"part", "cursor", "live", "embed"}),
         # A cursor stays in its period after midnight, and so must the links beside it.
-        at=reader.first_day if asked.at or asked.cursor else None,
+        at=reader.first_day if asked.at or not is_current else None,
         entry=entry_of[found.player] if found else asked.entry,
+        name=(found.display_name or found.player) if found else asked.name,
         search=search,
     )
     previous_cursor = chart = None
@@ -93,7 +106,8 @@ def read_view(connection: Connection, project: Project, slug: str, asked: BoardQ
         chart = star_chart(board.opens_at or board.created_at, times, standings.player_count)
     return BoardView(
         board=board,
-        phase=phase_of(board, now()),
+        phase=phase,
+        is_current=is_current,
         first_day=reader.first_day,
         standings=standings,
         query=query,
@@ -105,11 +119,7 @@ def read_view(connection: Connection, project: Project, slug: str, asked: BoardQ
     )
 
 
-def _player_asked_for(
-    connection: Connection, reader: StandingsReader, asked: BoardQuery
-) -> str | None:
-    if asked.entry:
-        return player_of_entry(connection, reader.board, asked.entry)
+def _player_named(reader: StandingsReader, asked: BoardQuery) -> str | None:
     with suppress(ValueError):
         if asked.name:
             return reader.only_player_called(as_player(asked.name))
@@ -119,7 +129,7 @@ def _player_asked_for(
 
 def _search_or_page(reader: StandingsReader, asked: BoardQuery) -> tuple[Standings, str]:
     """Return the standings to show, and any text that was searched for, which the page repeats."""
-    typed = asked.name or asked.search
+    typed = "" if asked.entry else asked.name or asked.search
     if text := typed or asked.around:
         matches = reader.search(text, _ROWS_PER_PAGE, asked.cursor)
         # `around` may be an id, so it is repeated only if the names on the page have it anyway.

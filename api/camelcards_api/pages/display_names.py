@@ -3,19 +3,28 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.roster import race_job_name
+from camelcards.infra.database import tables
 from camelcards.jobs.queries import get_job, players_of
 from camelcards.projects import Project
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Job
 
+_MAX_NAMESAKES = 100
+
 
 def names_to_show(connection: Connection, project_key: int, *players: str) -> dict[str, str]:
     profiles = profiles_of(connection, project_key, players)
     return {player: profile.display_name or player for player, profile in profiles.items()}
+
+
+def players_shown_as(connection: Connection, project: Project, display_name: str) -> list[str]:
+    player = tables.profiles.c.player
+    query = select(player).filter_by(project_key=project.key, display_name=display_name)
+    return list(connection.scalars(query.order_by(player).limit(_MAX_NAMESAKES)))
 
 
 def search_to_show(connection: Connection, project: Project, filters: Filters) -> dict[str, str]:

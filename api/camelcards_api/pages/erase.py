@@ -1,14 +1,16 @@
 """The page that erases a player from the project."""
 
 from fastapi import APIRouter, Request, Response
+from sqlalchemy import Connection
 
 from camelcards.boards.boards import boards_entered
 from camelcards.errors import NotFound
+from camelcards.projects import Project
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import read_fields
-from camelcards_api.pages.display_names import names_to_show
+from camelcards_api.pages.display_names import names_to_show, players_shown_as
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.routes.profiles import erase_player
 from camelcards_api.state import app_state
@@ -33,6 +35,8 @@ async def erase_form(request: Request, caller: Manager) -> Response:
         return await _page(
             request, caller, strip_control_characters(typed), 422, f"A name {fault}."
         )
+    if player != listed and (namesakes := await app.slow_read(_namesakes, caller.project, player)):
+        return await render(request, "erase_whom.html", name=player, namesakes=namesakes)
     # Two classes may each have a Sam, so the organiser must first have seen the list of boards.
     if player != listed and len(await app.slow_read(boards_entered, caller.project, player)) > 1:
         notice = "This name is on several boards. Nothing is erased yet: is it one person?"
@@ -42,6 +46,14 @@ async def erase_form(request: Request, caller: Manager) -> Response:
     except NotFound as refusal:
         return await _page(request, caller, player, 404, str(refusal))
     return redirect(request, "/players/erase?erased=1")
+
+
+def _namesakes(connection: Connection, project: Project, name: str) -> dict[str, list[str]]:
+    """If this is a display name, return the boards of each player whom it may mean, by id."""
+    players = players_shown_as(connection, project, name)
+    if players and boards_entered(connection, project, name):
+        players.append(name)
+    return {player: list(boards_entered(connection, project, player)) for player in players}
 
 
 async def _page(

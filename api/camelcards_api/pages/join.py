@@ -5,10 +5,13 @@ from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
+from camelcards.boards.boards import board_with_code
+from camelcards.boards.periods import phase_of
 from camelcards.boards.races.names import normalized_name
 from camelcards.boards.races.roster import TokenOwner, token_owners
 from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
+from camelcards.infra.clock import now
 from camelcards.schemas.names import as_player
 from camelcards.service.enrol import join_submission
 from camelcards_api.access.auth import Anyone
@@ -84,15 +87,19 @@ async def _returning_player(request: Request) -> TokenOwner | None:
     return await app_state(request).batcher.run(token_owners, request.cookies.get(_COOKIE, ""))
 
 
-async def _page(request: Request, status: int, **context: object) -> Response:
+async def _page(request: Request, status: int, code: str, **context: object) -> Response:
+    app = app_state(request)
     if returning := await _returning_player(request):
-        owner = returning.board.project_key, returning.racer.player
-        context["names"] = await app_state(request).read(names_to_show, *owner)
+        racer, board = returning
+        wanted = await app.read(board_with_code, code) or board
+        context["is_earlier"] = wanted.key != board.key or phase_of(board, now()).window == "closed"
+        context["names"] = await app.read(names_to_show, board.project_key, racer.player)
     return await render(
         request,
         "join.html",
         status,
         ticket=secrets.token_hex(_TICKET_BYTES),
+        code=code,
         returning=returning,
         **context,
     )

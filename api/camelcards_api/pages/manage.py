@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.races.claim_log import pardon
 from camelcards.boards.races.organiser_controls import apply_action
-from camelcards.boards.races.organiser_view import get_overview
+from camelcards.boards.races.organiser_view import get_overview, roster_without_banned
 from camelcards.boards.races.roster import find_race, roster
 from camelcards.schemas.names import Player, Slug
 from camelcards_api.access.audit import audit
@@ -27,7 +27,12 @@ router = APIRouter(prefix="/boards/{slug}", route_class=SecretRoute)
 
 @router.get("/manage")
 async def manage_page(
-    request: Request, caller: Manager, slug: Slug, added: int = 0, pardoned: UUID | None = None
+    request: Request,
+    caller: Manager,
+    slug: Slug,
+    added: int = 0,
+    pardoned: UUID | None = None,
+    missing: bool = False,
 ) -> Response:
     app = app_state(request)
     overview = await app.read(get_overview, caller.project, slug)
@@ -42,6 +47,7 @@ async def manage_page(
             names_to_show, caller.project.key, *(p.player for p in overview.players)
         ),
         added=added,
+        missing=missing,
         pardoned=next((each for each in claims if each.id == pardoned and each.pardoned), None),
         join_address=join_address,
         join_qr=code and await to_thread.run_sync(qr_code, f"{join_address}?code={code}"),
@@ -81,7 +87,7 @@ async def slips_page(
     request: Request, caller: Manager, slug: Slug, player: Player | None = None
 ) -> Response:
     app = app_state(request)
-    racers = await app.slow_read(roster, caller.project, slug)
+    racers = await app.slow_read(roster if player else roster_without_banned, caller.project, slug)
     links = [player_link(request, racer) for racer in racers if player in (None, racer.player)]
     slips = await app.reads.run(
         caller.project.key, lambda: [(each, qr_code(each.link)) for each in links]

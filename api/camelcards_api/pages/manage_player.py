@@ -1,9 +1,11 @@
 """The organiser's page about one player. Their link and their numbers show only on request."""
 
+from collections.abc import Awaitable
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
+from camelcards.boards.boards import NoSuchPlayer
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_racer, rename_player
 from camelcards.errors import BadRequest, Conflict
@@ -28,11 +30,23 @@ router = APIRouter(prefix="/boards/{slug}/manage/player", route_class=SecretRout
 async def player_page(
     request: Request, caller: Manager, slug: Slug, player: Player, show: str = ""
 ) -> Response:
-    return await _page(request, caller, slug, player, show=show)
+    return await _unless_missing(request, slug, _page(request, caller, slug, player, show=show))
 
 
 @router.post("")
 async def player_form(request: Request, caller: Manager, slug: Slug, player: Player) -> Response:
+    return await _unless_missing(request, slug, _act_on_button(request, caller, slug, player))
+
+
+async def _unless_missing(request: Request, slug: str, response: Awaitable[Response]) -> Response:
+    """Go to the race's page if the name is stale, as it is after a rename and Back."""
+    try:
+        return await response
+    except NoSuchPlayer:
+        return redirect(request, f"/boards/{slug}/manage?missing=1")
+
+
+async def _act_on_button(request: Request, caller: Caller, slug: str, player: str) -> Response:
     app = app_state(request)
     button, typed = (await read_fields(request, "button", "name")).values()
     audit(request, caller, button=button)

@@ -34,8 +34,13 @@ async def play_page(
     part: Annotated[int, Query(ge=0, le=2)] = 0,
     typed: str | None = None,
     refused: bool = False,
+    draft: str = "",
 ) -> Response:
-    """Show the race. `typed` is an answer that did not count: no number, a repeat, or `refused`."""
+    """Show the race.
+
+    `typed` is an answer to `part` that did not count: no number, a repeat, or `refused`.
+    `draft` is what was in the other part's box.
+    """
     app = app_state(request)
     phase = phase_of(player.board, now())
     # An ETag, because every player polls. In a freeze, the version would reveal others' claims.
@@ -60,6 +65,7 @@ async def play_page(
         token=player.racer.token,
         input=own_input and own_input.decode(),
         sent={"part": part, "typed": typed, "number": number, "fault": fault, "refused": refused},
+        draft=draft,
         seconds=_seconds_until_refresh(play, phase),
     )
     if tag and not any(claim.pending for claim in play.claims):
@@ -69,7 +75,7 @@ async def play_page(
 
 @router.post("")
 async def play_form(request: Request, player: PlayerByLink) -> Response:
-    part, typed = (await read_fields(request, "part", "answer")).values()
+    part, typed, draft = (await read_fields(request, "part", "answer", "draft")).values()
     if part not in ("1", "2"):
         raise BadRequest("Choose part 1 or part 2.")
     uncounted = {"part": part, "typed": typed[:_MAX_CHARACTERS_KEPT]}
@@ -80,6 +86,8 @@ async def play_form(request: Request, player: PlayerByLink) -> Response:
         query = uncounted
     except Conflict:
         query = uncounted | {"refused": "1"}
+    if draft:
+        query["draft"] = draft[:_MAX_CHARACTERS_KEPT]
     return redirect(request, f"/play/{player.racer.token}?{urlencode(query)}#part-{part}")
 
 

@@ -112,7 +112,9 @@ async def sign_in_required(
     request: Request, next_path: str, notice: str | None = None, unsent: Fields | None = None
 ) -> Response:
     context = {"next": next_path, "notice": notice, "unsent": unsent}
-    response = await render(request, "sign_in.html", 401, **context)
+    # Only a `BoardViewer` sets this. A private board and a missing one must look the same.
+    wants_a_board = hasattr(request.state, "board")
+    response = await render(request, "sign_in.html", 401, wants_a_board=wants_a_board, **context)
     if unsent:
         request.state.no_store = True
     # Not Basic, for which a browser would show its own prompt over this page.

@@ -25,6 +25,7 @@ def play(
       camelcards play LINK --part 1 --answer 250964151
     """
     from camelcards.client import ClientError, PlayerClient, ServiceError
+    from camelcards.schemas.players import DEAD_LINK
     from camelcards_cli.output.race import print_play, print_verdict
 
     if (part is None) != (answer is None):
@@ -44,5 +45,5 @@ def play(
                 raise typer.Exit(0 if verdict.correct else FAILURE)
     except ClientError as error:
         if isinstance(error, ServiceError) and error.status == 401:
-            fail("This link is mistyped, or has been replaced. Ask the organiser for yours.")
+            fail(DEAD_LINK)
         fail(str(error).replace("CAMELCARDS_URL says", "The link says"))

@@ -124,5 +124,6 @@ def erase(player: Player, yes: YesFlag = False) -> None:
         if not client.erase_player(player):
             fail(
                 f"Nobody has the name {player!r}. Either an earlier attempt erased them,"
-                " or it is mistyped: case and accents count."
+                " or it is mistyped: case and accents count. If it is a display name, give their"
+                " id, which `camelcards board show SLUG --json` has as `player`."
             )

@@ -14,6 +14,10 @@ from camelcards.schemas.names import Player
 MAX_NEW_PLAYERS = 1000
 
 MixUp = Literal["other_part", "other_player"]
+DEAD_LINK = (
+    "This link does not work. The race may have been deleted, or your link removed, replaced or"
+    " mistyped. Ask the organiser."
+)
 REMARKS: dict[MixUp, str] = {
     "other_part": "That number is the answer to the other part.",
     "other_player": "That number is the answer to another player's input. Use your own.",

@@ -78,7 +78,7 @@ async function refresh() {
   if (response.status === 304) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // It is gone, or no longer ours to see. The server's own page says which.
-  if (!response.ok || !page.getElementById("live")) return location.replace(address);
+  if (!response.ok || response.redirected || !page.getElementById("live")) return location.replace(address);
   if (Date.now() < heldUntil) return;
   etag = response.headers.get("ETag");
   show(page);

@@ -12,6 +12,12 @@ document.getElementById("preview")?.addEventListener("change", async ({ target: 
   if (names) document.getElementById("names").replaceChildren(...names.childNodes);
 });
 
+// Sending one part's answer loads a new page, which must keep what was typed for the other part.
+document.addEventListener("formdata", ({ target: form, formData }) => {
+  const other = [...document.getElementsByName("answer")].find((box) => box.form !== form);
+  if (other) formData.set("draft", other.value);
+});
+
 for (const button of document.querySelectorAll("[data-print]")) {
   button.hidden = false;
   button.onclick = () => print();

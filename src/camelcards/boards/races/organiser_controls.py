@@ -52,6 +52,13 @@ def edit_race(
     times = _starting_at(board, start) if start else {}
     if length != "keep":
         times["closes_at"] = (start or _start_of(board)) + length if length else None
+    close, moment = times.get("closes_at"), now()
+    if close and close <= moment and phase_of(board, moment).window != "closed":
+        minutes = (moment - (start or _start_of(board))) // timedelta(minutes=1)
+        raise BadRequest(
+            f"That length would close the race now, in minute {minutes + 1:,}."
+            " Give a longer one, or close the race from its page."
+        )
     change_board(transaction, project, slug, settings.model_copy(update=times))
 
 

@@ -10,16 +10,17 @@ from sqlalchemy import Connection
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.periods import Phase, phase_of
+from camelcards.boards.profiles import profiles_of
 from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, pending_hints
 from camelcards.boards.races.hints import EXPLANATIONS, WrongAnswer
-from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of
+from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of, roster
 from camelcards.boards.races.rules import CountedClaim, progress_of
 from camelcards.infra.clock import now
 from camelcards.infra.database.tables import claims, entries
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable
 
-State = Literal["stuck", "not_started", "working", "unfinished", "finished"]
+State = Literal["stuck", "not_started", "working", "unfinished", "finished", "banned"]
 
 _STUCK_AFTER_WRONG_CLAIMS = 3
 _STUCK_AFTER = timedelta(minutes=20)
@@ -85,15 +86,31 @@ def get_overview(
     for each in summaries:
         claims_of[each.claim.job_key].append(each)
     moment = now()
-    players = [_player_progress(board, racer, claims_of[racer.job_key], moment) for racer in racers]
+    banned = _banned(connection, project, racers)
+    players = [
+        _player_progress(board, racer, claims_of[racer.job_key], moment, racer.player in banned)
+        for racer in racers
+    ]
+    wrong = [each for each in summaries if not (each.claim.correct or each.claim.player in banned)]
     return Overview(
         board,
         phase_of(board, moment),
         sorted(players, key=lambda each: searchable(each.player)),
-        _common_mistakes(players),
-        [each for each in summaries if not each.claim.correct][:_MAX_RECENT_CLAIMS],
+        _common_mistakes([each for each in players if each.state != "banned"]),
+        wrong[:_MAX_RECENT_CLAIMS],
         pending_hints(rows),
     )
+
+
+def roster_without_banned(connection: Connection, project: Project, slug: str) -> list[Racer]:
+    racers = roster(connection, project, slug)
+    banned = _banned(connection, project, racers)
+    return [racer for racer in racers if racer.player not in banned]
+
+
+def _banned(connection: Connection, project: Project, racers: Sequence[Racer]) -> set[str]:
+    profiles = profiles_of(connection, project.key, [racer.player for racer in racers])
+    return {player for player, profile in profiles.items() if profile.banned}
 
 
 def _mistakes_of(claim: ClaimRow) -> Iterator[str]:
@@ -106,13 +123,16 @@ def _mistakes_of(claim: ClaimRow) -> Iterator[str]:
 
 
 def _player_progress(
-    board: BoardRow, racer: Racer, summaries: list[ClaimSummary], moment: datetime
+    board: BoardRow, racer: Racer, summaries: list[ClaimSummary], moment: datetime, is_banned: bool
 ) -> PlayerProgress:
     stars, wrong = progress_of(CountedClaim.of(each.claim) for each in summaries)
     unsolved = {part: count for part, count in wrong.items() if part not in stars}
     state: State = "working" if unsolved else "finished"
     stuck_reason = None
-    if not (began := racer.started_at or (summaries[-1].claim.received_at if summaries else None)):
+    began = racer.started_at or (summaries[-1].claim.received_at if summaries else None)
+    if is_banned:
+        state = "banned"
+    elif not began:
         state = "not_started"
     elif unsolved and phase_of(board, moment).window == "closed":
         state = "unfinished"
