@@ -123,6 +123,19 @@ def test_a_whole_lesson_needs_no_terminal(visit, stack):
     assert "1,Ada,1," in download.value.path().read_text()
     expect(ada.locator("#part-2")).to_contain_text("The race is closed")
 
+    follow(teacher, "Race again")
+    expect(teacher.locator("main")).to_contain_text("1 player joined with the code last time")
+    press(teacher, "Create the race")
+    expect(teacher.locator(".group.not_started").get_by_role("link")).to_have_text(
+        ["Absent", "Ada"]
+    )
+    sam.goto("/join")
+    expect(sam.locator("main")).not_to_contain_text("Carry on")
+    sam.get_by_label("Join code").fill(teacher.locator("#join-code").inner_text())
+    sam.get_by_label("Your name").fill("Sam")
+    press(sam, "Join")
+    expect(sam.locator(".facts")).to_contain_text("round 2")
+
 
 def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
     first, _ = stack.client.add_players(slug, [NAME, "Bo"])

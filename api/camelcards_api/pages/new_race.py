@@ -3,14 +3,14 @@
 import re
 import secrets
 from collections.abc import Mapping
-from datetime import timedelta
 
 from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.boards import create_board
 from camelcards.boards.races.class_list import write_class_list
-from camelcards.boards.races.organiser_controls import length_of
-from camelcards.boards.races.roster import find_race, roster
+from camelcards.boards.races.organiser_controls import planned_minutes
+from camelcards.boards.races.organiser_view import roster_without_banned
+from camelcards.boards.races.roster import find_race
 from camelcards.errors import (
     BacklogFull,
     BadRequest,
@@ -79,16 +79,21 @@ async def new_race_page(request: Request, caller: Manager) -> Response:
 
 @again_router.get("")
 async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Response:
-    """Show the form for a new race, filled in with this race's players and settings."""
+    """Show the form for a new race, filled in with this race's settings and players.
+
+    Those who joined by code are left out, because their names must be free for them to join again.
+    """
     app = app_state(request)
     board = await app.read(find_race, caller.project, slug)
-    players = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
+    racers = await app.slow_read(roster_without_banned, caller.project, slug)
+    players = [racer.player for racer in racers if not racer.joined_by_code]
     shown = await app.read(names_to_show, caller.project.key, *players)
     names = [player for player in players if shown[player] == player]
     sent = DEFAULTS | settings_of(board)
-    if (length := length_of(board)) and length % timedelta(minutes=1):
-        sent["minutes"] = DEFAULTS["minutes"]  # It was closed by hand, so that was not the plan.
+    sent |= {"title": _next_title(board.title), "minutes": str(planned_minutes(board) or "")}
     sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
+    if joiners := len(racers) - len(players):
+        sent |= {"joining": "on", "joiners": str(joiners)}
     sent |= {"players": write_class_list(names), "ticket": secrets.token_hex(3)}
     sent["kept"] = "\t".join(player for player in players if shown[player] != player)
     preview = await app.reads.run(caller.project.key, preview_of, sent)
@@ -146,6 +151,13 @@ async def _form(
     # So that Back brings a new ticket.
     response.headers["Cache-Control"] = "no-store"
     return response
+
+
+def _next_title(title: str) -> str:
+    """Number the title, so that players can tell the new race from the old."""
+    if numbered := re.fullmatch(r"(.*), round (\d{1,6})", title):
+        return f"{numbered[1]}, round {int(numbered[2]) + 1}"
+    return f"{title[:230]}, round 2"
 
 
 def _kept(sent: Mapping[str, str]) -> list[str]:

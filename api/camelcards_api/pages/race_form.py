@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationError
 
 from camelcards.boards.board_row import BoardRow
-from camelcards.boards.races.organiser_controls import length_of
+from camelcards.boards.races.organiser_controls import length_in_minutes
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
 from camelcards.schemas.boards import BoardChanges, as_time_zone, load_zone
@@ -21,10 +21,9 @@ _MAX_MINUTES = 525_600
 
 def settings_of(board: BoardRow) -> dict[str, str]:
     """Return a race's settings as the values of the form's fields."""
-    length = length_of(board)
     return {
         "title": board.title,
-        "minutes": "" if length is None else str(max(round(length / timedelta(minutes=1)), 1)),
+        "minutes": str(length_in_minutes(board) or ""),
         "max_wrong": str(board.max_wrong),
         "penalty_seconds": str(board.penalty_seconds),
     }

@@ -31,3 +31,4 @@ class BoardRow(NamedTuple):
     version: int = 0
     final_period: int = -1
     announced_period: int = -1
+    planned_minutes: int | None = None

@@ -39,7 +39,7 @@ def test_a_banned_racer_is_set_apart_and_gets_no_slip(stack, race):
     page = text_of(stack.http.get(f"/boards/{race}/manage"))
     assert "7B 1 player " in page
     assert (f"1 banned {cheat}" in page, page.count(cheat)) == (True, 1)
-    for path in ("slips",):
+    for path in ("slips", "manage/again"):
         page = stack.http.get(f"/boards/{race}/{path}").text
         assert ("Ada" in page, cheat in page) == (True, False)
 
@@ -51,6 +51,27 @@ def test_a_length_that_has_already_run_is_refused(stack, race):
     assert stack.client.board(race) == before
     edit(stack, race, minutes="15")
     assert stack.client.board(race).closes_at == before.opens_at + timedelta(minutes=15)
+
+
+def test_racing_again_copies_the_length_that_was_planned(stack, race):
+    def press(button):
+        close = stack.client.board(race).closes_at
+        shown = close.isoformat() if close else ""
+        post_form(stack.http, f"/boards/{race}/manage", button=button, close=shown)
+        assert stack.client.board(race).closes_at != close
+
+    def offered():
+        page = stack.http.get(f"/boards/{race}/manage/again").text
+        return re.findall(r'name="(?:title|minutes)".* value="(.*?)"', page)
+
+    for button in ("extend", "extend", "close", "reopen"):
+        press(button)
+        assert offered() == ["7B, round 2", "30"]
+    edit(stack, race, title="7B, round 2", minutes="50")
+    assert offered() == ["7B, round 3", "50"]
+    edit(stack, race, minutes="", shown_minutes="50")
+    press("close")
+    assert offered() == ["7B, round 2", ""]
 
 
 def test_a_lone_star_is_drawn_alike_on_every_page(stack, race):

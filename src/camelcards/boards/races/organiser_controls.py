@@ -3,12 +3,15 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from sqlalchemy import update
+
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import change_board
 from camelcards.boards.periods import phase_of
 from camelcards.boards.races.roster import lock_race
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
+from camelcards.infra.database.tables import boards
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
 from camelcards.schemas.boards import BoardChanges
@@ -37,6 +40,8 @@ def apply_action(
     board = lock_race(transaction.connection, project, slug)
     changes = _SETTINGS_OF_ACTION.get(action) or _new_times(board, action, shown_close, reopen_for)
     change_board(transaction, project, slug, BoardChanges.model_validate(changes))
+    if action in ("extend", "close", "reopen"):
+        _store_plan(transaction, board, planned_minutes(board))
 
 
 def edit_race(
@@ -52,6 +57,7 @@ def edit_race(
     times = _starting_at(board, start) if start else {}
     if length != "keep":
         times["closes_at"] = (start or _start_of(board)) + length if length else None
+        _store_plan(transaction, board, None)
     close, moment = times.get("closes_at"), now()
     if close and close <= moment and phase_of(board, moment).window != "closed":
         minutes = (moment - (start or _start_of(board))) // timedelta(minutes=1)
@@ -62,8 +68,21 @@ def edit_race(
     change_board(transaction, project, slug, settings.model_copy(update=times))
 
 
-def length_of(board: BoardRow) -> timedelta | None:
-    return board.closes_at - _start_of(board) if board.closes_at else None
+def length_in_minutes(board: BoardRow) -> int:
+    """Return the race's rounded length, or 0 if it runs until it is closed."""
+    if board.closes_at is None:
+        return 0
+    return max(round((board.closes_at - _start_of(board)) / timedelta(minutes=1)), 1)
+
+
+def planned_minutes(board: BoardRow) -> int:
+    """Return the length as it was before the race was extended, closed or reopened."""
+    return length_in_minutes(board) if board.planned_minutes is None else board.planned_minutes
+
+
+def _store_plan(transaction: Transaction, board: BoardRow, minutes: int | None) -> None:
+    race = update(boards).filter_by(key=board.key)
+    transaction.connection.execute(race.values(planned_minutes=minutes))
 
 
 def _start_of(board: BoardRow) -> datetime:

@@ -41,7 +41,7 @@ from camelcards.infra.database.tables._webhooks import deliveries, webhooks
 from camelcards.infra.database.tables._workers import audit_lines, failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0030"
+SCHEMA_REVISION = "0031"
 
 __all__ = [
     "IN_RANK_ORDER",

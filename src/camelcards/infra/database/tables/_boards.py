@@ -57,6 +57,8 @@ boards = Table(
     Column("announced_period", BigInteger, nullable=False, server_default="-1"),
     # When the sweeper next looks for a period to finalize.
     Column("finalize_at", UtcTime),
+    # A race's length before a button first moved its close, or null. With no close, it was 0.
+    Column("planned_minutes", Integer),
     partial_index("ix_boards_deleted", "key", where=text("deleted")),
     Index(None, "finalize_at"),
 )
