@@ -1,11 +1,15 @@
-"""Turn the bytes of a user's file into text, and split a row of CSV into cells."""
+"""Handle users' text: decode a file, split a row of CSV, and find unsafe characters."""
 
 import csv
 import json
 import logging
+import re
 from collections.abc import Iterable
 from itertools import chain
 from typing import NamedTuple
+
+# Control characters, line separators, overrides of the writing direction, and lone surrogates.
+UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 # Without a handler, bs4 prints a warning about undecodable characters for an empty file.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())

@@ -99,6 +99,14 @@ def test_a_name_that_has_a_profile_cannot_join(game, slug):
     assert [each.player for each in game.add_players(f"{slug}-race", ["labelled"])] == ["labelled"]
 
 
+def test_a_racers_display_name_is_taken_and_can_be_seen(game, slug):
+    race = game.create_board(f"{slug}-race", kind="race", joining=True)
+    game.add_players(race.slug, ["u-17"])
+    game.update_player("u-17", display_name="Ann Lee")
+    assert refused(game.join, race.join_code, "ann lee") == (409, "name_taken")
+    assert refused(lambda: game.update_player("u-17", display_name="\u3164"))[0] == 422
+
+
 def test_a_profile_is_its_projects_own(service, game):
     game.update_player("user-a", display_name="Ada", banned=True)
     with Client(service.url, service.new_key("another", "read")) as other:

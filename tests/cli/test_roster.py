@@ -53,6 +53,12 @@ def test_in_doubt_nobody_is_entered(embedded, slug, data, options, said):
     assert said in done.stderr
 
 
+def test_a_table_prints_names_as_they_are(embedded, slug):
+    names = ["👩\u200d💻", "علی\u200cمحمد", "山田\u3000花子"]
+    rows = embedded.run("board", "add", slug, *names).stdout.split("\n")[1:-1]
+    assert [row.split(" ")[0] for row in rows] == names
+
+
 def test_a_pardon_can_be_undone(embedded, slug):
     embedded.client.race_input(slug, "Ada")
     embedded.client.claim(slug, "Ada", part=1, answer=1)

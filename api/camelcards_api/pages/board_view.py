@@ -19,7 +19,8 @@ from camelcards.boards.standings import Row, StandingsReader, open_standings, pl
 from camelcards.infra.clock import now
 from camelcards.projects import Project
 from camelcards.schemas.boards import DateOrTime, Standings
-from camelcards.schemas.names import MAX_NAME_LENGTH, UNSAFE_CHARACTER, as_player
+from camelcards.schemas.names import MAX_NAME_LENGTH, as_player
+from camelcards.text import UNSAFE_CHARACTER
 from camelcards_api.pages.star_chart import Chart, star_chart
 
 _ROWS_PER_PAGE = 50

@@ -7,12 +7,11 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.boards import board_with_code
 from camelcards.boards.periods import phase_of
-from camelcards.boards.races.names import normalized_name
 from camelcards.boards.races.roster import TokenOwner, token_owners
 from camelcards.boards.races.tokens import as_join_code, token_from
 from camelcards.errors import Conflict, Refusal
 from camelcards.infra.clock import now
-from camelcards.schemas.names import as_player
+from camelcards.schemas.names import as_player, normalized_name
 from camelcards.service.enrol import join_submission
 from camelcards_api.access.auth import Anyone
 from camelcards_api.access.security_headers import SecretRoute

@@ -8,7 +8,7 @@ from camelcards.jobs.browsing import ListPage, browse_batches, browse_jobs
 from camelcards.projects.keys import Caller
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Status
-from camelcards.schemas.names import UNSAFE_CHARACTER
+from camelcards.text import UNSAFE_CHARACTER
 from camelcards_api.access.auth import Reader
 from camelcards_api.http.filters import read_filters
 from camelcards_api.http.parameters import Cursor

@@ -10,6 +10,8 @@ from typing import Annotated, Literal, NoReturn
 import typer
 from rich.cells import cell_len
 
+from camelcards.text import UNSAFE_CHARACTER
+
 FAILURE = 1
 WRONG_CALL = 2
 INTERRUPTED = 130
@@ -34,9 +36,7 @@ def chosen_format(as_json: bool, as_csv: bool) -> Format:
 
 def printable(text: object) -> str:
     """Escape control characters, so that users' text cannot send commands to the terminal."""
-    return "".join(
-        character if character.isprintable() else ascii(character)[1:-1] for character in str(text)
-    )
+    return UNSAFE_CHARACTER.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -9,6 +9,7 @@ from camelcards.errors import Forbidden
 from camelcards.infra.database.tables import boards, profiles, standings
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project, require_project
+from camelcards.schemas.names import require_visible_name
 from camelcards.schemas.profiles import Profile, ProfileChanges
 
 
@@ -19,6 +20,8 @@ def change_profile(
     sent = changes.model_dump(exclude_unset=True)
     if "banned" in sent and not project.may_manage:
         raise Forbidden("insufficient_scope", "`banned` needs a key with the scope manage.")
+    if changes.display_name:
+        require_visible_name(changes.display_name)
     connection = transaction.connection
     lock_players(connection, (project.key, player))
     before = profile_of(connection, project.key, player)

@@ -7,20 +7,20 @@ from typing import Annotated
 import regex
 from pydantic import AfterValidator, StringConstraints, WithJsonSchema
 
+from camelcards.errors import BadRequest
+from camelcards.text import UNSAFE_CHARACTER
+
 MAX_NAME_LENGTH = 255
 SLUG = "[a-z0-9-]{1,64}"
 _MAX_PLAYER_LENGTH = 100
 # Includes zero-width spaces, which often come with a pasted name.
 _SPACES = " \xa0\u1680\u202f\u205f\u2060\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200C)))
-# For searching: characters that Unicode normalization does not decompose.
-_TO_PLAIN = str.maketrans(
-    "\u2018\u2019\u02bc`\u201c\u201d\u2010\u2013øłđħ\u0131", "''''\"\"--oldhi"
-)
+# Keyboards and word processors give different marks for one apostrophe, quote or hyphen.
+_PLAIN_PUNCTUATION = str.maketrans("\u2018\u2019\u02bc`\u201c\u201d\u2010\u2013", "''''\"\"--")
+# Unicode normalization does not decompose these letters.
+_PLAIN_LETTERS = str.maketrans("øłđħ\u0131", "oldhi")
 # Unicode's property leaves out U+2800, the blank Braille pattern, since it takes up room.
 _INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u2800]")
-
-# Control characters, line separators, overrides of the writing direction, and lone surrogates.
-UNSAFE_CHARACTER = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def without_control_characters(text: str) -> str:
@@ -51,6 +51,17 @@ def without_invisible(name: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", name)).strip()
 
 
+def normalized_name(name: str) -> str:
+    """Return the form in which people's names are compared, so that none can pass for another."""
+    folded = _folded(without_invisible(name))
+    return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
+
+
+def require_visible_name(name: str) -> None:
+    if not normalized_name(name):
+        raise BadRequest("A name should have a character that can be seen.")
+
+
 def is_slug(text: str) -> bool:
     return bool(re.fullmatch(SLUG, text))
 
@@ -69,6 +80,10 @@ Slug = Annotated[
 
 def searchable(text: str) -> str:
     """Normalize text for searching: no case, accents, curly quotes or doubled spaces."""
-    decomposed = unicodedata.normalize("NFKD", text.replace("\xb4", "'")).casefold()
-    bare = "".join(each for each in decomposed if not unicodedata.combining(each))
-    return " ".join(bare.translate(_TO_PLAIN).split())
+    bare = "".join(each for each in _folded(text) if not unicodedata.combining(each))
+    return " ".join(bare.translate(_PLAIN_LETTERS).split())
+
+
+def _folded(text: str) -> str:
+    decomposed = unicodedata.normalize("NFKD", text.replace("\xb4", "'"))
+    return decomposed.casefold().translate(_PLAIN_PUNCTUATION)

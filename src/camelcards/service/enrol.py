@@ -6,14 +6,13 @@ from sqlalchemy import Connection
 
 from camelcards.boards.boards import board_with_code, require_joinable
 from camelcards.boards.kind import Entry
-from camelcards.boards.races.names import require_visible_name
 from camelcards.boards.races.roster import Racer, race_job_name, roster
 from camelcards.errors import unwrap
 from camelcards.infra.clock import now
 from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
 from camelcards.schemas.jobs import Job
-from camelcards.schemas.names import without_invisible
+from camelcards.schemas.names import require_visible_name, without_invisible
 from camelcards.scoring.generator import generate
 from camelcards.service.submit import Input, Submission, accept
 
@@ -61,7 +60,10 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
 
 
 def _without_look_alikes(names: Sequence[str], entered: Collection[str]) -> list[str]:
-    """Replace each new name by an earlier one that differs only by invisible characters."""
+    """Replace each new name by an earlier one that differs only by invisible characters.
+
+    Case still counts here, since an application's ids may differ by nothing else.
+    """
     earliest = {without_invisible(name): name for name in reversed([*entered, *names])}
     same = (name if name in entered else earliest[without_invisible(name)] for name in names)
     return list(dict.fromkeys(same))

@@ -97,8 +97,8 @@ def test_a_token_opens_nothing_else_and_reaches_no_log_cache_or_referer(new_stac
 def test_joining_needs_an_open_code_and_a_unique_name(stack, slug):
     client = stack.client
     code = client.create_board(slug, kind="race", joining=True, opens_at=TOMORROW).join_code
-    client.add_players(slug, ["Zoë Lee"])
-    for name in ("zoë lee", "ZOE\u0308  LEE", "ZoëLee", "Zoë\u200b Lee"):
+    client.add_players(slug, ["Zoë Lee", "O'Reed"])
+    for name in ("zoë lee", "ZOE\u0308  LEE", "ZoëLee", "Zoë\u200b Lee", "O\u2019Reed"):
         assert refusal(client.join, code, name) == (409, "name_taken")
 
     def join(name):

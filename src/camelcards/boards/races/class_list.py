@@ -9,9 +9,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from camelcards.boards.races.names import normalized_name
 from camelcards.errors import BadRequest
-from camelcards.schemas.names import as_player
+from camelcards.schemas.names import as_player, normalized_name
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.text import read_row
 

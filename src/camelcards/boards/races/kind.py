@@ -103,7 +103,7 @@ def _require_name_and_room(
     roster = select(entries.c.player, racers.c.joined_by_code).join_from(entries, racers)
     by_code = dict(connection.execute(roster.where(entries.c.board_key == board.key)).all())
     by_code |= {each.player: each.by == "code" for each in unstored}
-    require_unique_name(name, by_code)
+    require_unique_name(connection, board.project_key, name, by_code)
     if sum(by_code.values()) >= MAX_JOINERS:
         raise Conflict(
             "board_full",

@@ -1,10 +1,12 @@
-"""The rules for racers' names, which keep one racer from passing for another."""
+"""Keep one racer from passing for another."""
 
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from camelcards.errors import BadRequest, Conflict
-from camelcards.schemas.names import without_invisible
+from sqlalchemy import Connection
+
+from camelcards.boards.profiles import profiles_of
+from camelcards.errors import Conflict
+from camelcards.schemas.names import normalized_name
 
 
 class NameTaken(Conflict):
@@ -12,17 +14,15 @@ class NameTaken(Conflict):
         super().__init__("name_taken", "Someone has that name. Add a surname or an initial.")
 
 
-def normalized_name(name: str) -> str:
-    """Return the name without its case, its spacing and its invisible characters."""
-    folded = unicodedata.normalize("NFKC", without_invisible(name)).casefold()
-    return "".join(each for each in folded if unicodedata.category(each) not in ("Zs", "Cf"))
+def taken_names(connection: Connection, project_key: int, players: Collection[str]) -> set[str]:
+    """Return these players' ids and display names, normalized."""
+    profiles = profiles_of(connection, project_key, players).values()
+    display_names = (each.display_name for each in profiles if each.display_name)
+    return set(map(normalized_name, [*players, *display_names]))
 
 
-def require_visible_name(name: str) -> None:
-    if not normalized_name(name):
-        raise BadRequest("A name should have a character that can be seen.")
-
-
-def require_unique_name(name: str, others: Iterable[str]) -> None:
-    if normalized_name(name) in map(normalized_name, others):
+def require_unique_name(
+    connection: Connection, project_key: int, name: str, others: Collection[str]
+) -> None:
+    if normalized_name(name) in taken_names(connection, project_key, others):
         raise NameTaken

@@ -11,7 +11,7 @@ from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import NoSuchPlayer, find_board, lock_board
 from camelcards.boards.kinds import require_kind
 from camelcards.boards.profiles import lock_players, profile_of
-from camelcards.boards.races.names import require_unique_name, require_visible_name
+from camelcards.boards.races.names import require_unique_name
 from camelcards.boards.races.tokens import new_token
 from camelcards.boards.standings_updates import recount
 from camelcards.boards.winners import edit_announcements
@@ -23,6 +23,7 @@ from camelcards.infra.database.tables import boards, entries, events, inputs, jo
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.projects import Project
 from camelcards.schemas.events import ClaimJudged
+from camelcards.schemas.names import require_visible_name
 
 
 class Racer(NamedTuple):
@@ -139,7 +140,7 @@ def rename_player(
     names = {racer.job_key: racer.player for racer in racers_of(connection, board)}
     if names.pop(job_key, None) != player:
         raise NoSuchPlayer
-    require_unique_name(new_name, names.values())
+    require_unique_name(connection, project.key, new_name, names.values())
 
     connection.execute(update(entries).filter_by(job_key=job_key).values(player=new_name))
     recount(connection, board, {player, new_name})
