@@ -28,12 +28,20 @@ def add(embedded, slug, data, options):
         (b"Ada\nName", ["--no-heading"], ["Ada", "Name"]),
         (POLISH, ["--encoding", "windows-1250"], ["Łukasz Żak"]),
         ("Name\r\nHélène Muñoz\r\n".encode("windows-1252"), [], ["Hélène Muñoz"]),
-        ("Zoë Müller".encode("windows-1252"), [], ["Zoë Müller"]),
     ],
 )
 def test_options_say_where_the_names_are(embedded, slug, data, options, names):
-    done, entered = add(embedded, slug, data, options)
+    done, entered = add(embedded, slug, data, [*options, "--yes"])
     assert (done.returncode, entered) == (0, names)
+
+
+def test_a_plain_list_is_entered_at_once_and_nobody_twice(embedded, slug):
+    embedded.client.add_players(slug, ["Ada Quill", slug])
+    embedded.client.update_player(slug, display_name="Ann Lee")
+    done, entered = add(embedded, slug, b"Name\nADA QUILL\nann lee\nBo\nBO", [])
+    assert (done.returncode, entered) == (0, ["Ada Quill", slug, "Bo"])
+    for said in ("line 1 (Name)", "ADA QUILL is entered only once, as Ada Quill", "BO is"):
+        assert said in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -42,6 +50,10 @@ def test_options_say_where_the_names_are(embedded, slug, data, options, names):
         (REGISTER, ["Bo"], "3: Preferred name | Ada"),
         (REGISTER, ["--column", "9"], "no column 9"),
         (b"Name,Name\nAda,Quill", ["--column", "name"], "more than one column name"),
+        (REGISTER, ["--column", "3"], "  Ada\n"),
+        (b"Quill, Ada; Reed, Bob", [], "  Reed, Bob\n"),
+        (b"Ada 10/12/2010", [], "seems to have a date"),
+        (b"Name,Form\nSam,7B\nSam,7C", ["--yes"], "repeats an earlier name"),
         (POLISH, [], "£ukasz ¯ak"),
         (POLISH, ["--encoding", "utf-8"], "is not in utf-8"),
         (POLISH, ["--encoding", "polish"], "no encoding called polish"),

@@ -31,17 +31,6 @@ def test_after_back_a_pasted_input_is_scored_and_not_the_old_file(visit, stack, 
     expect(page.locator(".total")).to_have_text(["7", "7"])
 
 
-def test_a_page_that_comes_back_as_it_was_forgets_the_files_that_it_sent(visit, embedded):
-    # Playwright turns the back-forward cache off. A reply of 204 leaves the page as that would.
-    page = visit(embedded)
-    upload(page, {"old.txt": EXAMPLE})
-    page.route("/", lambda route: route.fulfill(status=204))
-    with page.expect_response("/"):
-        page.get_by_role("button", name="Score").click(no_wait_after=True)
-    page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
-    assert page.evaluate("files.files.length") == page.locator("#chosen li").count() == 0
-
-
 @with_and_without_scripts
 def test_text_and_a_file_together_are_both_scored(visit, stack, scripts):
     page = visit(stack, java_script_enabled=scripts)
@@ -179,6 +168,24 @@ def test_a_failed_job_is_mended_from_its_text_and_replaced_in_its_batch(visit, s
     expect(page.locator(".files td.number")).to_have_text(EXAMPLE_TOTALS)
     [job] = stack.client.batch_jobs(batch["id"])
     assert (job.name, job.metadata) == ("ada.txt", metadata)
+
+
+def test_a_failed_job_is_mended_only_once(visit, stack):
+    batch = stack.client.submit_batch([("ada.txt", "AAAA 1")], wait=60)
+    [failed] = stack.client.batch_jobs(batch.id)
+    tabs = [visit(stack, f"/?mend={failed.id}") for _ in range(3)]
+    for tab, text in zip(tabs, (EXAMPLE, EXAMPLE, "AAAAA 7"), strict=True):
+        box(tab).fill(text)
+        with tab.expect_navigation():
+            press(tab, "Score")
+    first, same, other = tabs
+    expect_files(same, "ada.txt")
+    expect(other.get_by_role("alert")).to_contain_text("already mended")
+    press(other, "Score")
+    expect(other.locator(".total")).to_have_text(["7", "7"])
+    first.go_back()
+    expect(first.get_by_role("alert")).to_contain_text("already been mended")
+    assert len(list(stack.client.batch_jobs(batch.id))) == 1
 
 
 def test_a_mended_input_outlasts_its_batch(visit, embedded):

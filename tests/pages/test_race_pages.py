@@ -52,8 +52,9 @@ def test_a_whole_lesson_needs_no_terminal(visit, stack):
     teacher.get_by_label("Later").check()
     teacher.get_by_label("Day and time").fill(f"{NEXT_YEAR}-12-07T09:00")
     press(teacher, "Create the race")
-    expect(teacher.locator("#names li")).to_have_text(["Ada", "Absent"])
-    expect(teacher.locator("#names")).to_contain_text("Left out, as a repeat: ada.")
+    press(teacher, "Create the race")
+    expect(teacher.locator("#remarks")).to_contain_text("“ada” repeats an earlier name")
+    teacher.locator("#names").fill("Ada\nAbsent")
     press(teacher, "Create the race")
     expect(teacher.locator(".facts")).to_contain_text("2 players")
     slug = re.search("/boards/(.+)/manage", teacher.url)[1]
@@ -172,42 +173,45 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
 
 
 @with_and_without_scripts
-def test_the_organiser_chooses_the_columns_and_sees_the_names_first(visit, stack, slug, scripts):
+def test_columns_fill_the_box_and_exactly_its_lines_are_entered(visit, stack, slug, scripts):
+    stack.client.add_players(slug, ["Al Roux"])
     page = visit(stack, f"/boards/{slug}/manage", java_script_enabled=scripts, **PHONE)
     follow(page, "Add players")
-    page.get_by_label("Class list").fill(f"Nom,Prénom,Code\nRoux,Léa,Hunter2x\nW,{NAME[1:]},x")
+    rows = f"Nom,Prénom,Code\nPoints,,10\nRoux,Léa,Hunter2x\nROUX,Al,x\nW,{NAME[1:]},x"
+    page.get_by_label("Class list").fill(rows)
     press(page, "Show the names")
     press(page, "Add these players")
-    expect(page.locator("#names")).to_contain_text("several columns")
+    box, remarks = page.get_by_label("One name on each line"), page.locator("#remarks")
+    expect(remarks).to_contain_text("several columns")
     page.get_by_label("Column with the name").select_option("1")
     page.get_by_label("Followed by").select_option("0")
     page.get_by_label("The first row is a heading").check()
     if not scripts:
         press(page, "Add these players")
-    names = ["Léa Roux", f"{NAME[1:]} W"]
-    expect(page.locator("#names li")).to_have_text(names)
+    expect(box).to_have_value(f"Points\nLéa Roux\n{NAME[1:]} W")
+    expect(remarks).to_contain_text("line 1 (Nom); Al ROUX (in the race)")
+    names = ["Roux, Léa", f"{NAME[1:]} W", "cy@x.org", *(f"Pupil {n}" for n in range(30))]
+    box.fill("\n".join(names))
+    if scripts:
+        expect(remarks).to_contain_text(re.compile("“cy@x.org” seems.*33 players", re.DOTALL))
+    assert box.evaluate("box => box.scrollHeight <= box.clientHeight")
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
-    assert list(stack.client.players(slug)) == []
     press(page, "Add these players")
-    expect(page.locator("main")).to_contain_text("Added 2 players")
-    assert [each.player for each in stack.client.players(slug)] == names
+    expect(page.locator("main")).to_contain_text("Added 33 players")
+    assert [each.player for each in stack.client.players(slug)] == ["Al Roux", *names]
 
 
-def test_a_class_list_survives_the_end_of_a_session_and_back(visit, keyed):
+def test_a_class_list_survives_the_end_of_a_session(visit, keyed):
     page = visit(keyed, "/boards/new")
     sign_in(page, "secret")
-    typed = "Ada,Hunter2x\nBo,horse"
-    page.get_by_label("Class list").fill(typed)
+    page.get_by_label("Class list").fill("Ada,Hunter2x\nBo,horse")
     press(page, "Create the race")
     page.get_by_label("Column with the name").select_option("0")
-    expect(page.locator("#names li")).to_have_text(["Ada", "Bo"])
+    expect(page.locator("#names")).to_have_value("Ada\nBo")
     page.context.clear_cookies()
     press(page, "Create the race")
     sign_in(page, "secret")
     expect(page.locator(".facts")).to_contain_text("2 players")
-    page.go_back()
-    page.go_back()
-    expect(page.get_by_label("Class list")).to_have_value(typed)
 
 
 def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, stack, slug):
@@ -244,7 +248,7 @@ def test_a_race_is_postponed_reopened_run_again_and_deleted(visit, stack, slug):
     assert client.board(slug).closes_at > datetime.now(UTC) + timedelta(minutes=35)
 
     follow(page, "Race again")
-    expect(page.locator("#names li")).to_have_text(names)
+    expect(page.locator("#names")).to_have_value("\n".join(names))
     press(page, "Create the race")
     expect(page.locator(".facts")).to_contain_text("2 players")
     again = re.search("/boards/(.+)/manage", page.url)[1]
@@ -300,9 +304,7 @@ def test_erasing_says_when_nobody_had_the_name(stack, slug):
 
 
 def test_a_form_sent_twice_acts_once(stack, slug):
-    form = race_form(players="Ada")
-    form["shown"] = re.search(r'"shown" value="(\w+)', post(stack, "/boards/new", **form).text)[1]
-    assert post(stack, "/boards/new", **form | {"players": "Unseen"}).status_code == 200
+    form = race_form(names="Ada", shown="on")
     first, second = (post(stack, "/boards/new", **form) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
     assert first.headers["location"].startswith("/boards/zoe-s-class-")

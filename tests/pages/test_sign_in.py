@@ -128,17 +128,6 @@ def test_a_form_is_kept_only_up_to_a_limit_and_never_for_another_site(keyed_embe
     assert "AAAAA 7" not in send("AAAAA 7", Origin="http://elsewhere.example").text
 
 
-def test_back_to_a_refused_form_shows_what_was_typed(visit, keyed):
-    page = signed_in(visit, keyed, "/")
-    box = page.get_by_label("Paste your input")
-    box.fill("AAAA 7")
-    press(page, "Score")
-    expect(page.get_by_role("alert")).to_be_visible()
-    follow(page, "Jobs")
-    page.go_back()
-    expect(box).to_have_value("AAAA 7")
-
-
 @with_and_without_scripts
 def test_back_to_a_verdict_shows_it_until_signing_out(visit, keyed, scripts):
     job = keyed.client.submit(EXAMPLE, wait=60)

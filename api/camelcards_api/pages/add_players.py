@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from fastapi import APIRouter, Request, Response
 
+from camelcards.boards.races.names import taken_names
 from camelcards.boards.races.roster import find_race, roster
 from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReached, Unavailable
 from camelcards.projects.keys import Caller
@@ -35,12 +36,13 @@ async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Res
     sent = await read_fields(request, *CLASS_LIST_FIELDS, limit=MAX_LIST_BYTES)
     try:
         entered = [racer.player for racer in await app.slow_read(roster, caller.project, slug)]
-        preview = await app.reads.run(caller.project.key, preview_of, sent, entered)
+        taken = await app.read(taken_names, caller.project.key, entered)
+        preview = await app.reads.run(caller.project.key, preview_of, sent, taken)
         if preview is None:
             raise BadRequest("The list has no names.")
-        if not preview.is_confirmed_by(sent):
+        if not preview.is_confirmed:
             return await _page(request, caller, slug, sent, preview)
-        added = await app.slow_write(enrol, caller.project, slug, preview.class_list.names)
+        added = await app.slow_write(enrol, caller.project, slug, preview.review.names)
     except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _page(request, caller, slug, sent, preview, refusal)
     return redirect(request, f"/boards/{slug}/manage?added={len(added)}")

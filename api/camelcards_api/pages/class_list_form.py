@@ -1,56 +1,52 @@
-"""The class list's part of a form. Nobody is entered until their name has been shown."""
+"""The class list's part of a form: a list is pasted, and then its names are checked in a box."""
 
-import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from camelcards.boards.races.class_list import (
-    ClassList,
     Layout,
+    Review,
     evident_layout,
     read_names,
     read_table,
+    review,
 )
-from camelcards.errors import BadRequest
+from camelcards.schemas.names import normalized_name
 
 MAX_LIST_BYTES = 1024 * 1024
 _COLUMN_FIELDS = ("column1", "column2", "column3")
-CLASS_LIST_FIELDS = ("players", *_COLUMN_FIELDS, "heading", "first_row", "shown", "button")
+# `players` is what was pasted, and `names` is the box. `shown` says that the form had the box.
+CLASS_LIST_FIELDS = ("players", *_COLUMN_FIELDS, "heading", "names", "shown", "button")
 
 
 class Preview(NamedTuple):
-    """A class list as it was read. The form sends back the digests `first_row` and `shown`."""
+    """The form's second step. `is_confirmed` means that the lines of `text` are to be entered."""
 
     samples: dict[int, list[str]]
     layout: Layout
-    class_list: ClassList
-    fault: str | None
-    first_row: str
-    shown: str
-
-    def is_confirmed_by(self, sent: Mapping[str, str]) -> bool:
-        is_usable = self.layout.columns and not self.fault
-        return bool(is_usable) and sent["shown"] == self.shown and sent["button"] != "preview"
+    left_out: list[str]
+    text: str
+    review: Review
+    is_confirmed: bool
 
 
-def preview_of(sent: Mapping[str, str], entered: Iterable[str] = ()) -> Preview | None:
-    """Read the form's class list, or return None if it is empty. `entered` are in the race."""
+def preview_of(sent: Mapping[str, str], taken: Set[str] = frozenset()) -> Preview | None:
+    """Read the form's class list, if it has one. `taken` has the names of those in the race."""
     table = read_table(sent["players"])
-    if not table.rows:
+    if not (table.rows or sent["shown"]):
         return None
-    samples, first_row = table.samples(), _digest(table.rows[0].cells)
-    layout = evident_layout(table)
-    # A choice of columns does not carry over to another list.
-    if sent["first_row"] == first_row:
+    samples, layout = table.samples(), evident_layout(table)
+    if sent["shown"]:
         offered = {str(column): column for column in samples}
         chosen = [offered[sent[name]] for name in _COLUMN_FIELDS if sent[name] in offered]
         layout = Layout(list(dict.fromkeys(chosen)), bool(sent["heading"]))
-    try:
-        class_list, fault = read_names(table, layout, entered), None
-    except BadRequest as refusal:
-        class_list, fault = ClassList([], []), str(refusal)
-    return Preview(samples, layout, class_list, fault, first_row, _digest((table, layout)))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()
+    names, left_out = read_names(table, layout) if layout.columns else ([], [])
+    left_out += [f"{name} (in the race)" for name in names if normalized_name(name) in taken]
+    # Without scripts, the box is still empty when a form comes with its first choice of columns.
+    is_unfilled = len(samples) > 1 and not sent["names"].strip() and not sent["button"]
+    fills = not sent["shown"] or sent["button"] == "fill" or is_unfilled
+    new_names = (name for name in names if normalized_name(name) not in taken)
+    text = "\n".join(new_names) if fills else sent["names"]
+    found = review(text.splitlines(), taken)
+    is_confirmed = not (fills or sent["button"] or found.faults or found.repeats)
+    return Preview(samples, layout, left_out, text, found, is_confirmed)

@@ -10,6 +10,7 @@ from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
 from camelcards.errors import (
     BacklogFull,
+    BadRequest,
     DatabaseUnavailable,
     NotFound,
     Refusal,
@@ -50,7 +51,11 @@ async def home_page(
 ) -> Response:
     app, draft = app_state(request), Draft()
     if mend:
-        draft = await app.slow_read(draft_from_failed_job, caller.project, mend)
+        try:
+            draft = await app.slow_read(draft_from_failed_job, caller.project, mend)
+        except NotFound:
+            notice = "That file has already been mended, or deleted."
+            return await _home(request, caller, Draft(notice=notice), 404)
     return await _home(request, caller, draft)
 
 
@@ -70,6 +75,11 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
     except NotFound:
         draft = form.with_notice("Its batch has been deleted. Send it again to score it alone.")
         return await _home(request, caller, replace(draft, replaces=None), 404)
+    except BadRequest as refusal:
+        if refusal.code != "idempotency_key_reused":
+            raise
+        draft = form.with_notice("That file is already mended. Send this again to score it alone.")
+        return await _home(request, caller, replace(draft, replaces=None), 409)
     except (BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await redisplay_form(request, form, refusal)
 

@@ -133,9 +133,12 @@ class SubmittedForm:
         return LIMITS_NOTICE if len(self.inputs) > MAX_BATCH_INPUTS else None
 
     def idempotency_header(self) -> str | None:
-        """Hash the token with the inputs, because after Back it may come with new ones."""
+        """Return the key under which the form is stored once, however often it is sent."""
+        if self.replaces:
+            return f"mend {self.replaces.id}"
+        # The inputs are part of it, because a form that stays open may be sent with new ones.
         parts = (part for sent in self.inputs for part in (sent.name or "", sent.content))
-        settings = json.dumps([self.inputs[0].metadata, str(self.replaces)])
+        settings = json.dumps(self.inputs[0].metadata)
         return fingerprint([self.token, settings, *parts]) if self.token else None
 
     def with_notice(self, notice: str) -> Draft:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.boards import create_board
-from camelcards.boards.races.class_list import write_class_list
+from camelcards.boards.races.names import taken_names
 from camelcards.boards.races.organiser_controls import planned_minutes
 from camelcards.boards.races.organiser_view import roster_without_banned
 from camelcards.boards.races.roster import find_race
@@ -94,7 +94,8 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
     sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
     if joiners := len(racers) - len(players):
         sent |= {"joining": "on", "joiners": str(joiners)}
-    sent |= {"players": write_class_list(names), "ticket": secrets.token_hex(3)}
+    sent |= {"names": "\n".join(names), "shown": "on" if names else ""}
+    sent["ticket"] = secrets.token_hex(3)
     sent["kept"] = "\t".join(player for player in players if shown[player] != player)
     preview = await app.reads.run(caller.project.key, preview_of, sent)
     return await _form(request, caller, sent, preview)
@@ -106,14 +107,15 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
     sent = await read_fields(request, *DEFAULTS, limit=MAX_LIST_BYTES)
     kept = _kept(sent)
     try:
-        preview = await app.reads.run(caller.project.key, preview_of, sent)
+        taken = await app.read(taken_names, caller.project.key, kept)
+        preview = await app.reads.run(caller.project.key, preview_of, sent, taken)
         race = _read_race(sent)
         if len(kept) > MAX_NEW_PLAYERS:
             raise BadRequest(f"Up to {MAX_NEW_PLAYERS:,} with display names can be entered.")
-        if sent["button"] == "preview" or (preview and not preview.is_confirmed_by(sent)):
+        if preview and not preview.is_confirmed:
             return await _form(request, caller, sent, preview)
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
-        if names := kept + (preview.class_list.names if preview else []):
+        if names := kept + (preview.review.names if preview else []):
             await app.slow_write(enrol, caller.project, race.slug, names)
     except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
         return await _form(request, caller, sent, preview, refusal)
@@ -138,7 +140,7 @@ async def _form(
 ) -> Response:
     app, kept = app_state(request), _kept(sent)
     shown = await app.read(names_to_show, caller.project.key, *kept) if kept else {}
-    response = await render(
+    return await render(
         request,
         "new_race.html",
         problems.describe(refusal).status if refusal else 200,
@@ -148,9 +150,6 @@ async def _form(
         notice=refusal,
         reachability_warnings=await reachability_warnings(request),
     )
-    # So that Back brings a new ticket.
-    response.headers["Cache-Control"] = "no-store"
-    return response
 
 
 def _next_title(title: str) -> str:

@@ -62,7 +62,6 @@ async def render(
     """Render a page. It gets the viewer's `scopes`, and the `root` that starts each link."""
     if "scopes" not in context:
         context["scopes"] = await _scopes_of_viewer(request)
-    context["answers_a_form"] = request.method == "POST"
     context["root"] = app_state(request).site.root
     context["signed_in"] = getattr(request.state, "signed_in", False)
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)

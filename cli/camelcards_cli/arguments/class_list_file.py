@@ -1,31 +1,35 @@
-"""Read the names in a class list. In any doubt, stop and say which option settles it."""
+"""Read the names in a class list. Unless it is a plain one, show them and ask."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from camelcards.boards.races.class_list import Layout, Table, evident_layout, read_names, read_table
+from camelcards.boards.races.class_list import (
+    Layout,
+    Table,
+    evident_layout,
+    read_names,
+    read_table,
+    review,
+)
 from camelcards.errors import BadRequest
 from camelcards.scoring.parser.errors import InvalidInput
 from camelcards.scoring.parser.lines import plain_text
 from camelcards.text import decode
 from camelcards_cli.arguments.input_files import display_name, read_or_fail
-from camelcards_cli.output.terminal import WRONG_CALL, fail, note
+from camelcards_cli.output.terminal import WRONG_CALL, confirm, counted, fail, note
 
-_NAMES_SHOWN = 5
+_NOT_IN_A_PLAIN_LIST = re.compile(r"[\t,;@|]|  ")
 
 
 def names_in(
-    file: Path, columns: Sequence[str], heading: bool | None, encoding: str | None
+    file: Path, columns: Sequence[str], heading: bool | None, encoding: str | None, yes: bool
 ) -> list[str]:
     data = read_or_fail(file)
     try:
         text = plain_text(data.decode(encoding).encode() if encoding else data)
         table = read_table(text, headings=[each for each in columns if not each.isdecimal()])
-        if heading is False:
-            table = table._replace(title=[], rows=table.title + table.rows)
-        layout = _layout(table, columns, heading)
-        names, repeats = read_names(table, layout)
     except LookupError:
         fail(f"There is no encoding called {encoding}. Try utf-8 or windows-1252.", WRONG_CALL)
     except UnicodeError:
@@ -34,13 +38,26 @@ def names_in(
         fail(f"{display_name(file)} is not text. Save the names as plain text or CSV.")
     except BadRequest as fault:
         fail(str(fault))
-    if not (encoding or decode(data).is_unicode):
-        _check_letters(file, names)
-    if skipped := [*table.title, *table.rows[: layout.has_heading]]:
-        left_out = "; ".join(", ".join(filter(None, row.cells)) for row in skipped)
-        note(f"Left out as a heading: {left_out}")
+    if heading is False:
+        table = Table([], table.title + table.rows)
+    lines, left_out = read_names(table, _layout(table, columns, heading))
+    names, faults, repeats, doubts = review(lines)
+    if faults:
+        fail("\n".join(faults))
+    if left_out:
+        note(f"Left out: {'; '.join(left_out)}")
+    is_unicode = decode(data).is_unicode
+    if not names or (is_unicode and not doubts and not _NOT_IN_A_PLAIN_LIST.search(text)):
+        return names
+
+    note(f"Found {counted(len(names), 'name')}:", *(f"  {name}" for name in names), *doubts)
+    if not (is_unicode or encoding):
+        note("The file is not in Unicode. If letters are wrong, add --encoding, such as cp1250.")
     if repeats:
-        note(f"Repeated, and entered once: {'; '.join(repeats)}")
+        advice = "Nobody was entered. Delete a repeat, or add an initial if two share a name."
+        fail("\n".join([*repeats, advice]), WRONG_CALL)
+    note("To correct them, save them in a file with one on each line.")
+    confirm("Enter these players?", yes=yes)
     return names
 
 
@@ -72,22 +89,3 @@ def _list_columns(table: Table, cause: str) -> NoReturn:
         "\nAdd --heading if the first row is not a player."
     )
     fail("\n".join([cause, *columns, advice]), WRONG_CALL)
-
-
-def _check_letters(file: Path, names: Sequence[str]) -> None:
-    """Question names that read differently in Windows-1250, where Windows-1252's £ is Ł."""
-    doubtful = [
-        name
-        for name in names
-        if name.encode("cp1252", "replace").decode("cp1250", "replace") != name
-    ]
-    advice = (
-        f"In windows-1252 it has: {'; '.join(doubtful[:_NAMES_SHOWN])}"
-        "\nIf that is right, add --encoding windows-1252. If not, give its own, such as"
-        " windows-1250, or save it as CSV UTF-8."
-    )
-    if not all(each.isascii() or each.isalpha() for each in "".join(doubtful)):
-        fail(f"{display_name(file)} is not in UTF-8, so nobody was entered.\n{advice}", WRONG_CALL)
-    # Only a note: Muñoz and Hélène are such names, and scripts have always enrolled them.
-    if doubtful:
-        note(f"{display_name(file)} is not in UTF-8. {advice}")

@@ -1,6 +1,6 @@
 """The `board` commands for a race's players and their claims."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
@@ -14,8 +14,10 @@ from camelcards_cli.output.terminal import (
     CsvFlag,
     Format,
     JsonFlag,
+    YesFlag,
     chosen_format,
     fail,
+    note,
     print_csv,
     print_json,
     print_table,
@@ -24,6 +26,8 @@ from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
+
+    from camelcards.client import Client
 
 roster = typer.Typer()
 
@@ -54,6 +58,7 @@ def add(
     encoding: Annotated[
         str | None, typer.Option(help="The file's encoding, such as windows-1250.")
     ] = None,
+    yes: YesFlag = False,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
@@ -63,11 +68,26 @@ def add(
     output = chosen_format(as_json, as_csv)
     if not file and (columns or encoding or heading is not None):
         fail("--column, --heading and --encoding need a --file.", WRONG_CALL)
-    listed = names_in(file, columns or [], heading, encoding) if file else []
+    listed = names_in(file, columns or [], heading, encoding, yes) if file else []
     if not (wanted := [*(names or []), *listed]):
         fail("There are no names. Give some, or a --file that has some.", WRONG_CALL)
     with connected() as client:
-        _print(client.add_players(slug, wanted), _LINK_FIELDS, output)
+        links = client.add_players(slug, _as_players(client, slug, wanted))
+    _print(links, _LINK_FIELDS, output)
+
+
+def _as_players(client: "Client", slug: str, names: Sequence[str]) -> Iterator[str]:
+    """Replace each name that could pass for a racer's, or for an earlier one, by that player."""
+    from camelcards.schemas.names import normalized_name
+
+    racers = [each.player for each in client.players(slug)]
+    shown = {row.display_name: row.player for row in client.standings(slug) if row.display_name}
+    player_called = {normalized_name(name): player for name, player in shown.items()}
+    player_called |= {normalized_name(player): player for player in racers}
+    for name in names:
+        if player := player_called.get(normalized_name(name)):
+            note(f"{name} is entered only once" + f", as {player}" * (player != name))
+        yield name if name in racers else player_called.setdefault(normalized_name(name), name)
 
 
 @roster.command()

@@ -56,11 +56,15 @@ def fail(message: str, status: int = FAILURE) -> NoReturn:
 def confirm_destruction(*what_will_go: str, yes: bool) -> None:
     """Say what will go, and end the command unless `--yes` or a person at a terminal agrees."""
     note(*what_will_go)
+    confirm("This cannot be undone. Go on?", yes=yes)
+
+
+def confirm(question: str, yes: bool) -> None:
     if yes:
         return
     if not (sys.stdin and sys.stdin.isatty()):
         fail("Nothing was changed, since there is no terminal to ask at. Add --yes.", WRONG_CALL)
-    typer.confirm("This cannot be undone. Go on?", abort=True, err=True)
+    typer.confirm(question, abort=True, err=True)
 
 
 def print_paragraphs(*paragraphs: object) -> None:

@@ -5,43 +5,45 @@ from camelcards.boards.races.class_list import (
     evident_layout,
     read_names,
     read_table,
-    write_class_list,
+    review,
 )
 from camelcards.errors import BadRequest
 
 CLASS = ["Ada Lovelace", "Zoë O'Neill", "Alan Turing"]
 
 
-def read_class_list(text, entered=()):
+def read_class_list(text):
     table = read_table(text)
-    return read_names(table, evident_layout(table), entered)
+    return read_names(table, evident_layout(table))
 
 
 @pytest.mark.parametrize(
     "text",
     [
         "Ada Lovelace\nZoë O'Neill\nAlan Turing",
-        "\ufeff\r\n Ada\xa0 Lovelace \r\n\r\nZoe\u0308 O'Neill\r\n\t\r\nAlan Turing\r\n\u200b\r\n",
-        'Student name\n"Ada Lovelace"\nZoë O\'Neill\nAlan Turing\n',
+        "\ufeff\r\n Ada\xa0 Lovelace \r\n\r\nZoe\u0308 O'Neill\r\n\t\r\nAlan  Turing\r\n\u200b",
+        'Student name\n"Ada Lovelace"\nZoë O\'Neill\n"Alan Turing\n',
         "1. Ada Lovelace\n2) Zoë O'Neill\n- Alan Turing",
         'Ada Lovelace <a@x.org>; "Zoë O\'Neill" <z@x.org>,\nAlan Turing <t@x.org>',
         "Ada Lovelace a@x.org\nZoë O'Neill (z@x.org)\nAlan Turing - t@x.org",
         'First name, Last name\nAda, "Lovelace"\nZoë, O\'Neill\nAlan, Turing',
         "Vorname;Nachname\nAda;Lovelace\nZoë;O'Neill\nAlan;Turing",
         "username,password\nAda Lovelace,Hunter2x\nZoë O'Neill,a\nAlan Turing,b",
+        "Student|Username\nAda Lovelace|al\nZoë O'Neill|zo\nAlan Turing|at",
+        "Name          Password\nAda Lovelace  tulip\nZoë O'Neill   maple\nAlan Turing   oak",
+        'Name,Class,Note\nAda Lovelace,",\nZoë O\'Neill,",\nAlan Turing,7C,',
         "Form,First name,Last name\n7B,Ada,Lovelace\n7B,Zoë,O'Neill\n,,\n7C,Alan,Turing",
         "Class 7B\n\nName,Form\nAda\tLovelace,7B\nZoë O'Neill,7B\nAlan Turing,7B",
         "```text\nAda Lovelace\nZoë O'Neill\nAlan Turing\n```",
         "Ada Lovelace;\nZoë O'Neill;\nAlan Turing;",
         "Ada Lovelace, Zoë O'Neill, Alan Turing",
-        '"Ada\nLovelace"\r\nZoë O\'Neill\r\n"Alan Turing\n"',
         '"First\nname",Surname,Note\nAda,Lovelace,"A ""B""\nC"\nZoë,O\'Neill,\nAlan,Turing,',
         "Student\tName\tTeam\nS1\tAda Lovelace\tRed\nS2\tZoë O'Neill\tRed\nS3\tAlan Turing\tBlue",
         "Surname;Full name\nLovelace;Ada Lovelace\nO'Neill;Zoë O'Neill\nTuring;Alan Turing",
     ],
 )
 def test_a_list_as_people_have_it_gives_the_clean_names(text):
-    assert read_class_list(text) == (CLASS, [])
+    assert review(read_class_list(text).names) == (CLASS, [], [], [])
 
 
 @pytest.mark.parametrize(
@@ -50,14 +52,12 @@ def test_a_list_as_people_have_it_gives_the_clean_names(text):
         ("Al\nKing, Jr.\nBo", ["Al", "King, Jr.", "Bo"]),
         ("a@x.org\nb@x.org", ["a@x.org", "b@x.org"]),
         ('"Lovelace, Ada"\n"Turing, Alan"', ["Lovelace, Ada", "Turing, Alan"]),
-        ("Name\nLovelace, Ada\nLovelace, Bo", ["Lovelace, Ada", "Lovelace, Bo"]),
-        ('"Ada\nAlan', ["Ada", "Alan"]),
-        ('"Ada\n"Alan"\nBo', ["Ada", "Alan", "Bo"]),
+        ("Quill, Ada; Reed, Bob", ["Quill, Ada", "Reed, Bob"]),
         ("1\n2\n3", ["1", "2", "3"]),
         ("", []),
     ],
 )
-def test_each_line_is_one_player(text, names):
+def test_names_keep_their_commas_and_a_lone_address_stays(text, names):
     assert read_class_list(text).names == names
 
 
@@ -69,11 +69,9 @@ def test_each_line_is_one_player(text, names):
         ("ada, Hunter2x\nbob, horse", [0], False, ["ada", "bob"]),
         ("Students\nada,Hunter2x", [0], True, ["ada"]),
         ("Names\nada,Hunter2x", [0], True, ["ada"]),
-        ("Quill, Ada\nReed, Bob", [0, 1], False, ["Quill, Ada", "Reed, Bob"]),
         ("Quill, Ada\nReed, Bob", [1, 0], False, ["Ada Quill", "Bob Reed"]),
         ("No.\tSurname\tPreferred name\tSex\n1\tQuill\tAda\tF", [2, 1], True, ["Ada Quill"]),
         ("Name;Vorname\nKoch;Ben", [1, 0], True, ["Ben Koch"]),
-        ("Nom;Prénom\nRoux;Léa", [1], True, ["Léa"]),
         ("Parent name,Child\nCy,Ada", [1], True, ["Ada"]),
     ],
 )
@@ -82,48 +80,34 @@ def test_columns_in_doubt_give_no_names_until_they_are_chosen(text, columns, has
     assert read_names(read_table(text), Layout(columns, has_heading)).names == names
 
 
-@pytest.mark.parametrize("invisible", "\ufe0f\u034f\u3164\u2800\u200d\U000e0041")
-def test_invisible_characters_make_no_new_name(invisible):
-    found = read_class_list(f"Zoë\n{invisible}\nZoe{invisible}\u0308\nZoë {invisible}")
-    assert (found.names, len(found.repeats)) == (["Zoë"], 2)
+def test_every_row_that_gives_no_name_is_named():
+    found = read_class_list("Class 7B\nNo.,Name\n1,Ada\n\n2,\n3,Bo")
+    assert found == (["Ada", "Bo"], ["line 1 (Class 7B)", "line 2 (No.)", "line 5 (2)"])
+
+
+def test_each_line_is_taken_as_it_is():
+    names = ["Name", "Lovelace, Ada", "1. FC", 'The "A"; B', "👩\u200d💻", "علی\u200cمحمد"]
+    assert review(["", "\u3164", *names]) == (names, [], [], [])
 
 
 @pytest.mark.parametrize(
-    "names",
+    ("line", "kind", "remark"),
     [
-        ["Team", "Name", "Lovelace, Ada", "1. FC", "- x", 'The "A"; B', "a@x.org", "```"],
-        ["A, B", "C, D, E"],
-        ["👩\u200d💻", "❤\ufe0f", "علی\u200cمحمد", "ශ්\u200dරී"],
+        ("zoë  o\u2019reed", "repeats", "repeats an earlier name"),
+        *((f"Zoe{each}\u0308 O'Reed", "repeats", "repeats") for each in "\ufe0f\u2800\u200d"),
+        ("CY", "repeats", "already in the race"),
+        *((f"Bo {each}", "doubts", "a date") for each in ("3/4/11", "3 May 2012", "b@x.org")),
+        ("x" * 101, "faults", "100 characters"),
+        ("B\x1b[0m", "faults", "control"),
     ],
 )
-def test_a_roster_is_read_back_as_it_was(names):
-    assert read_class_list(write_class_list(names)) == (names, [])
+def test_a_line_is_pointed_out(line, kind, remark):
+    [said] = getattr(review(["Zoë O'Reed", line], taken={"cy"}), kind)
+    assert (line[:40] in said, remark in said) == (True, True)
 
 
-def test_repeats_are_left_out_and_reported():
-    found = read_class_list("Ann Lee\nBo\nann  lee\nAnnLee\nCY", entered=["Cy"])
-    assert found == (["Ann Lee", "Bo"], ["ann lee", "AnnLee", "CY"])
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("Ada\n\n" + "x" * 101, "Line 3 .* 100 characters"),
-        ('"Ada\nLovelace"\n' + "x" * 101, "Line 3 .* 100 characters"),
-        ("Ada\nB\x1b[0m", "Line 2 .* control"),
-        ("x" * 200_000, "Line 1 .* too long"),
-        ("\n".join(f"Player {n}" for n in range(1001)), "up to 1,000"),
-        ("Ada\n" * 10_001, "up to 10,000 lines"),
-    ],
-    ids=[
-        "long name",
-        "below a cell of two lines",
-        "control character",
-        "long line",
-        "too many",
-        "too many lines",
-    ],
-)
-def test_a_refusal_names_its_cause(text, cause):
-    with pytest.raises(BadRequest, match=cause):
-        read_class_list(text)
+def test_a_list_has_limits():
+    assert review(map(str, range(1001))).faults == ["A list may have up to 1,000 names."]
+    for text, cause in (("x" * 200_000, "Line 1 .* too long"), ("A\n" * 10_001, "10,000 lines")):
+        with pytest.raises(BadRequest, match=cause):
+            read_table(text)

@@ -4,7 +4,6 @@ const ids = ["input", "files", "chosen", "remove-all", "both", "too-much"];
 const [box, chooser, list, removeAll, both, tooMuch] = ids.map((id) => document.getElementById(id));
 const form = chooser.form;
 let chosen = [];
-let wasSent = false;
 
 function choose(files) {
   chosen = files;
@@ -85,13 +84,7 @@ removeAll.addEventListener("click", () => {
   chooser.focus();
 });
 box.addEventListener("input", sayWhatGoes);
-form.addEventListener("submit", (event) => (wasSent = event.submitter?.value !== "example"));
-
-// After Back a browser may bring the page back as it was, with files that have been scored.
-addEventListener("pageshow", () => {
-  choose(wasSent ? [] : [...chooser.files]);
-  wasSent = false;
-});
+choose([...chooser.files]);
 
 for (const link of form.querySelectorAll("[data-line]")) {
   link.addEventListener("click", (event) => {

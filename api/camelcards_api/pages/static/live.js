@@ -21,6 +21,10 @@ for (const type of ["pointerover", "pointermove"]) {
   });
 }
 
+// Some browsers keep a page for Back despite no-store, with all that was typed into it.
+addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 function enhance() {
   showTimes();
   for (const button of document.querySelectorAll("[data-copy]")) {

@@ -1,12 +1,12 @@
-"""Read a class list, typed or pasted from a spreadsheet.
+"""Find the names in a class list, for a person to check before anyone is entered.
 
-Its other columns may hold passwords or dates of birth, and names go on a public board. So a
-column is used only if a person chose it, or if its heading leaves no doubt.
+No rule can read every list, so the rules are few. Other columns may hold passwords, and names go
+on a public board, so a column is used only if a person chose it or its heading leaves no doubt.
 """
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from camelcards.errors import BadRequest
@@ -20,20 +20,19 @@ _MAX_COLUMNS = 200
 _MAX_LINES_IN_A_ROW = 50
 _MAX_TITLE_ROWS = 8
 _SAMPLES = 3
-# Also matches a code fence, and the `sep=` line with which Excel declares its delimiter.
+# This also matches a code fence, and the `sep=` line with which Excel declares its delimiter.
 _BLANK = re.compile(r"\s*|```\w*|sep=.")
-_NAME_HEADING = re.compile(
+_BULLET = re.compile(r"^(\d{1,4}[.)]|[-*\u2022]) +")
+_HEADING = re.compile(
     r"((?P<given>first|given|fore|vor)|(?P<family>last|family|sur|nach)|(?P<full>full)"
-    r"|student|pupil|player|team|user)?('?s)?[ _]?names?:?",
+    r"|(?P<login>user)|student|pupil|player|team)?('?s)?[ _]?names?:?"
+    r"|(?P<role>student|pupil|player|team)s?:?",
     re.IGNORECASE,
 )
-_PLAYER_HEADING = re.compile(r"(student|pupil|player|team)s?:?", re.IGNORECASE)
-_BULLET = re.compile(r"(\d{1,4}[.)]|[-*\u2022])\s+")
-# Lines that list several people: an email's recipients, and "Ada, Alan, Grace".
-_RECIPIENT = re.compile(r"\s*+([^<>]++)<[^<>@]++@[^<>]++>\s*+[;,]?")
-_RECIPIENTS = re.compile(rf"(?:{_RECIPIENT.pattern})++\s*")
-_TYPED_NAMES = re.compile(r'(?:[^,;\t"@\d]++[,;] ){2,}+[^,;\t"@\d]++')
-_EMAIL_ADDRESS = re.compile(r"[^@]+@[^@.]+\.[^@]+")
+# These find a line that lists several people: "Ada, Alan, Grace", or an email's recipients.
+_TYPED_NAMES = re.compile(r"; |, [^,]*+, ")
+_RECIPIENTS = re.compile(r"@[^<>@]*+>[;,][^<>]*+<")
+_DATE_OR_ADDRESS = re.compile(r"@|\d[./-]\d\d?[./-]\d|\b(19|20)\d\d\b")
 
 
 class Row(NamedTuple):
@@ -45,14 +44,13 @@ class Row(NamedTuple):
 
 
 class Table(NamedTuple):
-    """`title` is the rows above the heading. `has_typed_commas`: it is like "Lovelace, Ada"."""
+    """A list's rows, from its heading on. `title` has those above the heading."""
 
     title: list[Row]
     rows: list[Row]
-    has_typed_commas: bool
 
     def samples(self) -> dict[int, list[str]]:
-        """The first few values of each column that has any."""
+        """Return the first few values of each column that has any."""
         found: dict[int, list[str]] = {}
         for row in self.rows:
             for column, cell in enumerate(row.cells):
@@ -62,128 +60,125 @@ class Table(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """`columns` are joined in this order to make a name. They count from 0."""
+    """Where a table's names are. The `columns` count from 0, and are joined in this order."""
 
     columns: Sequence[int]
     has_heading: bool
 
 
 class ClassList(NamedTuple):
-    """`repeats` were left out, since they could pass for an earlier name."""
+    """The names that were found, and a description of each row that gave none."""
 
     names: list[str]
+    left_out: list[str]
+
+
+class Review(NamedTuple):
+    """The names on some lines. `faults` and `repeats` must be settled, and `doubts` need a look."""
+
+    names: list[str]
+    faults: list[str]
     repeats: list[str]
+    doubts: list[str]
 
 
 def read_table(text: str, headings: Sequence[str] = ()) -> Table:
-    """It starts at the row with a known heading, or with one of `headings`, if there is one."""
-    lines = list(_lines(text.removeprefix("\ufeff")))
-    if len(lines) == 1 and _TYPED_NAMES.fullmatch(lines[0][1]):
-        lines = [(lines[0][0], name) for name in re.split("[,;] ", lines[0][1])]
-    texts = [line for _, line in lines]
-    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in texts))
-    commas = [line.count(",") for line in texts]
-    has_typed_commas = delimiter == "," and commas == [line.count(", ") for line in texts]
-    if has_typed_commas and max(commas, default=0) == 1 and _is_one_column(texts):
-        delimiter = "\t"
-    rows = [row for row in _rows(lines, delimiter) if any(row.cells)]
+    """Split a list into rows. One that has a known heading, or one of `headings`, comes first."""
+    every_line = text.removeprefix("\ufeff").rstrip().splitlines()
+    if len(every_line) > _MAX_LINES:
+        raise BadRequest(f"A list may have up to {_MAX_LINES:,} lines.")
+    lines = {at: line for at, line in enumerate(every_line, 1) if not _BLANK.fullmatch(line)}
+    rows = []
+    for row in _rows(list(lines.items()), _delimiter(list(lines.values()))):
+        line = lines[row.line]
+        if (len(lines) == 1 and _TYPED_NAMES.search(line)) or _RECIPIENTS.search(line):
+            rows += [Row(row.line, [cell]) for cell in row.cells if cell]
+        elif any(row.cells):
+            rows.append(row)
     wanted = {heading.casefold() for heading in headings}
     for start, row in enumerate(rows[:_MAX_TITLE_ROWS]):
-        if any(_NAME_HEADING.fullmatch(cell) or cell.casefold() in wanted for cell in row.cells):
-            return Table(rows[:start], rows[start:], has_typed_commas)
-    return Table([], rows, has_typed_commas)
+        found = ((cell, _HEADING.fullmatch(cell)) for cell in row.cells)
+        # A word such as "Student" is also a value, in a column of roles.
+        if any(cell.casefold() in wanted or (match and not match["role"]) for cell, match in found):
+            return Table(rows[:start], rows[start:])
+    return Table([], rows)
 
 
 def evident_layout(table: Table) -> Layout:
-    """It has no columns if there is any doubt about them."""
+    """Choose the columns by their headings, or none if there is any doubt."""
     first_row = dict(enumerate(table.rows[0].cells if table.rows else []))
-    names = {
-        at: match for at, cell in first_row.items() if (match := _NAME_HEADING.fullmatch(cell))
-    }
-    players = [at for at, cell in first_row.items() if _PLAYER_HEADING.fullmatch(cell)]
-    has_heading = bool(names or players)
+    known = {at: match for at, cell in first_row.items() if (match := _HEADING.fullmatch(cell))}
     if len(columns := list(table.samples())) < 2:
-        return Layout(columns, has_heading)
-    # "Students" alone is a title, and says nothing about the columns below it.
-    if sum(map(bool, first_row.values())) < 2:
-        return Layout([], has_heading)
-    if len(full := [at for at, match in names.items() if match["full"]]) == 1:
-        return Layout(full, has_heading)
-    candidates = [at for at, cell in first_row.items() if "name" in cell.lower()] or players
-    given, family = ({at for at in names if names[at][part]} for part in ("given", "family"))
-    is_pair = len(given) == len(family) == 1 and len(candidates) == 2
-    is_alone = len(candidates) == 1 and candidates[0] in (*names, *players)
-    return Layout(candidates if is_pair or is_alone else [], has_heading)
+        return Layout(columns, bool(known))
+    given, family, full, role, login = (
+        [at for at, match in known.items() if match[kind]]
+        for kind in ("given", "family", "full", "role", "login")
+    )
+    named = [at for at, cell in first_row.items() if "name" in cell.lower() and at not in login]
+    best = full or named or role or login
+    is_pair = len(given) == len(family) == 1 and best == sorted(given + family)
+    # A lone word such as "Students" is a title, and says nothing about the columns below it.
+    is_alone = len(best) == 1 and best[0] in known and sum(map(bool, first_row.values())) > 1
+    return Layout(best if is_pair or is_alone else [], bool(known))
 
 
-def read_names(table: Table, layout: Layout, entered: Iterable[str] = ()) -> ClassList:
-    """`entered` are the names already in the race. Raises `BadRequest`, naming the line."""
-    found, seen = ClassList([], []), set(map(normalized_name, entered))
-    is_in_order = list(layout.columns) == sorted(layout.columns)
-    keeps_commas = table.has_typed_commas and is_in_order and not layout.has_heading
+def read_names(table: Table, layout: Layout) -> ClassList:
+    names, unused = [], [*table.title, *table.rows[: layout.has_heading]]
     for row in table.rows[layout.has_heading :]:
-        name = (", " if keeps_commas else " ").join(filter(None, map(row.cell, layout.columns)))
-        if not normalized_name(name):
-            continue
+        words = " ".join(map(row.cell, layout.columns)).split()
+        # An email address stays only if it is all that the player is called.
+        if name := " ".join([word for word in words if not re.search(r"\w@\w", word)] or words):
+            names.append(name.rstrip(" ,;-") or name)
+        else:
+            unused.append(row)
+    return ClassList(names, [f"line {r.line} ({next(filter(None, r.cells))})" for r in unused])
+
+
+def review(lines: Iterable[str], taken: Set[str] = frozenset()) -> Review:
+    """Check one name on each line. `taken` has the normalized names of those in the race."""
+    found, seen = Review([], [], [], []), set()
+    for count, line in enumerate(filter(normalized_name, lines), 1):
+        if count > MAX_NEW_PLAYERS:
+            found.faults.append(f"A list may have up to {MAX_NEW_PLAYERS:,} names.")
+            break
         try:
-            player = as_player(_without_email_address(name))
+            name = as_player(line)
         except ValueError as error:
-            raise BadRequest(f"Line {row.line} of the list: a name {error}.") from None
-        (found.repeats if normalized_name(player) in seen else found.names).append(player)
-        seen.add(normalized_name(player))
-        if len(found.names) > MAX_NEW_PLAYERS:
-            raise BadRequest(f"A list may have up to {MAX_NEW_PLAYERS:,} names.")
+            found.faults.append(f"“{line[:40]}” {error}.")
+            continue
+        found.names.append(name)
+        if (normalized := normalized_name(name)) in taken:
+            found.repeats.append(f"“{name}” is already in the race.")
+        elif normalized in seen:
+            found.repeats.append(f"“{name}” repeats an earlier name.")
+        elif _DATE_OR_ADDRESS.search(name):
+            found.doubts.append(f"“{name}” seems to have a date or an email address.")
+        seen.add(normalized)
     return found
 
 
-def write_class_list(names: Sequence[str]) -> str:
-    """A list that is read back as these names, even if one is "Team" or has a comma."""
-    lines = (
-        '"' + name.replace('"', '""') + '"' if re.search(r'[,;"]|^[\W\d]', name) else name
-        for name in names
-    )
-    return "\n".join(["Name", *lines]) if names else ""
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    lines = text.rstrip().splitlines()
-    if len(lines) > _MAX_LINES:
-        raise BadRequest(f"A list may have up to {_MAX_LINES:,} lines.")
-    for number, line in enumerate(lines, 1):
-        if _RECIPIENTS.fullmatch(line):
-            yield from ((number, name.strip()) for name in _RECIPIENT.findall(line))
-        elif not _BLANK.fullmatch(line):
-            yield number, line
-
-
-def _is_one_column(lines: Sequence[str]) -> bool:
-    """Whether commas are part of the names: under the heading "Name", or in just a few of them."""
-    with_commas = sum("," in line for line in lines)
-    return bool(_NAME_HEADING.fullmatch(lines[0].strip())) or 2 * with_commas < len(lines)
+def _delimiter(lines: Sequence[str]) -> str:
+    """Return the mark that is in the most lines. One that half of them lack is part of a name."""
+    counts = {mark: sum(mark in line.strip(" ") for line in lines) for mark in (*"\t;|,", "  ")}
+    commonest = max(counts, key=counts.__getitem__)
+    return commonest if 2 * counts[commonest] >= len(lines) else "\t"
 
 
 def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> Iterator[Row]:
+    if delimiter == "  ":
+        lines, delimiter = [(at, re.sub("  +", "\t", line.strip())) for at, line in lines], "\t"
     start = 0
     while start < len(lines):
         number, line = lines[start]
         if len(line) > _MAX_LINE_LENGTH or line.count(delimiter) >= _MAX_COLUMNS:
-            raise BadRequest(
-                f"Line {number} of the list is too long. Put each name on its own line."
-            )
-        if bullet := _BULLET.match(line):
-            line = line[bullet.end() :]
+            raise BadRequest(f"Line {number} is too long. Put each name on its own line.")
+        # A quotation mark alone is a ditto mark. As CSV, it would swallow the rows below it.
+        parts = _BULLET.sub("", line.strip(" ")).split(delimiter)
+        line = delimiter.join("" if part.strip() == '"' else part for part in parts)
         following = (text for _, text in lines[start + 1 : start + _MAX_LINES_IN_A_ROW])
         try:
             cells, line_count = read_row(line, delimiter, following)
-        except csv.Error:  # The quotation mark is a stray one.
+        except csv.Error:  # A quotation mark is never closed.
             cells, line_count = read_row(line.replace('"', ""), delimiter)
-        yield Row(
-            number, [" ".join(each.split()) if normalized_name(each) else "" for each in cells]
-        )
+        yield Row(number, [" ".join(c.split()) if normalized_name(c) else "" for c in cells])
         start += line_count
-
-
-def _without_email_address(name: str) -> str:
-    """An address alone stays, since it is all that the player is called."""
-    words = [word for word in name.split() if not _EMAIL_ADDRESS.fullmatch(word)]
-    return name if len(words) in (0, len(name.split())) else " ".join(words).strip(" ,;-")
