@@ -62,7 +62,9 @@ def test_a_name_shows_at_once_and_metadata_only_with_a_key(service, game, slug):
     public = service.http.get(path).json()["items"][0]
     assert (public["display_name"], "metadata" in public) == ("=Zoë Park", False)
     exported = service.http.get(f"{path}.csv")
-    assert exported.text.startswith("\ufeffrank,player,score,job_id,submitted_at,display_name\r")
+    assert exported.text.startswith(
+        "\ufeffrank,player,score,job_id,submitted_at,display_name,name\r"
+    )
     assert csv_rows(exported.text)[0]["display_name"] == "'=Zoë Park"
     assert ranks(game.standings(slug, search="park zoe")) == [("user-a", 1)]
     assert ranks(game.standings(slug, search="user")) == [("user-b", 2), ("user-c", 3)]
@@ -120,6 +122,8 @@ def test_a_profile_is_its_projects_own(service, game):
         ("best", 25, {"rank": 2, "score": 25, "improved": True}),
         ("best", 10, {"rank": 3, "score": 10, "improved": False}),
         ("best", 5, {"rank": 3, "score": 10, "improved": False}),
+        ("sum", 15, {"rank": 2, "score": 25, "improved": True}),
+        ("sum", 0, {"rank": 3, "score": 10, "improved": False}),
         ("latest", 30, {"rank": 1, "score": 30, "improved": True}),
         ("latest", 5, {"rank": 3, "score": 5, "improved": False}),
     ],
