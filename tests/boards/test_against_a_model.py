@@ -118,9 +118,11 @@ def test_a_race_ranks_by_stars_then_time_with_penalties(runtime, sent, final_pen
     for job in call(runtime, list_jobs, Filters(status="queued"), 100, None).items[::2]:
         run_jobs(runtime, [job.id])
 
-    for player, part, right, pause in sent:
+    for number, (player, part, right, pause) in enumerate(sent, 1):
         clock += pause
-        claim = Claim(player=player, part=part, answer=answers[player][part] + (not right))
+        claim = Claim(
+            player=player, part=part, answer=answers[player][part] + (0 if right else number)
+        )
         try:
             ruled = judge_claim(runtime, slug, claim, received_at=OPENING + timedelta(0, clock))
         except Conflict:

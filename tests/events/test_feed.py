@@ -235,8 +235,8 @@ def test_no_cursor_reveals_the_number_of_claims_of_a_frozen_race(runtime):
         record_event(runtime, number)
         assert reader.numbers() == [number]
         cursors.append(reader.cursor)
-        for _ in range(claims):
-            judge_claim(runtime, "race", Claim(player="a", part=1, answer=1))
+        for answer in range(claims):
+            judge_claim(runtime, "race", Claim(player="a", part=1, answer=10 * number + answer))
         assert len(manager.news()) == 1 + claims
         assert (reader.news(), reader.cursor) == ([], cursors[-1])
     # Positions are timestamps, so the gap between two does not reveal how many events it holds.

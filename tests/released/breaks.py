@@ -22,6 +22,9 @@ RENAMED_TABLES = {
 UPGRADED = {
     # A close cannot be set before the entries.
     57: {"closes_at": "<now>"},
+    # Only a new wrong number uses up a try.
+    75: {"player": "Bob", "part": 1, "answer": 2},
+    76: {"player": "Bob", "part": 1, "answer": 3},
 }
 
 # Replies that differ: the line in the release's conversation.jsonl, the path to a value in its

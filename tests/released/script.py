@@ -91,7 +91,7 @@ def race(ask):
         ask("GET /v1/jobs?limit=1")  # The racer's job, with its name.
     part1, part2 = "<part1 of input 1>", "<part2 of input 1>"
     claims = [("Ada", 1, 1), ("Ada", 1, part1), ("Ada", 1, part2), ("Ada", 2, part2)]
-    for player, part, answer in [*claims, *[("Bob", 1, 1)] * 3, ("Nobody", 1, 1)]:
+    for player, part, answer in [*claims, *[("Bob", 1, n) for n in (1, 2, 3)], ("Nobody", 1, 1)]:
         ask(f"POST {board}/claims", json={"player": player, "part": part, "answer": answer})
     ask(f"GET {board}/standings")
     ask(f"GET {board}/standings.csv")

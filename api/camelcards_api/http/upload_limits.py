@@ -16,7 +16,7 @@ MAX_BYTES_IN_FLIGHT = 160 * 1024 * 1024
 MAX_BYTES_OF_A_PROJECT = 128 * 1024 * 1024
 STALL_SECONDS = 15
 # This much of every body is not counted, so that large uploads cannot shut out ordinary ones.
-_FREE_BYTES = 64 * 1024
+FREE_BYTES = 64 * 1024
 # Less than this is no progress, or a byte now and then would hold memory for ever.
 _PROGRESS_BYTES = 16 * 1024
 
@@ -40,7 +40,7 @@ class UploadLimiter:
                 progress_at = received + _PROGRESS_BYTES
             if not received:
                 announced = int(Headers(scope=scope).get("content-length", 0))
-                self._require_room(uploader(scope), announced - _FREE_BYTES)
+                self._require_room(uploader(scope), announced - FREE_BYTES)
             try:
                 async with asyncio.timeout_at(deadline):
                     message = await receive()
@@ -48,7 +48,7 @@ class UploadLimiter:
                 raise UploadStalled(f"The upload stalled for {STALL_SECONDS} seconds.") from None
             received += len(message.get("body", b""))
             is_complete = not message.get("more_body")
-            more = max(received - _FREE_BYTES, 0) - counted
+            more = max(received - FREE_BYTES, 0) - counted
             self._require_room(uploader(scope), more)
             if more:
                 counted += more

@@ -16,6 +16,7 @@ from camelcards.schemas.players import Play
 from camelcards.service.play import own_claim, own_inputs
 from camelcards_api.access.auth import PlayerByLink
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http.arrival import received_at
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.render import redirect, render
@@ -80,7 +81,8 @@ async def play_form(request: Request, player: PlayerByLink) -> Response:
         raise BadRequest("Choose part 1 or part 2.")
     uncounted = {"part": part, "typed": typed[:_MAX_CHARACTERS_KEPT]}
     try:
-        result = await app_state(request).judge(own_claim(player, int(part), read_number(typed)))
+        claim = own_claim(player, int(part), read_number(typed), received_at(request))
+        result = await app_state(request).judge(claim)
         query = uncounted if result.repeated else {"part": part}
     except InvalidNumber:
         query = uncounted

@@ -18,6 +18,7 @@ from camelcards.service.enrol import race_submission
 from camelcards.service.submit import Submission
 from camelcards_api.access.audit import audit
 from camelcards_api.access.auth import Manager, Reader, Submitter
+from camelcards_api.http.arrival import received_at
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
@@ -94,7 +95,14 @@ async def submit_entry(
     """Winnings: score an input as a job, and count it for the player. `wait` gives their rank."""
     app = app_state(request)
     sent, entry = await read_input(request, name), Entry("winnings", slug, player)
-    submission = Submission(caller.project, Job, [sent], entry, idempotency_key(caller, key))
+    submission = Submission(
+        caller.project,
+        Job,
+        [sent],
+        entry,
+        idempotency_key(caller, key),
+        received_at=received_at(request),
+    )
     job = await app.submit(submission, wait)
     mark_accepted(request, response, job)
     standing = None

@@ -11,6 +11,7 @@ from camelcards.schemas.names import Player, Slug
 from camelcards.schemas.paging import DEFAULT_LIMIT, Page
 from camelcards.schemas.players import JudgedClaim
 from camelcards_api.access.auth import Manager, Reader, Submitter
+from camelcards_api.http.arrival import received_at
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import (
@@ -32,10 +33,12 @@ _HINT_WAIT_SECONDS = 30
 async def claim_answer(
     request: Request, caller: Submitter, slug: Slug, key: Idempotency = None
 ) -> Verdict:
-    """Claim the answer to one part for a player. It is timed and judged on receipt."""
+    """Claim the answer to one part for a player. It is timed on receipt, and a repeat is free."""
     claim = await read_json(request, Claim)
     app = app_state(request)
-    received = ReceivedClaim(caller.project, slug, claim, idempotency_key(caller, key))
+    received = ReceivedClaim(
+        caller.project, slug, claim, idempotency_key(caller, key), received_at(request)
+    )
     log.debug("received a claim on %s", slug)
     return (await app.judge(received, _HINT_WAIT_SECONDS, unless_busy=True)).verdict
 

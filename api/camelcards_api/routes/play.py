@@ -8,6 +8,7 @@ from camelcards.service.enrol import join_submission
 from camelcards.service.play import own_claim, own_inputs
 from camelcards_api.access.auth import Anyone, PlayerByToken
 from camelcards_api.access.security_headers import SecretRoute
+from camelcards_api.http.arrival import received_at
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import Wait
@@ -53,6 +54,7 @@ async def get_own_input(request: Request, player: PlayerByToken) -> PlainTextRes
 async def claim_own_answer(request: Request, player: PlayerByToken, wait: Wait = 0) -> OwnVerdict:
     """Claim the answer to one part. Sending it twice costs no more. `wait` is for its hint."""
     sent = await read_json(request, Attempt)
-    result = await app_state(request).judge(own_claim(player, sent.part, sent.answer), wait)
+    claim = own_claim(player, sent.part, sent.answer, received_at(request))
+    result = await app_state(request).judge(claim, wait)
     remark = remark_on(player.board, result.mix_up)
     return OwnVerdict(**dict(result.verdict), repeated=result.repeated, remark=remark)

@@ -1,6 +1,7 @@
 """Play a race: fetch one's own input, and claim answers."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from camelcards.boards.boards import require_started
 from camelcards.boards.profiles import PlayerBanned, banned_among
@@ -29,11 +30,11 @@ def own_inputs(runtime: Runtime, owners: Sequence[TokenOwner]) -> list[bytes | E
     return [next(inputs) if isinstance(each, Racer) else each for each in admitted]
 
 
-def own_claim(owner: TokenOwner, part: int, answer: int) -> ReceivedClaim:
+def own_claim(owner: TokenOwner, part: int, answer: int, received_at: datetime) -> ReceivedClaim:
     """Make the claim that a player sends with their token, and so without a key's rights."""
     project = Project(owner.board.project_key, may_manage=False)
     sent = Claim(player=owner.racer.player, part=part, answer=answer)
-    return ReceivedClaim(project, owner.board.slug, sent, from_player=True)
+    return ReceivedClaim(project, owner.board.slug, sent, received_at=received_at)
 
 
 def judge(runtime: Runtime, claims: Sequence[ReceivedClaim]) -> Sequence[ClaimResult | Exception]:

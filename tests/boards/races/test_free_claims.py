@@ -1,4 +1,5 @@
 from camelcards import score
+from camelcards.client import PlayerClient
 
 
 def test_a_claim_that_does_not_count_reveals_nothing(embedded, slug):
@@ -27,3 +28,15 @@ def test_a_claim_that_does_not_count_reveals_nothing(embedded, slug):
         "pending": False,
         "remark": None,
     }
+
+
+def test_a_wrong_number_costs_one_try_by_a_key_and_a_token_together(embedded, slug):
+    client = embedded.client
+    client.create_board(slug, kind="race", max_wrong=2)
+    [link] = client.add_players(slug, ["a"])
+    with PlayerClient(link.link) as player:
+        verdicts = [client.claim(slug, "a", part=1, answer=number) for number in (1, 1)]
+        verdicts += [player.claim(part=1, answer=number) for number in (1, 2)]
+    verdicts.append(client.claim(slug, "a", part=1, answer=2))
+    assert [verdict.wrong_left for verdict in verdicts] == [1, 1, 1, 0, 0]
+    assert [claim.answer for claim in client.claims(slug)] == [2, 1]

@@ -47,7 +47,7 @@ def test_a_group_of_claims_takes_as_many_statements_as_one(runtime):
 
     def cost(group):
         statements.clear()
-        sent = [Claim(player=name, part=1, answer=1) for name in group]
+        sent = [Claim(player=name, part=1, answer=len(group)) for name in group]
         results = runtime.transact(
             judge_claims, [ReceivedClaim(DEFAULT_PROJECT, "race", each) for each in sent]
         )

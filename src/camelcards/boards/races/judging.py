@@ -1,5 +1,6 @@
 """Apply `rules.py` to incoming claims, in the order of receipt. This never waits for a worker."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, insert, select
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_boards, owned_board, require_open
@@ -22,10 +23,11 @@ from camelcards.boards.races.rules import (
     wrong_left,
 )
 from camelcards.boards.standing_row import StandingRow
+from camelcards.boards.standings_updates import replace_rows
 from camelcards.errors import NotFound, result_or_error
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
-from camelcards.infra.database.tables import boards, claims, entries, inputs, jobs, standings
+from camelcards.infra.database.tables import claims, entries, inputs, jobs
 from camelcards.infra.runtime import Transaction
 from camelcards.infra.tracing import current_traceparent
 from camelcards.projects import Project
@@ -49,20 +51,14 @@ _RACERS = select(
 _EARLIER_CLAIMS = select(
     claims.c.job_key, claims.c.answer, claims.c.mix_up, *(claims.c[f] for f in CountedClaim._fields)
 )
-# A claim adds no row and a race has no histogram, so an update does the work of `replace_rows`.
-_UPDATE_ROW = update(standings).filter_by(job_key=bindparam("racer"), part=bindparam("its_part"))
-_NEW_VERSION = update(boards).values(version=boards.c.version + 1)
 
 
 @dataclass(frozen=True)
 class ReceivedClaim:
-    """A claim to judge. One `from_player`, sent with their token, may be repeated for free."""
-
     project: Project
     slug: str
     claim: Claim
     idempotency_key: IdempotencyKey | None = None
-    from_player: bool = False
     received_at: datetime = field(default_factory=now)
     traceparent: str | None = field(default_factory=current_traceparent)
 
@@ -117,8 +113,7 @@ class _ClaimBatch:
         numbers = {each.claim.answer for each in received}
         self._answers_on = cache(lambda key: _right_answers(self._connection, key, numbers))
         self._new_claims: list[dict[str, Any]] = []
-        self._standings: dict[int, list[StandingRow]] = {}
-        self._changed_boards: set[int] = set()
+        self._standings: defaultdict[BoardRow, dict[int, list[StandingRow]]] = defaultdict(dict)
         self._events: list[NewEvent] = []
 
     def _race_of(self, received: ReceivedClaim) -> BoardRow:
@@ -142,9 +137,7 @@ class _ClaimBatch:
             raise NotFound("This player has not been issued an input.")
 
         correct = claim.answer == racer.answers[claim.part - 1]
-        repeated = (
-            received.from_player and not correct and (claim.part, claim.answer) in racer.mix_ups
-        )
+        repeated = not correct and (claim.part, claim.answer) in racer.mix_ups
         counted = claim_counts(board, progress_of(racer.claims), claim.part, repeated)
         if counted:
             self._count(board, racer, received, correct)
@@ -183,10 +176,9 @@ class _ClaimBatch:
                 **counted._asdict(),
             }
         )
-        self._standings[racer.job_key] = standing_rows(
+        self._standings[board][racer.job_key] = standing_rows(
             board, claim.player, racer.job_key, racer.issued_at, racer.claims
         )
-        self._changed_boards.add(board.key)
         data = ClaimJudged(
             board=board.slug,
             player=claim.player,
@@ -194,7 +186,7 @@ class _ClaimBatch:
             correct=correct,
             stars=len(progress_of(racer.claims).stars),
         )
-        withheld_by = board.slug if board.freezes_at and board.freezes_at <= now() else None
+        withheld_by = board.slug if board.freezes_at and board.freezes_at <= received_at else None
         self._events.append(
             NewEvent(
                 board.project_key,
@@ -215,17 +207,13 @@ class _ClaimBatch:
         if not self._new_claims:
             return
         self._connection.execute(insert(claims), self._new_claims)
-        changes = [_as_change(row) for rows in self._standings.values() for row in rows]
-        self._connection.execute(_UPDATE_ROW, changes)
-        self._connection.execute(_NEW_VERSION.where(boards.c.key.in_(self._changed_boards)))
+        for board, rows_of in self._standings.items():
+            rows = [row for rows in rows_of.values() for row in rows]
+            # A claim changes what its player's rows say, but not which rows they have.
+            replace_rows(self._connection, board, before=rows, after=rows)
         job_keys = {racer.job_id: racer.job_key for racer in self._racers.values()}
         self._idempotency.save(self._connection, job_keys)
         record(self._transaction, self._events)
-
-
-def _as_change(row: StandingRow) -> dict[str, int | None]:
-    changed = {name: getattr(row, name) for name in ("result", "reached_at_microseconds", "wrong")}
-    return changed | {"racer": row.job_key, "its_part": row.part}
 
 
 def _load_racers(
