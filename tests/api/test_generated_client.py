@@ -1,12 +1,15 @@
 """A client that openapi-python-client generates from /openapi.json."""
 
+import asyncio
 import importlib
 import os
+import runpy
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.application import save_examples
 from tests.support.receiver import Receiver
 from tests.support.samples import EXAMPLE, EXAMPLE_ANSWERS, ROOT
 from tests.support.servers import MissingProgram
@@ -77,7 +80,7 @@ def test_it_plays_a_days_game(generated, models, client, camelcards_url, camelca
     assert [type(event.data) for event in feed] == [
         models.Job,
         models.Job,
-        models.StandingsFinalized,
+        models.WinningsStandingsFinalized,
     ]
     assert feed[-1].data == delivered.data
 
@@ -89,6 +92,25 @@ def test_it_plays_a_days_game(generated, models, client, camelcards_url, camelca
         page = get_standings("daily", client=keyless, players=["u2", "u1"], at=day.starts_at.date())
     assert page.final
     assert {row.player: row.rank for row in page.items} == {"Ada": 1, "u2": 2}
+
+
+def test_the_manuals_asyncio_game_plays(
+    generated, camelcards_url, camelcards_api_key, camelcards_client, tmp_path
+):
+    save_examples(tmp_path)
+    play = runpy.run_path(tmp_path / "async_game.py")["play"]
+    camelcards_client.create_board("daily", kind="winnings")
+
+    async def backend():
+        async with generated.AuthenticatedClient(camelcards_url, camelcards_api_key) as client:
+            assert await play(client, "u1", "round-1", "AAAAA 9") == 1
+            twice = (play(client, "u2", "round-2", "AAAAA 7") for _ in range(2))
+            assert await asyncio.gather(*twice) == [2, 2]
+            with pytest.raises(RuntimeError, match="invalid_input"):
+                await play(client, "u1", "round-3", "AAAA 7")
+
+    asyncio.run(backend())
+    assert len(list(camelcards_client.jobs())) == 2
 
 
 def test_it_sets_and_filters_by_any_metadata(models, client):

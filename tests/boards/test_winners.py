@@ -1,23 +1,29 @@
-"""Final standings, and the event that announces them."""
+"""Final standings, and the events that announce and correct them."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import make_url, update
 
 from camelcards import score
 from camelcards.boards import boards, winners
 from camelcards.boards.kind import Entry
+from camelcards.boards.profile_updates import change_profile
 from camelcards.boards.races.roster import rename_player
 from camelcards.boards.standings import get_standings, list_periods
+from camelcards.boards.standings_updates import rebuild_standings
 from camelcards.errors import Conflict, LockTimeout
 from camelcards.events.feed import read_feed
 from camelcards.infra.clock import now
 from camelcards.infra.database import tables
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
+from camelcards.schemas.profiles import ProfileChanges
 from camelcards.service.delete import delete_job
+from camelcards.service.delete_entries import delete_board, remove_player
 from camelcards.service.erase import erase_player
 from tests.support.direct import call, issue_input, judge_claim, run_jobs, submit_job
 from tests.support.processes import eventually
@@ -47,11 +53,22 @@ def enter(runtime, player, bid, days_ago=0, finish=True):
     return job
 
 
-def sweep(runtime):
-    """Returns the data of all announcements so far."""
+def announced(runtime):
     for _ in range(4):
-        runtime.transact(winners.finalize_next_board)
-    return [e.data for e in call(runtime, read_feed, None, ["standings.finalized"], 100).items]
+        with suppress(LockTimeout):  # Another sweeper has the board.
+            runtime.transact(winners.finalize_next_board)
+    events = call(runtime, read_feed, None, ["standings.finalized", "standings.corrected"], 100)
+    assert all(("revision" in e.data) == (e.type == "standings.corrected") for e in events.items)
+    return events.items
+
+
+def sweep(runtime):
+    """Return the data of all announcements so far."""
+    return [event.data for event in announced(runtime)]
+
+
+def history(runtime, name="part1"):
+    return [(data.get("revision"), top(data, name)) for data in sweep(runtime)]
 
 
 def standings(runtime, days_ago=0, project=DEFAULT_PROJECT):
@@ -96,46 +113,105 @@ def test_each_day_with_players_is_announced_once_by_any_number_of_sweepers(runti
 
 
 @pytest.mark.usefixtures("daily")
-def test_an_entry_that_is_stored_after_its_day_is_final_counts_for_the_next(runtime):
-    enter(runtime, "winner", 10, days_ago=1)
+def test_an_entry_that_is_stored_after_its_day_is_final_counts_for_that_day(runtime):
+    enter(runtime, "early", 10, days_ago=1)
     sweep(runtime)
     enter(runtime, "held up", 20, days_ago=1)
-    assert [[r.player for r in standings(runtime, n).items] for n in (1, 0)] == [
-        ["winner"],
-        ["held up"],
-    ]
+    enter(runtime, "alone", 20, days_ago=2)
+    assert history(runtime) == [(None, ["early"]), (None, ["alone"]), (1, ["held up", "early"])]
+    assert (standings(runtime, 1).final, standings(runtime).items) == (True, [])
 
 
 @pytest.mark.usefixtures("daily")
-def test_later_changes_correct_the_standings_and_send_nothing(runtime):
-    jobs = [enter(runtime, player, bid, 1) for player, bid in {"a": 3, "Zoë": 2, "c": 1}.items()]
+def test_each_change_of_the_top_is_a_correction_and_nothing_else_is(runtime, monkeypatch):
+    monkeypatch.setattr(winners, "_TOP", winners._TOP.limit(2))
+    monkeypatch.setattr(winners, "_TOP_ROWS", 2)
+    jobs = {player: enter(runtime, player, 9 - n, 1) for n, player in enumerate("abcde")}
     sweep(runtime)
-    runtime.transact(delete_job, DEFAULT_PROJECT, jobs[0].id)
+    for revision, (step, players) in enumerate(
+        [
+            (lambda: call(runtime, change_profile, "a", ProfileChanges(banned=True)), "bc"),
+            (lambda: call(runtime, change_profile, "a", ProfileChanges(banned=False)), "ab"),
+            (lambda: enter(runtime, "a", 99, 1), "ab"),
+            (lambda: call(runtime, delete_job, jobs["b"].id), "ac"),
+            (lambda: call(runtime, remove_player, "b", "a"), "cd"),
+        ],
+        1,
+    ):
+        step()
+        assert history(runtime)[revision:] == [(revision, list(players))]
+    call(runtime, change_profile, "c", ProfileChanges(display_name="Cy"))
+    call(runtime, remove_player, "b", "e")
+    enter(runtime, "today", 99)
+    assert len(sweep(runtime)) == 6
+
+
+@pytest.mark.usefixtures("daily")
+def test_erasing_a_winner_is_a_correction_and_takes_them_out_of_every_event(runtime):
+    for player, bid in {"Zoë": 3, "b": 2}.items():
+        enter(runtime, player, bid, 1)
+        sweep(runtime)
     assert erase_player(runtime, DEFAULT_PROJECT, "Zoë")
-    [data] = sweep(runtime)
-    assert (top(data), top(data, "part2")) == (["a", "c"], ["a", "c"])
-    assert ([r.player for r in standings(runtime, 1).items], standings(runtime, 1).final) == (
-        ["c"],
-        True,
-    )
+    assert history(runtime) == [(None, []), (1, ["b"]), (2, ["b"])]
+    assert erase_player(runtime, DEFAULT_PROJECT, "b")
+    assert history(runtime)[-1] == (3, [])
+
+
+@pytest.mark.usefixtures("daily")
+def test_a_repair_corrects_only_the_days_that_it_changes(runtime):
+    enter(runtime, "kept", 1, days_ago=2)
+    lost = enter(runtime, "lost", 1, days_ago=1)
+    sweep(runtime)
+    with runtime.database.writing() as connection:
+        connection.execute(tables.jobs.delete().filter_by(id=lost.id))
+        rebuild_standings(connection, boards.lock_board(connection, DEFAULT_PROJECT, "b"))
+    assert history(runtime) == [(None, ["kept"]), (None, ["lost"]), (1, [])]
 
 
 @pytest.mark.parametrize("reset", [None, "monthly"])
-def test_a_board_is_announced_each_time_that_it_closes(runtime, reset):
+def test_a_reopened_board_is_corrected_at_its_next_close(runtime, reset):
     call(runtime, boards.create_board, NewBoard(slug="b", kind="winnings", reset=reset))
-    in_time = enter(runtime, "a", 1).created_at
-    change(runtime, closes_at=now())
-    assert (len(sweep(runtime)), standings(runtime).final) == (1, True)
-    with pytest.raises(Conflict, match="closed"):
-        submit_job(runtime, "AAAAA 9", entry=Entry("winnings", "b", "b"), received_at=in_time)
-    change(runtime, closes_at=now(), title="Still closed")
-    assert len(sweep(runtime)) == 1
-
-    change(runtime, closes_at=None)
-    assert (len(sweep(runtime)), standings(runtime).final) == (1, False)
+    enter(runtime, "a", 1)
+    for _ in range(2):
+        change(runtime, closes_at=now())
+        assert (len(sweep(runtime)), standings(runtime).final) == (1, True)
+        change(runtime, closes_at=None)
     enter(runtime, "b", 2)
+    assert (len(sweep(runtime)), standings(runtime).final) == (1, False)
     change(runtime, closes_at=now())
-    assert [top(data) for data in sweep(runtime)] == [["a"], ["b", "a"]]
+    assert history(runtime) == [(None, ["a"]), (1, ["b", "a"])]
+
+
+def test_a_claim_that_arrived_before_the_close_corrects_the_race(runtime):
+    call(runtime, boards.create_board, NewBoard(slug="b", kind="race"))
+    inputs, in_time = {player: issue_input(runtime, "b", player) for player in "ab"}, now()
+    change(runtime, closes_at=now())
+    sweep(runtime)
+    claim = Claim(player="b", part=1, answer=score(inputs["b"]).part1)
+    with pytest.raises(Conflict, match="closed"):
+        judge_claim(runtime, "b", claim)
+    judge_claim(runtime, "b", claim, received_at=in_time)
+    assert history(runtime, "race") == [(None, ["a", "b"]), (1, ["b", "a"])]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_announcements_id_survives_a_restore_and_is_its_boards_alone(runtime, database_url):
+    def close_a_new_board():
+        call(runtime, boards.create_board, NewBoard(slug="b", kind="winnings"))
+        enter(runtime, "a", 1)
+        change(runtime, closes_at=now())
+
+    close_a_new_board()
+    path = make_url(database_url).database
+    with closing(sqlite3.connect(path)) as live, closing(sqlite3.connect(":memory:")) as backup:
+        live.backup(backup)
+        [first] = announced(runtime)
+        backup.backup(live)
+    [again] = announced(runtime)
+    assert (again.id, again.timestamp > first.timestamp) == (first.id, True)
+    call(runtime, delete_board, "b")
+    close_a_new_board()
+    assert len({event.id for event in announced(runtime)}) == 2
 
 
 def test_a_board_with_no_players_is_final_and_not_announced(runtime):
@@ -155,10 +231,10 @@ def test_a_frozen_race_is_announced_at_the_thaw(runtime):
 
     change(runtime, freezes_at=None)
     [data] = sweep(runtime)
-    assert (top(data, "race"), data["period"]) == (["b", "a"], None)
+    assert (top(data, "race"), data["kind"], data["period"]) == (["b", "a"], "race", None)
     assert standings(runtime, project=reader).final
     call(runtime, rename_player, "b", "a", "Ada")
-    assert [top(data, "race") for data in sweep(runtime)] == [["b", "Ada"]]
+    assert history(runtime, "race") == [(None, ["b", "Ada"]), (1, ["b", "Ada"])]
 
 
 def test_the_service_announces_by_itself_and_its_cached_standings_follow(stack, slug):

@@ -8,6 +8,9 @@ from unittest.mock import ANY
 # Names that are gone, as patterns for the lines of the release's surface.txt. `*` matches anything.
 REMOVED = [
     "camelcards.client.Client.jobs(status=None)",  # It is now one of the filters.
+    # Each is now a choice between one schema for each kind of board, with the same fields.
+    "JSON Standings.*",
+    "JSON StandingsFinalized.*",
 ]
 
 # Tables of any release that now have another name, or None if what they held has moved elsewhere.

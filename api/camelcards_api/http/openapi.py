@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from camelcards.schemas.problems import Problem
 from camelcards_api.access.auth import OPTIONAL_KEY
+from camelcards_api.http.board_schemas import split_by_kind
 from camelcards_api.http.bodies import json_schema
 from camelcards_api.http.event_schemas import REF, add_events
 from camelcards_api.http.problems import MEDIA_TYPE
@@ -45,6 +46,7 @@ def build_document(app: FastAPI) -> dict[str, Any]:
                 parameter["schema"] = _add_component(named, parameter["schema"])
     _mark_optional_keys(document, operations)
     add_events(document)
+    split_by_kind(named)
     return document
 
 

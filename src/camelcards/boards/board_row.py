@@ -30,5 +30,4 @@ class BoardRow(NamedTuple):
     join_code: str | None = None
     version: int = 0
     final_period: int = -1
-    announced_period: int = -1
     planned_minutes: int | None = None

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, exists, insert, select, update
 from camelcards.boards import freezing
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.kinds import KINDS, kind_of
-from camelcards.boards.periods import counted_at, next_end, period_key_at, phase_of
+from camelcards.boards.periods import next_end, period_key_at, phase_of
 from camelcards.boards.races.tokens import as_join_code, new_join_code
 from camelcards.boards.standings_updates import recount_board
 from camelcards.boards.times import checked_times
@@ -135,7 +135,7 @@ def require_started(board: BoardRow, received_at: datetime) -> None:
 
 def require_open(board: BoardRow, received_at: datetime) -> None:
     require_started(board, received_at)
-    if board.closes_at and counted_at(board, received_at) >= board.closes_at:
+    if board.closes_at and received_at >= board.closes_at:
         raise Conflict("board_closed", f"The board closed at {board.closes_at:%F %T} UTC.")
 
 
@@ -195,7 +195,10 @@ def change_board(
     values["version"] = before.version + 1
     after = before._replace(**values)
     if _ENDING(after) != _ENDING(before):
-        values |= {"finalize_at": now()} | _reopening(after)
+        values["finalize_at"] = now()
+        if phase_of(after, now()).window != "closed":
+            # A board that is reopened is no longer final in the period under way.
+            values["final_period"] = min(after.final_period, period_key_at(after, now()) - 1)
     connection.execute(update(boards).filter_by(key=before.key).values(values))
     after = find_board(connection, project, slug)
     if any(getattr(after, n) != getattr(before, n) for n in kind_of(after).scoring_settings):
@@ -203,15 +206,6 @@ def change_board(
     if before.freezes_at and not phase_of(after, now()).is_frozen:
         release_events(transaction, project.key, slug)
     return _as_schema(connection, project, after)
-
-
-def _reopening(board: BoardRow) -> dict[str, int]:
-    """Return the changes that let an open board's current period be finalized again."""
-    if phase_of(board, now()).window == "closed":
-        return {}
-    last_ended = period_key_at(board, now()) - 1
-    names = ("final_period", "announced_period")
-    return {name: min(getattr(board, name), last_ended) for name in names}
 
 
 def mark_deleted(connection: Connection, project: Project, *which: ColumnElement[bool]) -> int:

@@ -11,7 +11,6 @@ from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import lock_boards, owned_board, require_joinable, require_open
 from camelcards.boards.kind import Entry
 from camelcards.boards.kinds import kind_of, require_kind
-from camelcards.boards.periods import counted_at
 from camelcards.boards.profiles import PlayerBanned, banned_among, lock_players
 from camelcards.boards.standings_updates import add_to_standings, recount
 from camelcards.infra.database.bulk import in_array, insert_rows
@@ -71,7 +70,6 @@ class EntryWriter:
             board=entry.slug,
             player=entry.player,
             restricted=kind_of(board).issues_inputs,
-            created_at=counted_at(board, job.created_at),
         )
 
     def store(self, stored_jobs: Sequence[JobRow]) -> None:

@@ -4,7 +4,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Literal, NamedTuple
 
 from camelcards.boards.board_row import BoardRow
-from camelcards.infra.clock import now
 from camelcards.schemas.boards import Board, Period, Reset, load_zone
 
 
@@ -67,12 +66,6 @@ def is_final(board: BoardRow, at: date | datetime) -> bool:
     period = period_at(board, at)
     before_the_board = period is not None and period.ends_at <= board.created_at
     return before_the_board or period_key_at(board, at) <= board.final_period
-
-
-def counted_at(board: BoardRow, received_at: datetime) -> datetime:
-    """Return the time at which an entry counts. A late commit must not change a final period."""
-    is_too_late = period_key_at(board, received_at) <= board.final_period
-    return now() if is_too_late else received_at
 
 
 def day_of_key(key: int) -> date:

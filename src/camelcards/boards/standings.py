@@ -191,6 +191,7 @@ class StandingsReader:
         self, rows: Sequence[AnyRow], ranks: dict[int, int], next_cursor: str | None
     ) -> Standings:
         return Standings(
+            kind=self.board.kind,
             items=self._as_rows(rows, ranks),
             next_cursor=next_cursor,
             player_count=self.player_count(),

@@ -14,8 +14,17 @@ from camelcards.boards.kinds import kind_of
 from camelcards.boards.profiles import profiles_of
 from camelcards.boards.ranks import buckets_of, update_buckets
 from camelcards.boards.standing_row import StandingRow
+from camelcards.infra.clock import now
 from camelcards.infra.database.bulk import add_to_rows, in_array, insert_rows
-from camelcards.infra.database.tables import boards, entries, jobs, periods, rank_buckets, standings
+from camelcards.infra.database.tables import (
+    announcements,
+    boards,
+    entries,
+    jobs,
+    periods,
+    rank_buckets,
+    standings,
+)
 from camelcards.schemas.names import searchable
 from camelcards.schemas.profiles import Profile
 
@@ -100,6 +109,9 @@ def rebuild_standings(connection: Connection, board: BoardRow) -> None:
     emptied = {"player_count": 0, "version": boards.c.version + 1}
     connection.execute(update(boards).filter_by(key=board.key).values(emptied))
     recount_board(connection, board)
+    # A period that is now empty has had no write, and may need a correction too.
+    known = select(announcements.c.period).filter_by(board_key=board.key)
+    _note_changes(connection, board, set(connection.scalars(known)))
 
 
 def _combined(board: BoardRow, rows: Iterable[StandingRow]) -> list[StandingRow]:
@@ -134,6 +146,17 @@ def replace_rows(
     if board.reset:
         _update_period_counts(connection, board, before, after)
     connection.execute(_UPDATE_BOARD, {"board_key": board.key, "new_players": new_players})
+    _note_changes(connection, board, {row.period for row in (*before, *after)})
+
+
+def _note_changes(connection: Connection, board: BoardRow, changed_periods: set[int]) -> None:
+    """Have `winners.py` look at these periods once they are final, whatever changed them."""
+    rows = [{"board_key": board.key, "period": each, "changes": 1} for each in changed_periods]
+    add_to_rows(connection, announcements, rows)
+    if any(period <= board.final_period for period in changed_periods):
+        not_due = boards.c.finalize_at.is_(None) | (boards.c.finalize_at > now())
+        wake = update(boards).filter_by(key=board.key).where(not_due).values(finalize_at=now())
+        connection.execute(wake)
 
 
 def _change_in_players(

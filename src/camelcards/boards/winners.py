@@ -1,11 +1,15 @@
-"""Finalize the periods that have ended, and announce their winners with `standings.finalized`.
+"""Finalize the periods that have ended, announce their winners, and correct what was announced.
 
-The board's row records how far both have got, in the transaction that writes the event. So each
-is sent once, however many sweepers run and however long the service was down.
+Every write to the standings marks its period in `announcements`. Once a marked period is final,
+the sweeper compares its top with what was last announced, and records the new state in the
+transaction that writes the event. So each is sent once, however many sweepers run.
 """
 
+import hashlib
 import json
 from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID, uuid5
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, func, select, update
@@ -15,29 +19,43 @@ from camelcards.boards.boards import lock_board_to_finalize
 from camelcards.boards.kinds import kind_of
 from camelcards.boards.periods import day_of_key, next_end, period_key_at, phase_of
 from camelcards.boards.profiles import profile_of
+from camelcards.boards.standing_row import ONLY_PART
 from camelcards.boards.standings import StandingsReader
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
+from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.pagination import AnyRow
 from camelcards.infra.database.tables import (
+    IN_RANK_ORDER,
     LISTS_WINNERS,
+    announcements,
     boards,
     events,
     jobs,
-    periods,
+    standings,
 )
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
-from camelcards.schemas.events import StandingsFinalized
+from camelcards.schemas.events import StandingsCorrected, StandingsFinalized
 from camelcards.schemas.jobs import UNFINISHED
 
-# An entry or a claim that was received just before the end has this long to be stored.
+# What was received just before the end has this long to be stored without needing a correction.
 GRACE = timedelta(seconds=1)
 _TOP_ROWS = 100
-_EVENTS_IN_A_STEP = 10
+_PERIODS_IN_A_STEP = 10
+# Receivers recognise a repeated announcement by its id, so this must never change.
+_ID_NAMESPACE = UUID("6f1c0f0e-5a0b-4c58-9d53-7c3f4b1de2a7")
+
+_TOP = (
+    select(standings.c.part, standings.c.player, standings.c.result)
+    .where(IN_RANK_ORDER)
+    .order_by(standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
+    .limit(_TOP_ROWS)
+)
 
 
 def finalize_next_board(transaction: Transaction) -> int:
-    """Finalize and announce the ended periods of one board. Return 0 if no board is due."""
+    """Finalize, announce and correct the periods of one board. Return 0 if no board is due."""
     connection, moment = transaction.connection, now() - GRACE
     if (board := lock_board_to_finalize(connection, moment)) is None:
         return 0
@@ -47,21 +65,19 @@ def finalize_next_board(transaction: Transaction) -> int:
     ready = min(ended, period_key_at(board, unfinished) - 1) if unfinished else ended
     final = max(ready, board.final_period)
 
-    is_frozen = phase_of(board, now()).is_frozen
-    due = [] if is_frozen else _periods_to_announce(connection, board, final)
-    has_more = len(due) == _EVENTS_IN_A_STEP
-    announced = due[-1] if has_more else board.announced_period if is_frozen else final
+    changed = [] if phase_of(board, now()).is_frozen else _changed_periods(connection, board, final)
+    if len(changed) == _PERIODS_IN_A_STEP:
+        next_look: datetime | None = moment
+    else:
+        next_look = now() if ready < ended else next_end(board, moment)
+    version = board.version + (final != board.final_period)
+    this_board = update(boards).filter_by(key=board.key)
     connection.execute(
-        update(boards)
-        .filter_by(key=board.key)
-        .values(
-            final_period=final,
-            announced_period=max(announced, board.announced_period),
-            finalize_at=now() if has_more or ready < ended else next_end(board, moment),
-            version=board.version + (final != board.final_period),
-        )
+        this_board.values(final_period=final, finalize_at=next_look, version=version)
     )
-    record(transaction, [_event(connection, board, period) for period in due])
+    record(
+        transaction, [event for last in changed if (event := _announce(connection, board, last))]
+    )
     return 1
 
 
@@ -74,17 +90,41 @@ def _oldest_unfinished_entry(connection: Connection, board: BoardRow) -> datetim
     return oldest
 
 
-def _periods_to_announce(connection: Connection, board: BoardRow, final: int) -> list[int]:
-    if not board.reset:
-        return [0] if board.announced_period < 0 <= final and board.player_count else []
-    with_players = select(periods.c.period).filter_by(board_key=board.key)
-    due = with_players.where(
-        periods.c.period.between(board.announced_period + 1, final), periods.c.player_count > 0
-    )
-    return list(connection.scalars(due.order_by(periods.c.period).limit(_EVENTS_IN_A_STEP)))
+def _changed_periods(connection: Connection, board: BoardRow, final: int) -> list[AnyRow]:
+    changed = (announcements.c.changes > 0) & (announcements.c.period <= final)
+    query = select(announcements).filter_by(board_key=board.key).where(changed)
+    return list(connection.execute(query.order_by("period").limit(_PERIODS_IN_A_STEP)))
 
 
-def _event(connection: Connection, board: BoardRow, period: int) -> NewEvent:
+def _announce(connection: Connection, board: BoardRow, last: AnyRow) -> NewEvent | None:
+    """Return the event that a period is owed since its last announcement, and note it as sent."""
+    top = _top(connection, board, last.period)
+    digest = hashlib.sha256(json.dumps(top).encode()).hexdigest()
+    is_first = last.revision is None
+    note = update(announcements).filter_by(board_key=board.key, period=last.period)
+    if digest == last.digest or (is_first and not top):
+        connection.execute(note.values(changes=0))
+        return None
+    revision = 0 if is_first else last.revision + 1
+    connection.execute(note.values(changes=0, revision=revision, digest=digest))
+    data = _event_data(connection, board, last.period)
+    if not is_first:
+        correction = StandingsCorrected(**data, revision=revision)
+        return NewEvent(board.project_key, "standings.corrected", correction)
+    # A restored backup derives the same id, and a later board with this slug does not.
+    id = uuid5(_ID_NAMESPACE, f"{board.slug} {to_microseconds(board.created_at)} {last.period}")
+    return NewEvent(board.project_key, "standings.finalized", StandingsFinalized(**data), id=id)
+
+
+def _top(connection: Connection, board: BoardRow, period: int) -> list[tuple[Any, ...]]:
+    """Return the players and results that an event would list. Their ranks follow from these."""
+    kind, query = kind_of(board), _TOP.filter_by(board_key=board.key, period=period)
+    parts = range(1, len(kind.rankings) + 1) if kind.ranks_each_part else [ONLY_PART]
+    rankings = (connection.execute(query.filter_by(part=part)) for part in parts)
+    return sorted(tuple(row) for rows in rankings for row in rows)
+
+
+def _event_data(connection: Connection, board: BoardRow, period: int) -> dict[str, Any]:
     project = Project(board.project_key, may_manage=True)
     day = day_of_key(period) if period else None
     pages = {
@@ -92,11 +132,13 @@ def _event(connection: Connection, board: BoardRow, period: int) -> NewEvent:
         for part, name in enumerate(kind_of(board).rankings, 1)
     }
     page = next(iter(pages.values()))
-    data = StandingsFinalized.model_validate(
-        {"board": board.slug, "period": page.period, "player_count": page.player_count}
-        | {"top": {name: each.items for name, each in pages.items()}}
-    )
-    return NewEvent(board.project_key, "standings.finalized", data)
+    return {
+        "board": board.slug,
+        "kind": board.kind,
+        "period": page.period,
+        "player_count": page.player_count,
+        "top": {name: each.items for name, each in pages.items()},
+    }
 
 
 def edit_announcements(

@@ -8,7 +8,7 @@ how many events they may not see.
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, get_args
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 from sqlalchemy import BigInteger, Connection, Update, bindparam, case, func, select, update
@@ -63,6 +63,8 @@ class NewEvent(NamedTuple):
     # The event is deleted with this job or batch.
     job_key: int | None = None
     batch_key: int | None = None
+    # Without one, the event gets a random id.
+    id: UUID | None = None
 
 
 def feed_topic(project_key: int, type: str) -> str:
@@ -87,7 +89,7 @@ def record(transaction: Transaction, new_events: Sequence[NewEvent]) -> None:
     connection, created_at = transaction.connection, now()
     rows = [
         {
-            "id": uuid4(),
+            "id": new.id or uuid4(),
             "project_key": new.project_key,
             "type": new.type,
             "created_at": created_at,

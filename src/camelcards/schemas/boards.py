@@ -169,6 +169,7 @@ class PeriodSummary(Period):
 
 
 class Standings(Page[WinningsRow | RaceRow]):
+    kind: str = Field(description="The kind of board, which says what the rows hold.")
     player_count: int = Field(description="In these standings, whatever was searched for.")
     period: Period | None = Field(None, description="Null if the board never resets.")
     final: _Final = False

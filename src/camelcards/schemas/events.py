@@ -10,7 +10,12 @@ from camelcards.schemas.boards import Period, RaceRow, WinningsRow
 from camelcards.schemas.jobs import Batch, Job
 
 EventType = Literal[
-    "job.succeeded", "job.failed", "batch.finished", "claim.judged", "standings.finalized"
+    "job.succeeded",
+    "job.failed",
+    "batch.finished",
+    "claim.judged",
+    "standings.finalized",
+    "standings.corrected",
 ]
 # Sent to one webhook on request. It is in no feed, and cannot be subscribed to.
 WEBHOOK_TEST = "webhook.test"
@@ -52,9 +57,14 @@ class RaceTop(BaseModel):
 
 class StandingsFinalized(BaseModel):
     board: str
+    kind: str = Field(description="The kind of board, which says what `top` holds.")
     period: Period | None = Field(description="Null if the board never resets.")
     player_count: int
     top: WinningsTop | RaceTop = Field(description="The first 100 rows of the standings.")
+
+
+class StandingsCorrected(StandingsFinalized):
+    revision: int = Field(description="Counts the corrections of this board and period, from 1.")
 
 
 class WebhookTest(BaseModel):
@@ -67,5 +77,6 @@ EVENT_DATA: dict[str, type[BaseModel]] = {
     "batch.finished": Batch,
     "claim.judged": ClaimJudged,
     "standings.finalized": StandingsFinalized,
+    "standings.corrected": StandingsCorrected,
     WEBHOOK_TEST: WebhookTest,
 }

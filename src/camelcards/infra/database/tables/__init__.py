@@ -5,6 +5,7 @@ A `key` is internal and joins tables. An `id` is public and cannot be guessed.
 
 from camelcards.infra.database.tables._boards import (
     IN_RANK_ORDER,
+    announcements,
     boards,
     claims,
     entries,
@@ -41,7 +42,7 @@ from camelcards.infra.database.tables._webhooks import deliveries, webhooks
 from camelcards.infra.database.tables._workers import audit_lines, failing_duties, workers
 
 # The last migration. A process writes to no database that is at another.
-SCHEMA_REVISION = "0031"
+SCHEMA_REVISION = "0032"
 
 __all__ = [
     "IN_RANK_ORDER",
@@ -51,6 +52,7 @@ __all__ = [
     "IS_UNFINISHED",
     "LISTS_WINNERS",
     "SCHEMA_REVISION",
+    "announcements",
     "api_keys",
     "audit_lines",
     "batches",

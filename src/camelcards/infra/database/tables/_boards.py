@@ -51,11 +51,9 @@ boards = Table(
     Column("version", BigInteger, nullable=False, server_default="0"),
     # A deleted board is hidden at once. Its row, and so its slug, goes after its last entry.
     Column("deleted", Boolean, nullable=False, server_default=false()),
-    # The latest period that is final, and the latest whose `standings.finalized` has been sent.
-    # They are numbered as in `standings`, and -1 means none.
+    # The latest period that is final, numbered as in `standings`, or -1 for none.
     Column("final_period", BigInteger, nullable=False, server_default="-1"),
-    Column("announced_period", BigInteger, nullable=False, server_default="-1"),
-    # When the sweeper next looks for a period to finalize.
+    # When the sweeper next looks for a period to finalize or correct.
     Column("finalize_at", UtcTime),
     # A race's length before a button first moved its close, or null. With no close, it was 0.
     Column("planned_minutes", Integer),
@@ -70,6 +68,19 @@ periods = Table(
     Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), primary_key=True),
     Column("period", BigInteger, primary_key=True),
     Column("player_count", Integer, nullable=False),
+)
+
+# What has been announced of each period that has had players. It cannot be derived again.
+announcements = Table(
+    "announcements",
+    metadata,
+    Column("board_key", Key, ForeignKey(boards.c.key, ondelete="CASCADE"), primary_key=True),
+    Column("period", BigInteger, primary_key=True),
+    # How often the standings have been written since they were last compared with `digest`.
+    Column("changes", BigInteger, nullable=False),
+    # Both are null until `standings.finalized`, which is revision 0. A hash keeps no name.
+    Column("revision", Integer),
+    Column("digest", String(64)),
 )
 
 # A job that a board refers to: a player's entry for winnings, or their input in a race.

@@ -86,7 +86,7 @@ sessions = Table(
 )
 
 # Literal SQL, to match the partial index.
-LISTS_WINNERS = text("type = 'standings.finalized'")
+LISTS_WINNERS = text("type IN ('standings.finalized', 'standings.corrected')")
 
 events = Table(
     "events",

@@ -1,0 +1,97 @@
+"""Record what has been announced of each period, so that later changes are sent as corrections."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from importlib.resources import files
+from itertools import groupby
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0032"
+down_revision = "0031"
+
+# This selects the first 100 rows of each ranking, as an event lists them. Part -1 is frozen.
+TOP = """
+SELECT board_key, period, period <= announced_period AS is_announced, part, player, result FROM (
+    SELECT *, row_number() OVER (
+        PARTITION BY board_key, period, part ORDER BY result, reached_at_microseconds, job_key
+    ) AS position FROM standings WHERE part >= 0
+) AS ranked JOIN boards ON boards.key = board_key WHERE position <= 100 ORDER BY board_key, period
+"""
+EVENTS = "SELECT key, project_key, created_at, data FROM events WHERE type = 'standings.finalized'"
+BOARD = """
+SELECT key, time_zone FROM boards
+WHERE slug = :slug AND project_key = :project_key AND created_at <= :created_at
+"""
+# No standings have this digest, so whatever the period holds at its next end is a correction.
+UNKNOWN = ""
+
+
+def upgrade() -> None:
+    announcements = op.create_table(
+        "announcements",
+        sa.Column("board_key", sa.BigInteger().with_variant(sa.Integer, "sqlite")),
+        sa.Column("period", sa.BigInteger),
+        sa.Column("changes", sa.BigInteger, nullable=False),
+        sa.Column("revision", sa.Integer),
+        sa.Column("digest", sa.String(64)),
+        sa.PrimaryKeyConstraint("board_key", "period", name="pk_announcements"),
+        sa.ForeignKeyConstraint(
+            ["board_key"], ["boards.key"], "fk_announcements_board_key", ondelete="CASCADE"
+        ),
+    )
+    connection = op.get_bind()
+    # Only the feed remembers a period that was announced and then reopened or emptied.
+    digests: dict[tuple[int, int], str | None] = dict.fromkeys(_upgrade_events(connection), UNKNOWN)
+    for (board_key, period, is_announced), rows in groupby(
+        connection.execute(sa.text(TOP)), lambda row: row[:3]
+    ):
+        top = json.dumps(sorted(tuple(row[3:]) for row in rows))
+        if is_announced:
+            digests[board_key, period] = hashlib.sha256(top.encode()).hexdigest()
+        digests.setdefault((board_key, period), None)
+    op.bulk_insert(
+        announcements,
+        [
+            {"board_key": board_key, "period": period, "changes": 0 if digest else 1}
+            | {"revision": None if digest is None else 0, "digest": digest}
+            for (board_key, period), digest in digests.items()
+        ],
+    )
+    op.execute("ALTER TABLE boards DROP COLUMN announced_period")
+
+    op.drop_index("ix_events_winners", "events")
+    lists_winners = sa.text("type IN ('standings.finalized', 'standings.corrected')")
+    op.create_index(
+        "ix_events_winners",
+        "events",
+        ["project_key", "key"],
+        postgresql_where=lists_winners,
+        sqlite_where=lists_winners,
+    )
+
+
+def _upgrade_events(connection: sa.Connection) -> Iterator[tuple[int, int]]:
+    """Add `kind` to the stored announcements. Yield the key of each one's board, and its period."""
+    for event in connection.execute(sa.text(EVENTS)).all():
+        data = json.loads(event.data)
+        data["kind"] = "race" if "race" in data["top"] else "winnings"
+        # Erasure searches this text for a name, which must therefore stay unescaped.
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+        change = sa.text("UPDATE events SET data = :data WHERE key = :key")
+        connection.execute(change, {"key": event.key, "data": text})
+        its_board = {"slug": data["board"], **event._asdict()}
+        if board := connection.execute(sa.text(BOARD), its_board).first():
+            yield board.key, _period_key(data["period"], board.time_zone)
+
+
+def _period_key(period: dict[str, str] | None, time_zone: str) -> int:
+    if period is None:
+        return 0
+    with files("tzdata.zoneinfo").joinpath(time_zone).open("rb") as rules:
+        start = datetime.fromisoformat(period["starts_at"]).astimezone(ZoneInfo.from_file(rules))
+    return int(f"{start:%Y%m%d}")
