@@ -16,9 +16,6 @@ from camelcards.schemas.names import require_visible_name, without_invisible
 from camelcards.scoring.generator import generate
 from camelcards.service.submit import Input, Submission, accept
 
-# Each step locks the board, so claims wait for it.
-_PLAYERS_IN_A_STEP = 50
-
 
 def race_input(slug: str, player: str) -> Input:
     # With no seed, NumPy takes one from the operating system: nothing about the player predicts it.
@@ -51,10 +48,8 @@ def enrol(runtime: Runtime, project: Project, slug: str, names: Sequence[str]) -
     new = [Entry("race", slug, name, "roster") for name in wanted if name not in before]
     for entry in new:
         require_visible_name(entry.player)
-    for start in range(0, len(new), _PLAYERS_IN_A_STEP):
-        step = new[start : start + _PLAYERS_IN_A_STEP]
-        for outcome in accept(runtime, [race_submission(project, entry) for entry in step]):
-            unwrap(outcome)
+    for outcome in accept(runtime, [race_submission(project, entry) for entry in new]):
+        unwrap(outcome)
     after = entered()
     return [after[name] for name in wanted if name in after]
 
