@@ -18,8 +18,9 @@ from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.standings import Row, StandingsReader, open_standings, player_of_entry
 from camelcards.infra.clock import now
 from camelcards.projects import Project
-from camelcards.schemas.boards import DateOrTime, Standings
+from camelcards.schemas.boards import Standings
 from camelcards.schemas.names import MAX_NAME_LENGTH, as_player
+from camelcards.schemas.times import DateOrTime
 from camelcards.text import UNSAFE_CHARACTER
 from camelcards_api.pages.star_chart import Chart, star_chart
 

@@ -57,7 +57,7 @@ class EntryWriter:
             require_open(board, received_at)
         elif entry.by == "code":
             require_joinable(board, received_at)
-        kind_of(board).admit(self._connection, board, entry, self._unstored[entry.slug])
+        kind_of(board).admit(self._connection, board, entry, self._unstored[entry.slug].values())
         return self._issued.get((entry.slug, entry.player))
 
     def add(self, entry: Entry, job: JobRow) -> JobRow:

@@ -1,10 +1,9 @@
 """What a way of scoring a board provides. Each is listed in `kinds.py`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, ClassVar, Literal, NamedTuple
-from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection
 
@@ -32,8 +31,8 @@ class BoardKind(ABC):
     scoring_settings: Sequence[str] = ()
     # The names of its rankings in events: one for each part, or a single one.
     rankings: Sequence[str]
-    # If the board issues the inputs, only `manage` may read their jobs. A player is then ranked
-    # as soon as they enter, and not when a worker has scored the job.
+    # If the board issues the inputs, only `manage` may read their jobs. A player then has one
+    # entry, and is ranked as soon as they enter, not when a worker has scored the job.
     issues_inputs = False
     # Whether `ranks.py` keeps a histogram, which a small board can do without.
     has_histogram = True
@@ -57,13 +56,10 @@ class BoardKind(ABC):
         """Return the fields that this kind adds to a row of the published standings."""
 
     def admit(
-        self, connection: Connection, board: BoardRow, entry: Entry, unstored: Mapping[UUID, Entry]
-    ) -> UUID | None:
-        """Raise to refuse an entry. If the player may have only one job and has it, return its id.
-
-        `unstored` has this board's earlier entries in the same transaction, by their jobs' ids.
-        """
-        return None
+        self, connection: Connection, board: BoardRow, entry: Entry, unstored: Iterable[Entry]
+    ) -> None:
+        """Raise to refuse an entry. `unstored` are the board's earlier ones in this transaction."""
+        return
 
     def store(self, connection: Connection, entered: Sequence[tuple[int, datetime, Entry]]) -> None:
         """Store anything else that new entries need. Each comes with its job's key and time."""

@@ -14,7 +14,6 @@ from camelcards.schemas.jobs import Answer, Job, Part
 from camelcards.schemas.names import Name, Player, Slug
 from camelcards.schemas.paging import Page
 from camelcards.schemas.times import BoardTime
-from camelcards.schemas.times import DateOrTime as DateOrTime
 
 MAX_LISTED_PLAYERS = 200
 

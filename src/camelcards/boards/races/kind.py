@@ -1,10 +1,9 @@
 """How a race scores: each player has one entry, whose rows come from their claims."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, ClassVar
-from uuid import UUID
 
 from sqlalchemy import ColumnElement, Connection, exists, func, insert, select
 
@@ -58,14 +57,10 @@ class Race(BoardKind):
         return {"stars": stars, "seconds": seconds, "wrong": row.wrong}
 
     def admit(
-        self, connection: Connection, board: BoardRow, entry: Entry, unstored: Mapping[UUID, Entry]
-    ) -> UUID | None:
+        self, connection: Connection, board: BoardRow, entry: Entry, unstored: Iterable[Entry]
+    ) -> None:
         if entry.by == "code":
-            _require_name_and_room(connection, board, entry.player, unstored.values())
-            return None
-        issued = next((id for id, each in unstored.items() if each.player == entry.player), None)
-        theirs = (entries.c.board_key == board.key) & (entries.c.player == entry.player)
-        return issued or connection.scalar(select(jobs.c.id).join(entries).where(theirs))
+            _require_name_and_room(connection, board, entry.player, unstored)
 
     def store(self, connection: Connection, entered: Sequence[tuple[int, datetime, Entry]]) -> None:
         rows = [
