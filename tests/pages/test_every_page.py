@@ -4,6 +4,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect
 
+from tests.pages.actions import with_and_without_scripts
 from tests.support.samples import EXAMPLE
 
 NAME = "\"'><img src=x onerror=alert(1)>" + "W" * 60
@@ -47,6 +48,20 @@ def test_every_control_has_a_name_and_every_page_one_heading(visit, embedded, pa
     for path in paths:
         page.goto(path)
         assert (page.evaluate(unnamed), page.locator("h1").count()) == ([], 1)
+
+
+@with_and_without_scripts
+def test_back_restores_no_page_and_no_field(visit, embedded, paths, scripts):
+    page = visit(embedded, java_script_enabled=scripts)
+    fields = page.locator("textarea:visible, [type=text]:visible, [type=search]:visible")
+    for path in (*paths, "/boards/new", "/join", "/players/erase"):
+        assert page.goto(path).headers["cache-control"] == "no-store", path
+        if typed := fields.all():
+            for field in typed:
+                field.fill("Hunter2x")
+            page.goto("/healthz")
+            page.go_back()
+            assert "Hunter2x" not in [field.input_value() for field in fields.all()], path
 
 
 @pytest.mark.parametrize(

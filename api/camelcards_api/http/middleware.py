@@ -51,8 +51,10 @@ class RequestMiddleware:
                 has_replied = True
                 self._count(scope, method, message["status"], stopwatch.seconds())
                 log_if_audited(Request(scope), message["status"])
-                if scope["state"].get("no_store"):
-                    MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+                headers = MutableHeaders(scope=message)
+                # No page is stored, or Back would show it to the next person at the browser.
+                if scope["state"].get("no_store") or "html" in headers.get("content-type", ""):
+                    headers["Cache-Control"] = "no-store"
                 own = {name for name, _ in message["headers"]}
                 chosen = scope["state"].get("default_headers", DEFAULT_HEADERS)
                 defaults = (header for header in chosen.items() if header[0] not in own)
