@@ -52,9 +52,9 @@ def ranks(results):
     return [1 + sum(other < result for other in results) for result in results]
 
 
-@histories
+@pytest.mark.parametrize("keep", ["best", "latest", "sum"])
+@settings(histories, max_examples=15)
 @given(
-    keep=st.sampled_from(["best", "latest"]),
     sent=st.lists(st.tuples(players, st.integers(0, 2), st.integers(0, 2), st.integers(0, 5))),
     data=st.data(),
 )
@@ -90,8 +90,11 @@ def test_winnings_follow_the_order_of_receipt_not_of_finishing(runtime, keep, se
     for part in (1, 2):
         counted = [(-e["totals"][part], e["when"], e["player"], key) for key, e in model.items()]
         counted = [entry for entry in counted if entry[3] in finished]
-        counted.sort(key=lambda entry: entry[1] if keep == "latest" else entry)
-        kept = {entry[2]: entry for entry in (counted if keep == "latest" else counted[::-1])}
+        counted.sort(key=lambda entry: entry if keep == "best" else entry[1])
+        kept = {entry[2]: entry for entry in (counted[::-1] if keep == "best" else counted)}
+        if keep == "sum":
+            for player, latest in kept.items():
+                kept[player] = (sum(each[0] for each in counted if each[2] == player), *latest[1:])
         expected = sorted(kept.values())
         rows = read_every_way(runtime, slug, part)
         assert [(-row.score, row.player, row.job_id) for row in rows] == [
