@@ -210,9 +210,9 @@ def test_a_receiver_that_died_before_an_upgrade_is_named_before_its_next_retry(
 
 # Any other table is derived. So a new one fails the test below until it is listed or repaired.
 SOURCES = """
-    api_keys batches boards claims counters deliveries entries events failing_duties hand_chunks
-    hands idempotency_keys inputs job_metadata jobs profiles project_clocks projects racers
-    sessions webhooks workers"""
+    announcements api_keys batches boards claims counters deliveries entries events failing_duties
+    hand_chunks hands idempotency_keys inputs job_metadata jobs profiles project_clocks projects
+    audit_lines racers sessions webhooks workers"""
 DERIVED = [table for name, table in metadata.tables.items() if name not in SOURCES.split()]
 
 
