@@ -7,6 +7,7 @@ import runpy
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from tests.support.application import save_examples
@@ -24,6 +25,8 @@ def generated(camelcards_url, tmp_path_factory):
     if not GENERATOR.exists():
         raise MissingProgram("needs openapi-python-client, which `make test` installs")
     folder = tmp_path_factory.mktemp("generated")
+    # The generator waits only 5 seconds for the document, which is built at its first request.
+    httpx.get(f"{camelcards_url}/openapi.json", timeout=60).raise_for_status()
     run = subprocess.run(
         [
             *(GENERATOR, "generate", "--url", f"{camelcards_url}/openapi.json"),
