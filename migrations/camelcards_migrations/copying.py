@@ -12,7 +12,6 @@ from sqlalchemy import Connection, StaticPool, create_engine, func, inspect, sel
 from sqlalchemy.exc import DBAPIError
 
 from camelcards.infra.database.database import Database
-from camelcards.infra.database.dialects import statement_timeout
 from camelcards.infra.database.table_copy import CopyFailed, copy_tables
 from camelcards.infra.database.tables import SCHEMA_REVISION
 from camelcards_migrations import alembic_config, current_revision, known_revision
@@ -21,6 +20,11 @@ log = logging.getLogger("camelcards.migrations")
 
 # A database that has only been migrated has one row in each of these tables, and counts as empty.
 _SEEDED_TABLES = ("alembic_version", "projects", "project_clocks")
+# A managed server may set any of these. The one transaction is long, and idles while SQLite works.
+_LIFT_TIME_LIMITS = """
+SELECT set_config(name, '0', true) FROM pg_settings
+WHERE name IN ('statement_timeout', 'idle_in_transaction_session_timeout', 'transaction_timeout')
+"""
 
 
 def copy_database(file: Path, target: Database) -> dict[str, int]:
@@ -28,9 +32,9 @@ def copy_database(file: Path, target: Database) -> dict[str, int]:
     current_revision(target)  # This raises if the service could not use the database.
     try:
         with target.changing_schema() as connection:
+            connection.exec_driver_sql(_LIFT_TIME_LIMITS)
             _require_empty(connection, target.location)
             with _open_source(file) as source:
-                statement_timeout(connection, 0)
                 command.upgrade(alembic_config(connection), "head")
                 return copy_tables(source, connection)
     except (DBAPIError, psycopg.Error, sqlite3.Error) as error:

@@ -117,6 +117,19 @@ def test_a_table_of_a_later_release_is_copied(source, target):
     assert sql(target, "SELECT * FROM later ORDER BY key") == [(7, "old"), (8, "new")]
 
 
+def test_the_servers_limit_on_idling_does_not_end_a_copy(source, target, monkeypatch):
+    def note_the_limit(source, connection):
+        limits.append(connection.exec_driver_sql(f"SHOW {limit}").scalar())
+        return table_copy.copy_tables(source, connection)
+
+    limit, limits = "idle_in_transaction_session_timeout", []
+    [(name,)] = sql(target, "SELECT current_database()")
+    sql(target, f"ALTER DATABASE {name} SET {limit} = '1min'")
+    monkeypatch.setattr(copying, "copy_tables", note_the_limit)
+    assert copy(source, target).returncode == 0
+    assert limits == ["0"]
+
+
 def test_a_copy_that_differs_is_not_committed(source, target, monkeypatch):
     def insert_wrong_bids(connection, found):
         insert(connection, {key: each._replace(bid=each.bid + 1) for key, each in found.items()})
