@@ -177,3 +177,12 @@ def test_any_credentials_in_the_url_are_sent(new_receiver, written, sent):
     )
     assert b64decode(receiver.last_headers["Authorization"].removeprefix("Basic ")) == sent
     assert receiver.last_path == "/hook?a=%2F"
+
+
+def test_a_dispatcher_that_cannot_open_its_client_does_not_start(runtime, monkeypatch):
+    def fail(_):
+        raise OSError("Too many open files")
+
+    monkeypatch.setattr(dispatcher, "http_client", fail)
+    with pytest.raises(OSError, match="open files"):
+        dispatcher.WebhookDispatcher(runtime).start()

@@ -12,7 +12,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 
 # Not httpx, which has no hook between looking a name up and connecting to its address.
@@ -64,8 +64,13 @@ class WebhookDispatcher:
         self._woken, self._stopping = threading.Event(), threading.Event()
 
     def start(self) -> None:
+        # The client is opened here, so that the worker learns of a failure and does not go on.
+        client = ExitStack()
+        send = client.enter_context(http_client(self._runtime.settings.webhook_allowed_networks))
         # Not made in __init__: a thread object that is inherited through a fork counts as stopped.
-        self._thread = threading.Thread(target=self._run, name="webhooks", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=(client, send), name="webhooks", daemon=True
+        )
         self._thread.start()
 
     def wake(self) -> None:
@@ -77,8 +82,8 @@ class WebhookDispatcher:
         self.wake()
         self._thread.join(_STOP_SECONDS)
 
-    def _run(self) -> None:
-        with http_client(self._runtime.settings.webhook_allowed_networks) as send:
+    def _run(self, client: ExitStack, send: Send) -> None:
+        with client:
             was_woken = False
             started: list[Future[AttemptResult]] = []
             while not self._stopping.is_set():
@@ -105,7 +110,7 @@ class WebhookDispatcher:
                     self._runtime.transact(hand_over)
 
     def _dispatch(self, send: Send) -> list[Future[AttemptResult]]:
-        """Record finished requests and lease more, in one transaction. Returns the new requests."""
+        """Record finished requests and lease more, in one transaction. Return the new requests."""
         done, unanswered = wait(self._in_flight, 0)
         slots = self._free_slots(unanswered)
         if not (done or slots):
@@ -147,7 +152,7 @@ class WebhookDispatcher:
 
 @contextmanager
 def http_client(allowed: Networks) -> Iterator[Send]:
-    """Yields a function that starts a request. Unanswered requests are cancelled on exit."""
+    """Yield a function that starts a request. Unanswered requests are cancelled on exit."""
 
     def guarded_socket(target: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, (host, *_) = target
