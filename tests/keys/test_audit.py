@@ -1,5 +1,8 @@
 """That every route of a manager is audited is in `test_every_route.py`."""
 
+import json
+import re
+
 from camelcards.client import Client
 from tests.support.in_process import invoke_command
 
@@ -26,3 +29,14 @@ def test_the_log_has_every_change_and_no_name_even_at_the_level_error(new_stack)
     assert "banned=true" in ban
     assert erase.startswith("DELETE /v1/players 204 player=")
     assert "zebedee" not in stack.api.log.lower()
+
+
+def test_deleting_a_project_logs_its_keys_as_revoked_for_a_restore_to_repeat(tmp_path):
+    def run(*arguments):
+        return invoke_command(*arguments, database_url=f"sqlite:///{tmp_path}/camelcards.db")
+
+    for project in ("shop", "other"):
+        run("key", "create", "--project", project)
+    shop, _ = json.loads(run("key", "list", "--json").stdout)
+    log = run("project", "delete", "shop", "--yes").stderr
+    assert re.findall("Revoked the key (.*) and disabled ", log) == [shop["id"]]

@@ -113,6 +113,7 @@ def delete(name: Name, yes: YesFlag = False) -> None:
     is emptied and stays.
     """
     from camelcards.projects import DEFAULT_PROJECT
+    from camelcards.projects.keys import list_keys
     from camelcards.service.audit import audit_command
     from camelcards.service.delete_project import count_owned, delete_project
     from camelcards_cli.service.startup import open_runtime
@@ -121,6 +122,7 @@ def delete(name: Name, yes: YesFlag = False) -> None:
         found = _find(runtime, name)
         with runtime.database.reading() as connection:
             owned = count_owned(connection, found)
+            keys = [key for key in list_keys(connection) if key.project == name]
         verb, done = ("empties", "Emptied") if found == DEFAULT_PROJECT else ("deletes", "Deleted")
         confirm_destruction(
             f"This {verb} the project {name} in {runtime.database.location}, and revokes its keys.",
@@ -129,6 +131,9 @@ def delete(name: Name, yes: YesFlag = False) -> None:
             yes=yes,
         )
         audit_command(runtime, f"Began to delete the project {name}")
+        # A restore repeats revocations from these lines, so they are worded as `key revoke`'s are.
+        for key in keys:
+            audit_command(runtime, f"Revoked the key {key.id} and disabled its webhooks")
         try:
             jobs = _report_progress(delete_project(runtime, found), owned)["jobs"]
         except KeyboardInterrupt:
