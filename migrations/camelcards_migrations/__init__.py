@@ -21,7 +21,7 @@ class WrongSchema(Exception):
 
 
 class NewerSchema(WrongSchema):
-    """Its revision is not one of this release's."""
+    """The database's revision is not one that this release knows."""
 
 
 def alembic_config(database: Database | Connection) -> Config:

@@ -13,7 +13,7 @@ is_sqlite = given.engine.dialect.name == "sqlite"
 
 
 def is_compared(_object: object, name: str | None, *_: object) -> bool:
-    """Whether autogenerate compares this table or index with the database's."""
+    """Return whether autogenerate compares this table or index with the database's."""
     # On PostgreSQL: a view, an optional index, and an index whose NULLS FIRST Alembic misreads.
     skipped = ("hands", "ix_jobs_search_name", "ix_jobs_queued")
     return name not in (("hand_chunks",) if is_sqlite else skipped)

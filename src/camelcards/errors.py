@@ -35,7 +35,7 @@ class NotFound(Refusal):
 
 
 class Gone(Refusal):
-    """It was there once, and is no longer kept."""
+    """What was asked for once existed, and is no longer kept."""
 
 
 class Conflict(Refusal):
@@ -109,14 +109,14 @@ class DiskFull(DatabaseUnavailable):
 
 
 def reason_of(fault: Mapping[str, Any]) -> str:
-    """The message of a pydantic error, worded to follow its field's name: "should be ..."."""
+    """Return a pydantic error's message, worded to follow the name of its field."""
     return str(fault["msg"]).removeprefix("Value error, ").removeprefix("Input ")
 
 
 def result_or_error(
     step: Callable[[Given], Result], given: Given | Exception
 ) -> Result | Exception:
-    """For batched work: return a refusal in place of raising it, so that it fails one item only."""
+    """Run a step on one item of a group. A refusal is returned, so it fails only that item."""
     if isinstance(given, Exception):
         return given
     try:

@@ -102,7 +102,7 @@ def _camelcards_service(tmp_path_factory: pytest.TempPathFactory) -> Iterator[_S
 
 @pytest.fixture(scope="session")
 def camelcards_url(_camelcards_service: _Service) -> Iterator[str]:
-    """The URL of an embedded service in a temporary folder. There is one for the session."""
+    """Give the URL of an embedded service in a temporary folder, which all tests share."""
     with pytest.MonkeyPatch.context() as patch:
         exempt = getproxies().get("no", "")
         if getproxies() and exempt != "*":
@@ -113,7 +113,7 @@ def camelcards_url(_camelcards_service: _Service) -> Iterator[str]:
 
 @pytest.fixture
 def camelcards_api_key(_camelcards_service: _Service, camelcards_url: str) -> Iterator[str]:
-    """A `manage` key of a new project, which is deleted after the test. `Client()` finds both."""
+    """Give a `manage` key of a project that lasts for the test. `Client()` finds URL and key."""
     key = _camelcards_service.call("start_test")
     with pytest.MonkeyPatch.context() as patch:
         for name, value in {"CAMELCARDS_URL": camelcards_url, "CAMELCARDS_API_KEY": key}.items():
@@ -125,7 +125,7 @@ def camelcards_api_key(_camelcards_service: _Service, camelcards_url: str) -> It
 
 @pytest.fixture
 def camelcards_client(camelcards_url: str, camelcards_api_key: str) -> Iterator[Client]:
-    """A client with a new, empty project."""
+    """Give a client of a new, empty project."""
     with Client(camelcards_url, camelcards_api_key) as client:
         yield client
 

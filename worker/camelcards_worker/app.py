@@ -29,7 +29,7 @@ _LONGEST_TASK_SECONDS = 2 * OUTAGE_RETRY_SECONDS + 300
 
 
 class ScoringFailed(Exception):
-    """Names only the type of its cause, whose text may quote an input."""
+    """A task failed. This names only the cause's type, since its text may quote an input."""
 
 
 def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery:
@@ -58,7 +58,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
 
     @app.task(name=SCORE_TASK, shared=False)
     def score() -> list[str]:
-        """The result is stored nowhere. It shows monitors which jobs the task took."""
+        """Score the next jobs. Their ids are returned only for monitors, and stored nowhere."""
         try:
             return [str(job_id) for job_id in scorer.score_next_jobs()]
         except Exception as error:
@@ -74,7 +74,7 @@ def create_worker_app(runtime: Runtime, dispatcher: WebhookDispatcher) -> Celery
 
 
 def worker_options(settings: Settings) -> dict[str, Any]:
-    """The arguments of Celery's worker that its configuration has no names for."""
+    """Return the arguments of Celery's worker that its configuration has no names for."""
     return {
         # Monitors tell workers apart by name, and a host may have several.
         "hostname": f"camelcards-{os.getpid()}@{socket.gethostname()}",
@@ -85,5 +85,5 @@ def worker_options(settings: Settings) -> dict[str, Any]:
 
 
 def _is_monitored(settings: Settings) -> bool:
-    """No monitor can reach the embedded worker's broker."""
+    """Return whether monitoring is on. No monitor can reach the embedded worker's broker."""
     return settings.celery_monitoring and settings.broker_url is not None

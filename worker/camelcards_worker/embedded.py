@@ -20,7 +20,7 @@ _GRACE_SECONDS = 20
 
 @contextmanager
 def embedded_worker(runtime: Runtime) -> Iterator[None]:
-    """On exit, the running job is finished. The others stay queued in the database."""
+    """Run a worker during the block. On exit it finishes its jobs, and the rest stay queued."""
     ready, stopping = threading.Event(), threading.Event()
     dispatcher = WebhookDispatcher(runtime)
     # Not `app.Worker`, which takes over the signals and standard output.

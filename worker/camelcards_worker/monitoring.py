@@ -1,4 +1,4 @@
-"""Where Celery's remote control and task events need changing."""
+"""Keep Celery's monitoring from showing passwords, and from holding up a worker's exit."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ class NoRetryEventDispatcher(EventDispatcher):
 
 @inspect_command()
 def stats(state: Any, **_: object) -> dict[str, Any]:
-    """Replaces Celery's command, which shows the passwords of sentinels and of a socket's URL."""
+    """Replace Celery's command, which shows the passwords of sentinels and of a socket's URL."""
     reply: dict[str, Any] = state.consumer.controller.stats()
     broker = reply["broker"]
     broker["hostname"] = maybe_sanitize_url(broker["hostname"])

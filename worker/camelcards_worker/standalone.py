@@ -41,7 +41,7 @@ _STOP_SIGNAL: int | None = getattr(signal, "SIGURG", None)
 
 
 class _BackoffConsumer(Consumer):
-    """Logs a Redis error and pauses. Celery would retry at once, without logging the error."""
+    """This consumer logs a Redis error and pauses. Celery's would retry at once, in silence."""
 
     def on_connection_error_after_connected(self, exc: Exception) -> None:
         super().on_connection_error_after_connected(exc)
@@ -147,7 +147,7 @@ def _lock_until_exit(path: str) -> None:
 
 @contextmanager
 def _stopping_the_worker_on_error() -> Iterator[None]:
-    """Celery would only log a child's error, and go on with a worker that lacks a part."""
+    """Stop the worker if the block raises. Celery would log the error and go on without a part."""
     try:
         yield
     except Exception:

@@ -27,7 +27,7 @@ _VALID_REQUEST_ID = re.compile(r"[\w.:/+=@-]{1,128}", re.ASCII)
 
 
 class RequestMiddleware:
-    """Wraps the whole application, so that even a crash's 500 response passes through it."""
+    """This wraps the whole application, so that even a crash's 500 response passes through it."""
 
     def __init__(self, app: ASGIApp, metrics: RequestMetrics) -> None:
         self._app, self._metrics = app, metrics

@@ -12,7 +12,7 @@ from camelcards.schemas.metadata import is_metadata
 
 
 def refuse_repeated(names: Iterable[str], lists: Collection[str] = ()) -> None:
-    """Only the names in `lists` may be given more than once."""
+    """Refuse a name that is given twice, unless it is one of `lists`."""
     seen = set()
     for name in names:
         if name in seen and name not in lists:

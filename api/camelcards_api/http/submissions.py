@@ -82,7 +82,7 @@ async def read_input(request: Request, name: str | None) -> Input:
             sent = Input(await bodies.read_bytes(request, MAX_BYTES))
     if len(sent.content) > MAX_BYTES:
         raise bodies.too_large("The input", MAX_BYTES)
-    return Input(sent.content, name or sent.name, metadata=_merged(sent.metadata, metadata))
+    return replace(sent, name=name or sent.name, metadata=_merged(sent.metadata, metadata))
 
 
 async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]:

@@ -47,9 +47,13 @@ async def submit_batch(
 ) -> Batch:
     """Queue a job for each of up to 1,000 inputs. A bad input fails its own job only."""
     sent, metadata = await read_batch(request)
-    scoped_key = idempotency_key(caller, key)
     submission = Submission(
-        caller.project, Batch, sent, None, scoped_key, metadata, replaces_in_run=replace
+        caller.project,
+        Batch,
+        sent,
+        idempotency_key=idempotency_key(caller, key),
+        metadata=metadata,
+        replaces_in_run=replace,
     )
     batch = await app_state(request).submit(submission, wait)
     mark_accepted(request, response, batch)

@@ -62,7 +62,9 @@ async def submit_job(
 ) -> Job:
     """Store an input and queue it for scoring. A bad input is refused, and nothing is stored."""
     sent = await read_input(request, name)
-    submission = Submission(caller.project, Job, [sent], None, idempotency_key(caller, key))
+    submission = Submission(
+        caller.project, Job, [sent], idempotency_key=idempotency_key(caller, key)
+    )
     job = await app_state(request).submit(submission, wait)
     mark_accepted(request, response, job)
     return job

@@ -9,8 +9,9 @@ from starlette.background import BackgroundTask
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.runtime import Runtime
-from camelcards.queue.statistics import read_statistics, require_database, try_a_write
+from camelcards.queue.statistics import read_statistics
 from camelcards.service.failing_duties import read_failing_duties
+from camelcards.service.readiness import require_database, try_a_write
 from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
 from camelcards_api.http.metrics import Metrics

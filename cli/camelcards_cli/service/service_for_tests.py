@@ -42,7 +42,7 @@ class FixtureCalls:
         return key
 
     def end_test(self) -> None:
-        """The project must go: slugs are shared by all projects, and webhooks would keep trying."""
+        """Delete the project, to free its slugs for the next test and to stop its webhooks."""
         # Revoked first, because `delete_project` would then wait for the cache of keys to expire.
         self._runtime.transact(revoke_key, self._key_id)
         list(delete_project(self._runtime, self._project))

@@ -91,7 +91,7 @@ class BoardMethods(BaseClient):
         wait: float = 0,
         idempotency_key: str | None = None,
     ) -> EntryJob:
-        """As `submit`, and the job counts for a player on a winnings board.
+        """Queue an input as `submit` does, and count it for a player on a winnings board.
 
         If it succeeds within `wait`, its `standing` has the player's ranks.
         """

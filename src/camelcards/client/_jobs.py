@@ -84,7 +84,7 @@ class JobMethods(BaseClient):
         answer: int | None = None,
         ranking: list[str] | str | None = None,
     ) -> Check:
-        """As `camelcards.check`, on a stored job's input. `ranking` is hands, or a printout."""
+        """Run `camelcards.check` on a stored job's input. `ranking` is hands, or a printout."""
         sent = {"part": part, "answer": answer, "ranking": ranking}
         return self._transport.fetch(Check, "POST", path_of("jobs", job_id, "checks"), json=sent)
 

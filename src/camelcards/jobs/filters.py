@@ -59,7 +59,9 @@ def list_jobs(
 
 
 def kept_by_deletion(filters: Filters) -> ColumnElement[bool]:
-    """A deletion keeps the jobs on boards unless it names a board or player, and any race's."""
+    """Match the jobs that a deletion keeps: those on boards, or if it names a board or a player,
+    only races' inputs.
+    """
     return jobs.c.restricted if filters.board or filters.player else jobs.c.board.is_not(None)
 
 

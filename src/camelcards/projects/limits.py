@@ -57,11 +57,15 @@ class _Quota:
 
 
 class Quotas:
-    """Holds some projects to their limits, through one transaction."""
+    """The limits of some projects, and the room that one transaction has reserved under them."""
 
     def __init__(self, connection: Connection, keys: Collection[int], default_backlog: int) -> None:
-        self._connection, self._default_backlog = connection, default_backlog
-        self._quotas = self._read(keys)
+        self._connection = connection
+        rows: Iterable[Any] = connection.execute(_LOCK_QUOTAS, {"keys": list(keys)})
+        self._quotas = {
+            key: _Quota(backlog or default_backlog, size, int(count), int(stored))
+            for key, backlog, size, count, stored in rows
+        }
         self._reserved: dict[int, tuple[int, int]] = {}
 
     def reserve(self, project_key: int, job_count: int, size: int) -> None:
@@ -82,10 +86,3 @@ class Quotas:
                 )
                 most = {"unfinished": quota.max_backlog - job_count, "stored_bytes": most_bytes}
                 send_with_commit(self._connection, _CONFIRM, {"project": key, **most})
-
-    def _read(self, keys: Collection[int]) -> dict[int, _Quota]:
-        rows: Iterable[Any] = self._connection.execute(_LOCK_QUOTAS, {"keys": list(keys)})
-        return {
-            key: _Quota(backlog or self._default_backlog, size, int(count), int(stored))
-            for key, backlog, size, count, stored in rows
-        }

@@ -14,7 +14,7 @@ SESSION_LENGTH = timedelta(hours=12)
 
 
 def start_session(transaction: Transaction, key_hash: str, replacing: str | None) -> str:
-    """Returns the token. `replacing` is the token that the browser had, whose session ends."""
+    """Start a session and return its token. `replacing` is the browser's old one, which ends."""
     token = secrets.token_urlsafe(32)
     row = {"token_hash": hash_secret(token), "key_hash": key_hash}
     transaction.connection.execute(delete(sessions).where(sessions.c.expires_at < real_now()))

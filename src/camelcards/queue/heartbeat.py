@@ -17,7 +17,7 @@ _RENEWALS_IN_A_LEASE = 5
 
 
 class LeaseHeartbeat:
-    """Renews a process's leases, so that a slow job is not taken for a dead one."""
+    """A thread renews this process's leases, so that a slow job is not taken for a dead one."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
@@ -46,7 +46,7 @@ class LeaseHeartbeat:
 
 
 class WorkerHeartbeat(threading.Thread):
-    """Keeps a worker in the list of live ones. It needs no broker, so it tells the two apart."""
+    """This thread keeps a worker in the list of live ones, even while the broker is down."""
 
     def __init__(self, runtime: Runtime, worker: Worker) -> None:
         super().__init__(name="worker heartbeat", daemon=True)

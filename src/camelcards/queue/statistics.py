@@ -15,7 +15,7 @@ from camelcards.infra.database.counters import USAGE_COLUMNS, read_counters
 from camelcards.infra.database.dialects import begin_snapshot
 from camelcards.infra.database.rows import JobRow
 from camelcards.infra.database.tables import IS_QUEUED, IS_RUNNING, jobs, projects, usage
-from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.infra.runtime import Transaction
 from camelcards.queue.workers import live_workers
 from camelcards.schemas.jobs import Status
 
@@ -120,21 +120,3 @@ def read_statistics(connection: Connection) -> Statistics:
         retries=totals["retries"],
         workers=len(live_workers(connection)),
     )
-
-
-def require_database(runtime: Runtime) -> None:
-    """A full or read-only database still reads, so after a failed write, also try a write."""
-    database = runtime.database
-    with database.reading() as connection:
-        connection.execute(select(jobs.c.key).limit(1))
-    if database.last_write_failed:
-        try_a_write(runtime)
-
-
-def try_a_write(runtime: Runtime) -> None:
-    """Write a row, and so set or clear `last_write_failed`."""
-    if runtime.database.last_write_failed:
-        # A small write may succeed on a disk that is too full for real work.
-        runtime.database.require_room()
-    runtime.transact(lambda transaction: transaction.counters.update(trial_writes=1))
-    runtime.database.last_write_failed = False

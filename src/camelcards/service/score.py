@@ -74,7 +74,7 @@ class BoardUnavailable(Exception):
 
 
 class Scorer:
-    """Scores jobs in one worker process."""
+    """Each worker process has one scorer, which remembers the boards that it found locked."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime

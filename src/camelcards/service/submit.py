@@ -102,7 +102,7 @@ def _with_hands_counted(submission: Submission[Any]) -> Submission[Any]:
 
 
 class _SubmissionWriter:
-    """Admits or refuses each submission in turn, and then stores all their jobs at once."""
+    """A writer admits or refuses each submission in turn, and then stores all jobs at once."""
 
     def __init__(
         self, transaction: Transaction, submissions: Sequence[Submission[Any]], max_backlog: int

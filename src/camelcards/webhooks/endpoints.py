@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, delete, func, insert, sel
 
 from camelcards.errors import Conflict, NotFound, Unauthorized
 from camelcards.infra.clock import now
+from camelcards.infra.database.bulk import delete_some
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.pagination import Paginator
 from camelcards.infra.database.tables import api_keys, deliveries, webhooks
@@ -22,7 +23,7 @@ from camelcards.webhooks.signing import new_secret, overlap_ends_at, retire
 MAX_WEBHOOKS = 20
 MAX_PREVIOUS_SECRETS = 10
 
-_DELETE_BATCH_SIZE = 1000
+_ROWS_IN_A_STEP = 1000
 _HEALTHY = {"failing_since": None, "paused_until": None}
 
 
@@ -140,8 +141,9 @@ def delete_webhook(runtime: Runtime, project: Project, webhook_id: UUID) -> None
         connection = transaction.connection
         key = find_webhook(connection, project, webhook_id).key
         connection.execute(update(webhooks).filter_by(key=key).values(enabled=False))
-        some = select(deliveries.c.key).filter_by(webhook_key=key).limit(_DELETE_BATCH_SIZE)
-        deleted = connection.execute(delete(deliveries).where(deliveries.c.key.in_(some))).rowcount
+        deleted = delete_some(
+            connection, deliveries, _ROWS_IN_A_STEP, deliveries.c.webhook_key == key
+        )
         if not deleted:
             connection.execute(delete(webhooks).filter_by(key=key))
         return deleted

@@ -55,7 +55,7 @@ class JobRow(NamedTuple):
 
     @property
     def search_name(self) -> str:
-        """A job without a name is found by what the pages call it."""
+        """Return the text that `search` matches. An unnamed job has the name that pages give it."""
         return searchable(self.folded_name or f"Input {self.id.hex[:6]}")
 
     def document(self) -> Job:

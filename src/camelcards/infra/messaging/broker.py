@@ -87,7 +87,7 @@ def _broker_configuration(settings: Settings, redis_options: Mapping[str, Any]) 
 
 
 class Broker:
-    """Wakes workers, and never blocks for long. What Redis misses, the sweeper sends later."""
+    """This wakes workers, and never blocks for long. The sweeper makes up for what Redis misses."""
 
     def __init__(self, settings: Settings) -> None:
         self._paused_until = self._next_wake_up = 0.0

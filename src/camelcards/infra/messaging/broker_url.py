@@ -71,12 +71,12 @@ class BrokerURL:
 
     @property
     def location(self) -> str:
-        """The URL with no login, to show to people."""
+        """Return the URL without its login, to show to people."""
         return self._render(login="")
 
     @property
     def for_celery(self) -> str:
-        """The URL for kombu, with the login and number on every sentinel, since it reads any."""
+        """Return kombu's URL. Each sentinel has the login and database, since kombu reads any."""
         login = f"{quote(self.username or '', safe='')}:{quote(self.password or '', safe='')}@"
         return self._render(login if self.username or self.password else "")
 

@@ -52,7 +52,7 @@ def redis_client(library: ModuleType, url: BrokerURL, timeout: float, **options:
 
 
 def channel_of(url: BrokerURL) -> str:
-    """Redis shares channels among its numbered databases, so the name has the number."""
+    """Return the channel's name. It has the database's number, since databases share channels."""
     return f"camelcards.{url.db}.notices"
 
 
