@@ -308,6 +308,8 @@ def test_a_form_sent_twice_acts_once(stack, slug):
     first, second = (post(stack, "/boards/new", **form) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
     assert first.headers["location"].startswith("/boards/zoe-s-class-")
+    corrected = post(stack, "/boards/new", **form | {"names": "ADA"}).headers["location"]
+    assert [each.player for each in stack.client.players(corrected.split("/")[2])] == ["ADA"]
 
     board = stack.client.board(slug)
     joining = {"code": board.join_code, "player": "Sam", "ticket": uuid4().hex}

@@ -19,6 +19,7 @@ from camelcards.errors import (
     StorageLimitReached,
     Unavailable,
 )
+from camelcards.projects.idempotency import fingerprint
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard
 from camelcards.schemas.names import Slug, as_player, is_slug, searchable
@@ -61,7 +62,7 @@ DEFAULTS = {
     "slug": "",
     # The ids of players who have display names, with tabs between. The class list would show them.
     "kept": "",
-    # The suffix of the board's slug, so the same form sent twice makes one race.
+    # This is new at each showing, so that two forms that are filled in alike make two races.
     "ticket": "",
 }
 
@@ -182,7 +183,9 @@ def _read_race(sent: Mapping[str, str]) -> NewBoard:
 def _slug(sent: Mapping[str, str]) -> str:
     if not (chosen := sent["slug"].strip().lower()):
         words = "-".join(re.findall("[a-z0-9]+", searchable(sent["title"])))
-        chosen = f"{words[:40].rstrip('-') or 'race'}-{sent['ticket']}"
+        # The same form sent twice makes one race. One that was changed after Back makes another.
+        suffix = fingerprint(list(sent.values()))[:6]
+        chosen = f"{words[:40].rstrip('-') or 'race'}-{suffix}"
     if not is_slug(chosen):
         raise BadRequest("The address should be 1 to 64 of a-z, 0-9 and -.")
     return chosen
