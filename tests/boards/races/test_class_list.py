@@ -25,6 +25,7 @@ def read_class_list(text):
         'Student name\n"Ada Lovelace"\nZoë O\'Neill\n"Alan Turing\n',
         "1. Ada Lovelace\n2) Zoë O'Neill\n- Alan Turing",
         'Ada Lovelace <a@x.org>; "Zoë O\'Neill" <z@x.org>,\nAlan Turing <t@x.org>',
+        "Ada Lovelace<a@x.org>; Zoë O'Neill<z.o'n@x.org>; Alan Turing<t@x.org>",
         "Ada Lovelace a@x.org\nZoë O'Neill (z@x.org)\nAlan Turing - t@x.org",
         'First name, Last name\nAda, "Lovelace"\nZoë, O\'Neill\nAlan, Turing',
         "Vorname;Nachname\nAda;Lovelace\nZoë;O'Neill\nAlan;Turing",
@@ -83,11 +84,24 @@ def test_columns_in_doubt_give_no_names_until_they_are_chosen(text, columns, has
 def test_every_row_that_gives_no_name_is_named():
     found = read_class_list("Class 7B\nNo.,Name\n1,Ada\n\n2,\n3,Bo")
     assert found == (["Ada", "Bo"], ["line 1 (Class 7B)", "line 2 (No.)", "line 5 (2)"])
+    names, left_out = read_class_list('Name,Note\nAda,"late\nBo,\nCy,"\nDi,')
+    assert (names, [each[:10] for each in left_out[1:]]) == (
+        ["Ada", "Di"],
+        ["line 3 (Bo", "line 4 (Cy"],
+    )
 
 
 def test_each_line_is_taken_as_it_is():
-    names = ["Name", "Lovelace, Ada", "1. FC", 'The "A"; B', "👩\u200d💻", "علی\u200cمحمد"]
-    assert review(["", "\u3164", *names]) == (names, [], [], [])
+    names = [
+        "Name",
+        "Lovelace, Ada",
+        "1. FC",
+        "Team 2026",
+        'The "A"; B',
+        "👩\u200d💻",
+        "علی\u200cمحمد",
+    ]
+    assert review(["", "\u3164", *names, "Bo\t"]) == ([*names, "Bo"], [], [], [])
 
 
 @pytest.mark.parametrize(

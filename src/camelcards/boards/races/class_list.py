@@ -32,12 +32,20 @@ _HEADING = re.compile(
 # These find a line that lists several people: "Ada, Alan, Grace", or an email's recipients.
 _TYPED_NAMES = re.compile(r"; |, [^,]*+, ")
 _RECIPIENTS = re.compile(r"@[^<>@]*+>[;,][^<>]*+<")
-_DATE_OR_ADDRESS = re.compile(r"@|\d[./-]\d\d?[./-]\d|\b(19|20)\d\d\b")
+_ADDRESS = re.compile(r"[<(\[]?(?<![\w.+'-])[\w.+'-]++@\w[\w.-]*[>)\]]?")
+# A year needs a day before it, since "Team 2026" is a name.
+_DATE_OR_ADDRESS = re.compile(r"@|\d[./-]\d\d?[./-]\d|\b\d\d?\D{1,15}(19|20)\d\d\b")
 
 
 class Row(NamedTuple):
+    """A row of a list. `quoted` has the lines below it that are inside one of its cells."""
+
     line: int
     cells: list[str]
+    quoted: Sequence["Row"] = ()
+
+    def describe(self, remark: str = "") -> str:
+        return f"line {self.line} ({next(filter(None, self.cells))}{remark})"
 
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
@@ -125,13 +133,19 @@ def evident_layout(table: Table) -> Layout:
 def read_names(table: Table, layout: Layout) -> ClassList:
     names, unused = [], [*table.title, *table.rows[: layout.has_heading]]
     for row in table.rows[layout.has_heading :]:
-        words = " ".join(map(row.cell, layout.columns)).split()
+        text = " ".join(map(row.cell, layout.columns))
         # An email address stays only if it is all that the player is called.
-        if name := " ".join([word for word in words if not re.search(r"\w@\w", word)] or words):
+        if name := " ".join(_ADDRESS.sub(" ", text).split() or text.split()):
             names.append(name.rstrip(" ,;-") or name)
         else:
             unused.append(row)
-    return ClassList(names, [f"line {r.line} ({next(filter(None, r.cells))})" for r in unused])
+    # Two stray quotation marks look like one cell of several lines, with pupils between them.
+    quoted = [
+        each.describe(f", inside the quotation marks of line {row.line}")
+        for row in (*table.title, *table.rows)
+        for each in row.quoted
+    ]
+    return ClassList(names, [row.describe() for row in unused] + quoted)
 
 
 def review(lines: Iterable[str], taken: Set[str] = frozenset()) -> Review:
@@ -142,7 +156,7 @@ def review(lines: Iterable[str], taken: Set[str] = frozenset()) -> Review:
             found.faults.append(f"A list may have up to {MAX_NEW_PLAYERS:,} names.")
             break
         try:
-            name = as_player(line)
+            name = as_player(line.strip())
         except ValueError as error:
             found.faults.append(f"“{line[:40]}” {error}.")
             continue
@@ -175,10 +189,12 @@ def _rows(lines: Sequence[tuple[int, str]], delimiter: str) -> Iterator[Row]:
         # A quotation mark alone is a ditto mark. As CSV, it would swallow the rows below it.
         parts = _BULLET.sub("", line.strip(" ")).split(delimiter)
         line = delimiter.join("" if part.strip() == '"' else part for part in parts)
-        following = (text for _, text in lines[start + 1 : start + _MAX_LINES_IN_A_ROW])
+        below = lines[start + 1 : start + _MAX_LINES_IN_A_ROW]
         try:
-            cells, line_count = read_row(line, delimiter, following)
+            cells, line_count = read_row(line, delimiter, (text for _, text in below))
         except csv.Error:  # A quotation mark is never closed.
             cells, line_count = read_row(line.replace('"', ""), delimiter)
-        yield Row(number, [" ".join(c.split()) if normalized_name(c) else "" for c in cells])
+        quoted = [Row(at, text.split(delimiter)) for at, text in below[: line_count - 1]]
+        cells = [" ".join(cell.split()) if normalized_name(cell) else "" for cell in cells]
+        yield Row(number, cells, [row for row in quoted if any(row.cells)])
         start += line_count
