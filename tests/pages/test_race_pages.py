@@ -299,6 +299,7 @@ def test_erasing_says_when_nobody_had_the_name(stack, slug):
     stack.client.add_players(slug, [slug])
     mistyped = post(stack, "/players/erase", player=slug[1:])
     assert (mistyped.status_code, "Nobody has the name" in mistyped.text) == (404, True)
+    assert f"Choose <bdi>{slug}<" in post(stack, "/players/erase", player=f"{slug} ".upper()).text
     assert post(stack, "/players/erase", player=slug).status_code == 303
     assert stack.client.board(slug).player_count == 0
 

@@ -12,6 +12,7 @@ from camelcards.jobs.queries import get_job, players_of
 from camelcards.projects import Project
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.jobs import Job
+from camelcards.schemas.names import searchable
 
 _MAX_NAMESAKES = 100
 
@@ -25,6 +26,14 @@ def players_shown_as(connection: Connection, project: Project, display_name: str
     player = tables.profiles.c.player
     query = select(player).filter_by(project_key=project.key, display_name=display_name)
     return list(connection.scalars(query.order_by(player).limit(_MAX_NAMESAKES)))
+
+
+def players_shown_like(connection: Connection, project: Project, name: str) -> list[str]:
+    """Return those whom a board shows under this name, but for case, accents or punctuation."""
+    query = select(tables.standings.c.player).distinct().filter_by(search_name=searchable(name))
+    query = query.join(tables.boards, tables.boards.c.key == tables.standings.c.board_key)
+    query = query.where(project.owns(tables.boards), ~tables.boards.c.deleted)
+    return sorted(connection.scalars(query.limit(_MAX_NAMESAKES)))
 
 
 def search_to_show(connection: Connection, project: Project, filters: Filters) -> dict[str, str]:

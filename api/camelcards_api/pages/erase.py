@@ -10,7 +10,7 @@ from camelcards.projects.keys import Caller
 from camelcards.schemas.names import as_player, strip_control_characters
 from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import read_fields
-from camelcards_api.pages.display_names import names_to_show, players_shown_as
+from camelcards_api.pages.display_names import names_to_show, players_shown_as, players_shown_like
 from camelcards_api.pages.render import redirect, render
 from camelcards_api.routes.profiles import erase_player
 from camelcards_api.state import app_state
@@ -36,7 +36,7 @@ async def erase_form(request: Request, caller: Manager) -> Response:
             request, caller, strip_control_characters(typed), 422, f"A name {fault}."
         )
     if player != listed and (namesakes := await app.slow_read(_namesakes, caller.project, player)):
-        return await render(request, "erase_whom.html", name=player, namesakes=namesakes)
+        return await _ask_whom(request, caller, namesakes)
     # Two classes may each have a Sam, so the organiser must first have seen the list of boards.
     if player != listed and len(await app.slow_read(boards_entered, caller.project, player)) > 1:
         notice = "This name is on several boards. Nothing is erased yet: is it one person?"
@@ -44,16 +44,26 @@ async def erase_form(request: Request, caller: Manager) -> Response:
     try:
         await erase_player(request, caller, player)
     except NotFound as refusal:
+        if alike := await app.slow_read(players_shown_like, caller.project, player):
+            return await _ask_whom(request, caller, alike)
         return await _page(request, caller, player, 404, str(refusal))
     return redirect(request, "/players/erase?erased=1")
 
 
-def _namesakes(connection: Connection, project: Project, name: str) -> dict[str, list[str]]:
-    """If this is a display name, return the boards of each player whom it may mean, by id."""
+def _namesakes(connection: Connection, project: Project, name: str) -> list[str]:
+    """If this is a display name, return the id of each player whom it may mean."""
     players = players_shown_as(connection, project, name)
-    if players and boards_entered(connection, project, name):
-        players.append(name)
-    return {player: list(boards_entered(connection, project, player)) for player in players}
+    return [*players, name] if players and boards_entered(connection, project, name) else players
+
+
+async def _ask_whom(request: Request, caller: Caller, players: list[str]) -> Response:
+    app, project = app_state(request), caller.project
+    return await render(
+        request,
+        "erase_whom.html",
+        namesakes={each: await app.slow_read(boards_entered, project, each) for each in players},
+        names=await app.read(names_to_show, project.key, *players),
+    )
 
 
 async def _page(
