@@ -9,6 +9,7 @@ import uvicorn
 
 from camelcards.infra.runtime import Runtime
 from camelcards_api.app import create_app
+from camelcards_api.http.arrival import ArrivalProtocol
 from camelcards_api.http.middleware import RequestMiddleware
 from camelcards_api.http.send_timeout import SendTimeoutProtocol
 from camelcards_api.state import AppState
@@ -17,6 +18,10 @@ _GRACE_SECONDS = 10
 # While one thread parses a large input, another waits this long for the GIL at every step.
 # At Python's default of 5 ms, that adds up to seconds for a request.
 _GIL_SWITCH_SECONDS = 0.0005
+
+
+class _Protocol(ArrivalProtocol, SendTimeoutProtocol):
+    pass
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -44,7 +49,7 @@ def run_server(
     server = Server(
         uvicorn.Config(
             RequestMiddleware(app, state.request_metrics),
-            http=SendTimeoutProtocol,
+            http=_Protocol,
             lifespan="off",
             ws="none",
             log_config=None,

@@ -1,62 +1,54 @@
 """A request counts from the moment at which its body has arrived."""
 
 import asyncio
+import socket
+import sys
+import time
+from datetime import timedelta
 
 import pytest
+import uvicorn
+from uvicorn.server import ServerState
 
-from camelcards.errors import UploadStalled
 from camelcards.infra.clock import now
-from camelcards_api.http import upload_limits
-from camelcards_api.http.middleware import RequestMiddleware
-from camelcards_api.http.request_metrics import RequestMetrics
+from camelcards_api.http.arrival import ArrivalProtocol
 
 
-async def post(app, chunks, length):
-    """Send a body that stalls after these chunks."""
-    incoming, left = asyncio.Queue(), length
-    for chunk in chunks:
-        left -= len(chunk)
-        incoming.put_nowait({"type": "http.request", "body": chunk, "more_body": left > 0})
-
-    headers = [(b"content-length", str(length).encode())]
-    scope = {"type": "http", "method": "POST", "path": "/v1/jobs", "headers": headers, "state": {}}
-    await RequestMiddleware(app, RequestMetrics())(scope, incoming.get, pytest.fail)
-
-
-def test_requests_that_arrive_together_are_stamped_before_any_is_worked_on():
-    started, stamps, bodies = [], [], []
+async def stamp_of(connection):
+    """Serve the connection with an application that never reads the body."""
+    state = asyncio.Future()
 
     async def app(scope, receive, send):
-        started.append(now())
-        bodies.append((await receive())["body"] + (await receive())["body"])
-        stamps.append(scope["state"]["received_at"])
+        state.set_result(scope["state"])
+        await asyncio.Future()
 
-    async def burst():
-        await asyncio.gather(*(post(app, [b"ab", b"c"], 3) for _ in range(5)))
-
-    asyncio.run(burst())
-    assert bodies == [b"abc"] * 5
-    assert max(stamps) <= min(started)
-
-
-def test_a_large_body_is_not_read_ahead_and_is_stamped_at_its_end():
-    is_stamped = []
-
-    async def app(scope, receive, send):
-        for _ in range(2):
-            await receive()
-            is_stamped.append("received_at" in scope["state"])
-
-    asyncio.run(post(app, [bytes(upload_limits.FREE_BYTES), b"x"], upload_limits.FREE_BYTES + 1))
-    assert is_stamped == [False, True]
+    protocol = ArrivalProtocol(uvicorn.Config(app, log_config=None, ws="none"), ServerState(), {})
+    loop = asyncio.get_running_loop()
+    transport, _ = await loop.connect_accepted_socket(lambda: protocol, connection)
+    try:
+        return (await state)["received_at"]
+    finally:
+        transport.close()
 
 
-def test_a_small_body_that_stalls_is_refused(monkeypatch):
-    monkeypatch.setattr(upload_limits, "STALL_SECONDS", 0.01)
-
-    async def app(scope, receive, send):
-        while True:
-            await receive()
-
-    with pytest.raises(UploadStalled):
-        asyncio.run(post(app, [b"a"], 2))
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says when the bytes came.")
+@pytest.mark.parametrize(
+    ("start", "end"),
+    [
+        (b"Content-Length: 2\r\n\r\na", b"b"),
+        (b"Transfer-Encoding: chunked\r\n\r\n1\r\na\r\n", b"0\r\n\r\n"),
+    ],
+    ids=["with a length", "chunked"],
+)
+def test_a_request_is_stamped_at_its_last_byte_even_if_the_server_is_busy(start, end):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        socket.create_connection(listener.getsockname()) as client,
+    ):
+        client.sendall(b"POST / HTTP/1.1\r\n" + start)
+        time.sleep(0.05)
+        before_the_last_byte = now()
+        client.sendall(end)
+        time.sleep(0.2)
+        stamp = asyncio.run(stamp_of(listener.accept()[0]))
+    assert before_the_last_byte <= stamp < now() - timedelta(seconds=0.1)

@@ -1,46 +1,44 @@
 """Note when a request arrived, since that time decides whether an entry or a claim counts."""
 
-import asyncio
-from collections import deque
-from contextlib import suppress
-from datetime import datetime
+import socket
+import struct
+import sys
+from datetime import datetime, timedelta
 
 from fastapi import Request
-from starlette.datastructures import Headers
-from starlette.types import Message, Receive, Scope
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from camelcards.errors import UploadStalled
 from camelcards.infra.clock import now
-from camelcards_api.http.upload_limits import FREE_BYTES
+
+# This is the field `tcpi_last_data_recv` of Linux's `struct tcp_info`, in milliseconds.
+_LAST_DATA_RECEIVED = struct.Struct("52xI")
+# The kernel counts in ticks of up to 10 ms, and a stamp must never precede its request.
+_MARGIN_MILLISECONDS = 20
+
+
+class ArrivalProtocol(HttpToolsProtocol):
+    """Stamps a request with the time of its last byte, which authentication cannot delay.
+
+    uvicorn reads only about 64 KiB ahead of the route, so a longer body may wait for that.
+    """
+
+    def on_message_complete(self) -> None:
+        if self.scope["method"] == "POST":
+            waited = self._time_unread()
+            self.scope["state"]["received_at"] = now() - waited
+        super().on_message_complete()
+
+    def _time_unread(self) -> timedelta:
+        """Ask Linux how long ago the bytes came, since a busy event loop reads them late."""
+        if sys.platform != "linux":
+            return timedelta()
+        connection = self.transport.get_extra_info("socket")
+        info = connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _LAST_DATA_RECEIVED.size)
+        [milliseconds] = _LAST_DATA_RECEIVED.unpack(info)
+        return timedelta(milliseconds=max(milliseconds - _MARGIN_MILLISECONDS, 0))
 
 
 def received_at(request: Request) -> datetime:
-    """Return when the last byte of the body arrived. The body must have been read."""
+    """Return when the last byte of a POST arrived. Its body must have been read."""
     time: datetime = request.state.received_at
     return time
-
-
-async def stamp_on_arrival(scope: Scope, receive: Receive) -> Receive:
-    """Read a small body before authentication can delay it. Return a `receive` that replays it.
-
-    A larger one is stamped as it is read, since a stranger must not make the service hold it.
-    """
-    read_ahead: deque[Message] = deque()
-
-    async def stamping_receive() -> Message:
-        message = await receive()
-        if not message.get("more_body"):
-            scope["state"].setdefault("received_at", now())
-        return message
-
-    async def replaying_receive() -> Message:
-        return read_ahead.popleft() if read_ahead else await stamping_receive()
-
-    if 0 < int(Headers(scope=scope).get("content-length", 0)) <= FREE_BYTES:
-        # The route meets a stall again when it reads, and refuses the request in its usual way.
-        with suppress(UploadStalled):
-            while "received_at" not in scope["state"]:
-                read_ahead.append(await stamping_receive())
-        # Requests that came together are all stamped before any of them is worked on.
-        await asyncio.sleep(0)
-    return replaying_receive

@@ -1,4 +1,4 @@
-"""Add a request id and time, upload limits, security headers, metrics and a span."""
+"""Add a request id, upload limits, security headers, metrics and a span."""
 
 import asyncio
 import logging
@@ -16,7 +16,6 @@ from camelcards.infra.tracing import span, update_span
 from camelcards_api.access.audit import log_if_audited
 from camelcards_api.access.security_headers import DEFAULT_HEADERS
 from camelcards_api.concurrency.limiter import current_receive
-from camelcards_api.http.arrival import stamp_on_arrival
 from camelcards_api.http.error_handlers import handle_error
 from camelcards_api.http.request_metrics import RequestMetrics, Stopwatch, current_stopwatch
 from camelcards_api.http.upload_limits import UploadLimiter
@@ -67,10 +66,9 @@ class RequestMiddleware:
             scope = {**scope, "method": "GET"}
         try:
             with self._uploads.metered(scope, receive) as metered_receive:
-                stamped_receive = await stamp_on_arrival(scope, metered_receive)
                 # Every reader goes through the meter, or it would miss the end of the body.
-                current_receive.set(stamped_receive)
-                await self._app(scope, stamped_receive, send_with_headers)
+                current_receive.set(metered_receive)
+                await self._app(scope, metered_receive, send_with_headers)
         except asyncio.CancelledError:
             # The server is stopping, and the grace period is over.
             if not has_replied:
