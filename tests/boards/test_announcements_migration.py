@@ -25,10 +25,19 @@ from tests.released.surface import LAST_RELEASE
 from tests.released.test_databases import restore
 from tests.support.direct import call
 
+WINNINGS = """
+SELECT part, player, result FROM standings JOIN boards ON key = board_key WHERE slug = 'winnings'
+"""
+
 
 @pytest.mark.parametrize(
     ("state", "at_the_close"),
-    [("open", ["standings.finalized"]), ("announced", []), ("reopened", ["standings.corrected"])],
+    [
+        ("open", ["standings.finalized"]),
+        ("announced", []),
+        ("reopened", []),
+        ("reopened and changed", ["standings.corrected"]),
+    ],
 )
 def test_the_upgrade_remembers_what_was_announced(database_url, monkeypatch, state, at_the_close):
     monkeypatch.setattr(winners, "GRACE", timedelta(0))
@@ -39,8 +48,13 @@ def test_the_upgrade_remembers_what_was_announced(database_url, monkeypatch, sta
             connection.execute(
                 text("UPDATE boards SET announced_period = 0 WHERE slug = 'winnings'")
             )
-        if state == "reopened":
-            data = {"board": "winnings", "period": None, "top": {"part1": [], "part2": []}}
+        if "reopened" in state:
+            top = {"part1": [], "part2": []}
+            for part, player, result in connection.execute(text(WINNINGS)):
+                top[f"part{part}"].append({"player": player, "score": -result})
+            if "changed" in state:
+                top["part1"].pop()
+            data = {"board": "winnings", "period": None, "top": top}
             event = {"id": uuid4(), "type": "standings.finalized", "data": json.dumps(data)}
             add(connection, tables.events, **event, project_key=1, created_at=now(), position=1)
     migrate(runtime.database)

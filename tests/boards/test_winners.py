@@ -124,7 +124,6 @@ def test_an_entry_that_is_stored_after_its_day_is_final_counts_for_that_day(runt
 
 @pytest.mark.usefixtures("daily")
 def test_each_change_of_the_top_is_a_correction_and_nothing_else_is(runtime, monkeypatch):
-    monkeypatch.setattr(winners, "_TOP", winners._TOP.limit(2))
     monkeypatch.setattr(winners, "_TOP_ROWS", 2)
     jobs = {player: enter(runtime, player, 9 - n, 1) for n, player in enumerate("abcde")}
     sweep(runtime)
@@ -144,6 +143,18 @@ def test_each_change_of_the_top_is_a_correction_and_nothing_else_is(runtime, mon
     call(runtime, remove_player, "b", "e")
     enter(runtime, "today", 99)
     assert len(sweep(runtime)) == 6
+
+
+@pytest.mark.usefixtures("daily")
+def test_a_change_among_those_who_tie_with_the_last_row_is_a_correction(runtime, monkeypatch):
+    monkeypatch.setattr(winners, "_TOP_ROWS", 2)
+    for player, bid in {"a": 5, "b": 5, "c": 5, "d": 4}.items():
+        enter(runtime, player, bid, 1)
+    sweep(runtime)
+    call(runtime, remove_player, "b", "d")
+    assert history(runtime) == [(None, ["a", "b"])]
+    call(runtime, change_profile, "c", ProfileChanges(banned=True))
+    assert history(runtime) == [(None, ["a", "b"]), (1, ["a", "b"])]
 
 
 @pytest.mark.usefixtures("daily")

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from importlib.resources import files
 from itertools import groupby
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -14,21 +15,25 @@ from alembic import op
 revision = "0032"
 down_revision = "0031"
 
-# This selects the first 100 rows of each ranking, as an event lists them. Part -1 is frozen.
+# This selects the players who are ranked 100 or better. Part -1 is frozen.
 TOP = """
-SELECT board_key, period, period <= announced_period AS is_announced, part, player, result FROM (
+SELECT board_key, period, period <= announced_period AS is_announced, part, player, result, position
+FROM (
     SELECT *, row_number() OVER (
         PARTITION BY board_key, period, part ORDER BY result, reached_at_microseconds, job_key
-    ) AS position FROM standings WHERE part >= 0
-) AS ranked JOIN boards ON boards.key = board_key WHERE position <= 100 ORDER BY board_key, period
+    ) AS position, rank() OVER (PARTITION BY board_key, period, part ORDER BY result) AS place
+    FROM standings WHERE part >= 0
+) AS ranked JOIN boards ON boards.key = board_key WHERE place <= 100 ORDER BY board_key, period
 """
-EVENTS = "SELECT key, project_key, created_at, data FROM events WHERE type = 'standings.finalized'"
+EVENTS = """
+SELECT key, project_key, created_at, data FROM events
+WHERE type = 'standings.finalized' ORDER BY key
+"""
 BOARD = """
 SELECT key, time_zone FROM boards
 WHERE slug = :slug AND project_key = :project_key AND created_at <= :created_at
 """
-# No standings have this digest, so whatever the period holds at its next end is a correction.
-UNKNOWN = ""
+PARTS = {"race": 0, "part1": 1, "part2": 2}
 
 
 def upgrade() -> None:
@@ -46,21 +51,20 @@ def upgrade() -> None:
     )
     connection = op.get_bind()
     # Only the feed remembers a period that was announced and then reopened or emptied.
-    digests: dict[tuple[int, int], str | None] = dict.fromkeys(_upgrade_events(connection), UNKNOWN)
+    states: dict[tuple[int, int], dict[str, Any]] = {
+        key: {"changes": 1, "revision": 0, "digest": digest}
+        for key, digest in _upgrade_events(connection)
+    }
     for (board_key, period, is_announced), rows in groupby(
         connection.execute(sa.text(TOP)), lambda row: row[:3]
     ):
-        top = json.dumps(sorted(tuple(row[3:]) for row in rows))
         if is_announced:
-            digests[board_key, period] = hashlib.sha256(top.encode()).hexdigest()
-        digests.setdefault((board_key, period), None)
+            digest = _digest((r.part, r.player, r.result, r.position <= 100) for r in rows)
+            states[board_key, period] = {"changes": 0, "revision": 0, "digest": digest}
+        states.setdefault((board_key, period), {"changes": 1, "revision": None, "digest": None})
     op.bulk_insert(
         announcements,
-        [
-            {"board_key": board_key, "period": period, "changes": 0 if digest else 1}
-            | {"revision": None if digest is None else 0, "digest": digest}
-            for (board_key, period), digest in digests.items()
-        ],
+        [{"board_key": key, "period": period, **state} for (key, period), state in states.items()],
     )
     op.execute("ALTER TABLE boards DROP COLUMN announced_period")
 
@@ -75,8 +79,8 @@ def upgrade() -> None:
     )
 
 
-def _upgrade_events(connection: sa.Connection) -> Iterator[tuple[int, int]]:
-    """Add `kind` to the stored announcements. Yield the key of each one's board, and its period."""
+def _upgrade_events(connection: sa.Connection) -> Iterator[tuple[tuple[int, int], str]]:
+    """Add `kind` to the stored announcements. Yield each one's board and period, and its digest."""
     for event in connection.execute(sa.text(EVENTS)).all():
         data = json.loads(event.data)
         data["kind"] = "race" if "race" in data["top"] else "winnings"
@@ -86,7 +90,23 @@ def _upgrade_events(connection: sa.Connection) -> Iterator[tuple[int, int]]:
         connection.execute(change, {"key": event.key, "data": text})
         its_board = {"slug": data["board"], **event._asdict()}
         if board := connection.execute(sa.text(BOARD), its_board).first():
-            yield board.key, _period_key(data["period"], board.time_zone)
+            digest = _digest(
+                (PARTS[name], row["player"], _result(row), True)
+                for name, rows in data["top"].items()
+                for row in rows
+            )
+            yield (board.key, _period_key(data["period"], board.time_zone)), digest
+
+
+def _digest(top: Iterable[tuple[int, str, int, bool]]) -> str:
+    return hashlib.sha256(json.dumps(sorted(top)).encode()).hexdigest()
+
+
+def _result(row: dict[str, Any]) -> int:
+    """Return the number by which the table `standings` ranks this row of an event."""
+    if "score" in row:
+        return -int(row["score"])
+    return int((2 - row["stars"]) * 10**15 + round((row["seconds"] or 0) * 1000))
 
 
 def _period_key(period: dict[str, str] | None, time_zone: str) -> int:

@@ -46,11 +46,10 @@ _PERIODS_IN_A_STEP = 10
 # Receivers recognise a repeated announcement by its id, so this must never change.
 _ID_NAMESPACE = UUID("6f1c0f0e-5a0b-4c58-9d53-7c3f4b1de2a7")
 
-_TOP = (
+_RANKED = (
     select(standings.c.part, standings.c.player, standings.c.result)
     .where(IN_RANK_ORDER)
     .order_by(standings.c.result, standings.c.reached_at_microseconds, standings.c.job_key)
-    .limit(_TOP_ROWS)
 )
 
 
@@ -117,11 +116,18 @@ def _announce(connection: Connection, board: BoardRow, last: AnyRow) -> NewEvent
 
 
 def _top(connection: Connection, board: BoardRow, period: int) -> list[tuple[Any, ...]]:
-    """Return the players and results that an event would list. Their ranks follow from these."""
-    kind, query = kind_of(board), _TOP.filter_by(board_key=board.key, period=period)
-    parts = range(1, len(kind.rankings) + 1) if kind.ranks_each_part else [ONLY_PART]
-    rankings = (connection.execute(query.filter_by(part=part)) for part in parts)
-    return sorted(tuple(row) for rows in rankings for row in rows)
+    """Return the leading players and their results, and whether an event has room for each.
+
+    Those who tie with an event's last row are included, since they win what that player wins.
+    """
+    kind = kind_of(board)
+    top: list[tuple[Any, ...]] = []
+    for part in range(1, len(kind.rankings) + 1) if kind.ranks_each_part else [ONLY_PART]:
+        query = _RANKED.filter_by(board_key=board.key, period=period, part=part)
+        if last := connection.execute(query.offset(_TOP_ROWS - 1).limit(1)).first():
+            query = query.where(standings.c.result <= last.result)
+        top += [(*row, n < _TOP_ROWS) for n, row in enumerate(connection.execute(query))]
+    return sorted(top)
 
 
 def _event_data(connection: Connection, board: BoardRow, period: int) -> dict[str, Any]:
