@@ -1,4 +1,4 @@
-# docs/operations.md says what to do about each alert.
+# docs/monitoring.md says how to load these alerts.
 #
 # Each API counts its own requests, so rules add those up. Stored figures are the same from every API.
 # `unless ALERTS` keeps a rule quiet while an earlier one names the cause.
@@ -19,7 +19,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: The database refuses writes.
-          description: The API's log says whether the disk is full or the database is read-only.
+          description: Run `camelcards status` for the cause. Make room, or point the service at the primary.
 
       - alert: CamelcardsBrokerDown
         expr: min by (job) (camelcards_broker_up) == 0
@@ -27,7 +27,7 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: Redis does not answer.
-          description: Jobs are accepted, and run when it is back.
+          description: Start Redis, or check CAMELCARDS_BROKER_URL. Jobs are accepted, and run when it is back.
 
       - alert: CamelcardsNoWorkers
         expr: |
@@ -83,7 +83,7 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A webhook delivery has been owed for {{ $value | humanizeDuration }}."
-          description: A receiver is down. The workers' logs name its webhook.
+          description: A receiver is down, and `camelcards status` names its webhook. Mend it, or disable the webhook.
 
       - alert: CamelcardsServerErrors
         expr: |
@@ -94,4 +94,4 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $value | humanizePercentage }} of requests get a 5xx."
-          description: The dashboard shows which routes, and the API's log has the cause.
+          description: The dashboard shows which routes, and the API's log has the cause. For too_busy, add API processes.

@@ -66,7 +66,9 @@ def test_the_games_tests_pass(tmp_path):
 
 
 @pages_with("sql")
-def test_the_query_counts_the_hands_that_jokers_improve(page, stack):
-    stack.client.submit(EXAMPLE, name="queried", wait=60)
-    for query in blocks(page, "sql"):
-        assert ("queried", 3) in map(tuple, stack.sql(query))
+def test_the_queries_count_the_hands_that_jokers_improve(page, stack):
+    for run in ("monday", "tuesday"):
+        stack.client.submit(EXAMPLE, name=run, metadata={"run": run}, wait=60)
+    of_all, of_one_run = (list(map(tuple, stack.sql(query))) for query in blocks(page, "sql"))
+    assert {("monday", 3), ("tuesday", 3)} <= set(of_all)
+    assert of_one_run == [("monday", 3)]

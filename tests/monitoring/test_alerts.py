@@ -1,13 +1,11 @@
 """`promtool test rules`: each fault raises its own alert and no other."""
 
 import json
-import re
 import subprocess
 
 import pytest
 import yaml
 
-from tests.support.manual import text_of
 from tests.support.samples import ROOT
 from tests.support.servers import find_program
 
@@ -124,7 +122,6 @@ def test_every_alert_has_a_scenario():
     assert {alert for _, alert in SCENARIOS.values() if alert} == set(ALERTS)
 
 
-def test_every_alert_has_its_line_on_what_to_do():
-    assert (
-        re.findall(r"(?m)^\| `(Camelcards\w+)` \| .+ \| .+ \|$", text_of("operations.md")) == ALERTS
-    )
+def test_every_alert_says_what_is_wrong_and_what_to_do():
+    for rule in GROUP["rules"]:
+        assert set(rule["annotations"]) == {"summary", "description"}

@@ -1,4 +1,8 @@
-"""Lease the deliveries that are due, and record the result of each attempt."""
+"""Lease the deliveries that are due, and record the result of each attempt.
+
+A lease postpones its delivery, so the delivery becomes due again if the worker dies. A result
+counts only if the lease's token still matches.
+"""
 
 import random
 from collections import defaultdict

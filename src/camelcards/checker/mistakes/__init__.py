@@ -1,4 +1,9 @@
-"""The catalogue of known mistakes. Each is a general bug, not fitted to one person's total."""
+"""The catalogue of known mistakes. Each is a general bug, not fitted to one person's total.
+
+An entry is an id, a description, a remedy and the one rule that it changes. A new one also needs a
+solver with that bug in `tests/support/buggy.py`. In an id such as `aabbJ_as_three_of_a_kind`, `J`
+is a joker and each other letter is a different card.
+"""
 
 from functools import cache
 from itertools import combinations
