@@ -101,6 +101,7 @@ def test_a_period_can_be_asked_for_and_names_its_export(embedded, slug):
     job = client.enter(slug, "a", EXAMPLE, wait=60)
     assert [row.score for row in client.standings(slug, at=job.created_at)] == [6440]
     assert embedded.http.get(f"{path}?at=2020-01-31T15:00:00Z").json() == {
+        "kind": "winnings",
         "items": [],
         "next_cursor": None,
         "player_count": 0,

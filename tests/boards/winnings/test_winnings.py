@@ -21,6 +21,7 @@ def test_an_entry_is_an_ordinary_job_that_counts_once_it_has_finished(stack, slu
     assert response.status_code == 201
     row = {"rank": 1, "player": "a", "job_id": job["id"], "submitted_at": job["created_at"]}
     assert stack.http.get(f"/v1/boards/{slug}/standings?part=2").json() == {
+        "kind": "winnings",
         "items": [row | {"score": 5905, "display_name": None, "metadata": {}}],
         "next_cursor": None,
         "player_count": 1,
