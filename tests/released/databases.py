@@ -61,13 +61,16 @@ def _use_every_table(client):
     client.update_board("class", freezes_at=now())
     client.update_player("red", display_name="Red Baron", metadata={"team": "red"})
     client.update_player("cheat", banned=True)
+    client.create_board("season", kind="winnings", keep="sum")
+    for _ in range(2):
+        client.enter("season", "red", EXAMPLE, wait=60)
     for each in client.jobs():
         client.job(each.id, wait=60)
 
     paths = ["/v1/boards", f"/v1/batches/{batch.id}", f"/v1/batches/{batch.id}/jobs"]
     paths += ["/v1/jobs?metadata.run=März", "/v1/webhooks", "/v1/boards/class/standings"]
     paths += [f"/v1/boards/daily/standings?at={day:%FT%T}Z", "/v1/players?player=cheat"]
-    for slug in ("winnings", "race"):
+    for slug in ("winnings", "race", "season"):
         paths += [f"/v1/boards/{slug}/standings?part={part}" for part in (1, 2)]
     for each in client.jobs():
         paths += [f"/v1/jobs/{each.id}", f"/v1/jobs/{each.id}/input"]

@@ -140,7 +140,14 @@ def profiles(ask):
     ask("PATCH /v1/players?player=u2", json={"banned": True})
     ask(f"POST {board}/entries?player=u2", content=EXAMPLE)
     ask("GET /v1/players?player=u1&part=2")
-    ask("DELETE /v1/players?player=nobody")
+    ask("GET /v1/players/banned")
+    ask("GET /v1/players/export?player=u1")
+    for player in ("u2", "nobody"):
+        ask(f"DELETE /v1/players?player={player}")
+    ask("POST /v1/boards", json={"slug": "season", "kind": "winnings", "keep": "sum"})
+    for bid in (5, 7):
+        ask("POST /v1/boards/season/entries?player=u3&wait=60", content=f"AAAAA {bid}")
+    ask("GET /v1/boards/season/standings")
 
 
 def players(ask):
