@@ -61,7 +61,7 @@ def test_events_and_deliveries_go_and_cursors_stay_good(runtime, delete, batch_s
 
 
 def test_the_upgrade_deletes_the_events_of_what_was_deleted_before(database_url):
-    restore(RELEASES[-1], database_url)
+    restore(RELEASES[2], database_url)
     with closing(Database(Settings(database_url=database_url))) as database:
         command.upgrade(alembic_config(database), "0020")
         with database.writing() as connection:

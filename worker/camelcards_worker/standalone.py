@@ -55,7 +55,7 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     stop_requested = False
 
     def on_ready(sender: Any, **_: object) -> None:
-        log.info("The worker is ready, with %d processes", sender.controller.concurrency)
+        log.info("The worker is ready, with a concurrency of %d", sender.controller.concurrency)
         if alive_file:
             alive_file.touch()
             # The consumer's loop runs this timer, so the file goes stale if that loop hangs.

@@ -111,7 +111,7 @@ def test_the_check_of_the_schema_adds_no_round_trip(runtime, tmp_path):
 
 @pytest.mark.parametrize("flags", [[], ["--force"]], ids=["expired", "forced"])
 def test_nothing_migrates_while_a_worker_has_a_heartbeat(database_url, flags):
-    restore(RELEASES[-1], database_url)
+    restore(RELEASES[2], database_url)
     worker = this_worker(embedded=False)
     with closing(Database(Settings(database_url=database_url))) as database:
         with database.writing() as connection:
