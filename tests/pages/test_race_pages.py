@@ -163,8 +163,7 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
         press(page, "Rename")
         expect(page.locator("main")).to_contain_text(then)
     expect(page.locator("h1")).to_have_text("Al")
-    page.go_back()
-    page.go_back()
+    page.evaluate("history.go(-2)")  # This passes the refused form, which no cache holds.
     expect(page.locator("main")).to_contain_text("That player has been renamed or removed")
     page.get_by_role("link", name="Al", exact=True).first.click()
     page.get_by_text("Remove from the race").click()

@@ -26,6 +26,9 @@ def promised_part(now, then, field=None):
     Fields come in the recorded order, which is the order that numbers the placeholders.
     """
     if isinstance(now, dict) and isinstance(then, dict):
+        if "detail" in then and "title" in now:
+            # A problem's title is the name of its status, which varies with Python's version.
+            now = now | {"title": then["title"]}
         return {name: promised_part(now[name], then[name], name) for name in then if name in now}
     if field == "mistakes":  # An open set.
         return [each for each in now if each in then]
