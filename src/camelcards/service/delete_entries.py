@@ -13,7 +13,7 @@ from camelcards.boards.entries import entries_of
 from camelcards.boards.standings_updates import replace_rows, stored_rows
 from camelcards.errors import NotFound
 from camelcards.events.record import release_events
-from camelcards.infra.database.tables import boards, entries, jobs, standings
+from camelcards.infra.database.tables import boards, entries, idempotency_keys, jobs, standings
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.jobs.deletion import clear_board
 from camelcards.projects import Project
@@ -46,10 +46,10 @@ def clear_some_of_deleted_board(transaction: Transaction, *which: ColumnElement[
     if keys:
         _delete_entries(connection, keys, on_board)
         return len(keys)
-    return (
-        release_events(transaction, board.project_key, board.slug, _ROWS_IN_A_STEP)
-        or connection.execute(delete(boards).filter_by(key=board.key)).rowcount
-    )
+    if released := release_events(transaction, board.project_key, board.slug, _ROWS_IN_A_STEP):
+        return released
+    connection.execute(delete(idempotency_keys).filter_by(board_key=board.key))
+    return connection.execute(delete(boards).filter_by(key=board.key)).rowcount
 
 
 def remove_player(runtime: Runtime, project: Project, slug: str, player: str) -> None:

@@ -144,7 +144,8 @@ idempotency_keys = Table(
     Column("job_key", Key, ForeignKey(jobs.c.key, ondelete="CASCADE"), index=True),
     Column("batch_key", Key, ForeignKey(batches.c.key, ondelete="CASCADE"), index=True),
     Column("webhook_key", Key, ForeignKey("webhooks.key", ondelete="CASCADE")),
-    Column("board_key", Key, ForeignKey("boards.key", ondelete="CASCADE")),
+    # With a foreign key, every submission would wait while the table `boards` is locked.
+    Column("board_key", Key),
     # The first reply. It is null for a submission, whose repeat gets the job or batch as it is now.
     Column("reply", JSON(none_as_null=True)),
     partial_index(
