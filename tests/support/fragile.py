@@ -52,7 +52,8 @@ def main():
         with suppress(FileNotFoundError):
             if usage:
                 Path("freeze-before-commit").unlink()
-                os.kill(os.getpid(), signal.SIGSTOP)
+                # A signal to the whole process would let this thread run on for a moment.
+                signal.raise_signal(signal.SIGSTOP)
 
     add_to_usage, runtime.add_to_usage = runtime.add_to_usage, fragile_add_to_usage
     score.parse_input, Broker.wake_workers = fragile_parse_input, fragile_publish

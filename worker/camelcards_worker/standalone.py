@@ -52,7 +52,7 @@ class _BackoffConsumer(Consumer):
 
 def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | None) -> int:
     """Run until SIGTERM or Ctrl-C, finish the running jobs, and return the exit status."""
-    stop_requested = False
+    exit_status: int | None = None
 
     def on_ready(sender: Any, **_: object) -> None:
         log.info("The worker is ready, with a concurrency of %d", sender.controller.concurrency)
@@ -62,8 +62,9 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
             sender.timer.call_repeatedly(_ALIVE_INTERVAL_SECONDS, alive_file.touch)
 
     def on_shutdown(sig: str, **_: object) -> None:
-        nonlocal stop_requested
-        stop_requested = sig != "SIGQUIT"
+        nonlocal exit_status
+        # A child that cannot start sends SIGQUIT, after which Celery's own status varies.
+        exit_status = exit_status or int(sig == "SIGQUIT")
         log.info("The worker is stopping, once the jobs in hand are finished")
         for child in active_children():
             with suppress(ProcessLookupError):
@@ -97,7 +98,7 @@ def run_worker(runtime: Runtime, concurrency: int | None, alive_file: Path | Non
     finally:
         heartbeat.stop()
         lock_file.close()
-    return 0 if stop_requested else int(worker.exitcode or 0)
+    return int(worker.exitcode or 0) if exit_status is None else exit_status
 
 
 def _create_app(runtime: Runtime, identity: Worker, lock_path: str) -> Celery:
