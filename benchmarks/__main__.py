@@ -9,18 +9,15 @@ from benchmarks import (
     checking,
     copying,
     fairness,
-    finding,
     freezing,
     hall,
     idle,
     latency,
-    library,
     ranks,
     scaling,
     starvation,
     storage,
     throughput,
-    viewers,
 )
 from tests.support.servers import MissingProgram
 
@@ -36,11 +33,7 @@ SECTIONS = {
     "storage": storage.measure,
     "copying": copying.measure,
     "ranks": ranks.measure,
-    "finding": finding.measure_pages,
-    "exports": finding.measure_exports,
     "hall": hall.measure,
-    "viewers": viewers.measure,
-    "library": library.measure,
     "checking": checking.measure,
 }
 
@@ -62,11 +55,6 @@ parser.add_argument(
     "--released",
     metavar="COMMAND",
     help="Another installed camelcards, for throughput and scaling to time beside this one",
-)
-parser.add_argument(
-    "--peer",
-    metavar="COMMAND",
-    help="Another solver, for library. Given files, it prints for each: part1 part2 seconds",
 )
 parser.add_argument(
     "--wrong-answers",
