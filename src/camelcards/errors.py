@@ -88,12 +88,12 @@ class DatabaseUnavailable(Unavailable):
         self.reason = reason
 
 
-class Deadlock(DatabaseUnavailable):
-    """The database rolled the transaction back to let another finish. It can be run again."""
+class WriteConflict(DatabaseUnavailable):
+    """The database rolled the transaction back in favour of another. It can be run again."""
 
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
-        self.args = ("The request kept deadlocking with others. Try again shortly.",)
+        self.args = ("The request kept conflicting with others. Try again shortly.",)
 
 
 class LockTimeout(Exception):

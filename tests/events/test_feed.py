@@ -18,7 +18,6 @@ from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.infra.settings import Settings
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.queue.enqueue import retry_job
-from camelcards.queue.finish import announce_some_batches
 from camelcards.schemas.boards import BoardChanges, Claim, NewBoard
 from camelcards.schemas.jobs import Counts
 from camelcards.service.delete_entries import delete_board
@@ -144,7 +143,6 @@ def test_a_job_that_the_sweeper_fails_has_its_event_and_finishes_its_batch(runti
     with runtime.database.writing() as connection:
         connection.execute(update(jobs).values(attempts_left=0, lease_expires_at=now()))
     recover_leases(runtime)
-    runtime.transact(announce_some_batches)
     failed, finished = Follower(runtime).news()
     assert (failed.type, failed.data["error"]["code"]) == ("job.failed", "attempts_exhausted")
     assert (finished.type, finished.data["id"]) == ("batch.finished", str(batch.id))
@@ -161,9 +159,9 @@ def test_a_batch_with_a_job_retried_as_its_last_one_ends_finishes_only_later(on_
     recover_leases(runtime)
     to_retry = [first]
 
-    @listens_for(runtime.database.engine, "before_cursor_execute", named=True)
-    def retry_just_before_the_batch_is_locked(statement, **_):
-        if to_retry and "UPDATE OF batches" in statement:
+    @listens_for(runtime.database.engine, "after_cursor_execute", named=True)
+    def retry_once_the_batch_is_counted(statement, **_):
+        if to_retry and "GROUP BY jobs.batch_key" in statement:
             runtime.transact(retry_job, DEFAULT_PROJECT, to_retry.pop())
 
     run_jobs(runtime, [last])

@@ -135,3 +135,9 @@ def test_recovery_goes_on_while_the_boards_are_locked_and_the_failing_duty_is_na
         assert status.returncode == 1
         assert "duty finalize_boards keeps failing" in status.stdout
     eventually(lambda: 'camelcards_duty_failing{duty="finalize_boards"} 0' in metrics())
+
+
+def test_even_the_duty_that_only_reads_gives_up_on_a_locked_table(stack):
+    stack.start_worker()
+    with locked_table(stack, "jobs"):
+        eventually(lambda: stack.count("failing_duties WHERE name = 'wake_workers'"))

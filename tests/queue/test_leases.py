@@ -11,7 +11,7 @@ from camelcards.infra.database.tables import events, hands, jobs
 from camelcards.jobs.queries import get_job
 from camelcards.projects import DEFAULT_PROJECT
 from camelcards.queue.enqueue import MAX_ATTEMPTS
-from camelcards.queue.finish import Outcome, announce_some_batches
+from camelcards.queue.finish import Outcome
 from camelcards.queue.leases import take_lease
 from camelcards.queue.recovery import recover_expired_leases
 from camelcards.service import score
@@ -87,16 +87,37 @@ def announcements(runtime):
         return connection.scalar(select(func.count()).where(events.c.type == "batch.finished"))
 
 
-def test_a_batch_whose_last_worker_dies_after_its_commit_is_announced_once(runtime):
+def save(transaction, held):
+    save_results(
+        transaction, held, dict.fromkeys(held.jobs, JobResult(Outcome("succeeded", 1, 1, 1)))
+    )
+
+
+def test_a_batch_is_announced_by_the_commit_of_its_last_job(runtime):
     submit_batch(runtime, ["AAAAA 1"] * 2)
-    for job_id in job_ids(runtime):
-        assert runtime.transact(announce_some_batches) == 0
-        held = lease(runtime, [job_id])
-        results = dict.fromkeys(held.jobs, JobResult(Outcome("succeeded", 1, 1, 1)))
-        runtime.transact(save_results, held, results)
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda _: runtime.transact(announce_some_batches), range(4)))
+    for announced, job_id in enumerate(job_ids(runtime)):
+        runtime.transact(save, lease(runtime, [job_id]))
+        assert announcements(runtime) == announced
+
+
+@on_postgresql
+@pytest.mark.parametrize("other_is_deleted", [False, True])
+def test_a_batch_is_announced_if_its_other_job_ends_just_before_the_commit(
+    runtime, other_is_deleted, caplog
+):
+    submit_batch(runtime, ["AAAAA 1"] * 2)
+    mine, *others = job_ids(runtime)
+
+    def save_as_the_other_ends(transaction, held):
+        save(transaction, held)
+        if others and other_is_deleted:
+            call(runtime, delete_job, others.pop())
+        elif others:
+            run_jobs(runtime, [others.pop()])
+
+    runtime.transact(save_as_the_other_ends, lease(runtime, [mine]))
     assert announcements(runtime) == 1
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 def test_workers_that_finish_a_batch_together_announce_it_once(runtime):

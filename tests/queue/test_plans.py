@@ -3,7 +3,6 @@
 import pytest
 
 from benchmarks.filling import insert_jobs
-from camelcards.queue.finish import announce_some_batches
 from camelcards.queue.recovery import wake_workers_if_queued
 from camelcards.service.score import Scorer
 from tests.support.direct import recover_leases, submit_batch
@@ -26,8 +25,7 @@ def rows_read(runtime):
 def work_and_sweep(runtime, scorer):
     assert scorer.score_next_jobs()
     recover_leases(runtime)
-    wake_workers_if_queued(runtime)
-    runtime.transact(announce_some_batches)
+    runtime.transact(wake_workers_if_queued)
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
@@ -48,7 +46,6 @@ def test_a_turn_reads_few_rows_of_a_sudden_backlog(runtime, is_analysed):
     row = {"key": "1000 + n", "status": "'queued'", "batch_key": "1 + mod(n, 10)", **unfinished}
     execute(runtime, insert_jobs(runtime, f"generate_series(1, {BACKLOG}) AS n", **row))
     execute(runtime, "INSERT INTO inputs SELECT key, 'AAAAA 1' FROM jobs WHERE key > 1000")
-    execute(runtime, "UPDATE batches SET announced = false")
 
     before = rows_read(runtime)
     work_and_sweep(runtime, scorer)

@@ -1,4 +1,4 @@
-"""Jobs no longer record their messages, and a batch records whether it has been announced."""
+"""Jobs no longer record their messages, and a commit can depend on a condition."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -13,10 +13,14 @@ UPDATE jobs SET status = 'queued', lease_token = NULL, lease_expires_at = NULL,
 WHERE status = 'running'
 """
 QUEUED_SINCE = "UPDATE jobs SET queued_at = created_at WHERE status = 'queued' AND attempts = 0"
-MARK_ANNOUNCED = """
-UPDATE batches SET announced = true
-WHERE NOT EXISTS (SELECT 1 FROM jobs WHERE batch_key = batches.key AND finished_at IS NULL)
-"""
+RETRY_UNLESS = """
+CREATE FUNCTION retry_unless(condition boolean) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT condition THEN
+        RAISE serialization_failure USING MESSAGE =
+            'Another transaction committed first. This is harmless: camelcards tries again.';
+    END IF;
+END $$"""
 
 
 def upgrade() -> None:
@@ -28,12 +32,11 @@ def upgrade() -> None:
     op.execute(REQUEUE)
     op.execute("DELETE FROM tallies WHERE name = 'republished'")
 
-    for table, name in (("batches", "announced"), ("project_clocks", "batches_next")):
-        op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
-    op.execute(MARK_ANNOUNCED)
-    where = sa.text("NOT announced")
-    op.create_index(
-        "ix_batches_unannounced", "batches", ["key"], postgresql_where=where, sqlite_where=where
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(RETRY_UNLESS)
+    op.add_column(
+        "project_clocks",
+        sa.Column("batches_next", sa.Boolean, nullable=False, server_default=sa.false()),
     )
     op.create_table(
         "failing_duties",

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.standing_row import StandingRow
+from camelcards.errors import Conflict
 from camelcards.schemas.boards import Kind
 
 
@@ -20,6 +21,14 @@ class Entry(NamedTuple):
     player: str
     by: Literal["request", "roster", "code"] = "request"
     token: str | None = None
+
+
+class EntryRefused(Conflict):
+    """A kind cannot count the scored entry that has this job key, so a worker fails that job."""
+
+    def __init__(self, code: str, message: str, job_key: int) -> None:
+        super().__init__(code, message)
+        self.job_key = job_key
 
 
 class BoardKind(ABC):

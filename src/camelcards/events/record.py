@@ -14,12 +14,9 @@ from pydantic import BaseModel
 from sqlalchemy import BigInteger, Connection, Update, bindparam, case, func, select, update
 
 from camelcards.infra.clock import now
-from camelcards.infra.database.bulk import (
-    execute_with_commit,
-    in_array,
-    insert_rows,
-)
+from camelcards.infra.database.bulk import execute_with_commit, in_array, insert_rows
 from camelcards.infra.database.columns import to_microseconds
+from camelcards.infra.database.recheck import LOCK_PROJECT
 from camelcards.infra.database.tables import events, projects
 from camelcards.infra.runtime import Transaction
 from camelcards.schemas.events import EventType
@@ -30,7 +27,6 @@ _FEED_TOPIC = "events:"
 _RELEASED_AT_ONCE = 10_000
 
 _IS_PROJECT = projects.c.key == bindparam("project")
-_LOCK_FEED = select(projects.c.key).where(_IS_PROJECT).with_for_update(key_share=True)
 # The new positions follow this one, which is the feed's end or the clock, whichever is later.
 _START = func.greatest(projects.c.events_numbered, bindparam("clock", type_=BigInteger))
 _in_order = func.row_number().over(order_by=(events.c.position, events.c.key))
@@ -131,6 +127,6 @@ def _append_to_feed(
     connection: Connection, append: Update, project_key: int, keys: Sequence[int]
 ) -> None:
     clock = to_microseconds(now())
-    execute_with_commit(connection, _LOCK_FEED, project=project_key)
+    execute_with_commit(connection, LOCK_PROJECT, project=project_key)
     execute_with_commit(connection, append, project=project_key, clock=clock, keys=keys)
     execute_with_commit(connection, _MOVE_END, project=project_key, clock=clock, count=len(keys))

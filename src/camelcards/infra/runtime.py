@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from sqlalchemy import Connection
 
-from camelcards.errors import Deadlock
+from camelcards.errors import WriteConflict
 from camelcards.infra.database.counters import add_to_counters, add_to_usage
 from camelcards.infra.database.database import Database
 from camelcards.infra.database.schema_guard import require_own_schema
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_DEADLOCK_ATTEMPTS = 8
+_ATTEMPTS = 8
 # Lets other writers in: on SQLite, the one that has just committed would get the lock again.
 _SECONDS_BETWEEN_STEPS = 0.002
 
@@ -35,7 +35,7 @@ class Transaction:
     # By project key, and then by column of the table `usage`.
     usage: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     counters: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    wakes_worker: bool = False
+    workers_to_wake: int = 0
     wakes_dispatcher: bool = False
     notifications: dict[str, str | None] = field(default_factory=dict)
 
@@ -54,8 +54,8 @@ class Runtime:
     def transact(
         self, work: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Run `work` in a transaction. After a deadlock it runs again, so it must only do SQL."""
-        for attempts_left in reversed(range(_DEADLOCK_ATTEMPTS)):
+        """Run `work` in a transaction. After a conflict it runs again, so it must only do SQL."""
+        for attempts_left in reversed(range(_ATTEMPTS)):
             try:
                 with self.database.writing() as connection:
                     require_own_schema(connection)
@@ -64,13 +64,13 @@ class Runtime:
                     add_to_usage(connection, transaction.usage)
                     add_to_counters(connection, transaction.counters)
                 break
-            except Deadlock:
+            except WriteConflict:
                 if not attempts_left:
                     raise
         # Only after the commit, or a worker could look for a job that it cannot see yet.
         try:
-            if transaction.wakes_worker:
-                self.broker.wake_workers(1)
+            if transaction.workers_to_wake:
+                self.broker.wake_workers(transaction.workers_to_wake)
             if transaction.wakes_dispatcher:
                 self.broker.wake_dispatcher()
             self.notifier.send(transaction.notifications)

@@ -45,6 +45,8 @@ def list_batches(
 
 def summarize(connection: Connection, rows: Sequence[AnyRow]) -> list[Batch]:
     """Return the batches of these rows, with their counts of jobs."""
+    if not rows:
+        return []
     counts: dict[int, dict[str, int]] = {batch.key: {} for batch in rows}
     group = (jobs.c.batch_key, jobs.c.status)
     by_status = select(*group, func.count()).where(jobs.c.batch_key.in_(counts)).group_by(*group)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import BigInteger, Connection, bindparam, func, select
 
 from camelcards.errors import BacklogFull, StorageLimitReached, Unauthorized
 from camelcards.infra.database.bulk import in_array
-from camelcards.infra.database.postgresql import send_with_commit
+from camelcards.infra.database.recheck import Recheck
 from camelcards.infra.database.tables import projects, usage
 from camelcards.schemas.jobs import MAX_BATCH_INPUTS
 
@@ -26,14 +26,15 @@ _QUOTAS = select(
 ).where(in_array(projects.c.key, "keys"))
 # The same lock as in `require_project`.
 _LOCK_QUOTAS = _QUOTAS.with_for_update(read=True, key_share=True, of=projects)
-# The error makes `Runtime.transact` start again, and the new reading refuses what does not fit.
-_CONFIRM = """DO $$ BEGIN
-    PERFORM FROM projects WHERE key = %(project)s FOR NO KEY UPDATE;
-    IF (SELECT sum(unfinished) > %(unfinished)s OR sum(stored_bytes) > %(stored_bytes)s
-        FROM usage WHERE project_key = %(project)s) THEN
-        RAISE serialization_failure USING MESSAGE = 'Another submission has taken the room.';
-    END IF;
-END $$"""
+# If another submission has taken the room, the next attempt refuses what does not fit.
+_STILL_HAS_ROOM = Recheck(
+    select(
+        (func.sum(usage.c.unfinished) <= bindparam("unfinished"))
+        & (func.sum(usage.c.stored_bytes) <= bindparam("stored_bytes", type_=BigInteger))
+    )
+    .where(usage.c.project_key == bindparam("project"))
+    .scalar_subquery()
+)
 
 
 @dataclass
@@ -80,9 +81,10 @@ class Quotas:
         """Check again at the commit, since PostgreSQL lets other submissions run meanwhile."""
         for key, (job_count, size) in sorted(self._reserved.items()):
             quota = self._quotas[key]
-            if quota.is_tight() and self._connection.dialect.name == "postgresql":
-                most_bytes = (
-                    None if quota.max_stored_bytes is None else quota.max_stored_bytes - size
+            if quota.is_tight():
+                _STILL_HAS_ROOM.at_commit(
+                    self._connection,
+                    key,
+                    unfinished=quota.max_backlog - job_count,
+                    stored_bytes=quota.max_stored_bytes and quota.max_stored_bytes - size,
                 )
-                most = {"unfinished": quota.max_backlog - job_count, "stored_bytes": most_bytes}
-                send_with_commit(self._connection, _CONFIRM, {"project": key, **most})

@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import insert, update
+from sqlalchemy import insert
 
 from camelcards.errors import Conflict
 from camelcards.infra.clock import now
-from camelcards.infra.database.bulk import execute_with_commit, in_array, insert_rows, update_rows
+from camelcards.infra.database.bulk import insert_rows, update_rows
 from camelcards.infra.database.rows import JOB_COLUMNS, JobRow
-from camelcards.infra.database.tables import batches, inputs, job_metadata, jobs
+from camelcards.infra.database.tables import inputs, job_metadata, jobs
 from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import get_job, lock_job
 from camelcards.jobs.usage import count_jobs_in_usage
@@ -23,7 +23,6 @@ MAX_ATTEMPTS = 5
 
 _COLUMNS_OF_A_NEW_JOB = sorted({*JOB_COLUMNS, "folded_name", "search_name"} - {"key"})
 _INSERT_INPUTS = insert(inputs)
-_REOPEN_BATCHES = update(batches).where(in_array(batches.c.key, "keys")).values(announced=False)
 
 
 def enqueue(transaction: Transaction, new: Sequence[tuple[JobRow, bytes]]) -> list[JobRow]:
@@ -42,7 +41,7 @@ def enqueue(transaction: Transaction, new: Sequence[tuple[JobRow, bytes]]) -> li
     ]
     insert_rows(connection, job_metadata, pairs)
     count_jobs_in_usage(transaction, stored, 1)
-    transaction.wakes_worker = True
+    transaction.workers_to_wake = 1
     return stored
 
 
@@ -52,7 +51,7 @@ def requeue(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> None:
     reset |= {"lease_token": None, "lease_expires_at": None}
     changes = {job.key: reset | {"attempts_left": job.attempts_left} for job in locked_jobs}
     update_rows(transaction.connection, jobs, changes)
-    transaction.wakes_worker = True
+    transaction.workers_to_wake = 1
 
 
 def retry_job(transaction: Transaction, project: Project, job_id: UUID) -> Job:
@@ -62,12 +61,5 @@ def retry_job(transaction: Transaction, project: Project, job_id: UUID) -> Job:
         raise Conflict("not_retryable", "Only a job that ran out of attempts can be retried.")
     transaction.usage[project.key].update(failed=-1, unfinished=1)
     requeue(transaction, [job._replace(attempts_left=MAX_ATTEMPTS)])
-    reopen_batches(transaction, [job.batch_key] if job.batch_key else [])
     log.info("queued again on request", extra={"job_id": str(job_id)})
     return get_job(transaction.connection, project, job_id)
-
-
-def reopen_batches(transaction: Transaction, keys: Sequence[int]) -> None:
-    """Note that these batches have unfinished jobs again, so each is announced when they finish."""
-    if keys:
-        execute_with_commit(transaction.connection, _REOPEN_BATCHES, keys=keys)

@@ -118,4 +118,4 @@ def release_jobs(transaction: Transaction, lease: Lease, keys: Collection[int]) 
     """Undo the lease on these jobs. They keep their place in the order, and lose no attempt."""
     transaction.connection.execute(_RELEASE, {"keys": list(keys), "token": lease.token})
     charge_measured_time(transaction.connection, [lease.jobs[key] for key in keys], now())
-    transaction.wakes_worker = True
+    transaction.workers_to_wake = 1

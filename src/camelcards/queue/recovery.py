@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlalchemy import select
 
 from camelcards.infra.database.tables import IS_QUEUED, IS_RUNNING, jobs
-from camelcards.infra.runtime import Runtime, Transaction
+from camelcards.infra.runtime import Transaction
 from camelcards.jobs.queries import JOBS, to_job_row
 from camelcards.queue.enqueue import MAX_ATTEMPTS, requeue
 from camelcards.queue.finish import Outcome, finish_jobs
@@ -35,12 +35,10 @@ _EXHAUSTED = JobError(
 ).model_dump()
 
 
-def wake_workers_if_queued(runtime: Runtime) -> None:
+def wake_workers_if_queued(transaction: Transaction) -> None:
     """Top the messages up while any job is queued. A lost message needs no other recovery."""
-    with runtime.database.reading() as connection:
-        is_any_queued = connection.scalar(_ANY_QUEUED) is not None
-    if is_any_queued:
-        runtime.broker.wake_workers(SPARE_MESSAGES)
+    if transaction.connection.scalar(_ANY_QUEUED) is not None:
+        transaction.workers_to_wake = SPARE_MESSAGES
 
 
 def recover_expired_leases(transaction: Transaction, before: datetime) -> int:

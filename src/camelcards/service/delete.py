@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, select
 
 from camelcards.boards.entries import withdraw_entries
 from camelcards.errors import BadRequest, Conflict
@@ -20,7 +20,7 @@ from camelcards.jobs.deletion import delete_rows
 from camelcards.jobs.filters import kept_by_deletion, paginate_jobs
 from camelcards.jobs.queries import JOBS, job_rows, lock_job, to_job_row
 from camelcards.projects import Project
-from camelcards.queue.finish import announce_batches
+from camelcards.queue.finish import announce_finished_batches
 from camelcards.schemas.filters import Deletion, Filters
 
 _JOBS_IN_A_STEP = 100
@@ -88,9 +88,6 @@ def delete_batch(runtime: Runtime, project: Project, batch_id: UUID) -> None:
     def step(transaction: Transaction) -> int:
         connection = transaction.connection
         key = find_batch(connection, project, batch_id).key
-        # A batch that loses its unfinished jobs in this way must not be announced as finished.
-        unannounced = update(batches).filter_by(key=key, announced=False)
-        connection.execute(unannounced.values(announced=True))
         if some := _one_step(_lock_step(connection, jobs.c.batch_key == key)):
             delete_rows(transaction, some)
             transaction.notify(job.id for job in some)
@@ -163,6 +160,6 @@ def _delete(transaction: Transaction, locked_jobs: Sequence[JobRow]) -> int:
         withdraw_entries(connection, locked_jobs)
         delete_rows(transaction, locked_jobs)
         cancelled = [job for job in locked_jobs if job.finished_at is None]
-        transaction.notify(id for job in cancelled for id in (job.id, job.batch_id))
-        announce_batches(transaction, {job.batch_key for job in cancelled if job.batch_key})
+        transaction.notify(job.id for job in cancelled)
+        announce_finished_batches(transaction, cancelled)
     return len(locked_jobs)

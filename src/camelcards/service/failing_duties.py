@@ -12,7 +12,6 @@ from camelcards.infra.runtime import Transaction
 Duty = Literal[
     "wake_workers",
     "recover_leases",
-    "announce_batches",
     "finalize_boards",
     "delete_old_jobs",
     "delete_old_events",

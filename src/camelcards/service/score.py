@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 from uuid import UUID
@@ -14,14 +14,14 @@ from sqlalchemy.exc import DBAPIError
 
 from camelcards.boards.boards import LOCK_WAIT_MILLISECONDS, lock_boards
 from camelcards.boards.entries import rank_entries
-from camelcards.boards.winnings.kind import SumTooLarge
+from camelcards.boards.kind import EntryRefused
 from camelcards.errors import DatabaseUnavailable, DiskFull, LockTimeout
 from camelcards.infra.database.dialects import lock_timeout
 from camelcards.infra.database.hands import insert_hands
 from camelcards.infra.database.rows import JobRow
 from camelcards.infra.runtime import Runtime, Transaction
 from camelcards.infra.tracing import group_span, record_wait
-from camelcards.queue.finish import Outcome, announce_batches_of, finish_jobs
+from camelcards.queue.finish import Outcome, finish_jobs
 from camelcards.queue.heartbeat import LeaseHeartbeat
 from camelcards.queue.leases import Lease, lock_held_jobs, read_inputs, release_jobs, take_lease
 from camelcards.queue.recovery import SPARE_MESSAGES
@@ -106,8 +106,7 @@ class Scorer:
                     contents = _retry_during_outages(read_inputs, self._runtime, lease)
                     results = {key: _score(contents[key]) for key in sorted(contents)}
                 with group_span("finish", members):
-                    finished = self._save_or_release(lease, results)
-            announce_batches_of(self._runtime, finished)
+                    self._save_or_release(lease, results)
         except DiskFull:
             for job in lease.jobs.values():
                 log.error("does not fit on the database's disk", extra=job.log_fields())
@@ -115,44 +114,52 @@ class Scorer:
             for job in lease.jobs.values():
                 log.warning("is left for when the database is back", extra=job.log_fields())
 
-    def _save_or_release(self, lease: Lease, results: dict[int, JobResult]) -> list[JobRow]:
+    def _save_or_release(self, lease: Lease, results: dict[int, JobResult]) -> None:
         """Commit the results, but release the entries of a board that would hold up the rest."""
         with suppress(BoardUnavailable):
-            return self._save(lease, results, LOCK_WAIT_MILLISECONDS)
+            self._save(lease, results, LOCK_WAIT_MILLISECONDS)
+            return
         by_board: defaultdict[str, dict[int, JobResult]] = defaultdict(dict)
         for key, result in results.items():
             by_board[lease.jobs[key].board or ""][key] = result
-        finished: list[JobRow] = []
         released: dict[int, JobResult] = {}
         for slug, its_results in sorted(by_board.items()):
             try:
-                finished += self._save(lease, its_results, _SECOND_WAIT_MILLISECONDS)
+                self._save(lease, its_results, _SECOND_WAIT_MILLISECONDS)
             except BoardUnavailable:
                 released |= its_results
                 self._skipped_until[slug] = time.monotonic() + _SKIP_BOARD_SECONDS
         if released:
             log.warning("%d entries wait, since their board is locked or unreadable", len(released))
             _retry_during_outages(self._runtime.transact, release_jobs, lease, released)
-        return finished
 
-    def _save(self, lease: Lease, results: dict[int, JobResult], wait: int) -> list[JobRow]:
-        """Commit the results of the jobs that the lease still covers, and return those jobs."""
+    def _save(self, lease: Lease, results: dict[int, JobResult], wait: int) -> None:
+        """Commit the results of the jobs that the lease still covers."""
         if not results:
-            return []
+            return
         try:
-            finished: list[JobRow] = _retry_during_outages(
+            saved = _retry_during_outages(
                 self._runtime.transact, save_results, lease, results, wait
             )
         except LeaseLost as loss:
             log.info("A job is no longer this worker's, and its results are dropped")
-            return self._save(lease, {key: results[key] for key in loss.keys_still_held}, wait)
-        except SumTooLarge as refusal:
+            self._save(lease, {key: results[key] for key in loss.keys_still_held}, wait)
+        except EntryRefused as refusal:
             error = JobError(code=refusal.code, detail=str(refusal), errors=[])
             failure = JobResult(Outcome("failed", error=error.model_dump()))
-            return self._save(lease, results | {refusal.job_key: failure}, wait)
-        for job in finished:
+            self._save(lease, results | {refusal.job_key: failure}, wait)
+        else:
+            _log_saved(saved)
+
+
+def _log_saved(saved: Sequence[JobRow]) -> None:
+    """Log a line for each job, except that the successes of a batch share one."""
+    successes = Counter((j.batch_id, j.request_id) for j in saved if j.batch_id and not j.error)
+    for (batch_id, request_id), count in successes.items():
+        log.info("%d jobs of batch %s succeeded", count, batch_id, extra={"request_id": request_id})
+    for job in saved:
+        if job.error or not job.batch_id:
             log.info(job.status, extra=job.log_fields())
-        return finished
 
 
 def _score(content: bytes) -> JobResult:
@@ -174,7 +181,7 @@ def save_results(
     """Store hands, totals, events and standings, if the lease still covers all of these jobs.
 
     Raises `LeaseLost` if it does not, `BoardUnavailable` if a board cannot be locked, and
-    `SumTooLarge` if a board refuses an entry.
+    `EntryRefused` if a board refuses an entry.
     """
     connection = transaction.connection
     # The slow write comes before any job is locked. Meanwhile the lease can be renewed or taken

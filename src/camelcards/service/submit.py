@@ -31,7 +31,7 @@ from camelcards.projects.idempotency import (
     fingerprint,
 )
 from camelcards.projects.limits import Quotas
-from camelcards.queue.enqueue import MAX_ATTEMPTS, enqueue, reopen_batches
+from camelcards.queue.enqueue import MAX_ATTEMPTS, enqueue
 from camelcards.schemas.jobs import Batch, Counts, Job, JobOrBatch
 from camelcards.scoring.parser import parse_input
 from camelcards.service.delete import delete_failed_job
@@ -119,7 +119,6 @@ class _SubmissionWriter:
         self._replacing: list[JobRow] = []
         self._created: dict[UUID, Job | Batch] = {}
         self._new_batch_keys: dict[UUID, int] = {}
-        self._joined_batch_keys: set[int] = set()
 
     def admit(self, submission: Submission[Any]) -> Job | Batch:
         """Return the submission's job or batch, which is an earlier one if it is a repeat."""
@@ -148,7 +147,6 @@ class _SubmissionWriter:
         self._entries.store(jobs)
         job_keys = {job.id: job.key for job in jobs}
         self._idempotency.save(self._connection, job_keys | self._new_batch_keys)
-        reopen_batches(self._transaction, list(self._joined_batch_keys))
         self._quotas.confirm()
 
     def log_accepted(self) -> None:
@@ -173,10 +171,8 @@ class _SubmissionWriter:
             batch = find_batch(self._connection, project, submission.batch_id)
             job = job._replace(batch_id=submission.batch_id, batch_key=batch.key)
         self._quotas.reserve(project.key, 1, len(sent.content))
-        if job.batch_key:
-            self._joined_batch_keys.add(job.batch_key)
-            if submission.replaces:
-                delete_failed_job(self._transaction, job.batch_key, submission.replaces)
+        if job.batch_key and submission.replaces:
+            delete_failed_job(self._transaction, job.batch_key, submission.replaces)
         if submission.entry:
             job = self._entries.add(submission.entry, job)
         self._add_row(submission, job, sent)

@@ -18,7 +18,6 @@ from camelcards.events.feed import delete_some_old_events
 from camelcards.infra.clock import now
 from camelcards.infra.database.dialects import lock_timeout, statement_timeout
 from camelcards.infra.runtime import Runtime, Transaction
-from camelcards.queue.finish import announce_some_batches
 from camelcards.queue.recovery import recover_expired_leases, wake_workers_if_queued
 from camelcards.service.audit import log_commands
 from camelcards.service.delete import delete_some_old_jobs
@@ -39,7 +38,8 @@ _SECONDS_BETWEEN_STEPS = 0.05
 _FAILURES_BEFORE_REPORTING = 3
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
-Step = Callable[[Transaction], int]
+# A step does a little of a duty, and returns how much. It is repeated while it finds any to do.
+Step = Callable[[Transaction], int | None]
 
 
 class Sweeper:
@@ -49,9 +49,8 @@ class Sweeper:
         self._leases_trusted_from = 0.0
         retention = partial(delete_some_old_jobs, default_days=settings.retention_days)
         duties: dict[Duty, Callable[[], object]] = {
-            "wake_workers": partial(wake_workers_if_queued, runtime),
+            "wake_workers": partial(self._run_steps, wake_workers_if_queued),
             "recover_leases": self._recover_leases,
-            "announce_batches": partial(self._run_steps, announce_some_batches),
             "finalize_boards": partial(self._run_steps, finalize_next_board, pause=0),
             "delete_old_jobs": partial(self._run_steps, retention),
             "delete_old_events": partial(self._run_steps, delete_some_old_events),
@@ -60,8 +59,8 @@ class Sweeper:
             "log_commands": partial(self._run_steps, log_commands),
         }
         self._threads = [
-            threading.Thread(target=self._repeat, args=(name, duty), name=name, daemon=True)
-            for name, duty in duties.items()
+            threading.Thread(target=self._repeat, args=(name, duty, n), name=name, daemon=True)
+            for n, (name, duty) in enumerate(duties.items())
         ]
         self._interval = min(settings.lease_seconds / _SWEEPS_IN_A_LEASE, _LONGEST_INTERVAL_SECONDS)
 
@@ -75,7 +74,9 @@ class Sweeper:
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
 
-    def _repeat(self, name: Duty, duty: Callable[[], object]) -> None:
+    def _repeat(self, name: Duty, duty: Callable[[], object], position: int) -> None:
+        # Duties that start one after another seldom need a connection each.
+        self._stopping.wait(position * _SECONDS_BETWEEN_STEPS)
         interval = _WAKE_INTERVAL_SECONDS if name == "wake_workers" else self._interval
         failures = 0
         while not self._stopping.is_set():
@@ -114,9 +115,9 @@ class Sweeper:
             raise
 
     def _run_steps(self, step: Step, pause: float = _SECONDS_BETWEEN_STEPS) -> None:
-        """Repeat a step, each time in a short transaction, until it finds nothing to do."""
+        """Repeat a step, each time in a transaction of its own, under the time limits."""
 
-        def limited_step(transaction: Transaction) -> int:
+        def limited_step(transaction: Transaction) -> int | None:
             statement_timeout(transaction.connection, _STATEMENT_MILLISECONDS)
             with lock_timeout(transaction.connection, _LOCK_WAIT_MILLISECONDS):
                 return step(transaction)

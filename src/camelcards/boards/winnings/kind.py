@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 from sqlalchemy import ColumnElement, Connection, select
 
 from camelcards.boards.board_row import BoardRow
-from camelcards.boards.kind import BoardKind
+from camelcards.boards.kind import BoardKind, EntryRefused
 from camelcards.boards.periods import period_key_at
 from camelcards.boards.standing_row import StandingRow
-from camelcards.errors import Conflict
 from camelcards.infra.database.columns import from_microseconds, to_microseconds
 from camelcards.infra.database.tables import entries, jobs
 from camelcards.schemas.boards import Keep
@@ -24,14 +23,6 @@ _SCORED = (
 )
 
 
-class SumTooLarge(Conflict):
-    """The entry with this job key would take its player's sum past what JSON carries exactly."""
-
-    def __init__(self, job_key: int) -> None:
-        super().__init__("sum_too_large", "The sum of the player's entries would pass 2^53 - 1.")
-        self.job_key = job_key
-
-
 def _latest(rows: Sequence[StandingRow]) -> StandingRow:
     return max(rows, key=attrgetter("reached_at_microseconds", "job_key"))
 
@@ -41,7 +32,8 @@ def _sum(rows: Sequence[StandingRow]) -> StandingRow:
     for row in rows:
         result += row.result
         if -result > MAX_TOTAL:
-            raise SumTooLarge(row.job_key)
+            message = "The sum of the player's entries would pass 2^53 - 1."
+            raise EntryRefused("sum_too_large", message, row.job_key)
     return _latest(rows)._replace(result=result)
 
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from sqlalchemy import Connection, exc, make_url
 
-from camelcards.errors import DatabaseUnavailable, Deadlock
+from camelcards.errors import DatabaseUnavailable, WriteConflict
 from camelcards.infra.database.dialects import advisory_lock
 from camelcards.infra.database.postgresql import Postgresql
 from camelcards.infra.database.schema_guard import SCHEMA_LOCK
@@ -21,6 +21,8 @@ _MIN_FREE_MEGABYTES = 4
 _ENGINE_OPTIONS = {
     "pool_size": 16,
     "max_overflow": 0,
+    # The connection that was used last has its statements prepared and its caches warm.
+    "pool_use_lifo": True,
     "hide_parameters": True,
 }
 
@@ -51,7 +53,7 @@ class Database:
             with self._reporting_outages(), self._backend.writing() as connection:
                 yield connection
         except DatabaseUnavailable as outage:
-            self.last_write_failed |= not isinstance(outage, Deadlock)
+            self.last_write_failed |= not isinstance(outage, WriteConflict)
             raise
 
     def autocommitting(self) -> AbstractContextManager[Connection]:
@@ -108,11 +110,11 @@ class Database:
                 yield
             except exc.TimeoutError as error:
                 raise DatabaseUnavailable("Every connection stayed busy.") from error
+        except WriteConflict:
+            raise
         except DatabaseUnavailable as outage:
             outage.reason = " ".join(outage.reason.split())
-            if isinstance(outage, Deadlock):
-                log.warning("A transaction was rolled back: %s", outage.reason)
-            elif time.monotonic() >= self._quiet_until:
+            if time.monotonic() >= self._quiet_until:
                 self._quiet_until = time.monotonic() + _SECONDS_BETWEEN_WARNINGS
                 log.warning("The database is unavailable: %s", outage.reason)
             raise

@@ -1,5 +1,6 @@
 """Connections to PostgreSQL, direct or through a pooler such as PgBouncer."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,8 +11,10 @@ import psycopg
 from psycopg.abc import Params
 from sqlalchemy import URL, Connection, QueuePool, create_engine, event, exc
 
-from camelcards.errors import DatabaseUnavailable, Deadlock, DiskFull
+from camelcards.errors import DatabaseUnavailable, DiskFull, WriteConflict
 from camelcards.infra.database.watchdog import NoAnswer, Watchdog, WatchedConnection
+
+log = logging.getLogger(__name__)
 
 _CONNECTION_WAIT_SECONDS = 10
 # How often a caller that waits for a connection checks whether the server hangs.
@@ -28,6 +31,7 @@ _DEFAULTS = {
 # SQLSTATEs that are not the statement's fault: connection, rollback by the server, resources,
 # operator intervention, system error, read-only server, a missing grant, and two timeouts.
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "42501", "25P03", "55P03")
+_CONFLICTS = (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure)
 # A process that freezes in mid-transaction may hold a board's lock, so the server soon ends it.
 _LIMIT_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
 # Until a table that was small is next analysed, the planner would scan it, with or without a
@@ -81,10 +85,10 @@ class Postgresql:
             )
             if not (is_cut_off or state.startswith(_OUTAGES)):
                 raise
-            if isinstance(
-                cause, psycopg.errors.DeadlockDetected | psycopg.errors.SerializationFailure
-            ):
-                raise Deadlock(str(cause)) from error
+            if isinstance(cause, psycopg.errors.DeadlockDetected):
+                log.warning("A transaction was rolled back: %s", " ".join(str(cause).split()))
+            if isinstance(cause, _CONFLICTS):
+                raise WriteConflict(str(cause)) from error
             if isinstance(cause, psycopg.errors.DiskFull):
                 raise DiskFull(str(cause)) from error
             if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
@@ -101,7 +105,12 @@ class Postgresql:
             yield connection
             # The server runs a query only once it has all of it. So however this process freezes,
             # it cannot hold the locks that these statements take.
-            driver_of(connection).execute(";".join([*deferred, "COMMIT"]), prepare=False)
+            driver = driver_of(connection)
+            try:
+                driver.execute(";".join([*deferred, "COMMIT"]), prepare=False)
+            except psycopg.errors.SerializationFailure:
+                driver.commit()  # This undoes a failed transaction, and keeps prepared statements.
+                raise
 
     def require_room(self, megabytes: int) -> None:
         with self.reading() as connection:

@@ -33,7 +33,6 @@ class Sqlite:
             url,
             connect_args={} if "timeout" in url.query else {"timeout": _BUSY_SECONDS},
             pool_timeout=_CONNECTION_WAIT_SECONDS,
-            pool_use_lifo=True,
             **engine_options,
         )
         path = Path(str(url.database).removeprefix("file:")).resolve()

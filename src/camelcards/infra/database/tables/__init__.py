@@ -19,7 +19,6 @@ from camelcards.infra.database.tables._hands import hand_chunks, hands
 from camelcards.infra.database.tables._jobs import (
     IS_QUEUED,
     IS_RUNNING,
-    IS_UNANNOUNCED,
     IS_UNFINISHED,
     batches,
     counters,
@@ -48,7 +47,6 @@ __all__ = [
     "IN_RANK_ORDER",
     "IS_QUEUED",
     "IS_RUNNING",
-    "IS_UNANNOUNCED",
     "IS_UNFINISHED",
     "LISTS_WINNERS",
     "SCHEMA_REVISION",

@@ -23,9 +23,6 @@ from sqlalchemy import (
 from camelcards.infra.database.columns import Key, UtcTime
 from camelcards.infra.database.tables._schema import metadata, partial_index, project_key
 
-# This is literal SQL, because a partial index serves only a query that repeats its condition.
-IS_UNANNOUNCED = text("NOT announced")
-
 batches = Table(
     "batches",
     metadata,
@@ -34,9 +31,6 @@ batches = Table(
     Column("created_at", UtcTime, nullable=False),
     project_key(),
     Column("metadata", JSON(none_as_null=True)),
-    # Whether `batch.finished` has been written since the batch last had an unfinished job.
-    Column("announced", Boolean, nullable=False, server_default=false()),
-    partial_index("ix_batches_unannounced", "key", where=IS_UNANNOUNCED),
     Index(None, "project_key", "key"),
     Index(None, "project_key", "created_at"),
 )
