@@ -2,9 +2,11 @@
 
 import csv
 import json
+import tracemalloc
 from contextlib import closing
 from uuid import uuid4
 
+import numpy as np
 import pytest
 from sqlalchemy import event, text
 
@@ -58,6 +60,19 @@ def test_pages_and_exports_cross_chunks_in_every_order(runtime, order, monkeypat
     job = call(runtime, succeeded_job, job_id)
     lines = b"".join(exports.export_hands(runtime, job, order)).splitlines()
     assert [int(line.split(b",")[0]) for line in lines[1:]] == [hand.line for hand in expected]
+
+
+def test_a_download_by_rank_holds_a_step_of_the_job_and_not_all_of_it(runtime, monkeypatch):
+    monkeypatch.setattr(exports, "_HANDS_IN_A_STEP", 1000)
+    job = call(runtime, succeeded_job, scored(runtime, random_input(6, hands=50_000)))
+    download = exports.export_hands(runtime, job, "part1")
+    next(download)  # The heading.
+    tracemalloc.start()
+    next(filter(None, download))
+    arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
+    held = sum(trace.size for trace in tracemalloc.take_snapshot().filter_traces([arrays]).traces)
+    tracemalloc.stop()
+    assert 0 < held < 4 * job.hand_count
 
 
 def test_the_view_results_has_the_rows_of_the_csv(runtime):
