@@ -163,8 +163,9 @@ def careless(content, solver=RIGHT):
         (INPUT.lower().encode(), "cards in lower case"),
         (f"hand bid\n{INPUT}".encode(), "the heading[^,]*"),
         (f"hand,bid\n{INPUT}".replace(" ", ",").encode(), "the heading[^,]*, and lines .* bid"),
+        (f"```\n{INPUT}```\n".encode(), "the heading[^,]*, and lines .* bid"),
     ],
-    ids=["blank end", "gap", "mark", "UTF-16", "CRLF", "lower case", "heading", "CSV"],
+    ids=["blank end", "gap", "mark", "UTF-16", "CRLF", "lower case", "heading", "CSV", "fence"],
 )
 def test_what_trips_a_program_in_the_users_own_file_is_named(content, quirks, solver):
     found = debug(content, 2, lambda content: careless(content, solver))
@@ -208,6 +209,16 @@ def test_every_input_keeps_the_files_form(solver, encoding):
     assert (seen[0], found.correct) == (content, solver is RIGHT)
     if solver is BUGGY:
         assert found.input == "bid;name;hand\r\n3;Zoë;55qqq\r\n5;Zoë;5kk5j\r\n\r\n"
+
+
+@pytest.mark.parametrize(("hands", "shown"), [("KK2K2 5\n", 0), (INPUT, 2)], ids=["one", "many"])
+def test_every_input_keeps_the_files_closing_code_fence(hands, shown):
+    def program(content):
+        fenced = re.fullmatch(r"```\n([^`]+)```\n", content.decode())
+        return printing(BUGGY)(fenced[1]) if fenced else ProgramRun("", "ValueError", 1)
+
+    found = debug(f"```\n{hands}```\n".encode(), 2, program)
+    assert len((found.input or "").splitlines()[1:-1]) == shown
 
 
 @pytest.mark.parametrize(

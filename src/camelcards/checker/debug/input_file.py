@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,10 +17,11 @@ from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import BadLine
 from camelcards.scoring.parser.fields import HAND_RE, parse_bid
 
-Hands = Sequence[tuple[str, int]]
+Hands = Iterable[tuple[str, int]]
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+_CLOSING_FENCE = re.compile(r"(?:\r\n?|\n)(?:```++|~~~++)(?=\s*+\Z)")
 _FIELD = re.compile(r"([\w.+]+)")
 
 
@@ -44,7 +45,7 @@ class InputFile:
             encoding += "-le" if content.startswith(codecs.BOM_LE) else "-be"
         text = content.decode(encoding, "surrogateescape")
         mark = "\ufeff" * text.startswith("\ufeff")
-        body = text.rstrip()
+        body = _CLOSING_FENCE.sub("", text).rstrip()
         # The last row gets a line break too, so that it can stand above another.
         newline = found[0] if (found := _LINE_BREAK.search(text)) else "\n"
         lines = _LINE.findall(body.removeprefix(mark) + newline)
@@ -111,7 +112,8 @@ def _with_one_space(file: InputFile) -> InputFile:
     for row, (cards, bid) in zip(file.rows, file.hands, strict=True):
         written = next(field for field in _FIELD.findall(row) if field.upper() == cards)
         rows.append(f"{written} {bid}{''.join(_LINE_BREAK.findall(row))}")
-    return replace(file, rows=rows, ending="".join(_LINE_BREAK.findall(file.ending)))
+    line_breaks = _LINE_BREAK.findall(_CLOSING_FENCE.sub("", file.ending))
+    return replace(file, rows=rows, ending="".join(line_breaks))
 
 
 FINAL_LINE_BREAK = "the line break that ends it"
