@@ -39,7 +39,7 @@ def check(
     explanations: list[Explanation] = []
     if answer is None:
         correct, summary = checked.misordered is None, _ranking_summary(checked)
-    elif answer == (right := rank(parsed, PARTS[part]).total):
+    elif answer == (right := rank(parsed, part).total):
         correct, summary = True, f"That is the right answer. {_right_answer_note(checked)}"
     else:
         correct, direction = False, "too_low" if answer < right else "too_high"

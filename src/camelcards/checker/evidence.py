@@ -1,11 +1,8 @@
 """Evidence for messages: hands cited from the user's input, and the rule that orders two."""
 
-import numpy as np
-
 from camelcards.checker.findings import CitedHand
 from camelcards.scoring.parsed_input import IntArray, ParsedInput, decode_hands
-from camelcards.scoring.ranking import strength_table
-from camelcards.scoring.rules import HandType, Rules
+from camelcards.scoring.rules import PARTS, HandType, Rules
 
 MAX_CITED_HANDS = 5
 
@@ -28,14 +25,8 @@ def describe_type(hand_type: HandType) -> str:
     return article + hand_type.replace("_", " ")
 
 
-def first_pair_out_of_order(parsed: ParsedInput, rules: Rules, order: IntArray) -> list[CitedHand]:
-    """Return the first two adjacent hands of a weakest-first order that are the wrong way round."""
-    strengths = strength_table(rules)[parsed.codes[order]]
-    inversions = np.flatnonzero(strengths[:-1] > strengths[1:])
-    return [cite(parsed, index) for first in inversions[:1] for index in order[first : first + 2]]
-
-
-def explain_win(rules: Rules, winner: CitedHand, loser: CitedHand) -> str:
+def explain_win(part: int, winner: CitedHand, loser: CitedHand) -> str:
+    rules = PARTS[part]
     types = rules.hand_type(winner.cards), rules.hand_type(loser.cards)
     if types[0] != types[1]:
         return (

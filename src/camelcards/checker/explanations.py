@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from camelcards.checker.evidence import cite, explain_win, first_pair_out_of_order
+from camelcards.checker.evidence import cite, explain_win
 from camelcards.checker.findings import Advice, CitedHand, Confidence, Explanation
 from camelcards.checker.mistakes import candidate_pairs, catalogue
 from camelcards.checker.simulator import Mistake, Simulator
 from camelcards.scoring.parsed_input import IntArray, ParsedInput
-from camelcards.scoring.rules import PARTS, Rules
+from camelcards.scoring.ranking import inversions_in
+from camelcards.scoring.rules import PARTS
 
 MAX_EXPLAINED_HANDS = 5000
 
@@ -32,7 +33,7 @@ def explain(
     if len(parsed) > MAX_EXPLAINED_HANDS:
         return []
     simulator = Simulator(parsed, PARTS[part])
-    builder = _ExplanationBuilder(parsed, PARTS[part], simulator)
+    builder = _ExplanationBuilder(parsed, part, simulator)
     totals = {mistake: simulator.total([mistake]) for mistake in catalogue(part)}
     right = simulator.total([])
 
@@ -79,8 +80,8 @@ def _grouped_by_effect(
 
 
 class _ExplanationBuilder:
-    def __init__(self, parsed: ParsedInput, rules: Rules, simulator: Simulator) -> None:
-        self._parsed, self._rules, self._simulator = parsed, rules, simulator
+    def __init__(self, parsed: ParsedInput, part: int, simulator: Simulator) -> None:
+        self._parsed, self._part, self._simulator = parsed, part, simulator
 
     def any_of(self, mistakes: list[Mistake], confidence: Confidence) -> Explanation:
         hands, example = self._evidence(mistakes[:1])
@@ -109,9 +110,11 @@ class _ExplanationBuilder:
         return Explanation([each.id for each in pair], True, "possible", message, hands, advice)
 
     def _evidence(self, mistakes: Sequence[Mistake]) -> tuple[list[CitedHand], str]:
+        """Return hands of the input that these mistakes affect, and a sentence about them."""
         order, right_order = self._simulator.order(mistakes), self._simulator.order([])
-        if pair := first_pair_out_of_order(self._parsed, self._rules, order):
-            return pair, explain_win(self._rules, *pair)
+        if inversions := inversions_in(self._parsed.codes[order], self._part).tolist():
+            pair = [cite(self._parsed, index) for index in order[inversions[0] :][:2]]
+            return pair, explain_win(self._part, *pair)
         if len(order) < len(right_order):
             hand = cite(self._parsed, np.setdiff1d(right_order, order)[0])
             return [hand], f"Check that {hand} is paid."

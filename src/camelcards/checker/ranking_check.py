@@ -15,8 +15,7 @@ from camelcards.scoring.parsed_input import IntArray, ParsedInput
 from camelcards.scoring.parser.errors import InvalidInput, quoted
 from camelcards.scoring.parser.fields import HAND_RE
 from camelcards.scoring.parser.lines import plain_text
-from camelcards.scoring.ranking import rank, strengths_of
-from camelcards.scoring.rules import PARTS
+from camelcards.scoring.ranking import inversions_in, rank
 
 _HOW_TO_PRINT = (
     "Print all the hands once, after sorting: one to a line, weakest first, with their cards as"
@@ -54,7 +53,7 @@ def _check_printout(parsed: ParsedInput, part: int, text: str, total: int | None
     candidates = parse_rankings(text, parsed, part, total)
     ranking = candidates[-1]
     fault = _misordered_pair(parsed, part, [each.order for each in candidates])
-    if fault and total == rank(parsed, PARTS[part]).total != parsed.total(ranking.order):
+    if fault and total == rank(parsed, part).total != parsed.total(ranking.order):
         raise Unreadable("Its hands do not add up to your total, so it is not the order you paid.")
     return RankingCheck(ranking, fault)
 
@@ -62,7 +61,7 @@ def _check_printout(parsed: ParsedInput, part: int, text: str, total: int | None
 def _check_list(
     parsed: ParsedInput, part: int, entries: Sequence[str], total: int | None
 ) -> RankingCheck | None:
-    """Check a list of bare hands. None if it holds other text or lacks too many hands."""
+    """Check a list of bare hands, or return None if it has other text or lacks too many."""
     unlisted = defaultdict(list)
     for index, cards in reversed(list(enumerate(parsed.cards()))):
         unlisted[cards].append(index)
@@ -102,8 +101,8 @@ def _check_list(
 
 def _misordered_pair(parsed: ParsedInput, part: int, orders: list[IntArray]) -> Misordering | None:
     """Find the first misordered pair that all the orders share, since any may be the one."""
-    order, rules = orders[-1], PARTS[part]
-    inversions = np.flatnonzero(np.diff(strengths_of(parsed.codes[order], part)) < 0)
+    order = orders[-1]
+    inversions = inversions_in(parsed.codes[order], part)
     if not len(inversions):
         return None
     for other in orders[:-1]:
@@ -116,4 +115,4 @@ def _misordered_pair(parsed: ParsedInput, part: int, orders: list[IntArray]) -> 
         finding = f"This is the right order for part {3 - part}. In part {part},"
     else:
         finding = f"Your ranking puts {pair[0].cards} below {pair[1].cards}, but"
-    return Misordering(pair, f"{finding} {explain_win(rules, *pair)}")
+    return Misordering(pair, f"{finding} {explain_win(part, *pair)}")

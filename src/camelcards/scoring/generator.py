@@ -10,7 +10,7 @@ import numpy as np
 from camelcards.scoring import rules
 from camelcards.scoring.parsed_input import POSSIBLE_HANDS, IntArray, decode_hands, encode_hands
 from camelcards.scoring.ranking import strength_table, types_of
-from camelcards.scoring.rules import CARDS, HAND_TYPES, PARTS, HandType
+from camelcards.scoring.rules import CARDS, HAND_TYPES, HandType
 
 DEFAULT_HANDS = 1000
 MAX_GENERATED_HANDS = 100_000
@@ -66,4 +66,4 @@ def _remaining_hands(taken: IntArray, hands: int, rng: np.random.Generator) -> I
 
 @cache
 def _codes_of_type(hand_type: HandType) -> IntArray:
-    return np.flatnonzero(strength_table(PARTS[1]) // POSSIBLE_HANDS == HAND_TYPES.index(hand_type))
+    return np.flatnonzero(strength_table(1) // POSSIBLE_HANDS == HAND_TYPES.index(hand_type))

@@ -33,21 +33,17 @@ class Ranking:
         """Return each hand's index in `HAND_TYPES`."""
         return self._in_file_order(self.strengths // POSSIBLE_HANDS)
 
-    def repeats(self) -> NDArray[np.bool_]:
-        """Say for each hand of `order` but the first whether it equals the one before."""
-        return np.equal(self.strengths[1:], self.strengths[:-1])
-
     def _in_file_order(self, values: IntArray) -> IntArray:
         result = np.empty_like(values)
         result[self.order] = values
         return result
 
 
-def rank(parsed: ParsedInput, rules: Rules) -> Ranking:
+def rank(parsed: ParsedInput, part: int) -> Ranking:
     # `sort` is far faster than `argsort`, so each hand's index is packed into its key's low bits.
     # That also gives the earlier of two equal hands the lower rank.
     indexes = np.arange(len(parsed))
-    keys = strength_table(rules).take(parsed.codes).astype(np.int64)
+    keys = strength_table(part).take(parsed.codes).astype(np.int64)
     keys <<= _INDEX_BITS
     keys |= indexes
     keys.sort()
@@ -58,7 +54,7 @@ def rank(parsed: ParsedInput, rules: Rules) -> Ranking:
 
 
 def strengths_of(codes: IntArray, part: int) -> NDArray[np.int32]:
-    return strength_table(PARTS[part])[codes]
+    return strength_table(part)[codes]
 
 
 def types_of(codes: IntArray, part: int) -> IntArray:
@@ -66,9 +62,15 @@ def types_of(codes: IntArray, part: int) -> IntArray:
     return strengths_of(codes, part).astype(np.int64) // POSSIBLE_HANDS
 
 
+def inversions_in(codes: IntArray, part: int) -> IntArray:
+    """Return the positions of the hands that are stronger than the next one."""
+    return np.flatnonzero(np.diff(strengths_of(codes, part)) < 0)
+
+
 @cache
-def strength_table(rules: Rules) -> NDArray[np.int32]:
+def strength_table(part: int) -> NDArray[np.int32]:
     """Return the strength of every possible hand, by code."""
+    rules = PARTS[part]
     positions = np.indices((len(CARDS),) * HAND_SIZE, dtype=np.int8, sparse=True)
     card_values = np.array([rules.card_value(card) for card in CARDS], np.int32)
     strengths = _type_table(rules, positions)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from camelcards.scoring.parsed_input import ParsedInput, decode_hands
 from camelcards.scoring.parser import parse_input
 from camelcards.scoring.parser.errors import describe_lines
-from camelcards.scoring.ranking import Ranking, rank
+from camelcards.scoring.ranking import rank
 from camelcards.scoring.rules import HAND_TYPES, PARTS, HandType
 
 _CHUNK_SIZE = 4096
@@ -73,12 +73,12 @@ class RankedHands(Sequence[Hand]):
 
     def __init__(self, parsed: ParsedInput) -> None:
         self._parsed = parsed
-        self.part1: Ranking = rank(parsed, PARTS[1])
-        self.part2: Ranking = rank(parsed, PARTS[2])
+        self.part1 = rank(parsed, 1)
+        self.part2 = rank(parsed, 2)
 
     def warnings(self) -> list[str]:
         warnings = list(self._parsed.warnings)
-        repeats = self.part1.repeats()
+        repeats = self.part1.strengths[1:] == self.part1.strengths[:-1]
         if repeats.any():
             lines = self._parsed.lines[self.part1.order[1:][repeats]]
             lines.sort()

@@ -10,7 +10,6 @@ from camelcards.checker.debug.shrinker import drop_chunks, shrink
 from camelcards.checker.debug.total_finder import OutputPosition, find_total
 from camelcards.checker.debug.trials import Program, Trial, TrialRunner
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.rules import PARTS
 from camelcards.text import decode
 
 # A small input whose hands trigger few bugs, and whose total is far from any count or index.
@@ -52,7 +51,7 @@ class _Debugger:
     def __init__(self, file: InputFile, part: int, runner: TrialRunner, input_hint: str) -> None:
         self._file, self._parsed, self._part, self._runner = file, file.parsed, part, runner
         self._input_hint = input_hint
-        self._answer = rank(file.parsed, PARTS[part]).total
+        self._answer = rank(file.parsed, part).total
 
     def diagnose(self) -> Diagnosis:
         full = self._runner.run(self._file)
@@ -227,14 +226,12 @@ class _Debugger:
         def subset_fails(indexes: list[int]) -> bool:
             return not self._runner.is_exhausted and fails(self._file.subset(sorted(indexes)))
 
-        shrink(rank(self._parsed, PARTS[self._part]).order.tolist(), subset_fails)
+        shrink(rank(self._parsed, self._part).order.tolist(), subset_fails)
         smallest = failures[-1].file
         for bids in _SMALL_BIDS:
             if len(smallest.parsed) <= len(bids):
-                simpler = smallest.with_hands(
-                    list(zip(smallest.parsed.cards(), bids, strict=False))
-                )
-                if rank(simpler.parsed, PARTS[self._part]).total != self._answer and fails(simpler):
+                simpler = smallest.with_hands(zip(smallest.parsed.cards(), bids, strict=False))
+                if rank(simpler.parsed, self._part).total != self._answer and fails(simpler):
                     break
         return failures
 

@@ -10,9 +10,8 @@ from camelcards.checker.evidence import explain_win
 from camelcards.checker.explanations import explain
 from camelcards.checker.findings import CitedHand
 from camelcards.checker.number_parser import ANSI_ESCAPE
-from camelcards.scoring.parsed_input import ParsedInput, decode_hands
+from camelcards.scoring.parsed_input import ParsedInput
 from camelcards.scoring.ranking import rank
-from camelcards.scoring.rules import PARTS
 
 _MAX_HANDS_SHOWN = 5
 _MAX_QUOTED_LINES = 10
@@ -71,8 +70,8 @@ def wrong_total(parsed: ParsedInput, part: int, got: int, expected: int | None) 
         )
     if len(parsed) == 1:
         return f"{start}, because a lone hand has rank 1 and wins its bid once."
-    order = rank(parsed, PARTS[part]).order
-    hands = [CitedHand(None, cards) for cards in decode_hands(parsed.codes[order]).astype(str)]
+    order = rank(parsed, part).order
+    hands = [CitedHand(None, cards) for cards in parsed.subset(order).cards()]
     bids = parsed.bids[order].tolist()
     terms = " + ".join(f"{position} * {bid}" for position, bid in enumerate(bids, 1))
     if len(parsed) > 2:
@@ -80,7 +79,7 @@ def wrong_total(parsed: ParsedInput, part: int, got: int, expected: int | None) 
     elif hands[0] == hands[1]:
         rule = "of two equal hands, the earlier line takes the lower rank."
     else:
-        rule = explain_win(PARTS[part], hands[1], hands[0]).replace(", because", ":", 1)
+        rule = explain_win(part, hands[1], hands[0]).replace(", because", ":", 1)
     message = f"{start}, because {rule} That makes {terms}."
     if len(parsed) == 2 and got == 2 * bids[0] + bids[1]:
         message += " Your total is that of the other order."

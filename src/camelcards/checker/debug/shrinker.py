@@ -13,17 +13,13 @@ def shrink(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
     So bisecting into halves that share their middle hand finds a pair among 1,000 hands in about 15
     tests. Dropping chunks is for bugs that need more than a pair, such as an overflow.
     """
-    return drop_chunks(_bisect(items, fails), fails)
-
-
-def _bisect(items: list[int], fails: Callable[[list[int]], bool]) -> list[int]:
     while len(items) > 2:
         middle = len(items) // 2
         half = next(filter(fails, (items[middle:], items[: middle + 1])), None)
         if half is None:
             break
         items = half
-    return items
+    return drop_chunks(items, fails)
 
 
 def drop_chunks(items: list[_Item], fails: Callable[[list[_Item]], bool]) -> list[_Item]:

@@ -45,7 +45,7 @@ class Trial:
 
     @cached_property
     def totals(self) -> dict[int, int]:
-        return {part: rank(self.file.parsed, rules).total for part, rules in PARTS.items()}
+        return {part: rank(self.file.parsed, part).total for part in PARTS}
 
     @cached_property
     def sample(self) -> OutputSample:

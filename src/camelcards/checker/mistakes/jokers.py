@@ -188,10 +188,8 @@ def mistakes(part: int) -> Iterator[Mistake]:
         card_values=tuple(map(other.card_value, CARDS)),
     )
     if part == 1:
-        description, remedy = (
-            "Your J stands in for other cards.",
-            "In part 1 it is an ordinary jack.",
-        )
+        description = "Your J stands in for other cards."
+        remedy = "In part 1 it is an ordinary jack."
         yield _mistake("jokers_wild_in_part_1", description, other.hand_type, remedy)
         return
     yield from _WRONG_JOKER_RULES

@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from camelcards.scoring.parsed_input import IntArray, card_digits
-from camelcards.scoring.ranking import strengths_of, types_of
+from camelcards.scoring.ranking import inversions_in, strengths_of, types_of
 from camelcards.scoring.rules import CARDS, PARTS
 
 # With fewer hands, a buggy sort cannot be told from a shuffle.
@@ -109,4 +109,4 @@ def clearly_descends(codes: IntArray, part: int) -> bool:
 
 
 def is_in_order(codes: IntArray, part: int) -> bool:
-    return bool((np.diff(strengths_of(codes, part)) >= 0).all())
+    return len(inversions_in(codes, part)) == 0
