@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from camelcards import generate
 from tests.support.buggy import Solver
 from tests.support.in_process import invoke_command
 from tests.support.samples import EXAMPLE
@@ -22,6 +23,25 @@ def test_the_exit_status_gives_the_verdict(arguments, status, said):
     done = invoke_command("check", "-", "--part", 2, *arguments, stdin=EXAMPLE.encode())
     assert done.returncode == status
     assert said in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("bugs", "openings"),
+    [
+        (["ranks_from_zero"], ["Likely", "Example", "Remedy", "Or, with the same total"]),
+        (
+            ["joker_ties_as_jack", "jokers_counted_twice"],
+            ["Possible", "Example", "Remedy", "And", "Example", "Remedy"],
+        ),
+    ],
+    ids=["either", "both"],
+)
+def test_an_explanation_is_printed_step_by_step(bugs, openings):
+    text = generate(seed=7)
+    answer = Solver(2, *bugs).total(text)
+    done = invoke_command("check", "-", "--part", 2, "--answer", answer, stdin=text.encode())
+    _, *steps = done.stdout.split("\n\n")
+    assert [step.partition(":")[0] for step in steps] == openings
 
 
 def test_a_generated_input_shows_a_bug_that_the_example_hides(tmp_path):

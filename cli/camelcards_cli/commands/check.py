@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import camelcards
-from camelcards.checker.findings import Explanation
+from camelcards.checker.findings import Advice, Explanation
 from camelcards.scoring.parsed_input import MAX_BYTES
 from camelcards_cli.arguments.input_files import (
     STANDARD_INPUT,
@@ -73,18 +73,15 @@ def check(
 
 def _paragraphs_for(explanation: Explanation) -> list[str]:
     first, *others = explanation.advice
-    lead = "two mistakes together. " if explanation.together else ""
-    steps = [f"{explanation.confidence.title()}: {lead}{first.mistake}"]
-    steps += [f"Example: {first.example}", f"Remedy: {first.remedy}"]
-    for advice in others:
-        if explanation.together:
-            steps += [
-                f"And: {advice.mistake}",
-                f"Example: {advice.example}",
-                f"Remedy: {advice.remedy}",
-            ]
-        else:
-            steps.append(f"Or, with the same total: {advice.mistake} {advice.remedy}")
+    lead = f"{explanation.confidence.title()}:"
+    if explanation.together:
+        return _steps(f"{lead} two mistakes together.", first) + _steps("And:", others[0])
+    steps = _steps(lead, first)
+    steps += [f"Or, with the same total: {each.mistake} {each.remedy}" for each in others]
     if unnamed := len(explanation.mistakes) - len(explanation.advice):
         steps.append(f"{unnamed} other mistakes give the same total on this input.")
     return steps
+
+
+def _steps(lead: str, advice: Advice) -> list[str]:
+    return [f"{lead} {advice.mistake}", f"Example: {advice.example}", f"Remedy: {advice.remedy}"]
