@@ -47,7 +47,8 @@ def files_in(folder):
 
 
 def has_ended(pid_file):
-    return not psutil.pid_exists(int(pid_file.read_text()))
+    pids = [int(pid) for pid in pid_file.read_text().split()]
+    return pids and not any(map(psutil.pid_exists, pids))
 
 
 @pytest.mark.parametrize(
@@ -182,19 +183,18 @@ def test_a_right_program_exits_with_0_on_a_generated_input(folder):
 
 
 @pytest.mark.parametrize(
-    ("script", "said"),
+    ("script", "timeout", "said"),
     [
-        ("wait", "did not finish within 0.5 s"),
-        ("yes", "printed more than 8 MiB"),
-        ("echo 12345", "ignore the input"),
-        ("kill -SEGV $$", "SIGSEGV"),
+        ("wait", 2, "did not finish within 2 s"),
+        ("yes", 60, "printed more than 8 MiB"),
+        ("echo 12345", 60, "ignore the input"),
+        ("kill -SEGV $$", 60, "SIGSEGV"),
     ],
 )
 @pytest.mark.slow
-def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, said):
-    found, done = debug(
-        folder, "--timeout", 0.5, "--", "sh", "-c", f"sleep 600 & echo $! > {pid_file}; {script}"
-    )
+def test_a_program_that_misbehaves_leaves_no_process(folder, pid_file, script, timeout, said):
+    script = f"sleep 600 & echo $! >> {pid_file}; {script}"
+    found, done = debug(folder, "--timeout", timeout, "--", "sh", "-c", script)
     assert (done.returncode, found["input"]) == (1, None)
     assert said in found["message"]
     assert has_ended(pid_file)

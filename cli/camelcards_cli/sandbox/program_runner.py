@@ -16,7 +16,7 @@ from camelcards.checker.debug.trials import ProgramRun
 MAX_OUTPUT_BYTES = 8 * 1024 * 1024
 
 _PR_SET_CHILD_SUBREAPER = 36
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.005
 
 
 def run_program(command: Sequence[str], folder: Path, stdin: Path, timeout: float) -> ProgramRun:
@@ -54,7 +54,7 @@ def _capture_output(
             pipes.register(pipe, selectors.EVENT_READ, captured)
         while time.monotonic() < deadline:
             has_ended = process.poll() is not None
-            ready = pipes.select(0 if has_ended else _POLL_SECONDS) if pipes.get_map() else []
+            ready = pipes.select(0 if has_ended else _POLL_SECONDS)
             for key, _ in ready:
                 if chunk := os.read(key.fd, 1 << 16):
                     key.data.extend(chunk)
@@ -64,9 +64,6 @@ def _capture_output(
                 return output, errors, f"printed more than {MAX_OUTPUT_BYTES >> 20} MiB"
             if has_ended and not ready:
                 return output, errors, None
-            if not pipes.get_map():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(deadline - time.monotonic())
     return output, errors, f"did not finish within {timeout:g} s (--timeout)"
 
 
