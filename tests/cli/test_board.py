@@ -1,8 +1,14 @@
 import json
+import tracemalloc
+from contextlib import redirect_stdout
 from datetime import timedelta
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
+import pytest
+
+from camelcards.client import RaceRow
+from camelcards_cli.output.records import print_records
 from tests.support.replies import csv_rows
 from tests.support.samples import EXAMPLE
 
@@ -30,6 +36,44 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
     assert "from-cli" in board("list")
     board("delete", "from-cli", "--yes")
     assert embedded.run("board", "show", "from-cli").returncode == 1
+
+
+def test_a_table_of_standings_has_display_names_only_if_someone_has_one(embedded):
+    slug, client = str(uuid4()), embedded.client
+    player = slug[:8]
+    client.create_board(slug, kind="race")
+    client.race_input(slug, player)
+    assert embedded.run("board", "show", slug).stdout.splitlines() == [
+        "Rank  Player    Stars  Seconds  Wrong",
+        f"   1  {player}      0               0",
+    ]
+    client.update_player(player, display_name="Zoë")
+    heading, row = embedded.run("board", "show", slug).stdout.splitlines()
+    assert (heading.endswith("Wrong  Display name"), row.endswith("0  Zoë")) == (True, True)
+
+
+def test_an_empty_public_board_is_shown_without_a_key(new_service):
+    service = new_service(api_keys="secret")
+    service.client.create_board("open", kind="race", public=True)
+    assert service.run("board", "show", "open", "--json").stdout == "[]\n"
+
+
+@pytest.mark.parametrize("output", ["text", "json"])
+def test_a_long_board_is_printed_without_being_held_in_memory(output, tmp_path):
+    count = 2000
+    rows = (
+        RaceRow(rank=n, player=f"{n:x>10000}", stars=0, seconds=None, wrong=0) for n in range(count)
+    )
+    with (tmp_path / "printed").open("w") as file, redirect_stdout(file):
+        tracemalloc.start()
+        try:
+            print_records(rows, ["rank", "player"], output)
+            _, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+    printed = (tmp_path / "printed").read_text()
+    assert len(json.loads(printed) if output == "json" else printed.splitlines()[1:]) == count
+    assert peak < len(printed) / 2
 
 
 def test_at_takes_a_plain_date_in_the_boards_zone(embedded):

@@ -65,22 +65,18 @@ def list_keys(as_json: JsonFlag = False) -> None:
         stored = keys.list_keys(connection)
     if as_json:
         print_json(stored)
-        return
-    if not stored:
-        note(f"There are no keys in {runtime.database.location}.")
-        return
-    rows = (
-        (
-            *(each.id, each.project, each.name, ",".join(each.scopes)),
-            *(
-                t and f"{t:%F %R} UTC"
-                for t in (each.created_at, each.last_used_at, each.expires_at, each.revoked_at)
-            ),
+    elif stored:
+        times = ("Created", "Last used", "Expires", "Revoked")
+        rows = (
+            (
+                *(each.id, each.project, each.name, ",".join(each.scopes)),
+                *(each.created_at, each.last_used_at, each.expires_at, each.revoked_at),
+            )
+            for each in stored
         )
-        for each in stored
-    )
-    times = ("Created", "Last used", "Expires", "Revoked")
-    print_table(("Id", "Project", "Name", "Scopes", *times), rows)
+        print_table(("Id", "Project", "Name", "Scopes", *times), rows)
+    else:
+        note(f"There are no keys in {runtime.database.location}.")
 
 
 @key.command()
@@ -117,7 +113,7 @@ def revoke(
         return
     note("It made these webhooks, or set their URL:")
     # Only the host is shown, because the rest of a URL may hold a secret.
-    rows = ((w.id, "yes" if w.enabled else "no", HttpUrl(w.url).host) for w in webhooks)
+    rows = ((w.id, w.enabled, HttpUrl(w.url).host) for w in webhooks)
     print_table(("Webhook", "Enabled", "Host"), rows)
     if not all(webhook.enabled for webhook in webhooks):
         note("If you trust a receiver, `camelcards webhook update ID --enable` starts it again.")

@@ -1,32 +1,26 @@
 """The `board` commands for a race's players and their claims."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from uuid import UUID
 
 import typer
 
-from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.commands.board import Player, Slug
+from camelcards_cli.output.records import print_records
 from camelcards_cli.output.terminal import (
     WRONG_CALL,
     CsvFlag,
-    Format,
     JsonFlag,
     YesFlag,
     chosen_format,
     fail,
     note,
-    print_csv,
-    print_json,
-    print_table,
 )
 from camelcards_cli.remote.api_client import connected
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from camelcards.client import Client
 
 roster = typer.Typer()
@@ -73,7 +67,7 @@ def add(
         fail("There are no names. Give some, or a --file that has some.", WRONG_CALL)
     with connected() as client:
         links = client.add_players(slug, _as_players(client, slug, wanted))
-    _print(links, _LINK_FIELDS, output)
+    print_records(links, _LINK_FIELDS, output)
 
 
 def _as_players(client: "Client", slug: str, names: Sequence[str]) -> Iterator[str]:
@@ -94,7 +88,7 @@ def _as_players(client: "Client", slug: str, names: Sequence[str]) -> Iterator[s
 def players(slug: Slug, as_json: JsonFlag = False, as_csv: CsvFlag = False) -> None:
     """Race: print every player's link."""
     with connected() as client:
-        _print(client.players(slug), _LINK_FIELDS, chosen_format(as_json, as_csv))
+        print_records(client.players(slug), _LINK_FIELDS, chosen_format(as_json, as_csv))
 
 
 @roster.command()
@@ -112,8 +106,9 @@ def claims(
     as_csv: CsvFlag = False,
 ) -> None:
     """Race: list the claims, newest first."""
+    output = chosen_format(as_json, as_csv)
     with connected() as client:
-        _print(client.claims(slug, player=player), _CLAIM_FIELDS, chosen_format(as_json, as_csv))
+        print_records(client.claims(slug, player=player), _CLAIM_FIELDS, output)
 
 
 @roster.command()
@@ -128,23 +123,3 @@ def unpardon(slug: Slug, claim_id: ClaimId) -> None:
     """Race: undo a pardon, so that the claim counts again."""
     with connected() as client:
         client.unpardon(slug, claim_id)
-
-
-def _print(records: Iterable["BaseModel"], fields: Sequence[str], output: Format) -> None:
-    if output == "csv":
-        print_csv(records_csv(records, fields))
-        return
-    documents = [record.model_dump(mode="json") for record in records]
-    if output == "json":
-        print_json(documents)
-        return
-    # The table needs no column for the token, which is part of the link.
-    shown = [field for field in fields if field != "token"]
-    rows = ([_cell(document[field]) for field in shown] for document in documents)
-    print_table([field.replace("_", " ").capitalize() for field in shown], rows)
-
-
-def _cell(value: object) -> object:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return " ".join(value) if isinstance(value, list) else value

@@ -1,17 +1,16 @@
 """The `board` commands that show the standings or change them."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from datetime import date
-from itertools import chain, islice
 from typing import Annotated
 
 import typer
 
-from camelcards.infra.spreadsheet import records_csv
 from camelcards_cli.arguments.input_files import InputFile, read_or_fail
 from camelcards_cli.arguments.options import answer_option, validated
 from camelcards_cli.commands.board import Player, Slug
+from camelcards_cli.output.records import print_records
 from camelcards_cli.output.terminal import (
     FAILURE,
     CsvFlag,
@@ -20,7 +19,6 @@ from camelcards_cli.output.terminal import (
     chosen_format,
     confirm_destruction,
     fail,
-    print_csv,
     print_json,
     print_paragraphs,
     print_table,
@@ -75,31 +73,15 @@ def show(
     if players and (around or search):
         raise typer.BadParameter("cannot go with --around or --search", param_hint="--player")
     with connected() as client:
-        rows: Iterator[WinningsRow | RaceRow]
+        page = client.standings_page(slug, players=players, part=part, at=at)
+        rows: Iterable[WinningsRow | RaceRow]
         if players:
-            rows = iter(
-                client.standings_page(slug, players=players, part=part, at=at).items[:limit]
-            )
+            rows = page.items[:limit]
         elif around is None:
             rows = client.standings(slug, part=part, search=search, at=at, limit=limit)
         else:
-            rows = iter(client.standings_around(slug, around, part=part, limit=limit or 11, at=at))
-        first = list(islice(rows, 1))
-        fields = list(
-            (type(first[0]) if first else ROW_TYPES[client.board(slug).kind]).model_fields
-        )
-        if output == "csv":
-            print_csv(records_csv(chain(first, rows), [*fields, "name"]))
-            return
-        documents = [row.model_dump(mode="json") for row in chain(first, rows)]
-    if output == "json":
-        print_json(documents)
-    else:
-        fields.remove("metadata")
-        if not any(document["display_name"] for document in documents):
-            fields.remove("display_name")
-        headings = [field.replace("_", " ").capitalize() for field in fields]
-        print_table(headings, [[document[field] for field in fields] for document in documents])
+            rows = client.standings_around(slug, around, part=part, limit=limit or 11, at=at)
+        print_records(rows, [*ROW_TYPES[page.kind].model_fields, "name"], output)
 
 
 @standings.command()
@@ -110,9 +92,7 @@ def periods(slug: Slug, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json(documents)
     else:
-        rows = [
-            [*{**each, "final": "yes" if each["final"] else "no"}.values()] for each in documents
-        ]
+        rows = (list(document.values()) for document in documents)
         print_table(["Starts at", "Ends at", "Players", "Final"], rows)
 
 

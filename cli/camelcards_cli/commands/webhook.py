@@ -216,17 +216,7 @@ def _unless_all(types: list[str] | None) -> list[str] | None:
 
 
 def _print_webhooks(found: Sequence["Webhook"]) -> None:
-    print_table(
-        ["Id", "Enabled", "URL", "Types", "Created by", "Disabled reason"],
-        (
-            [
-                w.id,
-                "yes" if w.enabled else "no",
-                w.url,
-                ", ".join(w.types),
-                w.created_by,
-                w.disabled_reason,
-            ]
-            for w in found
-        ),
+    rows = (
+        (w.id, w.enabled, w.url, ", ".join(w.types), w.created_by, w.disabled_reason) for w in found
     )
+    print_table(["Id", "Enabled", "URL", "Types", "Created by", "Disabled reason"], rows)

@@ -28,7 +28,7 @@ def what_is_lost(kind: str, deleted: Literal["board", "player"], entries: int) -
 
 def print_board(board: Board, as_json: bool) -> None:
     if as_json:
-        print_json(board.model_dump(mode="json"))
+        print_json(board)
     else:
         print_boards([board])
 
@@ -39,7 +39,7 @@ def print_boards(boards: Iterable[Board]) -> None:
 
 
 def _row(board: Board) -> tuple[object, ...]:
-    window = (time and f"{time:%F %R} UTC" for time in (board.opens_at, board.closes_at))
+    window = (board.opens_at, board.closes_at)
     access = "public" if board.public else "private"
     return (board.slug, board.kind, board.player_count, access, *window, _rules(board), board.title)
 

@@ -4,7 +4,10 @@ import io
 import json
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from itertools import chain
+from tempfile import SpooledTemporaryFile
 from typing import Annotated, Literal, NoReturn
 
 import typer
@@ -15,6 +18,7 @@ from camelcards.text import UNSAFE_CHARACTER
 FAILURE = 1
 WRONG_CALL = 2
 INTERRUPTED = 130
+_TABLE_BYTES_IN_MEMORY = 1024 * 1024
 
 Format = Literal["text", "json", "csv"]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -82,24 +86,48 @@ def print_csv(chunks: Iterable[str]) -> None:
     sys.stdout.buffer.writelines(chunk.encode() for chunk in chunks)
 
 
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], hide_if_empty: Collection[str] = ()
+) -> None:
     """Print aligned columns, never wrapped or cut, so that they can be piped. Numbers go right.
 
-    Rich's table would take seconds for a few thousand rows.
+    The widths depend on every row, so a long table waits in a temporary file. Rich's table would
+    hold it in memory, and take seconds for a few thousand rows.
     """
-    rows = list(rows)
-    cells = [
-        ["" if value is None else printable(value) for value in row] for row in [headings, *rows]
-    ]
-    columns = range(len(headings))
-    widths = [max(_width(row[column]) for row in cells) for column in columns]
-    numeric = [any(isinstance(row[column], int | float) for row in rows) for column in columns]
-    for row in cells:
-        gaps = (" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
-        padded = zip(row, gaps, numeric, strict=True)
-        print(
-            "  ".join(gap + cell if right else cell + gap for cell, gap, right in padded).rstrip()
-        )
+    widths, numeric = [0] * len(headings), set[int]()
+    with SpooledTemporaryFile(_TABLE_BYTES_IN_MEMORY) as saved:
+        for row in rows:
+            cells = list(map(_cell, row))
+            widths = list(map(max, widths, map(_width, cells)))
+            numeric.update(at for at, value in enumerate(row) if type(value) in (int, float))
+            saved.write(json.dumps(cells).encode() + b"\n")
+        columns = {
+            at: max(widths[at], len(heading))
+            for at, heading in enumerate(headings)
+            if widths[at] or heading not in hide_if_empty
+        }
+        saved.seek(0)
+        for line in chain([headings], map(json.loads, saved)):
+            padded = (_pad(line[at], width, at in numeric) for at, width in columns.items())
+            print("  ".join(padded).rstrip())
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return "yes" if value else "no"
+        case datetime():
+            return f"{value:%F %R} UTC"
+        case list():
+            return printable(" ".join(value))
+    return printable(value)
+
+
+def _pad(cell: str, width: int, to_the_right: bool) -> str:
+    gap = " " * (width - _width(cell))
+    return gap + cell if to_the_right else cell + gap
 
 
 def _width(text: str) -> int:
