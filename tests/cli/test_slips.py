@@ -54,7 +54,7 @@ def test_every_command_that_destroys_says_what_will_go_and_needs_yes(new_service
         client.add_players(slug, ["Sam", "Ada"])
     client.update_player("Sam", banned=True)
     client.submit(EXAMPLE, name="lone", wait=60)
-    hook = client.create_webhook(f"{service.url}/s3cret", types=["job.failed"])
+    hook = client.create_webhook(service.url.replace("//", "//me:s3[ret@"), types=["job.failed"])
     calls = {
         ("delete",): (["--name", "lone"], "deletes 1 job,"),
         ("board", "remove"): (["7c", "--player", "Sam"], "'Sam' off the board 7c"),

@@ -2,7 +2,6 @@ import time
 from collections.abc import Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any, Literal
-from urllib.parse import urlsplit
 from uuid import UUID
 
 import typer
@@ -104,9 +103,11 @@ def update(
 @webhook.command()
 def delete(webhook_id: Id, yes: YesFlag = False) -> None:
     """Delete a webhook and its deliveries. It asks first."""
+    from pydantic import HttpUrl
+
     with connected() as client:
         # Only the host is shown, because the rest of a URL may hold a secret.
-        host = urlsplit(client.webhook(webhook_id).url).hostname
+        host = HttpUrl(client.webhook(webhook_id).url).host
         confirm_destruction(
             f"This deletes the webhook to {host}, with its secret and all its deliveries.", yes=yes
         )
