@@ -4,6 +4,7 @@ from uuid import uuid4
 from camelcards import score
 from tests.support.buggy import Solver
 from tests.support.in_process import invoke_command
+from tests.support.processes import eventually
 
 
 def test_a_race_can_be_run_and_played_from_terminals(embedded):
@@ -18,6 +19,7 @@ def test_a_race_can_be_run_and_played_from_terminals(embedded):
     wrong = Solver(1, "ties_as_poker").total(text)
     missed = invoke_command("play", links["Zoë"], "--part", 1, "--answer", f"{wrong:,}")
     assert (missed.returncode, "left in part 1: 9" in missed.stdout) == (1, True)
+    eventually(lambda: next(embedded.client.claims(slug)).mistakes)
     [claim] = json.loads(embedded.run("board", "claims", slug, "--json").stdout)
     embedded.run("board", "pardon", slug, claim["id"])
     embedded.client.claim(slug, "Zoë", part=1, answer=score(text).part1)

@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
 from camelcards.client import Client, Filters, ServiceError
+from tests.cli.locks import BLOCKED_SESSIONS, lock_table
 from tests.support.processes import eventually
 from tests.support.replies import csv_rows
 
@@ -177,13 +178,13 @@ def test_a_request_that_outlives_its_command_is_not_doubled(new_stack, postgres,
     for number in range(3):
         (inputs / str(number)).write_text("AAAAA 1")
     with stack.database.writing() as connection:
-        connection.exec_driver_sql("LOCK TABLE inputs")
+        lock_table(connection, "inputs")
         killed = stack.start(*command, url=stack.url, api_key=key)
-        eventually(lambda: stack.count("pg_locks WHERE NOT granted") == 1)
+        eventually(lambda: stack.count(BLOCKED_SESSIONS) == 1)
         killed.stop(signal.SIGKILL)
         if added:
             (inputs / "00").write_text("AAAAA 1")
         again = stack.start(*command, url=stack.url, api_key=key)
-        eventually(lambda: stack.count("pg_locks WHERE NOT granted") == 2)
+        eventually(lambda: stack.count(BLOCKED_SESSIONS) == 2)
     assert again.wait() == 0
     assert again.log.count("succeeded") == stack.count("jobs") == 3 + added

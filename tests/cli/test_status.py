@@ -15,6 +15,7 @@ from camelcards.queue.workers import record_heartbeat, this_worker
 from camelcards.schemas.boards import NewBoard
 from camelcards.service import status as report
 from camelcards.service.repair import repair_counts
+from tests.cli.locks import lock_table
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import (
     call,
@@ -56,20 +57,20 @@ def test_lost_workers_and_a_lost_redis_are_told_apart(new_stack, database_url, r
     assert (codes(**stack.settings), gauge(stack, "workers")) == (["no_workers"], 0)
 
     first, second = stack.start_worker(1), stack.start_worker(2)
+    # On a busy machine a heartbeat can be late, which takes its worker off the list for a moment.
     eventually(lambda: gauge(stack, "workers") == 2)
-    workers = status(**stack.settings)["workers"]
-    assert [(each["pid"], each["processes"]) for each in workers] == [
-        (first.family()[0].pid, 1),
-        (second.family()[0].pid, 2),
-    ]
-    assert codes(database_url=database_url) == ["broker_not_set"]
+    both = {first.family()[0].pid: 1, second.family()[0].pid: 2}
+    eventually(
+        lambda: {w["pid"]: w["processes"] for w in status(**stack.settings)["workers"]} == both
+    )
+    eventually(lambda: codes(database_url=database_url) == ["broker_not_set"])
     assert second.stop() == 0
     assert stack.count("workers") == 1
 
     redis.process.freeze()
     beat = stack.sql("SELECT expires_at FROM workers")[0][0]
     eventually(lambda: stack.count(f"workers WHERE last_heartbeat_at > '{beat}'"))
-    assert codes(**stack.settings) == ["broker_unavailable"]
+    eventually(lambda: codes(**stack.settings) == ["broker_unavailable"])
     assert gauge(stack, "broker_up") == 0
     redis.process.resume()
 
@@ -130,7 +131,7 @@ def test_a_locked_table_and_a_read_only_database_are_named(
 ):
     monkeypatch.setattr(report, "_LOCK_MILLISECONDS", 10)
     with runtime.database.writing() as connection:
-        connection.exec_driver_sql("LOCK TABLE jobs")
+        lock_table(connection, "jobs")
         assert "stays locked" in invoke_command("status", database_url=database_url).stdout
     name = database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")

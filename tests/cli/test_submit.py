@@ -6,6 +6,7 @@ from uuid import uuid4
 
 import pytest
 
+from tests.cli.locks import BLOCKED_SESSIONS, lock_table
 from tests.support import naive
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually, free_port
@@ -106,9 +107,9 @@ def test_ctrl_c_during_a_request_still_gives_that_batchs_id(new_stack, postgres,
     stack = new_stack(postgres.new_database()).start_all()
     write_inputs(tmp_path, 3)
     with stack.database.writing() as connection:
-        connection.exec_driver_sql("LOCK TABLE inputs")
+        lock_table(connection, "inputs")
         submitting = stack.start("submit", "inputs", url=stack.url)
-        eventually(lambda: stack.count("pg_locks WHERE relation = 'inputs'::regclass") > 1)
+        eventually(lambda: stack.count(BLOCKED_SESSIONS))
         submitting.signal_family(signal.SIGINT)
     assert submitting.wait() == 130
     [batch_id] = re.findall(r"camelcards show (\S+)", submitting.log)

@@ -68,6 +68,7 @@ def test_a_day_ends_with_the_entries_that_were_still_queued(
 ):
     client = camelcards_client
     client.create_board("daily", kind="winnings", reset="daily", time_zone="Asia/Tokyo")
+    camelcards_end_period("daily")  # A day has now just begun, so no midnight splits the entries.
     for player in range(20):
         client.enter("daily", f"player {player}", EXAMPLE)
     day = camelcards_end_period("daily")
