@@ -21,7 +21,7 @@ from camelcards.schemas.boards import Period
 
 __all__ = ["camelcards_api_key", "camelcards_client", "camelcards_end_period", "camelcards_url"]
 
-# The developer's own, which would point the service at their database, broker or collector.
+# The developer's own settings would point the service at their database, broker or collector.
 _IGNORED_VARIABLES = ("CAMELCARDS_", "CELERY_", "OTEL_")
 _STOP_SECONDS = 30
 # Starting makes many objects and little garbage, so it is quicker with fewer collections.
@@ -87,7 +87,7 @@ def _environment() -> dict[str, str]:
         if not name.upper().startswith(_IGNORED_VARIABLES)
     }
     return inherited | {
-        # Never used. Without it, the service would need keys only after the first test to make one.
+        # Nobody uses this key. It makes the service ask for keys even before a test has made one.
         "CAMELCARDS_API_KEYS": secrets.token_hex(),
         "CAMELCARDS_WEBHOOK_ALLOWED_NETWORKS": "127.0.0.0/8,::1",
         "CAMELCARDS_LOG_FORMAT": "json",

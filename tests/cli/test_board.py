@@ -19,7 +19,7 @@ def test_a_winnings_board_from_creation_to_deletion(embedded):
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    board("create", "from-cli", "--kind", "winnings", "--keep", "latest")
+    assert "keep latest" in board("create", "from-cli", "--kind", "winnings", "--keep", "latest")
     changed = board(
         "update", "from-cli", "--public", "--closes-at", "2999-01-01T01:00+01", "--json"
     )

@@ -15,7 +15,7 @@ class CommandGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, words = super().resolve_command(ctx, args)
         assert command
-        # Resilient, because the real parse comes next and reports every other mistake.
+        # This trial ignores every other mistake, because the real parse comes next and reports it.
         trial = typer.Context(command, resilient_parsing=True)
         *_, given = command.make_parser(trial).parse_args(list(words))
         for option, count in Counter(given).items():

@@ -1,14 +1,9 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
-from camelcards_cli.output.terminal import (
-    JsonFlag,
-    YesFlag,
-    confirm_destruction,
-    print_json,
-)
+from camelcards_cli.output.terminal import JsonFlag, YesFlag, confirm_destruction, print_json
 from camelcards_cli.remote.api_client import connected
 
 board = typer.Typer(
@@ -26,7 +21,7 @@ board = typer.Typer(
 )
 
 
-def time_with_zone(text: str) -> datetime | None:
+def _time_with_zone(text: str) -> datetime | None:
     from camelcards.schemas.times import as_time
 
     try:
@@ -44,7 +39,7 @@ Public = Annotated[
 Time = Annotated[
     datetime | None,
     typer.Option(
-        parser=time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00, or none."
+        parser=_time_with_zone, metavar="TIME", help="Like 2027-12-07T09:00+01:00, or none."
     ),
 ]
 MaxWrong = Annotated[int | None, typer.Option(min=1, help="Race: wrong claims allowed a part.")]
@@ -55,7 +50,7 @@ Hints = Annotated[
 FreezesAt = Annotated[
     datetime | None,
     typer.Option(
-        parser=time_with_zone, metavar="TIME", help="Race: freeze the standings then; none thaws."
+        parser=_time_with_zone, metavar="TIME", help="Race: freeze the standings then; none thaws."
     ),
 ]
 Joining = Annotated[
@@ -65,6 +60,7 @@ Joining = Annotated[
 
 @board.command()
 def create(
+    context: typer.Context,
     slug: Slug,
     kind: Annotated[Literal["winnings", "race"], typer.Option(help="What players compete on.")],
     keep: Annotated[
@@ -98,23 +94,7 @@ def create(
     from camelcards_cli.output.boards import print_board
 
     with connected() as client:
-        created = client.create_board(
-            slug,
-            kind=kind,
-            keep=keep,
-            title=title,
-            public=public,
-            opens_at=opens_at,
-            closes_at=closes_at,
-            max_wrong=max_wrong,
-            penalty_seconds=penalty_seconds,
-            hints=hints,
-            reset=reset,
-            time_zone=time_zone,
-            freezes_at=freezes_at,
-            joining=joining,
-        )
-    print_board(created, as_json)
+        print_board(client.create_board(**_given_settings(context)), as_json)
 
 
 @board.command()
@@ -135,14 +115,18 @@ def update(
     """Change the settings that are given."""
     from camelcards_cli.output.boards import print_board
 
-    given = {
+    with connected() as client:
+        print_board(client.update_board(**_given_settings(context)), as_json)
+
+
+def _given_settings(context: typer.Context) -> dict[str, Any]:
+    """Return the slug and the options that were typed, which have the client's names for them."""
+    return {
         name: value
         for name, value in context.params.items()
         if name != "as_json"
         and getattr(context.get_parameter_source(name), "name", "") != "DEFAULT"
     }
-    with connected() as client:
-        print_board(client.update_board(**given), as_json)
 
 
 @board.command("list")

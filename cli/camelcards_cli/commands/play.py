@@ -41,7 +41,7 @@ def play(
                 print_json(state) if as_json else print_play(state)
             else:
                 verdict = client.claim(part=part, answer=answer, wait=_SECONDS_FOR_A_HINT)
-                print_json(verdict.model_dump()) if as_json else print_verdict(verdict, part)
+                print_json(verdict) if as_json else print_verdict(verdict, part)
                 raise typer.Exit(0 if verdict.correct else FAILURE)
     except ClientError as error:
         if isinstance(error, ServiceError) and error.status == 401:

@@ -113,7 +113,7 @@ def erase(player: Player, yes: YesFlag = False) -> None:
     with connected() as client:
         found = client.player(player)
         shown = f", shown as {found.display_name!r}" if found.display_name else ""
-        # From their jobs, because the standings leave out earlier periods and banned players.
+        # Their jobs name every board. The standings leave out earlier periods and banned players.
         boards = Counter(job.board for job in client.jobs(Filters(player=player)) if job.board)
         confirm_destruction(
             f"This erases {player!r}{shown}, with their profile, jobs, claims, links and events.",

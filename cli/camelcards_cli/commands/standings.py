@@ -88,12 +88,11 @@ def show(
 def periods(slug: Slug, as_json: JsonFlag = False) -> None:
     """List the periods that have players, newest first."""
     with connected() as client:
-        documents = [each.model_dump(mode="json") for each in client.periods(slug)]
+        found = [each.model_dump(mode="json") for each in client.periods(slug)]
     if as_json:
-        print_json(documents)
+        print_json(found)
     else:
-        rows = (list(document.values()) for document in documents)
-        print_table(["Starts at", "Ends at", "Players", "Final"], rows)
+        print_table(["Starts at", "Ends at", "Players", "Final"], ([*p.values()] for p in found))
 
 
 @standings.command()

@@ -34,13 +34,12 @@ def list_jobs(filters: "Filters", as_json: JsonFlag = False, as_csv: CsvFlag = F
       camelcards list --name day7 --created-after 2026-12-07T06:00Z --json
     """
     from camelcards_cli.output.jobs import print_jobs
-    from camelcards_cli.remote.export_files import STANDARD_OUTPUT, Download, export_csv
+    from camelcards_cli.remote.export_files import STANDARD_OUTPUT, export_to
 
     output = chosen_format(as_json, as_csv)
     with connected() as client:
         if output == "csv":
-            matches = client.count_jobs(filters)
-            export_csv(Download(client, "jobs", filters, matches), STANDARD_OUTPUT)
+            export_to(STANDARD_OUTPUT, client, "jobs", filters, client.count_jobs(filters))
         elif (jobs := list(client.jobs(filters))) or output == "json":
             print_jobs(jobs, output)
         else:
@@ -65,14 +64,12 @@ def export(
     """
     from camelcards_cli.remote.export_files import (
         STANDARD_OUTPUT,
-        Download,
-        export_csv,
-        export_parquet,
+        export_to,
         is_an_input,
+        is_parquet,
     )
 
-    is_parquet = file.suffix.lower() == ".parquet"
-    if not (is_parquet or file.suffix.lower() == ".csv" or file == STANDARD_OUTPUT):
+    if not (is_parquet(file) or file.suffix.lower() == ".csv" or file == STANDARD_OUTPUT):
         fail(
             f"{file}: End the name in .csv, which spreadsheets open, or in .parquet."
             " For standard output, write -.",
@@ -80,16 +77,15 @@ def export(
         )
     if is_an_input(file):
         fail(f"{file} is an input, which an export would replace. Choose another name.", WRONG_CALL)
-    if is_parquet and not find_spec("pyarrow"):
+    if is_parquet(file) and not find_spec("pyarrow"):
         fail("Parquet needs the extra parquet. In a clone: pip install '.[parquet]'")
     with connected() as client:
         matches = client.count_jobs(filters)
         if not getattr(matches, table):
             cause = "No job that matches has succeeded" if matches.jobs else "No job matches"
             fail(f"{cause}, so nothing was written.")
-        write = export_parquet if is_parquet else export_csv
         try:
-            rows = write(Download(client, table, filters, matches), file)
+            rows = export_to(file, client, table, filters, matches)
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -8,7 +8,7 @@ from camelcards.queue.workers import Worker
 from camelcards.service.status import Backlog, ProjectBacklog, Status
 from camelcards_cli.output.terminal import counted, printable
 
-# Of each list. `--json` has all.
+# Each list is cut to this length, so that all fits on a screen. `--json` has the rest.
 _MAX_LISTED = 8
 _WIDTH = 100
 
@@ -41,7 +41,7 @@ def _sections(status: Status) -> Iterator[tuple[str, ...]]:
 
 
 def _worker(worker: Worker) -> str:
-    processes = "1 process" if worker.processes == 1 else f"{worker.processes} processes"
+    processes = counted(worker.processes, "process", "processes")
     seconds = max((now() - worker.last_heartbeat_at).total_seconds(), 0)
     return (
         f"{worker.host}, pid {worker.pid}: version {worker.version},"

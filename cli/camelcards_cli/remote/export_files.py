@@ -21,28 +21,39 @@ from camelcards_cli.output.progress import progress_bars
 STANDARD_OUTPUT = Path("-")
 
 
-class Download:
-    """An export's CSV, which is checked against `matches`, the count that was taken before it."""
+def export_to(
+    path: Path, client: Client, table: ExportTable, filters: Filters, matches: Matches
+) -> int:
+    """Save an export, and return how many rows it has. `matches` is the count taken before it."""
+    expected = getattr(matches, table)
+    rows = -1  # The first line is the heading.
 
-    def __init__(
-        self, client: Client, table: ExportTable, filters: Filters, matches: Matches
-    ) -> None:
-        self._client, self._table, self._filters, self._matches = client, table, filters, matches
-        self.rows = -1  # The first line is the heading.
-
-    def chunks(self, verbatim: bool, quietly: bool) -> Iterator[bytes]:
-        expected = getattr(self._matches, self._table)
+    def chunks(quietly: bool) -> Iterator[bytes]:
+        nonlocal rows
         with progress_bars(quietly) as bars:
             exporting = bars.add_task("Exporting", total=expected)
-            for chunk in self._client.export(self._table, self._filters, verbatim=verbatim):
-                self.rows += chunk.count(b"\n")
-                bars.update(exporting, completed=self.rows)
+            for chunk in client.export(table, filters, verbatim=is_parquet(path)):
+                rows += chunk.count(b"\n")
+                bars.update(exporting, completed=rows)
                 yield chunk
         # Too few rows mean that a proxy cut the reply short, unless jobs were deleted meanwhile.
-        if self.rows < expected:
-            recount = self._client.count_jobs(self._filters.as_of(self._matches.counted_at))
-            if self.rows < getattr(recount, self._table):
+        if rows < expected:
+            recount = client.count_jobs(filters.as_of(matches.counted_at))
+            if rows < getattr(recount, table):
                 raise ClientError(f"The export broke off before its {expected:,} rows. Try again.")
+
+    with _open_atomically(path) as file:
+        if is_parquet(path):
+            from camelcards_cli.remote.parquet import write_parquet
+
+            write_parquet(chunks(quietly=False), file)
+        else:
+            file.writelines(chunks(quietly=file.isatty()))
+    return rows
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
 
 
 def is_an_input(path: Path) -> bool:
@@ -61,21 +72,6 @@ def is_an_input(path: Path) -> bool:
             parse_input("\n".join(line for n, line in enumerate(lines, 1) if n not in faulty))
         return True
     return False
-
-
-def export_csv(download: Download, path: Path) -> int:
-    """Write the export as CSV, and return the number of rows."""
-    with _open_atomically(path) as file:
-        file.writelines(download.chunks(verbatim=False, quietly=file.isatty()))
-    return download.rows
-
-
-def export_parquet(download: Download, path: Path) -> int:
-    from camelcards_cli.remote.parquet import write_parquet
-
-    with _open_atomically(path) as file:
-        write_parquet(download.chunks(verbatim=True, quietly=False), file)
-    return download.rows
 
 
 @contextmanager
@@ -102,7 +98,7 @@ def _open_atomically(path: Path) -> Iterator[BinaryIO]:
 
 def _copy_permissions(source: Path, target: Path) -> None:
     if sys.platform != "win32":
-        # Apart, because only root may change the owner, but any member may choose the group.
+        # Two calls, because only root may change the owner, but any member may choose the group.
         with suppress(PermissionError):
             os.chown(target, -1, source.stat().st_gid)
             os.chown(target, source.stat().st_uid, -1)

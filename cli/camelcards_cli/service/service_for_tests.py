@@ -51,7 +51,7 @@ class FixtureCalls:
     def end_period(self, slug: str) -> dict[str, Any] | None:
         with self._runtime.database.reading() as connection:
             board = get_board(connection, self._project, slug)
-        # First, or moving the clock would expire the leases of running jobs.
+        # The jobs must finish first, because moving the clock would expire their leases.
         while get_project(self._runtime, self._project).usage.unfinished:
             time.sleep(_POLL_SECONDS)
         period = period_at(board, clamp_to_window(board, clock.now()))

@@ -18,6 +18,12 @@ def _as_parameters(filters: Filters | None) -> dict[str, str]:
     return filters.as_parameters() if filters else {}
 
 
+def _file_name(name: str) -> str:
+    """Use forward slashes in an absolute Windows path, or the form parser drops its folders."""
+    is_absolute = name[1:3] == ":\\" or name.startswith("\\\\")
+    return name.replace("\\", "/") if is_absolute else name or "input"
+
+
 class JobMethods(BaseClient):
     def submit(
         self,
@@ -101,7 +107,7 @@ class JobMethods(BaseClient):
 
         With `replace`, earlier jobs of the same names leave the run that `metadata["run"]` names.
         """
-        files = [("files", (name or "input", as_bytes(content))) for name, content in inputs]
+        files = [("files", (_file_name(name), as_bytes(content))) for name, content in inputs]
         if not files:
             raise ClientError("A batch needs at least one input.")
         key, fields = idempotency_key or str(uuid4()), as_parameters(metadata or {})

@@ -120,10 +120,7 @@ class Transport:
         **body: Any,
     ) -> httpx.Response:
         is_idempotent = method == "GET" or idempotency_key is not None
-        if job_count := len(body.get("files", ())):
-            body["files"] = [
-                (field, (_upload_file_name(name), data)) for field, (name, data) in body["files"]
-            ]
+        job_count = len(body.get("files", ()))
         cut_off_count = 0
 
         def should_retry(error: BaseException) -> bool:
@@ -257,11 +254,6 @@ def _proxy_for(url: httpx.URL) -> httpx.Proxy | None:
 
 def _proxy_settings(url: httpx.URL) -> str:
     return f"{url.scheme.upper()}_PROXY or ALL_PROXY"
-
-
-def _upload_file_name(name: str) -> str:
-    """Use forward slashes in an absolute Windows path, or the form parser drops its folders."""
-    return name.replace("\\", "/") if name[1:3] == ":\\" or name.startswith("\\\\") else name
 
 
 def _retry_delay(state: tenacity.RetryCallState) -> float:
