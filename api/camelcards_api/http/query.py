@@ -1,21 +1,19 @@
 """Refuse a query parameter that would be ignored, so that a typo cannot change what is done."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from typing import get_args, get_origin
 
 from fastapi import Depends, Request
-from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 
 from camelcards.errors import BadRequest
 from camelcards.schemas.metadata import is_metadata
 
 
-def refuse_repeated(names: Iterable[str], lists: Collection[str] = ()) -> None:
-    """Refuse a name that is given twice, unless it is one of `lists`."""
+def refuse_repeated(names: Iterable[str]) -> None:
     seen = set()
     for name in names:
-        if name in seen and name not in lists:
+        if name in seen:
             raise BadRequest(f"{name[:80]}: should be given once")
         seen.add(name)
 
@@ -24,7 +22,7 @@ async def _check_query(request: Request) -> None:
     if not (names := [name for name, _ in request.query_params.multi_items()]):
         return
     route: APIRoute = request.scope["route"]
-    types = dict(_declared(route.dependant))
+    types = {each.alias: each.field_info.annotation for each in route.dependant.query_params}
     # Filters and metadata are read by hand, and are declared only for the OpenAPI document.
     extra = {each["name"] for each in (route.openapi_extra or {}).get("parameters", ())}
     for name in names:
@@ -32,14 +30,7 @@ async def _check_query(request: Request) -> None:
             name in types or ("metadata" if is_metadata(name) else name) in extra
         ):
             raise BadRequest(f"{name[:80]}: is not a parameter of this route")
-    refuse_repeated(names, lists=[name for name in names if _is_list(types.get(name))])
-
-
-def _declared(dependant: Dependant) -> Iterator[tuple[str, object]]:
-    """Yield the name and type of each query parameter in a signature and its dependencies."""
-    yield from ((each.alias, each.field_info.annotation) for each in dependant.query_params)
-    for dependency in dependant.dependencies:
-        yield from _declared(dependency)
+    refuse_repeated(name for name in names if not _is_list(types.get(name)))
 
 
 def _is_list(annotation: object) -> bool:
