@@ -5,13 +5,13 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from fastapi import Request
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.datastructures import FormData
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from camelcards.errors import BadRequest, TooLarge
 from camelcards.schemas.metadata import MAX_PAIRS
-from camelcards_api.http.problems import describe_validation_errors
+from camelcards_api.http.problems import refusing_invalid
 from camelcards_api.http.upload_limits import uploader
 from camelcards_api.state import app_state
 
@@ -72,10 +72,8 @@ def parse_json(body: bytes, model: type[Model], max_values: int) -> Model:
         raise BadRequest(f"The JSON has more than {max_values:,} values.")
     if any(_has_more_than(_MAX_CONTAINERS, mark, body) for mark in (b"[", b"{")):
         raise BadRequest(f"The JSON has more than {_MAX_CONTAINERS:,} arrays or objects.")
-    try:
+    with refusing_invalid():
         return model.model_validate_json(body, strict=True)
-    except ValidationError as error:
-        raise BadRequest(describe_validation_errors(error.errors(include_input=False))) from None
 
 
 def _has_more_than(limit: int, mark: bytes, body: bytes) -> bool:

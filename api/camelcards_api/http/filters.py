@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
-from camelcards.errors import BadRequest
 from camelcards.schemas.filters import Filters
 from camelcards.schemas.metadata import Metadata, from_parameters, is_metadata
-from camelcards_api.http.problems import describe_validation_errors
+from camelcards_api.http.problems import refusing_invalid
 from camelcards_api.http.query import refuse_repeated
 
 _METADATA: TypeAdapter[dict[str, str]] = TypeAdapter(Metadata)
@@ -21,17 +20,13 @@ def read_filters(parameters: Iterable[tuple[str, str]]) -> Filters:
     given = [each for each in parameters if each[0] in _PLAIN_FILTERS or is_metadata(each[0])]
     refuse_repeated(name for name, _ in given)
     plain = {name: value for name, value in given if name in _PLAIN_FILTERS}
-    try:
+    with refusing_invalid():
         return Filters.model_validate(plain | {"metadata": from_parameters(given)})
-    except ValidationError as error:
-        raise BadRequest(describe_validation_errors(error.errors())) from None
 
 
 def valid_metadata(pairs: dict[str, str]) -> dict[str, str]:
-    try:
+    with refusing_invalid("metadata: "):
         return _METADATA.validate_python(pairs)
-    except ValidationError as error:
-        raise BadRequest(f"metadata: {describe_validation_errors(error.errors())}") from None
 
 
 async def _filters_in_query(request: Request) -> Filters:

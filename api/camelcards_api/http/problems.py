@@ -1,11 +1,13 @@
 """Turn an exception into an RFC 9457 problem document."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -68,6 +70,16 @@ def describe_validation_errors(faults: Iterable[Mapping[str, Any]]) -> str:
         message = errors.reason_of(fault)
         named.append(f"{field}: {message}" if field else message)
     return "; ".join(named)
+
+
+@contextmanager
+def refusing_invalid(prefix: str = "") -> Iterator[None]:
+    """Refuse the request if pydantic finds fault with a value in the block."""
+    try:
+        yield
+    except ValidationError as error:
+        faults = describe_validation_errors(error.errors(include_input=False))
+        raise errors.BadRequest(prefix + faults) from None
 
 
 def headers_for(problem: Problem) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import Request
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from starlette.datastructures import FormData, UploadFile
 
 from camelcards.errors import BadRequest
@@ -17,7 +17,7 @@ from camelcards.scoring.rules import EXAMPLE
 from camelcards.service.submit import Input
 from camelcards_api.http import bodies
 from camelcards_api.http.filters import METADATA, valid_metadata
-from camelcards_api.http.problems import describe_validation_errors
+from camelcards_api.http.problems import refusing_invalid
 from camelcards_api.http.query import refuse_repeated
 
 _NAME: TypeAdapter[str] = TypeAdapter(Name)
@@ -82,7 +82,7 @@ async def read_input(request: Request, name: str | None) -> Input:
             sent = Input(await bodies.read_bytes(request, MAX_BYTES))
     if len(sent.content) > MAX_BYTES:
         raise bodies.too_large("The input", MAX_BYTES)
-    return replace(sent, name=name or sent.name, metadata=_merged(sent.metadata, metadata))
+    return replace(sent, name=name or sent.name, metadata=valid_metadata(sent.metadata | metadata))
 
 
 async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]:
@@ -91,14 +91,16 @@ async def read_batch(request: Request) -> tuple[Sequence[Input], dict[str, str]]
     if bodies.media_type(request) == "multipart/form-data":
         async with bodies.read_form(request, MAX_BATCH_BYTES, MAX_BATCH_INPUTS) as form:
             sent = await _inputs_in(form)
-            metadata = _merged(_metadata_in(form), metadata)
+            metadata = _metadata_in(form) | metadata
     else:
         batch = await bodies.read_json(request, NewBatch, MAX_BATCH_BYTES, _MAX_VALUES_IN_A_BATCH)
         sent = [job.as_input() for job in batch.inputs]
-        metadata = _merged(batch.metadata or {}, metadata)
+        metadata = (batch.metadata or {}) | metadata
+    metadata = valid_metadata(metadata)
     if sum(len(each.content) for each in sent) > MAX_BATCH_BYTES:
         raise bodies.too_large("The batch", MAX_BATCH_BYTES)
-    return [replace(each, metadata=_merged(metadata, each.metadata)) for each in sent], metadata
+    inputs = [replace(each, metadata=valid_metadata(metadata | each.metadata)) for each in sent]
+    return inputs, metadata
 
 
 def _metadata_in(form: FormData) -> dict[str, str]:
@@ -110,10 +112,6 @@ def _metadata_in(form: FormData) -> dict[str, str]:
 def _unquoted(name: str) -> str:
     """Restore the quotation marks that a form writes as %22 in a field's or a file's name."""
     return name.replace("%22", '"')
-
-
-def _merged(under: dict[str, str], over: dict[str, str]) -> dict[str, str]:
-    return valid_metadata(under | over)
 
 
 async def files_in(form: FormData) -> list[Input]:
@@ -141,7 +139,5 @@ async def _inputs_in(form: FormData, *known_fields: str) -> list[Input]:
 
 
 def _valid_name(name: str) -> str:
-    try:
+    with refusing_invalid("name: "):
         return _NAME.validate_python(name)
-    except ValidationError as error:
-        raise BadRequest(f"name: {describe_validation_errors(error.errors())}") from None
