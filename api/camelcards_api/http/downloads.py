@@ -1,7 +1,9 @@
 """Stream a download in steps. Between them it holds no thread or connection, and little memory."""
 
+import re
 from collections.abc import AsyncIterator, Generator, Iterator
 from contextlib import closing
+from urllib.parse import quote
 
 from anyio import to_thread
 from fastapi import Request
@@ -25,12 +27,14 @@ class Download(StreamingResponse):
         request: Request,
         project: Project,
         steps: Generator[str | bytes, None, None],
-        headers: dict[str, str],
+        filename: str | None,
         # FastAPI reads this default for the OpenAPI document.
         status_code: int = 200,
     ) -> None:
         self._app, self._project_key, self._steps = app_state(request), project.key, steps
-        super().__init__(self._pieces(steps), status_code, headers)
+        super().__init__(self._pieces(steps), status_code)
+        if filename:
+            self.headers["Content-Disposition"] = _attachment(filename)
 
     async def stream_response(self, send: Send) -> None:
         async with self._app.downloads.slot(self._project_key):
@@ -51,3 +55,9 @@ class Download(StreamingResponse):
 
 class CsvResponse(Download):
     media_type = "text/csv"
+
+
+def _attachment(filename: str) -> str:
+    plain = re.sub(r"[^\w .()+-]", "_", filename, flags=re.ASCII)
+    exact = "" if plain == filename else f"; filename*=UTF-8''{quote(filename, safe='')}"
+    return f'attachment; filename="{plain}"{exact}'

@@ -1,32 +1,16 @@
-"""Downloads, Location headers, links and cookies that several routes share."""
+"""File names, Location headers, links and cookies that several routes share."""
 
 import re
-from collections.abc import Generator
 from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import Request, Response
 
 from camelcards.boards.races.roster import Racer
-from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import Batch, Job
 from camelcards.schemas.players import PlayerLink
-from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.state import app_state
-
-
-def csv_download(
-    request: Request, caller: Caller, steps: Generator[str | bytes, None, None], filename: str
-) -> CsvResponse:
-    return CsvResponse(request, caller.project, steps, attachment_header(filename))
-
-
-def attachment_header(filename: str) -> dict[str, str]:
-    plain = re.sub(r"[^\w .()+-]", "_", filename, flags=re.ASCII)
-    exact = "" if plain == filename else f"; filename*=UTF-8''{quote(filename, safe='')}"
-    return {"Content-Disposition": f'attachment; filename="{plain}"{exact}'}
 
 
 def input_filename(job: Job) -> str:

@@ -12,14 +12,8 @@ from camelcards.service.submit import Submission
 from camelcards_api.access.auth import Manager, Reader, ReaderOrSubmitter, Submitter
 from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import (
-    Cursor,
-    Idempotency,
-    Limit,
-    Wait,
-    idempotency_key,
-)
-from camelcards_api.http.responses import accepted_responses, csv_download, mark_accepted
+from camelcards_api.http.parameters import Cursor, Idempotency, Limit, Wait, idempotency_key
+from camelcards_api.http.responses import accepted_responses, mark_accepted
 from camelcards_api.http.submissions import MANY_INPUTS, read_batch
 from camelcards_api.state import app_state
 
@@ -101,9 +95,9 @@ async def list_batch_jobs(
 async def export_batch_jobs(
     request: Request, caller: ReaderOrSubmitter, batch_id: UUID
 ) -> CsvResponse:
-    """The same, a row for each job."""
+    """A row for each of the batch's jobs, in the order sent."""
     app = app_state(request)
     # The jobs are read only once the download has a slot, so a waiting request holds none of them.
     await app.read(batches.find_batch, caller.project, batch_id)
     rows = exports.export_batch(app.runtime, caller.project, batch_id)
-    return csv_download(request, caller, rows, f"jobs-{batch_id}.csv")
+    return CsvResponse(request, caller.project, rows, f"jobs-{batch_id}.csv")

@@ -14,13 +14,7 @@ from camelcards_api.access.auth import Manager, Reader, Submitter
 from camelcards_api.http.arrival import received_at
 from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import (
-    Cursor,
-    Idempotency,
-    Limit,
-    Wait,
-    idempotency_key,
-)
+from camelcards_api.http.parameters import Cursor, Idempotency, Limit, Wait, idempotency_key
 from camelcards_api.state import app_state
 
 log = logging.getLogger("camelcards.api")

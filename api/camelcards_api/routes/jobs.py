@@ -32,8 +32,6 @@ from camelcards_api.http.parameters import (
 )
 from camelcards_api.http.responses import (
     accepted_responses,
-    attachment_header,
-    csv_download,
     hands_filename,
     input_filename,
     mark_accepted,
@@ -120,10 +118,10 @@ async def get_input(request: Request, caller: ReaderOrSubmitter, job_id: UUID) -
     """The bytes as they were sent."""
     app = app_state(request)
     job = await app.read(queries.find_job, caller.project, job_id)
-    headers = attachment_header(input_filename(job.document())) | {
-        "Content-Length": str(job.input_size)
-    }
-    return Download(request, caller.project, exports.export_input(app.runtime, job), headers)
+    pieces = exports.export_input(app.runtime, job)
+    download = Download(request, caller.project, pieces, input_filename(job.document()))
+    download.headers["Content-Length"] = str(job.input_size)
+    return download
 
 
 @router.get("/{job_id}/hands", responses=problems(404, 409))
@@ -151,7 +149,7 @@ async def export_hands(
     app = app_state(request)
     job = await app.read(queries.succeeded_job, caller.project, job_id)
     rows = exports.export_hands(app.runtime, job, order)
-    return csv_download(request, caller, rows, hands_filename(job.document()))
+    return CsvResponse(request, caller.project, rows, hands_filename(job.document()))
 
 
 @router.post(
@@ -179,16 +177,16 @@ async def export_jobs(
     rows = await app.reads.run(
         caller.project.key, exports.export_jobs, app.runtime, caller.project, filters, verbatim
     )
-    return csv_download(request, caller, rows, "jobs.csv")
+    return CsvResponse(request, caller.project, rows, "jobs.csv")
 
 
 @exports_router.get("/hands.csv", response_class=CsvResponse, openapi_extra=FILTERS)
 async def export_all_hands(
     request: Request, caller: Reader, filters: JobFilters, verbatim: Verbatim = False
 ) -> CsvResponse:
-    """A row for each hand of those jobs, with `job_id` and `job_name`, streamed."""
+    """A row for each hand of the jobs that match, with `job_id` and `job_name`, streamed."""
     app = app_state(request)
     rows = await app.reads.run(
         caller.project.key, exports.export_all_hands, app.runtime, caller.project, filters, verbatim
     )
-    return csv_download(request, caller, rows, "hands.csv")
+    return CsvResponse(request, caller.project, rows, "hands.csv")

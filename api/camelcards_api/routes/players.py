@@ -12,7 +12,7 @@ from camelcards_api.http.bodies import json_body, read_json
 from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.http.openapi import problems
 from camelcards_api.http.parameters import Cursor, Limit, PlayerName
-from camelcards_api.http.responses import csv_download, player_link
+from camelcards_api.http.responses import player_link
 from camelcards_api.state import app_state
 
 router = APIRouter(
@@ -53,9 +53,8 @@ async def export_players(request: Request, caller: Manager, slug: Slug) -> CsvRe
     """The whole roster, for a spreadsheet or a mail merge."""
     racers = await app_state(request).slow_read(roster.roster, caller.project, slug)
     links = [player_link(request, each) for each in racers]
-    return csv_download(
-        request, caller, records_csv(links, list(PlayerLink.model_fields)), f"{slug}-players.csv"
-    )
+    rows = records_csv(links, list(PlayerLink.model_fields))
+    return CsvResponse(request, caller.project, rows, f"{slug}-players.csv")
 
 
 @router.post("/players/reset")

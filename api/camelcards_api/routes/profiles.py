@@ -43,7 +43,9 @@ async def export_player(request: Request, caller: Manager, player: PlayerName) -
     app = app_state(request)
     export = await app.slow_read(all_but_jobs, caller.project, player)
     pieces = with_jobs(app.runtime, caller.project, export)
-    return Download(request, caller.project, pieces, {"Content-Type": "application/json"})
+    download = Download(request, caller.project, pieces, filename=None)
+    download.headers["Content-Type"] = "application/json"
+    return download
 
 
 @router.patch("", responses=problems(413, 429), openapi_extra=json_body(ProfileChanges))

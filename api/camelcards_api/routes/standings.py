@@ -15,15 +15,7 @@ from camelcards_api.access.security_headers import CORS_HEADERS, use_headers_if_
 from camelcards_api.concurrency.response_cache import cached_response
 from camelcards_api.http.downloads import CsvResponse
 from camelcards_api.http.openapi import problems
-from camelcards_api.http.parameters import (
-    Around,
-    Cursor,
-    Limit,
-    PlayerName,
-    RankedPart,
-    Verbatim,
-)
-from camelcards_api.http.responses import csv_download
+from camelcards_api.http.parameters import Around, Cursor, Limit, PlayerName, RankedPart, Verbatim
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/v1/boards/{slug}", tags=["Leaderboards"], responses=problems(404))
@@ -119,7 +111,7 @@ async def export_standings(
     export = await app.slow_read(open_export, project, slug, part, at)
     name = export.name + ("-frozen" if frozen and export.is_frozen else "")
     lines = standings_csv(app.runtime, export, _is_public(caller), verbatim)
-    return csv_download(request, caller, lines, f"{name}.csv")
+    return CsvResponse(request, caller.project, lines, f"{name}.csv")
 
 
 @router.delete("/standings", status_code=204)
