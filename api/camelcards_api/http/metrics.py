@@ -1,6 +1,6 @@
 """Present the service's stored statistics as Prometheus metrics."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
@@ -9,30 +9,33 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from camelcards.queue.statistics import Histogram, ProjectStatistics, Statistics
-from camelcards.service.failing_duties import Duty
-from camelcards.webhooks.statistics import DeliveryStatistics
+from camelcards.infra.runtime import Runtime
+from camelcards.queue.statistics import Histogram, ProjectStatistics, read_statistics
+from camelcards.service.failing_duties import Duty, read_failing_duties
+from camelcards.webhooks.statistics import DeliveryStatistics, read_delivery_statistics
 
 
 @dataclass
-class Metrics(Collector):
-    statistics: Statistics
-    deliveries: DeliveryStatistics
-    failing_duties: Mapping[str, str]
-    broker_is_up: bool
-    database_is_writable: bool
+class ServiceMetrics(Collector):
+    """Collecting these asks the database and the broker, so it must be done in a thread."""
+
+    runtime: Runtime
 
     def collect(self) -> Iterator[Metric]:
-        figures = self.statistics
+        database, broker = self.runtime.database, self.runtime.broker
+        with database.reading() as connection:
+            figures = read_statistics(connection)
+            deliveries = read_delivery_statistics(connection)
+            failing_duties = read_failing_duties(connection)
         jobs = GaugeMetricFamily("camelcards_jobs", "Stored jobs by status.", labels=["status"])
         for status, count in figures.jobs_by_status.items():
             jobs.add_metric([status], count)
         yield jobs
-        yield GaugeMetricFamily("camelcards_broker_up", "1 if it answers.", self.broker_is_up)
+        yield GaugeMetricFamily("camelcards_broker_up", "1 if it answers.", broker.is_up())
         yield GaugeMetricFamily(
             "camelcards_database_writable",
             "0 from a write of this process that failed, until a trial write succeeds.",
-            self.database_is_writable,
+            not database.last_write_failed,
         )
         yield GaugeMetricFamily(
             "camelcards_workers", "Workers with a heartbeat within the last lease.", figures.workers
@@ -61,10 +64,10 @@ class Metrics(Collector):
             labels=["duty"],
         )
         for duty in get_args(Duty):
-            failing.add_metric([duty], duty in self.failing_duties)
+            failing.add_metric([duty], duty in failing_duties)
         yield failing
         yield from _projects(figures.projects)
-        yield from _deliveries(self.deliveries)
+        yield from _deliveries(deliveries)
 
 
 def _projects(projects: Iterable[ProjectStatistics]) -> list[Metric]:

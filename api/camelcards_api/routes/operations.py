@@ -9,12 +9,9 @@ from starlette.background import BackgroundTask
 
 from camelcards.errors import DatabaseUnavailable
 from camelcards.infra.runtime import Runtime
-from camelcards.queue.statistics import read_statistics
-from camelcards.service.failing_duties import read_failing_duties
 from camelcards.service.readiness import require_database, try_a_write
-from camelcards.webhooks.statistics import read_delivery_statistics
 from camelcards_api.access.auth import Anyone, Monitor
-from camelcards_api.http.metrics import Metrics
+from camelcards_api.http.metrics import ServiceMetrics
 from camelcards_api.http.openapi import problems
 from camelcards_api.state import app_state
 
@@ -55,20 +52,11 @@ async def get_readiness(request: Request, _: Anyone) -> Readiness:
 async def get_metrics(request: Request, _: Monitor) -> MetricsResponse:
     """Prometheus metrics: this API's requests, and the whole service's jobs and webhooks."""
     app = app_state(request)
-    deliveries = await app.read(read_delivery_statistics)
-    statistics = await app.read(read_statistics)
-    broker_is_up = await to_thread.run_sync(app.runtime.broker.is_up)
-    metrics = Metrics(
-        statistics,
-        deliveries,
-        failing_duties=await app.read(read_failing_duties),
-        broker_is_up=broker_is_up,
-        database_is_writable=not app.runtime.database.last_write_failed,
-    )
+    service = await to_thread.run_sync(generate_latest, ServiceMetrics(app.runtime))
     requests = await to_thread.run_sync(generate_latest, app.request_metrics.registry)
     # The write follows the reply, because metrics are wanted most when writes hang.
     trial = BackgroundTask(_update_writable, app.runtime)
-    return MetricsResponse(generate_latest(metrics) + requests, background=trial)
+    return MetricsResponse(service + requests, background=trial)
 
 
 def _update_writable(runtime: Runtime) -> None:
