@@ -55,6 +55,12 @@ def test_every_event_type_is_described_for_the_feed_and_for_webhooks(embedded):
     assert set(document["webhooks"]) == {*in_feeds, WEBHOOK_TEST}
 
 
+def test_only_routes_that_create_jobs_are_said_to_meet_a_full_backlog(embedded):
+    paths = embedded.http.get("/openapi.json").json()["paths"].values()
+    methods = {m for path in paths for m, each in path.items() if "429" in each["responses"]}
+    assert methods == {"post"}
+
+
 def test_the_document_says_which_routes_need_no_key(new_service):
     service = new_service(api_keys="secret")
     service.client.create_board("open", kind="winnings", reset="daily", public=True)

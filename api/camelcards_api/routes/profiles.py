@@ -19,7 +19,7 @@ from camelcards_api.state import app_state
 router = APIRouter(prefix="/v1/players", tags=["Leaderboards"])
 
 
-@router.get("", responses=problems(429))
+@router.get("", responses=problems())
 async def get_player(
     request: Request, caller: Reader, player: PlayerName, part: RankedPart = 1
 ) -> PlayerSummary:
@@ -29,7 +29,7 @@ async def get_player(
     )
 
 
-@router.get("/banned", responses=problems(429))
+@router.get("/banned", responses=problems())
 async def list_banned_players(
     request: Request, caller: Reader, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> Page[Profile]:
@@ -37,7 +37,7 @@ async def list_banned_players(
     return await app_state(request).slow_read(list_banned, caller.project, limit, cursor)
 
 
-@router.get("/export", response_model=PlayerExport, responses=problems(429))
+@router.get("/export", response_model=PlayerExport, responses=problems())
 async def export_player(request: Request, caller: Manager, player: PlayerName) -> Download:
     """All that erasing a player would delete, with the input of each of their jobs, streamed."""
     app = app_state(request)
@@ -48,7 +48,7 @@ async def export_player(request: Request, caller: Manager, player: PlayerName) -
     return download
 
 
-@router.patch("", responses=problems(413, 429), openapi_extra=json_body(ProfileChanges))
+@router.patch("", responses=problems(413), openapi_extra=json_body(ProfileChanges))
 async def update_player(request: Request, caller: Submitter, player: PlayerName) -> Profile:
     """Set a player's display name or metadata, or ban them. It shows on every board at once."""
     app, changes = app_state(request), await read_json(request, ProfileChanges)
