@@ -15,6 +15,9 @@ from camelcards_api.http.send_timeout import SendTimeoutProtocol
 from camelcards_api.state import AppState
 
 _GRACE_SECONDS = 10
+# httpx reuses a connection for 5 seconds, which is also uvicorn's default. If both sides had the
+# same limit, the server could close a connection just as a request is sent on it.
+_KEEP_ALIVE_SECONDS = 10
 # While one thread parses a large input, another waits this long for the GIL at every step.
 # At Python's default of 5 ms, that adds up to seconds for a request.
 _GIL_SWITCH_SECONDS = 0.0005
@@ -56,6 +59,7 @@ def run_server(
             # The access log would contain players' secret links.
             access_log=False,
             server_header=False,
+            timeout_keep_alive=_KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
     )
