@@ -76,6 +76,7 @@ _reader = _require_scope("read")
 
 
 async def _board_viewer(request: Request, credentials: _OptionalCredentials) -> Caller:
+    """Admit a reader. On a public board, admit anyone else too, as an anonymous caller."""
     app, slug = app_state(request), request.path_params["slug"]
     found = await app.read(boards_by_slug, [slug]) if is_slug(slug) else {}
     board = request.state.board = found.get(slug)

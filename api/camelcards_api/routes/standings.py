@@ -43,7 +43,7 @@ Frozen = Annotated[
 
 
 def _is_public(caller: Caller) -> bool:
-    """A reader who has no key of the board's project has no scopes."""
+    """Return whether the caller has no key of the board's project, and so has no scopes."""
     return not caller.scopes
 
 

@@ -36,7 +36,7 @@ def as_time_zone(name: str) -> str:
 
 @cache
 def load_zone(name: str) -> ZoneInfo:
-    """From the `tzdata` package. `ZoneInfo(name)` prefers the system's rules, which vary."""
+    """Load a zone from `tzdata`. `ZoneInfo(name)` would prefer the system's rules, which vary."""
     with files("tzdata.zoneinfo").joinpath(as_time_zone(name)).open("rb") as rules:
         return ZoneInfo.from_file(rules, key=name)
 
