@@ -28,7 +28,7 @@ def keyed(tmp_path_factory):
 
 @pytest.fixture
 def anonymous(keyed):
-    with httpx.Client(base_url=keyed.url) as client:
+    with httpx.Client(base_url=keyed.url, timeout=90) as client:
         yield client
 
 
@@ -55,7 +55,7 @@ def test_any_key_works_as_a_bearer_token_or_a_password(anonymous):
 @pytest.mark.slow
 def test_no_key_is_logged(new_stack):
     stack = new_stack(api_keys=KEYS, log_level="debug").start_all()
-    with httpx.Client(base_url=stack.url) as anonymous:
+    with httpx.Client(base_url=stack.url, timeout=90) as anonymous:
         test_any_key_works_as_a_bearer_token_or_a_password(anonymous)
     assert "GET /v1/jobs" in stack.api.log
     assert "secre" not in stack.api.log

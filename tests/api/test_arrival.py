@@ -48,6 +48,7 @@ def test_a_request_is_stamped_at_its_last_byte_even_if_the_server_is_busy(start,
         client.sendall(b"POST / HTTP/1.1\r\n" + start)
         time.sleep(0.05)
         before_the_last_byte = now()
+        time.sleep(0.2)  # On a busy virtual machine, the kernel's ticks may lag behind the clock.
         client.sendall(end)
         time.sleep(0.2)
         stamp = asyncio.run(stamp_of(listener.accept()[0]))

@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support import naive
+from tests.support.processes import eventually
 from tests.support.replies import all_pages, csv_rows, problem
 from tests.support.samples import (
     BAD_CASES,
@@ -133,8 +134,7 @@ def test_jobs_are_listed_newest_first(stack):
 
 
 def test_deleting_a_job_removes_its_input_and_hands(stack):
-    for job in stack.client.jobs():
-        stack.client.job(job.id, wait=60)
+    eventually(lambda: not stack.count("jobs WHERE status IN ('queued', 'running')"))
     before = stack.count("inputs"), stack.count("hands")
     path = scored(stack.http)
     assert stack.http.delete(path).status_code == 204

@@ -111,9 +111,10 @@ def test_requests_are_counted_by_route_and_status(embedded):
     assert not [name for name in after if "BREW" in name]
 
 
-def test_a_request_is_timed_without_its_wait(new_service):
-    stack = new_service()
-    assert stack.http.get("/v1/events?wait=1").elapsed.total_seconds() >= 1
+def test_a_request_is_timed_without_its_wait(new_stack, redis):
+    stack = new_stack(broker_url=redis.url)
+    stack.start_api()  # With no worker, the whole wait passes.
+    elapsed = stack.http.post("/v1/jobs?wait=1", content=EXAMPLE).elapsed.total_seconds()
     found = metrics(stack)
-    assert found["request_duration_seconds_count GET /v1/events"] == 1
-    assert 0 < found["request_duration_seconds_sum GET /v1/events"] < 1
+    assert found["request_duration_seconds_count POST /v1/jobs"] == 1
+    assert 0 < found["request_duration_seconds_sum POST /v1/jobs"] < elapsed - 0.1

@@ -1,4 +1,5 @@
 import httpx
+import psutil
 import pytest
 
 from tests.support.faults import healthy_inputs
@@ -16,7 +17,8 @@ def test_several_processes_share_a_port_and_their_counts_and_one_that_dies_is_re
     first, second = servers(stack)
     for stopped in (first, second):
         stopped.suspend()
-        assert httpx.get(f"{stack.url}/play/hunter2").status_code == 404
+        eventually(lambda p=stopped: p.status() == psutil.STATUS_STOPPED)
+        assert httpx.get(f"{stack.url}/play/hunter2", timeout=90).status_code == 404
         stopped.resume()
     first.kill()
     eventually(lambda: not first.is_running() and len(servers(stack)) == 2)

@@ -26,7 +26,8 @@ def leave_hanging(stack, megabytes):
 
 
 @pytest.mark.slow
-def test_hanging_uploads_fill_a_limit_and_spare_small_ones(new_service):
+def test_hanging_uploads_fill_a_limit_and_spare_small_ones(new_service, monkeypatch):
+    monkeypatch.setattr("camelcards_api.http.upload_limits.STALL_SECONDS", 600)
     stack = new_service()
 
     def send_large():
@@ -80,10 +81,11 @@ def test_many_large_batches_at_once_stay_under_a_gigabyte(new_stack, postgres, r
 @pytest.mark.slow
 def test_an_upload_cut_off_by_shutdown_is_told_to_come_back(new_stack):
     stack = new_stack().start_all()
-    [process] = stack.api.family()
-    before = len(process.net_connections())
-    with leave_hanging(stack, 1) as connection:
-        eventually(lambda: len(process.net_connections()) > before)
+    head = b"POST /v1/jobs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+    with socket.create_connection(("127.0.0.1", stack.http.base_url.port), 60) as connection:
+        # The interim reply shows that the route has begun to read the body.
+        connection.sendall(head + b"Expect: 100-continue\r\n\r\n")
+        assert connection.recv(4096).startswith(b"HTTP/1.1 100")
         assert stack.api.stop() == 0
         reply = connection.recv(4096)
     assert reply.startswith(b"HTTP/1.1 503")

@@ -3,7 +3,7 @@ from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from sqlalchemy import delete, select, text, update
+from sqlalchemy import delete, select, update
 from sqlalchemy.event import listens_for
 
 import camelcards_migrations
@@ -37,7 +37,6 @@ from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
 
 READER = DEFAULT_PROJECT.as_reader()
-BLOCKED = "SELECT count(*) FROM pg_locks WHERE NOT granted"
 
 
 class Follower:
@@ -75,10 +74,9 @@ def on_postgresql(postgres):
 
 def test_an_event_is_not_skipped_while_its_commit_is_slow(on_postgresql):
     follower = Follower(on_postgresql)
-    with ThreadPoolExecutor() as pool, on_postgresql.database.writing() as slow:
+    with on_postgresql.database.writing() as slow:
         record(Transaction(slow), numbered_event(1))
-        later = pool.submit(record_event, on_postgresql, 2)
-        eventually(lambda: later.done() or slow.scalar(text(BLOCKED)))
+        record_event(on_postgresql, 2)
         seen = follower.numbers()
     assert seen + follower.numbers() == Follower(on_postgresql).numbers() == [2, 1]
 

@@ -1,5 +1,6 @@
 """Every route and page, called with no key, with each scope, and with another project's key."""
 
+import socket
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -12,7 +13,6 @@ from camelcards.infra.settings import Settings
 from camelcards_api.app import create_app
 from tests.support import naive
 from tests.support.in_process import InProcessStack
-from tests.support.processes import free_port
 from tests.support.samples import EXAMPLE
 
 SCOPES = ("submit", "read", "manage", "metrics")
@@ -107,9 +107,14 @@ SENT = {
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with InProcessStack(
-        tmp_path_factory.mktemp("shared"), webhook_allowed_networks="127.0.0.1/32"
-    ) as stack:
+    folder = tmp_path_factory.mktemp("shared")
+    with (
+        socket.socket() as deaf,
+        InProcessStack(folder, webhook_allowed_networks="127.0.0.1/32") as stack,
+    ):
+        # The port stays bound, or retried deliveries could reach another test's server.
+        deaf.bind(("127.0.0.1", 0))
+        stack.refusing_url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
         yield stack.start_all()
 
 
@@ -118,7 +123,7 @@ def new_owner(stack):
     name = uuid4().hex
     keys = {scope: stack.new_key(name, scope) for scope in SCOPES}
     with Client(stack.url, keys["manage"]) as client:
-        webhook = client.create_webhook(f"http://127.0.0.1:{free_port()}/{MARK}")
+        webhook = client.create_webhook(f"{stack.refusing_url}/{MARK}")
         batch = client.submit_batch([(MARK, EXAMPLE)], wait=60)
         [job] = client.batch_jobs(batch.id)
         client.create_board(f"{name}-cup", kind="winnings")
@@ -167,8 +172,9 @@ def test_a_route_admits_just_its_scopes_and_keeps_projects_apart(
         return shared.http.request(method, path, headers=headers, **SENT.get(route, {}))
 
     def holdings():
-        paths = ["/v1/jobs.csv", "/v1/boards", "/v1/webhooks", "/v1/boards/{slug}/claims"]
-        paths += ["/v1/boards/{slug}/players", "/v1/batches"]
+        paths = ["/v1/jobs.csv", "/v1/boards", "/v1/webhooks", "/v1/boards/{slug}/players"]
+        # Without the wait, a claim's hint could arrive between two calls.
+        paths += ["/v1/boards/{slug}/claims?wait=60", "/v1/batches"]
         auth = ("", owner.keys["manage"])
         return [shared.http.get(path.format(**owner.ids), auth=auth).text for path in paths]
 

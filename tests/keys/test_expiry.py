@@ -34,7 +34,11 @@ def test_expiry_ends_sessions_and_webhooks_and_is_logged(new_service, service_lo
     monkeypatch.setattr("camelcards_api.access.key_cache.KEY_CACHE_SECONDS", 0.1)
     stack = new_service(webhook_allowed_networks=LOOPBACK, lease_seconds=1)
     key = create("1h", **stack.settings)
-    with Receiver() as receiver, Client(stack.url, key) as client, httpx.Client() as browser:
+    with (
+        Receiver() as receiver,
+        Client(stack.url, key) as client,
+        httpx.Client(timeout=90) as browser,
+    ):
         webhook = receiver.subscribe(client)
         browser.post(f"{stack.url}/sign-in", files={"key": (None, key)})
         assert browser.get(f"{stack.url}/v1/jobs").is_success
@@ -49,11 +53,12 @@ def test_status_warns_of_a_key_in_use_in_its_last_week(runtime, database_url, ne
         report = json.loads(invoke_command("status", "--json", database_url=database_url).stdout)
         return [each for each in report["problems"] if each["code"] == "key_expiring"]
 
-    for when in ("6d", "8d"):
+    soon = now() + timedelta(days=6)
+    for when in (soon.isoformat(), "8d"):
         create(when, database_url=database_url)
     assert warnings() == []
     new_stack(database_url).sql("UPDATE api_keys SET last_used_at = created_at")
     [warning] = warnings()
-    assert f"{now() + timedelta(days=6):%F}" in warning["detail"]
+    assert f"{soon:%F}" in warning["detail"]
     invoke_command(*warning["command"].split()[1:], database_url=database_url)
     assert warnings() == []

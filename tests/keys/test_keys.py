@@ -13,7 +13,7 @@ from tests.support.processes import eventually
 from tests.support.receiver import LOOPBACK, Receiver
 from tests.support.replies import problem
 from tests.support.samples import EXAMPLE
-from tests.support.stack import new_sqlite_database
+from tests.support.stack import new_sqlite_database, run_command
 
 
 def test_a_key_from_creation_to_revocation(new_service, monkeypatch):
@@ -47,7 +47,7 @@ def test_a_key_from_creation_to_revocation(new_service, monkeypatch):
 
 def test_the_command_says_nothing_of_its_connections(new_stack, postgres):
     stack = new_stack(postgres.new_database())
-    done = invoke_command("key", "list", "--json", **stack.settings)
+    done = run_command("key", "list", "--json", **stack.settings)
     assert (json.loads(done.stdout), done.stderr) == ([], "")
 
 

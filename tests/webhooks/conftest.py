@@ -12,7 +12,8 @@ def new_receiver():
         yield lambda *args, **options: receivers.enter_context(Receiver(*args, **options))
 
 
-@pytest.fixture(scope="session")
+# Not for the session: a request that hangs would log its timeout into some later test's output.
+@pytest.fixture(scope="module")
 def _service(tmp_path_factory):
     with InProcessStack(
         tmp_path_factory.mktemp("webhooks"), webhook_allowed_networks=LOOPBACK

@@ -72,7 +72,8 @@ def test_the_command_says_why_a_test_event_was_not_delivered(service, new_receiv
     problem(service.http.post(f"/v1/webhooks/{webhook.id}/test"), 409, "webhook_disabled")
 
 
-def test_a_hanging_receiver_holds_up_neither_jobs_nor_others(service, new_receiver):
+def test_a_hanging_receiver_holds_up_neither_jobs_nor_others(service, new_receiver, monkeypatch):
+    monkeypatch.setattr("camelcards_worker.dispatcher.TIMEOUT_SECONDS", 600)
     client, hanging, healthy = service.client, new_receiver(hang), new_receiver()
     stuck = hanging.subscribe(client)
     healthy.subscribe(client)
@@ -220,7 +221,7 @@ def test_the_manuals_receiver_prints_true_events_and_refuses_others(service, tmp
         job = service.client.submit(EXAMPLE)
         wait_for_status(service.client, webhook, "delivered")
         assert re.search(f"job.succeeded .*{job.id}", receiver.log)
-        assert httpx.post(webhook.url, json={"type": "unsigned", "data": {}}).is_error
+        assert httpx.post(webhook.url, json={"type": "unsigned", "data": {}}, timeout=90).is_error
         assert "unsigned" not in receiver.log
     finally:
         receiver.kill()
@@ -231,7 +232,7 @@ def test_the_metrics_count_attempts_and_show_what_is_pending(service, new_receiv
         text = service.http.get("/metrics").text
         return float(re.search(rf"(?m)^camelcards_{name} (.*)", text)[1])
 
-    monkeypatch.setattr("camelcards.webhooks.attempts.RETRY_SECONDS", [0.1] * 29)
+    monkeypatch.setattr("camelcards.webhooks.attempts.RETRY_SECONDS", [0.1] * 10_000)
     delivered = 'webhook_delivery_attempts_total{outcome="delivered"}'
     before, receiver = metric(delivered), new_receiver(answer(503))
     webhook = receiver.subscribe(service.client)

@@ -51,7 +51,7 @@ def test_inspect_sees_each_worker_and_its_task_also_after_redis_restarts(monitor
     busy = name_of(monitored.start_worker(concurrency=1))
     start_slow_jobs(monitored, 1)
     idle = name_of(monitored.start_worker(concurrency=2))
-    assert sorted(eventually(lambda: inspect(monitored, "ping"))) == sorted([busy, idle])
+    eventually(lambda: inspect(monitored, "ping").keys() == {busy, idle})
 
     redis.stop()
     redis.start()
