@@ -14,6 +14,7 @@ from camelcards.queue.enqueue import MAX_ATTEMPTS
 from camelcards.queue.finish import Outcome
 from camelcards.queue.leases import take_lease
 from camelcards.queue.recovery import recover_expired_leases
+from camelcards.schemas.jobs import Batch, Counts
 from camelcards.service import score
 from camelcards.service.delete import delete_job
 from camelcards.service.score import JobResult, Scorer, save_results
@@ -118,6 +119,24 @@ def test_a_batch_is_announced_if_its_other_job_ends_just_before_the_commit(
     runtime.transact(save_as_the_other_ends, lease(runtime, [mine]))
     assert announcements(runtime) == 1
     assert not [record for record in caplog.records if record.levelname == "WARNING"]
+
+
+@on_postgresql
+def test_a_batch_whose_failed_file_is_mended_just_before_the_commit_counts_it(runtime):
+    batch = submit_batch(runtime, ["nonsense", "AAAAA 1"])
+    *failed, last = job_ids(runtime)
+    run_jobs(runtime, failed)
+
+    def save_as_the_file_is_mended(transaction, held):
+        save(transaction, held)
+        if failed:
+            mended = submit_job(runtime, "AAAAA 1", batch_id=batch.id, replaces=failed.pop())
+            run_jobs(runtime, [mended.id])
+
+    runtime.transact(save_as_the_file_is_mended, lease(runtime, [last]))
+    with runtime.database.reading() as connection:
+        [data] = connection.scalars(select(events.c.data).filter_by(type="batch.finished"))
+    assert Batch.model_validate_json(data).counts == Counts(succeeded=2)
 
 
 def test_workers_that_finish_a_batch_together_announce_it_once(runtime):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import BigInteger, bindparam, case, exists, func, select
 
 from camelcards.events.record import NewEvent, record
 from camelcards.infra.clock import now
@@ -27,8 +27,12 @@ _LATEST_TRACE = (
 _FINISHED_BATCHES = select(batches, _LATEST_TRACE.scalar_subquery().label("traceparent")).where(
     in_array(batches.c.key, "keys"), ~HAS_UNFINISHED_JOBS
 )
+_IN_BATCH = jobs.c.batch_key == bindparam("batch")
+_SUCCESSES = select(func.count()).where(_IN_BATCH, jobs.c.status == "succeeded").scalar_subquery()
+# This is null while the batch has unfinished jobs.
+_FINAL_SUCCESSES = case((~exists().where(_IN_BATCH, IS_UNFINISHED), _SUCCESSES))
 _BATCH_IS_AS_SEEN = Recheck(
-    exists().where(jobs.c.batch_key == bindparam("batch"), IS_UNFINISHED) != bindparam("finished")
+    _FINAL_SUCCESSES.is_not_distinct_from(bindparam("successes", type_=BigInteger))
 )
 
 
@@ -91,14 +95,17 @@ def announce_finished_batches(transaction: Transaction, ended: Sequence[JobRow])
     if not (project_of := {job.batch_key: job.project_key for job in ended if job.batch_key}):
         return
     rows = connection.execute(_FINISHED_BATCHES, {"keys": list(project_of)}).all()
+    summaries = zip(rows, summarize(connection, rows), strict=True)
+    # A failed job may have been retried between those two reads.
+    finished = [(row, batch) for row, batch in summaries if batch.finished]
     events = [
         NewEvent(
             row.project_key, "batch.finished", batch, traceparent=row.traceparent, batch_key=row.key
         )
-        for row, batch in zip(rows, summarize(connection, rows), strict=True)
+        for row, batch in finished
     ]
     record(transaction, events)
     transaction.notify(row.id for row in rows)
+    seen = {row.key: batch.counts.succeeded for row, batch in finished}
     for key in sorted(project_of, key=project_of.__getitem__):
-        finished = any(row.key == key for row in rows)
-        _BATCH_IS_AS_SEEN.at_commit(connection, project_of[key], batch=key, finished=finished)
+        _BATCH_IS_AS_SEEN.at_commit(connection, project_of[key], batch=key, successes=seen.get(key))
