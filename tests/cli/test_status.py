@@ -188,7 +188,7 @@ def test_a_long_wait_is_reported_when_nothing_else_explains_it(runtime, database
 def test_a_dead_receiver_is_named_without_its_path(new_service, database_url, monkeypatch):
     monkeypatch.setattr(report, "_FAILING_FOR", timedelta(0))
     stack = new_service(database_url, webhook_allowed_networks="127.0.0.1")
-    webhook = stack.client.create_webhook(f"http://127.0.0.1:{free_port()}/hunter2")
+    webhook = stack.client.create_webhook(f"http://me:[hunter2@127.0.0.1:{free_port()}/hunter2")
     stack.client.submit(EXAMPLE)
     eventually(lambda: "webhook_failing" in codes(**stack.settings))
     found = status(**stack.settings)

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
-from urllib.parse import urlsplit
 from uuid import UUID
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, HttpUrl, computed_field
 from sqlalchemy import Connection, func, select
 
 from camelcards.infra.clock import now
@@ -182,7 +181,7 @@ def _read_deliveries(connection: Connection) -> Deliveries:
         pending=figures.pending,
         oldest_pending_seconds=figures.oldest_pending_seconds,
         failing=[
-            FailingWebhook(**row._asdict(), host=urlsplit(row.url).hostname)
+            FailingWebhook(**row._asdict(), host=HttpUrl(row.url).host)
             for row in connection.execute(failing)
         ],
     )
