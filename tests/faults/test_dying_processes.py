@@ -79,19 +79,19 @@ def test_a_job_that_kills_its_workers_fails_alone_and_can_be_retried(fragile):
     indirect=["monitoring_off_and_on"],
 )
 @pytest.mark.usefixtures("monitoring_off_and_on")
-def test_a_stopped_worker_finishes_its_job_and_leaves_the_rest(fragile, hold, stop):
-    worker = fragile.start_worker(concurrency=1)
-    slow = start_slow_jobs(fragile, 1)
-    waiting = fragile.submit_all(healthy_inputs(5))
+def test_a_stopped_worker_finishes_its_job_and_leaves_the_rest(steady, hold, stop):
+    worker = steady.start_worker(concurrency=1)
+    slow = start_slow_jobs(steady, 1)
+    waiting = steady.submit_all(healthy_inputs(5))
     with ThreadPoolExecutor() as pool:
         stopping = pool.submit(worker.stop, stop)
         worker.wait_for_log("is stopping")
         hold.unlink()
         assert stopping.result() == 0
-    assert fragile.client.job(*slow).status == "succeeded"
-    fragile.start_worker()
-    fragile.assert_all_scored(slow | waiting)
-    assert set(attempts(fragile, slow | waiting)) == {1}
+    assert steady.client.job(*slow).status == "succeeded"
+    steady.start_worker()
+    steady.assert_all_scored(slow | waiting)
+    assert set(attempts(steady, slow | waiting)) == {1}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)

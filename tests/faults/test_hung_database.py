@@ -75,7 +75,7 @@ def test_the_api_and_an_idle_worker_stop_while_the_database_is_frozen(new_stack,
     freezable.process.freeze()
     with ThreadPoolExecutor() as pool:
         in_hand = pool.submit(stack.http.post, "/v1/jobs", content=EXAMPLE)
-        time.sleep(1)
+        time.sleep(2)
         assert list(pool.map(lambda each: each.stop(), [stack.api, stack.worker])) == [0, 0]
     problem(in_hand.result(), 503, "database_unavailable")
 

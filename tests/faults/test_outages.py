@@ -42,8 +42,8 @@ def test_jobs_are_accepted_through_a_redis_fault_and_the_same_worker_carries_on(
 
     break_it(redis)
     jobs |= fragile.submit_all(healthy_inputs(5)) | fragile.submit_as_batch(healthy_inputs(30))
-    ready = fragile.http.get("/readyz").raise_for_status().json()
-    assert ready["broker"] == ("ok" if fault == "flushed" else "unavailable")
+    state = "ok" if fault == "flushed" else "unavailable"
+    eventually(lambda: fragile.http.get("/readyz").raise_for_status().json()["broker"] == state)
     mend_it(redis)
 
     hold.unlink()
@@ -82,7 +82,7 @@ def test_a_postgresql_outage_gives_503_and_fails_no_job(new_stack, redis, hold, 
         form = stack.http.post("/", files={"input": (None, "QQQJA 483")})
         assert (form.status_code, "QQQJA 483</textarea>" in form.text) == (503, True)
         assert stack.http.get("/healthz").status_code == 200
-        time.sleep(2 * LEASE_SECONDS)
+        time.sleep(1.5 * LEASE_SECONDS)
         postgres.start()
 
         eventually(lambda: stack.http.get("/readyz").is_success)

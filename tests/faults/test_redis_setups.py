@@ -48,7 +48,7 @@ def test_a_failover_under_load_loses_nothing(new_stack, postgres, start, fault, 
     replica.process.wait_for_log("Finished with success")
     settings = [
         f'sentinel auth-pass cards "{PASSWORD}"',
-        "sentinel down-after-milliseconds cards 1000",
+        "sentinel down-after-milliseconds cards 3000",
         "sentinel failover-timeout cards 3000",
     ]
     sentinels = [

@@ -146,7 +146,8 @@ def test_no_statement_is_sent_as_a_pipeline_which_a_frozen_process_could_leave_o
 
 
 @on_postgresql
-def test_entries_of_a_locked_board_hold_up_no_other_job_and_keep_their_place(runtime):
+def test_entries_of_a_locked_board_hold_up_no_other_job_and_keep_their_place(runtime, monkeypatch):
+    monkeypatch.setattr("camelcards.service.score._SKIP_BOARD_SECONDS", 60)
     call(runtime, create_board, NewBoard(slug="club", kind="winnings"))
     first = [send(runtime, A, entry=Entry("winnings", "club", str(n))) for n in range(24)]
     plain = [send(runtime, A) for _ in range(2)]
