@@ -33,7 +33,6 @@ ROUTERS = [
     board.router,
     manage.router,
     manage_player.router,
-    new_race.again_router,
     add_players.router,
     race_settings.router,
     erase.router,

@@ -6,12 +6,11 @@ from fastapi import APIRouter, Request, Response
 
 from camelcards.boards.races.names import taken_names
 from camelcards.boards.races.roster import find_race, roster
-from camelcards.errors import BacklogFull, BadRequest, Refusal, StorageLimitReached, Unavailable
+from camelcards.errors import BadRequest, Refusal
 from camelcards.projects.keys import Caller
 from camelcards.schemas.names import Slug
 from camelcards.service.enrol import enrol
 from camelcards_api.access.auth import Manager
-from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
@@ -19,7 +18,7 @@ from camelcards_api.pages.class_list_form import (
     Preview,
     preview_of,
 )
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.render import redirect, render_form
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/players")
@@ -43,7 +42,7 @@ async def add_players_form(request: Request, caller: Manager, slug: Slug) -> Res
         if not preview.is_confirmed:
             return await _page(request, caller, slug, sent, preview)
         added = await app.slow_write(enrol, caller.project, slug, preview.review.names)
-    except (BadRequest, BacklogFull, StorageLimitReached, Unavailable) as refusal:
+    except Refusal as refusal:
         return await _page(request, caller, slug, sent, preview, refusal)
     return redirect(request, f"/boards/{slug}/manage?added={len(added)}")
 
@@ -56,12 +55,7 @@ async def _page(
     preview: Preview | None = None,
     refusal: Refusal | None = None,
 ) -> Response:
-    return await render(
-        request,
-        "add_players.html",
-        problems.describe(refusal).status if refusal else 200,
-        board=await app_state(request).read(find_race, caller.project, slug),
-        sent=sent,
-        preview=preview,
-        notice=refusal,
+    board = await app_state(request).read(find_race, caller.project, slug)
+    return await render_form(
+        request, "add_players.html", refusal, board=board, sent=sent, preview=preview
     )

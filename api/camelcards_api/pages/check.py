@@ -6,6 +6,7 @@ from uuid import UUID
 from fastapi import APIRouter, Request, Response
 
 from camelcards.checker.number_parser import InvalidNumber, read_number
+from camelcards.errors import BadRequest
 from camelcards.projects.keys import Caller
 from camelcards.schemas.jobs import Job
 from camelcards.scoring.parsed_input import MAX_BYTES
@@ -44,23 +45,17 @@ async def check_form(request: Request, caller: Reader, job_id: UUID) -> Response
 
 
 async def _check(request: Request, caller: Caller, job: Job, sent: dict[str, str]) -> Response:
-    if fault := _form_error(**sent):
-        return await render(request, "check.html", 422, job=job, sent=sent, notice=fault)
     try:
+        if sent["part"] not in ("1", "2"):
+            raise BadRequest("Choose part 1 or part 2.")
+        if not (sent["answer"] or sent["ranking"]):
+            raise BadRequest("Type your answer, or paste your sorted hands.")
         answer = read_number(sent["answer"]) if sent["answer"] else None
-    except InvalidNumber as refusal:
-        return await render(request, "check.html", 422, job=job, sent=sent, notice=refusal)
+    except (BadRequest, InvalidNumber) as fault:
+        return await render(request, "check.html", 422, job=job, sent=sent, notice=fault)
     part, ranking = int(sent["part"]), sent["ranking"] or None
     app = app_state(request)
     result = await check_job(app, caller.project, job.id, lambda: (part, answer, ranking))
     # The printout leaves the form: the next answer will come from a mended program.
     sent = sent | {"ranking": ""}
     return await render(request, "check.html", job=job, sent=sent, result=result, printout=ranking)
-
-
-def _form_error(part: str, answer: str, ranking: str) -> str | None:
-    if part not in ("1", "2"):
-        return "Choose part 1 or part 2."
-    if not answer and not ranking:
-        return "Type your answer, or paste your sorted hands."
-    return None

@@ -4,14 +4,15 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from camelcards.boards.boards import boards_entered
-from camelcards.errors import NotFound
+from camelcards.errors import BadRequest, Conflict, NotFound, Refusal
 from camelcards.projects import Project
 from camelcards.projects.keys import Caller
-from camelcards.schemas.names import as_player, strip_control_characters
+from camelcards.schemas.names import strip_control_characters
 from camelcards_api.access.auth import Manager
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.display_names import names_to_show, players_shown_as, players_shown_like
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.race_form import read_name
+from camelcards_api.pages.render import redirect, render, render_form
 from camelcards_api.routes.profiles import erase_player
 from camelcards_api.state import app_state
 
@@ -22,7 +23,7 @@ router = APIRouter(prefix="/players/erase")
 async def erase_page(
     request: Request, caller: Manager, player: str = "", erased: bool = False
 ) -> Response:
-    return await _page(request, caller, strip_control_characters(player), erased=erased)
+    return await _page(request, caller, strip_control_characters(player), None, erased)
 
 
 @router.post("")
@@ -30,23 +31,21 @@ async def erase_form(request: Request, caller: Manager) -> Response:
     app = app_state(request)
     typed, listed = (await read_fields(request, "player", "listed")).values()
     try:
-        player = as_player(typed)
-    except ValueError as fault:
-        return await _page(
-            request, caller, strip_control_characters(typed), 422, f"A name {fault}."
-        )
+        player = read_name(typed)
+    except BadRequest as refusal:
+        return await _page(request, caller, strip_control_characters(typed), refusal)
     if player != listed and (namesakes := await app.slow_read(_namesakes, caller.project, player)):
         return await _ask_whom(request, caller, namesakes)
     # Two classes may each have a Sam, so the organiser must first have seen the list of boards.
     if player != listed and len(await app.slow_read(boards_entered, caller.project, player)) > 1:
         notice = "This name is on several boards. Nothing is erased yet: is it one person?"
-        return await _page(request, caller, player, 409, notice)
+        return await _page(request, caller, player, Conflict("on_several_boards", notice))
     try:
         await erase_player(request, caller, player)
     except NotFound as refusal:
         if alike := await app.slow_read(players_shown_like, caller.project, player):
             return await _ask_whom(request, caller, alike)
-        return await _page(request, caller, player, 404, str(refusal))
+        return await _page(request, caller, player, refusal)
     return redirect(request, "/players/erase?erased=1")
 
 
@@ -67,21 +66,15 @@ async def _ask_whom(request: Request, caller: Caller, players: list[str]) -> Res
 
 
 async def _page(
-    request: Request,
-    caller: Caller,
-    player: str,
-    status: int = 200,
-    notice: str | None = None,
-    erased: bool = False,
+    request: Request, caller: Caller, player: str, refusal: Refusal | None, erased: bool = False
 ) -> Response:
     app = app_state(request)
-    return await render(
+    return await render_form(
         request,
         "erase.html",
-        status,
+        refusal,
         player=player,
         name=(await app.read(names_to_show, caller.project.key, player))[player],
         boards=await app.slow_read(boards_entered, caller.project, player),
-        notice=notice,
         erased=erased,
     )

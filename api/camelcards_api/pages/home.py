@@ -8,15 +8,7 @@ from sqlalchemy import Connection
 
 from camelcards import InvalidInput
 from camelcards.boards.boards import list_boards
-from camelcards.errors import (
-    BacklogFull,
-    BadRequest,
-    DatabaseUnavailable,
-    NotFound,
-    Refusal,
-    StorageLimitReached,
-    Unavailable,
-)
+from camelcards.errors import DatabaseUnavailable, NotFound, Refusal
 from camelcards.jobs.browsing import NamedBatch, recent_work
 from camelcards.projects import Project
 from camelcards.projects.keys import Caller
@@ -75,13 +67,11 @@ async def submit_form(request: Request, caller: Submitter) -> Response:
     except NotFound:
         draft = form.with_notice("Its batch has been deleted. Send it again to score it alone.")
         return await _home(request, caller, replace(draft, replaces=None), 404)
-    except BadRequest as refusal:
+    except Refusal as refusal:
         if refusal.code != "idempotency_key_reused":
-            raise
+            return await redisplay_form(request, form, refusal)
         draft = form.with_notice("That file is already mended. Send this again to score it alone.")
         return await _home(request, caller, replace(draft, replaces=None), 409)
-    except (BacklogFull, StorageLimitReached, Unavailable) as refusal:
-        return await redisplay_form(request, form, refusal)
 
 
 async def redisplay_form(request: Request, form: SubmittedForm, refusal: Refusal) -> Response:

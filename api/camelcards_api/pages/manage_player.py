@@ -8,18 +8,18 @@ from fastapi import APIRouter, Request, Response
 from camelcards.boards.boards import NoSuchPlayer
 from camelcards.boards.races.organiser_view import get_overview
 from camelcards.boards.races.roster import find_racer, rename_player
-from camelcards.errors import BadRequest, Conflict
+from camelcards.errors import BadRequest, Conflict, Refusal
 from camelcards.projects.keys import Caller
-from camelcards.schemas.names import Player, Slug, as_player
+from camelcards.schemas.names import Player, Slug
 from camelcards.service.delete_entries import remove_player
 from camelcards_api.access.audit import audit, player_digest
 from camelcards_api.access.auth import Manager
 from camelcards_api.access.security_headers import SecretRoute
-from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.http.responses import player_link
 from camelcards_api.pages.display_names import names_to_show
-from camelcards_api.pages.render import qr_code, redirect, render
+from camelcards_api.pages.race_form import read_name
+from camelcards_api.pages.render import qr_code, redirect, render_form
 from camelcards_api.routes.players import reset_player_link
 from camelcards_api.state import app_state
 
@@ -59,16 +59,10 @@ async def _act_on_button(request: Request, caller: Caller, slug: str, player: st
     if button != "rename":
         raise BadRequest("The form has no such button.")
     try:
-        new_name = as_player(typed)
-    except ValueError as fault:
-        return await _page(
-            request, caller, slug, player, 422, notice=f"A name {fault}.", typed=typed
-        )
-    try:
+        new_name = read_name(typed)
         await app.write(rename_player, caller.project, slug, player, new_name)
     except (BadRequest, Conflict) as refusal:
-        status = problems.describe(refusal).status
-        return await _page(request, caller, slug, player, status, notice=str(refusal), typed=typed)
+        return await _page(request, caller, slug, player, refusal, typed=typed)
     audit(request, caller, renamed_to=player_digest(new_name))
     return _redirect_to_player(request, slug, player=new_name)
 
@@ -82,7 +76,7 @@ async def _page(
     caller: Caller,
     slug: str,
     player: str,
-    status: int = 200,
+    refusal: Refusal | None = None,
     show: str = "",
     **context: str,
 ) -> Response:
@@ -92,10 +86,10 @@ async def _page(
     link = None
     if show == "link":
         link = player_link(request, await app.read(find_racer, caller.project, slug, player)).link
-    return await render(
+    return await render_form(
         request,
         "manage_player.html",
-        status,
+        refusal,
         board=overview.board,
         progress=overview.players[0],
         name=(await app.read(names_to_show, caller.project.key, player))[player],

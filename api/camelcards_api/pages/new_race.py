@@ -11,23 +11,15 @@ from camelcards.boards.races.names import taken_names
 from camelcards.boards.races.organiser_controls import planned_minutes
 from camelcards.boards.races.organiser_view import roster_without_banned
 from camelcards.boards.races.roster import find_race
-from camelcards.errors import (
-    BacklogFull,
-    BadRequest,
-    Conflict,
-    Refusal,
-    StorageLimitReached,
-    Unavailable,
-)
+from camelcards.errors import BadRequest, Conflict, Refusal
 from camelcards.projects.idempotency import fingerprint
 from camelcards.projects.keys import Caller
 from camelcards.schemas.boards import NewBoard
-from camelcards.schemas.names import Slug, as_player, is_slug, searchable
+from camelcards.schemas.names import Slug, is_slug, searchable
 from camelcards.schemas.players import MAX_NEW_PLAYERS
 from camelcards.service.enrol import enrol
 from camelcards_api.access.audit import audit, settings_in
 from camelcards_api.access.auth import Manager
-from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.class_list_form import (
     CLASS_LIST_FIELDS,
@@ -39,15 +31,18 @@ from camelcards_api.pages.display_names import names_to_show
 from camelcards_api.pages.race_form import (
     DEFAULT_TITLE,
     read_length,
+    read_name,
     read_settings,
     read_start,
     settings_of,
 )
 from camelcards_api.pages.reachability import reachability_warnings
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.render import redirect, render_form
 from camelcards_api.state import app_state
 
-DEFAULTS = {
+router = APIRouter(prefix="/boards")
+
+_DEFAULTS = {
     **dict.fromkeys(CLASS_LIST_FIELDS, ""),
     "title": DEFAULT_TITLE,
     "start": "now",
@@ -69,16 +64,12 @@ DEFAULTS = {
 _SWITCHES = ("joining", "hints", "public")
 
 
-router = APIRouter(prefix="/boards/new")
-again_router = APIRouter(prefix="/boards/{slug}/manage/again")
-
-
-@router.get("")
+@router.get("/new")
 async def new_race_page(request: Request, caller: Manager) -> Response:
-    return await _form(request, caller, DEFAULTS | {"ticket": secrets.token_hex(3)})
+    return await _form(request, caller, _DEFAULTS | {"ticket": secrets.token_hex(3)})
 
 
-@again_router.get("")
+@router.get("/{slug}/manage/again")
 async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Response:
     """Show the form for a new race, filled in with this race's settings and players.
 
@@ -90,7 +81,7 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
     players = [racer.player for racer in racers if not racer.joined_by_code]
     shown = await app.read(names_to_show, caller.project.key, *players)
     names = [player for player in players if shown[player] == player]
-    sent = DEFAULTS | settings_of(board)
+    sent = _DEFAULTS | settings_of(board)
     sent |= {"title": _next_title(board.title), "minutes": str(planned_minutes(board) or "")}
     sent |= {name: "on" if getattr(board, name) else "" for name in _SWITCHES}
     if joiners := len(racers) - len(players):
@@ -102,10 +93,10 @@ async def race_again_page(request: Request, caller: Manager, slug: Slug) -> Resp
     return await _form(request, caller, sent, preview)
 
 
-@router.post("")
+@router.post("/new")
 async def new_race_form(request: Request, caller: Manager) -> Response:
     app, preview = app_state(request), None
-    sent = await read_fields(request, *DEFAULTS, limit=MAX_LIST_BYTES)
+    sent = await read_fields(request, *_DEFAULTS, limit=MAX_LIST_BYTES)
     kept = _kept(sent)
     try:
         taken = await app.read(taken_names, caller.project.key, kept)
@@ -118,7 +109,7 @@ async def new_race_form(request: Request, caller: Manager) -> Response:
         await _create(request, caller, race, may_exist=not sent["slug"].strip())
         if names := kept + (preview.review.names if preview else []):
             await app.slow_write(enrol, caller.project, race.slug, names)
-    except (BadRequest, Conflict, BacklogFull, StorageLimitReached, Unavailable) as refusal:
+    except Refusal as refusal:
         return await _form(request, caller, sent, preview, refusal)
     return redirect(request, f"/boards/{race.slug}/manage")
 
@@ -140,15 +131,14 @@ async def _form(
     refusal: Refusal | None = None,
 ) -> Response:
     app, kept = app_state(request), _kept(sent)
-    shown = await app.read(names_to_show, caller.project.key, *kept) if kept else {}
-    return await render(
+    shown = await app.read(names_to_show, caller.project.key, *kept)
+    return await render_form(
         request,
         "new_race.html",
-        problems.describe(refusal).status if refusal else 200,
+        refusal,
         sent=sent,
         preview=preview,
         kept_names=[shown[player] for player in kept],
-        notice=refusal,
         reachability_warnings=await reachability_warnings(request),
     )
 
@@ -161,11 +151,7 @@ def _next_title(title: str) -> str:
 
 
 def _kept(sent: Mapping[str, str]) -> list[str]:
-    players = sent["kept"].split("\t") if sent["kept"] else []
-    try:
-        return [as_player(player) for player in players]
-    except ValueError as fault:
-        raise BadRequest(f"kept: a name {fault}") from None
+    return [read_name(player, "kept: a name") for player in sent["kept"].split("\t") if player]
 
 
 def _read_race(sent: Mapping[str, str]) -> NewBoard:

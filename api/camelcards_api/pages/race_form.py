@@ -12,6 +12,7 @@ from camelcards.boards.races.organiser_controls import length_in_minutes
 from camelcards.errors import BadRequest
 from camelcards.infra.clock import now
 from camelcards.schemas.boards import BoardChanges, as_time_zone, load_zone
+from camelcards.schemas.names import as_player
 from camelcards_api.http.problems import describe_validation_errors
 
 DEFAULT_TITLE = "Camel Cards race"
@@ -38,6 +39,13 @@ def read_settings(sent: Mapping[str, str]) -> BoardChanges:
         )
     except ValidationError as error:
         raise BadRequest(describe_validation_errors(error.errors())) from None
+
+
+def read_name(typed: str, what: str = "A name") -> str:
+    try:
+        return as_player(typed)
+    except ValueError as fault:
+        raise BadRequest(f"{what} {fault}.") from None
 
 
 def read_length(minutes: str) -> timedelta | None:

@@ -1,21 +1,18 @@
 """The page that changes a race's title, times and penalties."""
 
-from collections.abc import Mapping
 from datetime import timedelta
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from camelcards.boards.board_row import BoardRow
 from camelcards.boards.races.organiser_controls import edit_race
 from camelcards.boards.races.roster import find_race
-from camelcards.errors import BadRequest, Conflict, Refusal, Unavailable
+from camelcards.errors import Refusal
 from camelcards.schemas.names import Slug
 from camelcards_api.access.auth import Manager
-from camelcards_api.http import problems
 from camelcards_api.http.bodies import read_fields
 from camelcards_api.pages.race_form import read_length, read_settings, read_start, settings_of
-from camelcards_api.pages.render import redirect, render
+from camelcards_api.pages.render import redirect, render_form
 from camelcards_api.state import app_state
 
 router = APIRouter(prefix="/boards/{slug}/manage/settings")
@@ -28,7 +25,8 @@ _FIELDS = ("title", "minutes", "shown_minutes", "max_wrong", "penalty_seconds", 
 async def settings_page(request: Request, caller: Manager, slug: Slug) -> Response:
     board = await app_state(request).read(find_race, caller.project, slug)
     shown = settings_of(board)
-    return await _page(request, board, _DEFAULTS | shown | {"shown_minutes": shown["minutes"]})
+    sent = _DEFAULTS | shown | {"shown_minutes": shown["minutes"]}
+    return await render_form(request, "race_settings.html", None, board=board, sent=sent)
 
 
 @router.post("")
@@ -43,15 +41,6 @@ async def settings_form(request: Request, caller: Manager, slug: Slug) -> Respon
         if sent["minutes"] != sent["shown_minutes"]:
             length = read_length(sent["minutes"])
         await app.write(edit_race, caller.project, slug, read_settings(sent), start, length)
-    except (BadRequest, Conflict, Unavailable) as refusal:
-        return await _page(request, board, sent, refusal)
+    except Refusal as refusal:
+        return await render_form(request, "race_settings.html", refusal, board=board, sent=sent)
     return redirect(request, f"/boards/{slug}/manage")
-
-
-async def _page(
-    request: Request, board: BoardRow, sent: Mapping[str, str], refusal: Refusal | None = None
-) -> Response:
-    status = problems.describe(refusal).status if refusal else 200
-    return await render(
-        request, "race_settings.html", status, board=board, sent=sent, notice=refusal
-    )

@@ -13,7 +13,7 @@ from camelcards.schemas.jobs import Job
 from camelcards.schemas.problems import Problem
 from camelcards.scoring.parser.errors import list_faults
 from camelcards_api.access.auth import authenticate, read_credentials
-from camelcards_api.http.problems import headers_for
+from camelcards_api.http.problems import describe, headers_for
 from camelcards_api.state import app_state
 
 _PLAIN_HEADINGS = {
@@ -66,6 +66,14 @@ async def render(
     context["signed_in"] = getattr(request.state, "signed_in", False)
     html = await to_thread.run_sync(_TEMPLATES.get_template(template).render, context)
     return HTMLResponse(html, status)
+
+
+async def render_form(
+    request: Request, template: str, refusal: Refusal | None, **context: object
+) -> HTMLResponse:
+    """Render a page that has a form. A refusal becomes its `notice`, and decides its status."""
+    status = describe(refusal).status if refusal else 200
+    return await render(request, template, status, notice=refusal, **context)
 
 
 async def _scopes_of_viewer(request: Request) -> frozenset[Scope]:
