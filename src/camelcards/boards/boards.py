@@ -40,8 +40,7 @@ class NoSuchPlayer(NotFound):
 
 
 def find_board(connection: Connection, project: Project, slug: str) -> BoardRow:
-    board = connection.execute(_BOARDS.where(project.owns(boards)).filter_by(slug=slug)).first()
-    return _or_not_found(BoardRow._make(board) if board else None)
+    return owned_board(boards_by_slug(connection, [slug]), project, slug)
 
 
 def lock_board(connection: Connection, project: Project, slug: str) -> BoardRow:
@@ -70,11 +69,7 @@ def lock_board_to_finalize(connection: Connection, due_by: datetime) -> BoardRow
 
 def owned_board(by_slug: Mapping[str, BoardRow], project: Project, slug: str) -> BoardRow:
     board = by_slug.get(slug)
-    return _or_not_found(board if board and board.project_key == project.key else None)
-
-
-def _or_not_found(board: BoardRow | None) -> BoardRow:
-    if board is None:
+    if board is None or board.project_key != project.key:
         raise NotFound("There is no such board.")
     return board
 

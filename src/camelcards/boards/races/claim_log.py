@@ -3,33 +3,31 @@
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, select, update
 
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import find_race, lock_race
 from camelcards.boards.standings_updates import recount
 from camelcards.errors import Conflict, NotFound
-from camelcards.infra.database.pagination import Paginator
+from camelcards.infra.database.pagination import AnyRow, Paginator
 from camelcards.infra.database.tables import claims, entries
 from camelcards.infra.runtime import Transaction
 from camelcards.projects import Project
 from camelcards.schemas.paging import Page
 from camelcards.schemas.players import JudgedClaim
 
-ClaimRow = Row[*tuple[Any, ...]]
-
 NEWEST_FIRST = select(claims, entries.c.player).join(entries).order_by(claims.c.key.desc())
 
 
-def claim_fields(row: ClaimRow) -> dict[str, Any]:
+def claim_fields(row: AnyRow) -> dict[str, Any]:
     return row._asdict() | {"mistakes": row.mistakes or [], "pending": is_pending(row)}
 
 
-def is_pending(row: ClaimRow) -> bool:
+def is_pending(row: AnyRow) -> bool:
     return not row.correct and row.mistakes is None
 
 
-def pending_hints(rows: list[ClaimRow]) -> list[WrongAnswer]:
+def pending_hints(rows: list[AnyRow]) -> list[WrongAnswer]:
     """Return the wrong answers that have no hint yet, oldest first. `rows` are newest first."""
     return [
         WrongAnswer(row.job_key, row.part, row.answer) for row in reversed(rows) if is_pending(row)

@@ -11,11 +11,12 @@ from sqlalchemy import Connection
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.periods import Phase, phase_of
 from camelcards.boards.profiles import profiles_of
-from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, is_pending, pending_hints
+from camelcards.boards.races.claim_log import NEWEST_FIRST, is_pending, pending_hints
 from camelcards.boards.races.hints import EXPLANATIONS, WrongAnswer
 from camelcards.boards.races.roster import Racer, find_race, find_racer, racers_of, roster
 from camelcards.boards.races.rules import CountedClaim, progress_of
 from camelcards.infra.clock import now
+from camelcards.infra.database.pagination import AnyRow
 from camelcards.infra.database.tables import claims, entries
 from camelcards.projects import Project
 from camelcards.schemas.names import searchable
@@ -35,7 +36,7 @@ _MIX_UPS = {
 class ClaimSummary(NamedTuple):
     """A claim, with its mistakes as sentences such as "Their ranks start at 0"."""
 
-    claim: ClaimRow
+    claim: AnyRow
     mistakes: list[str]
     pending: bool
 
@@ -113,7 +114,7 @@ def _banned(connection: Connection, project: Project, racers: Sequence[Racer]) -
     return {player for player, profile in profiles.items() if profile.banned}
 
 
-def _mistakes_of(claim: ClaimRow) -> Iterator[str]:
+def _mistakes_of(claim: AnyRow) -> Iterator[str]:
     if claim.mix_up:
         yield _MIX_UPS[claim.mix_up]
     elif claim.explanations:

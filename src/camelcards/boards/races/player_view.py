@@ -8,11 +8,12 @@ from sqlalchemy import bindparam
 
 from camelcards.boards.board_row import BoardRow
 from camelcards.boards.boards import get_board
-from camelcards.boards.races.claim_log import NEWEST_FIRST, ClaimRow, claim_fields, pending_hints
+from camelcards.boards.races.claim_log import NEWEST_FIRST, claim_fields, pending_hints
 from camelcards.boards.races.hints import WrongAnswer
 from camelcards.boards.races.roster import Racer, TokenOwner
 from camelcards.boards.races.rules import CountedClaim, progress_of, wrong_left
 from camelcards.boards.standings import StandingsReader
+from camelcards.infra.database.pagination import AnyRow
 from camelcards.infra.database.tables import claims
 from camelcards.infra.runtime import Runtime
 from camelcards.projects import Project
@@ -63,7 +64,7 @@ def remark_on(board: BoardRow, mix_up: MixUp | None) -> str | None:
     return REMARKS[mix_up] if mix_up and (board.hints or mix_up != "other_part") else None
 
 
-def _own_claim(board: BoardRow, row: ClaimRow) -> OwnClaim:
+def _own_claim(board: BoardRow, row: AnyRow) -> OwnClaim:
     remark = remark_on(board, row.mix_up)
     fields = claim_fields(row) | {"remark": remark, "explanations": row.explanations or []}
     if not board.hints:
