@@ -76,8 +76,8 @@ def test_a_half_deleted_race_is_gone_for_all_and_is_finished_later(runtime, fini
     assert [event.model_dump()["data"]["player"] for event in feed.items] == list("abcde")
 
 
-def test_a_player_with_entries_in_many_periods_leaves_them_all(runtime):
-    call(runtime, create_board, NewBoard(slug="club", kind="winnings", reset="daily"))
+def test_a_player_with_entries_in_many_periods_leaves_them_all(runtime, daily_reset):
+    call(runtime, create_board, NewBoard(slug="club", kind="winnings", **daily_reset))
     for player, days in [("Bo", 0), *(("Ann", n // 2) for n in range(10))]:
         entry, sent_at = Entry("winnings", "club", player), now() - timedelta(days=days)
         submit_job(runtime, "AAAAA 1", entry=entry, received_at=sent_at)

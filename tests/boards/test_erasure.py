@@ -46,10 +46,10 @@ def play_everywhere(runtime, player):
     call(runtime, remove_player, "left", player)
 
 
-def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime):
+def test_an_erased_player_is_in_no_table_and_the_others_are_untouched(runtime, daily_reset):
     call(runtime, boards.create_board, NewBoard(slug="race", kind="race"))
     for slug in ("daily", "left", "gone"):
-        call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
+        call(runtime, boards.create_board, NewBoard(slug=slug, kind="winnings", **daily_reset))
     play_everywhere(runtime, "Stays")
     theirs = ("jobs", "inputs", "hands", "claims", "racers", "events")
     row_counts = {name: len(contents(runtime)[name]) for name in theirs}

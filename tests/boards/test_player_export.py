@@ -28,10 +28,10 @@ def export(runtime, player, project=DEFAULT_PROJECT):
     return PlayerExport.model_validate_json("".join(with_jobs(runtime, project, start)))
 
 
-def test_the_export_and_the_filter_find_what_the_erasure_deletes(runtime):
+def test_the_export_and_the_filter_find_what_the_erasure_deletes(runtime, daily_reset):
     call(runtime, create_board, NewBoard(slug="race", kind="race", freezes_at=now() + timedelta(1)))
     for slug in ("daily", "gone"):
-        call(runtime, create_board, NewBoard(slug=slug, kind="winnings", reset="daily"))
+        call(runtime, create_board, NewBoard(slug=slug, kind="winnings", **daily_reset))
     for player in ("other", "u5"):
         for bid, (slug, days_ago) in enumerate([("daily", 1), ("daily", 0), ("gone", 0)]):
             entry, received_at = Entry("winnings", slug, player), now() - timedelta(days_ago)

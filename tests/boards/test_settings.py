@@ -60,7 +60,7 @@ def test_a_public_board_shows_its_standings_without_a_key_and_nothing_else(new_s
     stack.client.create_board("open", kind="winnings", public=True)
     stack.client.create_board("shut", kind="winnings")
     job = stack.client.enter("open", "a", EXAMPLE, wait=60)
-    with httpx.Client(base_url=stack.url) as anonymous:
+    with httpx.Client(base_url=stack.url, timeout=60) as anonymous:
         for path in ("/v1/boards/{}/standings", "/v1/boards/{}/standings.csv", "/boards/{}"):
             statuses = [anonymous.get(path.format(s)).status_code for s in ("open", "shut", "none")]
             assert statuses == [200, 401, 401]

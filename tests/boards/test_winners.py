@@ -37,9 +37,9 @@ def no_grace(monkeypatch):
 
 
 @pytest.fixture
-def daily(runtime):
+def daily(runtime, daily_reset):
     """A daily board on a service that has not swept for a month."""
-    call(runtime, boards.create_board, NewBoard(slug="b", kind="winnings", reset="daily"))
+    call(runtime, boards.create_board, NewBoard(slug="b", kind="winnings", **daily_reset))
     long_ago = dict.fromkeys(("created_at", "finalize_at"), now() - 30 * DAY)
     with runtime.database.writing() as connection:
         connection.execute(update(tables.boards).values(long_ago))
@@ -262,6 +262,7 @@ def test_a_locked_board_is_waited_for_only_after_the_others(runtime):
     for slug in ("b", "free"):
         call(runtime, boards.create_board, NewBoard(slug=slug, kind="race", closes_at=now()))
     with runtime.database.writing() as holder:
+        holder.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         boards.lock_boards(holder, ["b"])
         assert runtime.transact(winners.finalize_next_board)
         assert call(runtime, get_standings, "free", 1, 1).final

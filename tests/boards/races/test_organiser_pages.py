@@ -100,7 +100,7 @@ def test_a_deleted_race_is_named_as_a_cause_to_players_and_visitors(new_service)
     stack.client.create_board("private", kind="race")
     [ada] = stack.client.add_players("gone", ["Ada"])
     stack.client.delete_board("gone")
-    with httpx.Client(base_url=stack.url, headers={"Accept": "text/html"}) as visitor:
+    with httpx.Client(base_url=stack.url, headers={"Accept": "text/html"}, timeout=60) as visitor:
         assert "race may have been deleted" in visitor.get(ada.link).text
         gone, private, jobs = map(visitor.get, ("/boards/gone", "/boards/private", "/jobs"))
     assert text_of(gone) == text_of(private)

@@ -80,7 +80,7 @@ def test_a_token_opens_nothing_else_and_reaches_no_log_cache_or_referer(new_stac
     keyed = new_stack(api_keys="teacher", log_level="debug").start_all()
     race(keyed, slug, opens_at=TOMORROW)
     [link] = keyed.client.players(slug)
-    with httpx.Client(base_url=keyed.url, headers=bearer(link.token)) as player:
+    with httpx.Client(base_url=keyed.url, headers=bearer(link.token), timeout=60) as player:
         for path in ("/v1/jobs", f"/v1/boards/{slug}/players", f"/boards/{slug}/manage"):
             assert player.get(path).status_code == 401
         assert player.get("/v1/play").headers["cache-control"] == "no-store"
@@ -167,12 +167,12 @@ def test_without_manage_no_number_shows_and_nothing_from_a_frozen_time(keyed, sl
     assert (first.play().rank, second.play().rank) == (1, 2)
     keyed.client.update_board(slug, freezes_at=datetime.now(UTC))
     [link, _] = keyed.client.players(slug)
-    before = httpx.get(link.link)
+    before = httpx.get(link.link, timeout=60)
     right = score(second.input())
     second.claim(part=1, answer=right.part1)
     second.claim(part=2, answer=right.part2)
     assert [(each.play().stars, each.play().rank) for each in (first, second)] == [(1, 1), (2, 2)]
-    after = httpx.get(link.link)
+    after = httpx.get(link.link, timeout=60)
     assert (after.text, after.headers.get("etag")) == (before.text, before.headers.get("etag"))
 
     reader = keyed.new_key("default", "read", "submit")

@@ -25,9 +25,9 @@ def test_a_player_is_still_found_when_the_entry_in_the_address_is_deleted(embedd
     assert link(page, "Back to the top") == "?"
 
 
-def test_paging_does_not_pin_a_daily_board_to_today(embedded, slug, monkeypatch):
+def test_paging_does_not_pin_a_daily_board_to_today(embedded, slug, monkeypatch, daily_reset):
     monkeypatch.setattr(board_view, "_ROWS_PER_PAGE", 1)
-    embedded.client.create_board(slug, kind="winnings", reset="daily")
+    embedded.client.create_board(slug, kind="winnings", **daily_reset)
     for player in ("Ada", "Bo"):
         embedded.client.enter(slug, player, "AAAAA 1", wait=60)
     board = f"/boards/{slug}"

@@ -8,7 +8,7 @@ from sqlalchemy import event, text
 
 from camelcards.boards.boards import create_board
 from camelcards.boards.kind import Entry
-from camelcards.boards.periods import period_key
+from camelcards.boards.periods import period_key_at
 from camelcards.boards.player_standings import get_player
 from camelcards.boards.standings import get_standings
 from camelcards.infra.clock import now
@@ -27,13 +27,13 @@ FROM generate_series(1, :players) AS n, generate_series(1, 2) AS part
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
-def test_finding_a_player_does_not_walk_todays_standings(runtime):
-    call(runtime, create_board, NewBoard(slug="b", kind="winnings", reset="daily"))
+def test_finding_a_player_does_not_walk_todays_standings(runtime, daily_reset):
+    board = call(runtime, create_board, NewBoard(slug="b", kind="winnings", **daily_reset))
     with runtime.database.writing() as connection:
         connection.execute(text("SET LOCAL session_replication_role = replica"))
         for days_ago in (2, 1, 0):
             connection.execute(text("ANALYZE standings"))
-            period = period_key(now().date() - timedelta(days=days_ago))
+            period = period_key_at(board, now() - timedelta(days=days_ago))
             connection.execute(text(FILL), {"period": period, "players": PLAYERS})
     passed_over = []
 
@@ -52,8 +52,8 @@ def test_finding_a_player_does_not_walk_todays_standings(runtime):
 
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
-def test_a_board_is_locked_for_as_few_statements_with_25_entries_as_with_2(runtime):
-    call(runtime, create_board, NewBoard(slug="b", kind="winnings", reset="daily"))
+def test_a_board_is_locked_for_as_few_statements_with_25_entries_as_with_2(runtime, daily_reset):
+    call(runtime, create_board, NewBoard(slug="b", kind="winnings", **daily_reset))
     statements = []
     event.listen(
         runtime.database.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
