@@ -13,6 +13,10 @@ const address = location.origin + location.pathname + location.search;
 const shown = new Map([...document.querySelectorAll(REGIONS)].map((each) => [each.id, each.outerHTML]));
 let etag = null;
 let heldUntil = 0;
+let isSendingForm = false;
+
+// A form may rename or remove what this page shows, and its own reply says where to go next.
+addEventListener("submit", () => (isSendingForm = true));
 
 // While the pointer is on a data-hold, nothing is replaced, or a click could land on another row.
 for (const type of ["pointerover", "pointermove"]) {
@@ -24,13 +28,6 @@ for (const type of ["pointerover", "pointermove"]) {
 // Some browsers keep a page for Back despite no-store, with all that was typed into it.
 addEventListener("pagehide", ({ persisted }) => persisted && document.body.replaceChildren());
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-
-function enhance() {
-  showTimes();
-  for (const button of document.querySelectorAll("[data-copy]")) {
-    button.hidden = !navigator.clipboard;
-  }
-}
 
 // What the reader has opened, typed or focused survives, if it has an id or is a link.
 function replace(old, fresh) {
@@ -58,7 +55,7 @@ function show(page) {
     replace(old, fresh);
   }
   document.title = page.title;
-  enhance();
+  showTimes();
 }
 
 function hasTypedText() {
@@ -82,8 +79,9 @@ async function refresh() {
   if (response.status === 304) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   // It is gone, or no longer ours to see. The server's own page says which.
-  if (!response.ok || response.redirected || !page.getElementById("live")) return location.replace(address);
-  if (Date.now() < heldUntil) return;
+  const isGone = !response.ok || response.redirected || !page.getElementById("live");
+  if (isGone && !isSendingForm) location.replace(address);
+  if (isGone || Date.now() < heldUntil) return;
   etag = response.headers.get("ETag");
   show(page);
 }
@@ -96,7 +94,7 @@ function pause(seconds) {
   });
 }
 
-enhance();
+showTimes();
 for (let seconds; (seconds = document.getElementById("live")?.dataset.refresh); ) {
   await pause(seconds);
   if (document.hidden) continue;

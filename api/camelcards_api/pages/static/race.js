@@ -1,4 +1,4 @@
-// Conveniences on a race's pages: the organiser's time zone, a class list's preview, copying and printing.
+// Conveniences on a race's pages: the organiser's time zone, a class list's preview, and printing.
 
 const zone = document.getElementById("zone");
 if (zone) zone.value ||= Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -32,13 +32,3 @@ for (const button of document.querySelectorAll("[data-print]")) {
   button.hidden = false;
   button.onclick = () => print();
 }
-
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("[data-copy-field]");
-  if (!button) return;
-  document.getElementById(button.dataset.copyField).select();
-  // navigator.clipboard is missing on plain HTTP, which is what most classrooms have.
-  if (!document.execCommand("copy")) return;
-  button.textContent = document.getElementById("announcer").textContent = "Copied";
-  setTimeout(() => (button.textContent = "Copy"), 1500);
-});
