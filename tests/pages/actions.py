@@ -7,13 +7,18 @@ on_one_service = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
 with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False])
 
 
+def click(control):
+    """Playwright waits only until the next page begins, which is before its scripts have run."""
+    control.click()
+    control.page.wait_for_load_state()
+
+
 def press(page, name):
-    page.get_by_role("button", name=name).click()
+    click(page.get_by_role("button", name=name))
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-    page.wait_for_load_state()
+    click(page.get_by_role("link", name=name, exact=True))
 
 
 def sign_in(page, key):

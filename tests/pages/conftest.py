@@ -17,7 +17,8 @@ from tests.support.processes import free_port
 from tests.support.servers import Redis, find_program
 from tests.support.stack import Stack
 
-expect.set_options(timeout=60_000)
+_TIMEOUT_MILLISECONDS = 60_000
+expect.set_options(timeout=_TIMEOUT_MILLISECONDS)
 
 _LOCATION = """location / {
     proxy_pass http://api;
@@ -98,6 +99,7 @@ def visit(browser):
 
     def visit(stack, path="/", **options):
         contexts.append(browser.new_context(base_url=stack.url, **options))
+        contexts[-1].set_default_timeout(_TIMEOUT_MILLISECONDS)
         page = contexts[-1].new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))

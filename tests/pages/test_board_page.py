@@ -69,13 +69,13 @@ def test_a_countdown_goes_by_the_clock_of_the_service(visit, stack, race):
 
 @on_one_service
 def test_a_request_that_hangs_is_owned_up_to_and_then_overtaken(visit, stack, race):
-    page, hung = visit(stack, f"/boards/{race}"), []
-    page.route(f"**/boards/{race}", lambda route: hung.append(route), times=1)
+    page = visit(stack, f"/boards/{race}")
+    page.route(f"**/boards/{race}", lambda _: None)
     expect(page.get_by_text("Cannot reach the service")).to_be_visible()
+    page.unroute(f"**/boards/{race}")
     stack.client.race_input(race, "newcomer")
     expect(page.get_by_text("newcomer")).to_be_visible()
     expect(page.get_by_text("Cannot reach the service")).to_be_hidden()
-    assert len(hung) == 1
 
 
 def test_paging_and_searching_reach_everyone_and_keep_a_pause(visit, stack, race):
@@ -114,6 +114,7 @@ def test_a_class_fits_a_projector_with_no_name_cut_and_the_address_on_one_line(v
         page.goto("/boards/7b")
         for width, height in ((1280, 720), (1920, 1080), (1024, 768)):
             page.set_viewport_size({"width": width, "height": height})
+            eventually(lambda wanted=width: page.evaluate("innerWidth") == wanted)
             used = page.evaluate(
                 "[document.body.scrollWidth, document.documentElement.scrollHeight]"
             )

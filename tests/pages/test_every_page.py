@@ -5,9 +5,17 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.pages.actions import with_and_without_scripts
+from tests.support.in_process import InProcessStack
 from tests.support.samples import EXAMPLE
 
 NAME = "\"'><img src=x onerror=alert(1)>" + "W" * 60
+
+
+@pytest.fixture(scope="module")
+def embedded(tmp_path_factory):
+    """A service of this file's own, since the lists would show what other tests have left."""
+    with InProcessStack(tmp_path_factory.mktemp("every-page")) as stack:
+        yield stack.start_all()
 
 
 @pytest.fixture(scope="module")

@@ -26,8 +26,9 @@ def test_the_keyboard_alone_scores_an_input_and_copies_an_answer(visit, embedded
     for key in ("Tab", "Enter", "Tab"):
         page.keyboard.press(key)
     page.keyboard.type(EXAMPLE)
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    with page.expect_navigation():
+        for key in ("Tab", "Tab", "Enter"):
+            page.keyboard.press(key)
     page.get_by_role("button", name="Copy part 2").press("Enter")
     expect(page.get_by_role("status")).to_have_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()") == "5905"

@@ -145,6 +145,7 @@ def test_a_mended_file_keeps_its_name_down_to_the_download(visit, stack):
     expect(box(page)).to_have_value("10JQK 4")
     box(page).fill("TJQKA 4")
     press(page, "Score")
+    expect(page.locator(".total")).to_have_text(["4", "4"])
     expect(page.locator("h1")).to_have_text("zoë.txt")
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the input").click()

@@ -4,14 +4,14 @@ import re
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
 from camelcards import score
 from camelcards.client import PlayerClient
-from tests.pages.actions import follow, on_one_service, sign_in, with_and_without_scripts
+from tests.pages.actions import click, follow, on_one_service, sign_in, with_and_without_scripts
 from tests.support.buggy import Solver
+from tests.support.replies import post_form
 
 PHONE = {"viewport": {"width": 340, "height": 700}}
 NAME = "\"'><img src=x onerror=alert(1)>&" + "W" * 60
@@ -19,17 +19,13 @@ NEXT_YEAR = datetime.now(UTC).year + 1
 
 
 def press(page, name):
-    page.get_by_role("button", name=name).first.click()
+    click(page.get_by_role("button", name=name).first)
 
 
 def send(page, part, typed):
     page.get_by_label(f"Your answer to part {part}").fill(str(typed))
     with page.expect_navigation():
         page.locator(f"#send-{part}").dblclick()
-
-
-def post(stack, path, **fields):
-    return stack.http.post(path, files={name: (None, text) for name, text in fields.items()})
 
 
 def race_form(**changes):
@@ -55,6 +51,9 @@ def test_a_whole_lesson_needs_no_terminal(visit, stack):
     press(teacher, "Create the race")
     expect(teacher.locator("#remarks")).to_contain_text("“ada” repeats an earlier name")
     teacher.locator("#names").fill("Ada\nAbsent")
+    expect(teacher.locator("#remarks")).to_have_text(
+        "Left out of your list: line 1 (Name). 2 players"
+    )
     press(teacher, "Create the race")
     expect(teacher.locator(".facts")).to_contain_text("2 players")
     slug = re.search("/boards/(.+)/manage", teacher.url)[1]
@@ -94,7 +93,7 @@ def test_a_whole_lesson_needs_no_terminal(visit, stack):
     expect(ada.locator("#part-2")).to_contain_text("9 tries left")
 
     sam.goto("/join")
-    sam.get_by_role("link", name="Carry on as Sam").click()
+    follow(sam, "Carry on as Sam")
     wrong = Solver(2, "joker_ties_as_jack").total(sam.get_by_label("Your input").input_value())
     for answer in (score(text).part2, 1, wrong, wrong):
         send(sam, 2, answer)
@@ -142,7 +141,7 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
     first, _ = stack.client.add_players(slug, [NAME, "Bo"])
     PlayerClient(first.link).claim(part=1, answer=123454321)
     page = visit(stack, f"/boards/{slug}/manage", **PHONE)
-    page.get_by_role("link", name=NAME).first.click()
+    click(page.get_by_role("link", name=NAME).first)
     player_page = page.url
     for path in (first.link, f"/boards/{slug}/slips", f"/boards/{slug}/manage", player_page):
         page.goto(path)
@@ -151,12 +150,12 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
         assert page.evaluate("document.documentElement.scrollWidth") <= 340, path
     for link, secret in (("Show the numbers", "123454321"), ("Show the link", first.token)):
         assert secret not in page.content()
-        page.get_by_role("link", name=link).click()
+        follow(page, link)
         expect(page.locator("main")).to_contain_text(secret)
 
     press(page, "Replace the link")
     expect(page.locator("main")).to_contain_text("the old one has stopped working")
-    dead = httpx.get(first.link)
+    dead = stack.http.get(first.link)
     assert (dead.status_code, "Back to the start" in dead.text) == (404, False)
     for name, then in (("bo", "Someone has that name"), ("Al", "Al")):
         page.get_by_label("Name").fill(name)
@@ -165,10 +164,29 @@ def test_the_organiser_shows_replaces_renames_and_removes(visit, stack, slug):
     expect(page.locator("h1")).to_have_text("Al")
     page.evaluate("history.go(-2)")  # This passes the refused form, which no cache holds.
     expect(page.locator("main")).to_contain_text("That player has been renamed or removed")
-    page.get_by_role("link", name="Al", exact=True).first.click()
+    click(page.get_by_role("link", name="Al", exact=True).first)
     page.get_by_text("Remove from the race").click()
     press(page, "Yes, remove them")
     expect(page.locator(".facts")).to_contain_text("1 player")
+
+
+@on_one_service
+def test_an_update_does_not_overtake_the_reply_to_a_rename(visit, stack, slug):
+    stack.client.add_players(slug, ["Typo"])
+    path, held = f"/boards/{slug}/manage/player?player=Typo", []
+    page = visit(stack, path)
+    page.route(
+        stack.url + path,
+        lambda route: held.append(route) if route.request.method == "POST" else route.continue_(),
+    )
+    page.get_by_label("Name").fill("Ada")
+    with page.expect_request(lambda request: request.method == "POST"):
+        page.get_by_role("button", name="Rename").click(no_wait_after=True)
+    reply = post_form(stack.http, path, button="rename", name="Ada")
+    for _ in range(2):
+        page.wait_for_event("response", lambda update: "missing" in update.url)
+    held[0].fulfill(status=reply.status_code, headers={"Location": reply.headers["location"]})
+    expect(page.locator("h1")).to_have_text("Ada")
 
 
 @with_and_without_scripts
@@ -296,29 +314,36 @@ def test_a_browser_joins_again_only_for_someone_else(visit, stack, slug):
 
 def test_erasing_says_when_nobody_had_the_name(stack, slug):
     stack.client.add_players(slug, [slug])
-    mistyped = post(stack, "/players/erase", player=slug[1:])
+    mistyped = post_form(stack.http, "/players/erase", player=slug[1:])
     assert (mistyped.status_code, "Nobody has the name" in mistyped.text) == (404, True)
-    assert f"Choose <bdi>{slug}<" in post(stack, "/players/erase", player=f"{slug} ".upper()).text
-    assert post(stack, "/players/erase", player=slug).status_code == 303
+    assert (
+        f"Choose <bdi>{slug}<"
+        in post_form(stack.http, "/players/erase", player=f"{slug} ".upper()).text
+    )
+    assert post_form(stack.http, "/players/erase", player=slug).status_code == 303
     assert stack.client.board(slug).player_count == 0
 
 
 def test_a_form_sent_twice_acts_once(stack, slug):
     form = race_form(names="Ada", shown="on")
-    first, second = (post(stack, "/boards/new", **form) for _ in range(2))
+    first, second = (post_form(stack.http, "/boards/new", **form) for _ in range(2))
     assert first.headers["location"] == second.headers["location"]
     assert first.headers["location"].startswith("/boards/zoe-s-class-")
-    corrected = post(stack, "/boards/new", **form | {"names": "ADA"}).headers["location"]
+    corrected = post_form(stack.http, "/boards/new", **form | {"names": "ADA"}).headers["location"]
     assert [each.player for each in stack.client.players(corrected.split("/")[2])] == ["ADA"]
 
     board = stack.client.board(slug)
     joining = {"code": board.join_code, "player": "Sam", "ticket": uuid4().hex}
-    assert len({post(stack, "/join", **joining).headers["location"] for _ in range(2)}) == 1
+    assert (
+        len({post_form(stack.http, "/join", **joining).headers["location"] for _ in range(2)}) == 1
+    )
     stack.http.cookies.clear()
-    assert post(stack, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
+    assert post_form(stack.http, "/join", **joining | {"ticket": uuid4().hex}).status_code == 409
 
     for _ in range(2):
-        post(stack, f"/boards/{slug}/manage", button="extend", close=board.closes_at.isoformat())
+        post_form(
+            stack.http, f"/boards/{slug}/manage", button="extend", close=board.closes_at.isoformat()
+        )
     assert stack.client.board(slug).closes_at == board.closes_at + timedelta(minutes=5)
 
 
@@ -333,7 +358,7 @@ def test_a_form_sent_twice_acts_once(stack, slug):
     ],
 )
 def test_a_faulty_form_names_the_cause_and_keeps_the_class_list(embedded, changes, cause):
-    response = post(embedded, "/boards/new", **race_form(players="Ada\nAlan", **changes))
+    response = post_form(embedded.http, "/boards/new", **race_form(players="Ada\nAlan", **changes))
     assert response.status_code == 422
     assert cause in response.text
     assert "Ada\nAlan</textarea>" in response.text

@@ -119,7 +119,8 @@ def test_files_that_signing_in_cannot_keep_are_asked_for_and_nothing_is_scored(v
 def test_a_form_is_kept_only_up_to_a_limit_and_never_for_another_site(keyed_embedded):
     def send(text, **headers):
         headers = {"Accept": "text/html", **headers}
-        return httpx.post(keyed_embedded.url, files={"input": (None, text)}, headers=headers)
+        form = {"input": (None, text)}
+        return httpx.post(keyed_embedded.url, files=form, headers=headers, timeout=60)
 
     kept = send("AAAAA 7")
     assert (kept.status_code, kept.headers["cache-control"]) == (401, "no-store")
