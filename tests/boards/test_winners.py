@@ -262,7 +262,6 @@ def test_a_locked_board_is_waited_for_only_after_the_others(runtime):
     for slug in ("b", "free"):
         call(runtime, boards.create_board, NewBoard(slug=slug, kind="race", closes_at=now()))
     with runtime.database.writing() as holder:
-        holder.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         boards.lock_boards(holder, ["b"])
         assert runtime.transact(winners.finalize_next_board)
         assert call(runtime, get_standings, "free", 1, 1).final

@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
 from camelcards.client import Client, Filters, ServiceError
-from tests.cli.locks import BLOCKED_SESSIONS, lock_table
+from tests.support.faults import BLOCKED_SESSIONS
 from tests.support.processes import eventually
 from tests.support.replies import csv_rows
 
@@ -178,7 +178,7 @@ def test_a_request_that_outlives_its_command_is_not_doubled(new_stack, postgres,
     for number in range(3):
         (inputs / str(number)).write_text("AAAAA 1")
     with stack.database.writing() as connection:
-        lock_table(connection, "inputs")
+        connection.exec_driver_sql("LOCK TABLE inputs")
         killed = stack.start(*command, url=stack.url, api_key=key)
         eventually(lambda: stack.count(BLOCKED_SESSIONS) == 1)
         killed.stop(signal.SIGKILL)

@@ -15,7 +15,6 @@ from camelcards.queue.workers import record_heartbeat, this_worker
 from camelcards.schemas.boards import NewBoard
 from camelcards.service import status as report
 from camelcards.service.repair import repair_counts
-from tests.cli.locks import lock_table
 from tests.released.test_databases import RELEASES, restore
 from tests.support.direct import (
     call,
@@ -131,7 +130,7 @@ def test_a_locked_table_and_a_read_only_database_are_named(
 ):
     monkeypatch.setattr(report, "_LOCK_MILLISECONDS", 10)
     with runtime.database.writing() as connection:
-        lock_table(connection, "jobs")
+        connection.exec_driver_sql("LOCK TABLE jobs")
         assert "stays locked" in invoke_command("status", database_url=database_url).stdout
     name = database_url.rpartition("/")[2]
     postgres.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")

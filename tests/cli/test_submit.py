@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from tests.cli.locks import BLOCKED_SESSIONS, lock_table
 from tests.support import naive
+from tests.support.faults import BLOCKED_SESSIONS
 from tests.support.in_process import invoke_command
 from tests.support.processes import eventually, free_port
 from tests.support.replies import csv_rows
@@ -107,7 +107,7 @@ def test_ctrl_c_during_a_request_still_gives_that_batchs_id(new_stack, postgres,
     stack = new_stack(postgres.new_database()).start_all()
     write_inputs(tmp_path, 3)
     with stack.database.writing() as connection:
-        lock_table(connection, "inputs")
+        connection.exec_driver_sql("LOCK TABLE inputs")
         submitting = stack.start("submit", "inputs", url=stack.url)
         eventually(lambda: stack.count(BLOCKED_SESSIONS))
         submitting.signal_family(signal.SIGINT)

@@ -12,7 +12,8 @@ MANUAL = text_of(*(page.name for page in DOCS))
 # The code that is given to a refusal, to a problem document or to a failed job's error.
 ERROR_CODE = re.compile(
     r"""
-    (?: \b (?: Refusal | Forbidden | Gone | Conflict | Unavailable | super\(\).__init__ ) \(
+    (?: \b (?: Refusal | Forbidden | Gone | Conflict | Unavailable | EntryRefused ) \(
+      | \b super\(\).__init__\(
       | \b _problem\( \s* \d+,
       | \b JobError\( \s* code=
       | \b BadRequest\( (?: [^()] | \([^()]*\) )*? , \s* (?: code= )?

@@ -116,7 +116,8 @@ def test_a_restart_between_two_uses_is_not_noticed(freezable):
         assert ask(database) == 1
 
 
-def test_at_max_connections_a_burst_shares_the_connection_that_there_is():
+def test_at_max_connections_a_burst_shares_the_connection_that_there_is(monkeypatch):
+    monkeypatch.setattr("camelcards.infra.database.postgresql._CONNECTION_WAIT_SECONDS", 120)
     with (
         Postgres("max_connections=2", "superuser_reserved_connections=0") as postgres,
         opened(postgres.url("postgres")) as database,

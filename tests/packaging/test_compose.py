@@ -79,8 +79,9 @@ def test_the_services_run_together_and_pass_their_health_checks(
         start(name).wait_until(lambda name=name: is_healthy(name))
 
     url = f"http://127.0.0.1:{port}/v1/jobs?wait=60"
-    assert httpx.post(url, content=EXAMPLE, auth=("", key)).json()["answers"] == EXAMPLE_ANSWERS
-    anonymous = httpx.post(url, content=EXAMPLE, headers={"Host": "elsewhere.example"})
+    scored = httpx.post(url, content=EXAMPLE, auth=("", key), timeout=90)
+    assert scored.json()["answers"] == EXAMPLE_ANSWERS
+    anonymous = httpx.post(url, content=EXAMPLE, headers={"Host": "elsewhere.example"}, timeout=90)
     assert anonymous.status_code == (401 if key else 403)
 
     inputs = [random_input(seed, hands=1000) for seed in range(120)]

@@ -8,6 +8,11 @@ from tests.support.fragile import SLOW_HAND
 from tests.support.processes import eventually
 from tests.support.samples import random_input
 
+# This is for `Stack.count`. Other tests' databases share the server.
+BLOCKED_SESSIONS = (
+    "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+)
+
 
 def healthy_inputs(count):
     return [random_input(seed) for seed in range(count)]

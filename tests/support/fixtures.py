@@ -38,6 +38,14 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _long_idle_limit():
+    """Tests hold locks, and wait for the CPU. The processes that they start keep the real limit."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("camelcards.infra.database.postgresql._IDLE_LIMIT_SECONDS", 600)
+        yield
+
+
 @pytest.fixture
 def service_log(caplog):
     """`caplog`, with what the services in this process log at their default level."""

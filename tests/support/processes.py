@@ -1,14 +1,20 @@
 """Child processes that a test can kill, freeze and read the output of."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
 import time
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 
 import psutil
+
+# The system gives out no port below 32768 by itself, and each test process has its own thousand.
+_FIRST_PORT = 20_000 + 1000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 12)
+_PORTS = cycle(random.sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
 
 
 def eventually(condition, seconds=60):
@@ -21,8 +27,10 @@ def eventually(condition, seconds=60):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Return a port that stays free while its server starts, or is stopped for a test."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(_PORTS))) as listener:
+            return listener.getsockname()[1]
 
 
 def popen(command, **options):

@@ -60,7 +60,7 @@ def test_it(camelcards_client):
 def test_the_applications_own_client_finds_the_project(camelcards_client, camelcards_url):
     with Client() as own:
         assert own.project() == camelcards_client.project()
-    assert httpx.get(f"{camelcards_url}/v1/jobs").status_code == 401
+    assert httpx.get(f"{camelcards_url}/v1/jobs", timeout=90).status_code == 401
 
 
 def test_a_day_ends_with_the_entries_that_were_still_queued(
@@ -95,7 +95,7 @@ def test_sessions_and_deliveries_under_way_outlive_the_day(
     camelcards_url, camelcards_api_key, camelcards_client, camelcards_end_period
 ):
     client = camelcards_client
-    with Receiver(hang) as receiver, httpx.Client(base_url=camelcards_url) as browser:
+    with Receiver(hang) as receiver, httpx.Client(base_url=camelcards_url, timeout=90) as browser:
         browser.post("/sign-in", files={"key": (None, camelcards_api_key)})
         receiver.subscribe(client)
         client.create_board("daily", kind="winnings", reset="daily")

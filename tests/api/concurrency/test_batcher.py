@@ -138,7 +138,6 @@ def test_work_that_waits_for_its_boards_lock_delays_no_other(runtime):
     async def send():
         app = AppState(runtime, allow_anonymous=False)
         with runtime.database.writing() as connection:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             lock_boards(connection, ["locked-winnings", "locked-race"])
             waiting = entry_and_claim(app, "locked")
             others = asyncio.gather(app.submit(submission()), *entry_and_claim(app, "free"))

@@ -105,7 +105,6 @@ def test_claims_held_up_by_a_lock_count_in_the_order_received(
 ):
     right = naive.totals(start_race(no_worker, slug, max_wrong=2))["part2"]
     with ThreadPoolExecutor() as pool, no_worker.database.writing() as connection:
-        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         connection.exec_driver_sql("SELECT * FROM boards FOR UPDATE")
         sent = []
         for number, is_right in enumerate(are_right, 1):

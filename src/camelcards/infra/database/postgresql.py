@@ -33,7 +33,7 @@ _DEFAULTS = {
 _OUTAGES = ("08", "40", "53", "57", "58", "25006", "42501", "25P03", "55P03")
 _CONFLICTS = (psycopg.errors.DeadlockDetected, psycopg.errors.SerializationFailure)
 # A process that freezes in mid-transaction may hold a board's lock, so the server soon ends it.
-_LIMIT_IDLING = "SET LOCAL idle_in_transaction_session_timeout = '4s'"
+_IDLE_LIMIT_SECONDS = 4
 # Until a table that was small is next analysed, the planner would scan it, with or without a
 # prepared plan. The penalty for a scan that cannot be avoided would turn compilation on.
 _PREFER_INDEXES = "SET enable_seqscan = off; SET jit = off"
@@ -162,7 +162,8 @@ class Postgresql:
 
 
 def begin(connection: Connection, isolation_level: str) -> None:
-    statements = f"BEGIN ISOLATION LEVEL {isolation_level}; {_LIMIT_IDLING}"
+    limit_idling = f"SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_LIMIT_SECONDS}s'"
+    statements = f"BEGIN ISOLATION LEVEL {isolation_level}; {limit_idling}"
     connection.exec_driver_sql(statements, execution_options={"no_parameters": True})
 
 
