@@ -39,7 +39,7 @@ async def erase_form(request: Request, caller: Manager) -> Response:
     # Two classes may each have a Sam, so the organiser must first have seen the list of boards.
     if player != listed and len(await app.slow_read(boards_entered, caller.project, player)) > 1:
         notice = "This name is on several boards. Nothing is erased yet: is it one person?"
-        return await _page(request, caller, player, Conflict("on_several_boards", notice))
+        return await _page(request, caller, player, Conflict("name_taken", notice))
     try:
         await erase_player(request, caller, player)
     except NotFound as refusal:
