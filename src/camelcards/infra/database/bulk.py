@@ -53,6 +53,7 @@ def in_array(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
     """Test whether the column's value is in the list that is passed as this parameter."""
     array = bindparam(parameter, type_=ARRAY(column.type))
     # The subquery hides the list's length, or PostgreSQL would plan each execution anew for it.
+    # That planning would add over a millisecond to the wait for a lone job.
     as_array = column == any_(cast(select(array).scalar_subquery(), array.type))
     return _InArray(as_array, column.in_(bindparam(parameter, expanding=True)))
 
