@@ -65,7 +65,9 @@ def _open_source(file: Path) -> Iterator[Connection]:
     if not file.is_file():
         raise no_database
     with ExitStack() as stack:
-        original = stack.enter_context(closing(sqlite3.connect(file, 1, isolation_level=None)))
+        original = stack.enter_context(
+            closing(sqlite3.connect(file, timeout=1, isolation_level=None))
+        )
         _lock(original, file)
         source = stack.enter_context(_wrap(original))
         revision = known_revision(source, str(file))
