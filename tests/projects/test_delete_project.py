@@ -146,12 +146,14 @@ def test_a_submission_that_commits_during_the_last_step_is_deleted_too(runtime):
     shop, _ = new_project(runtime, "shop")
     submission = Submission(shop, Job, [SENT])
 
+    def someone_waits():
+        with runtime.database.reading() as connection:
+            return connection.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
     def submit_slowly(transaction):
         writer = _SubmissionWriter(transaction, [submission], 10)
         deleting = pool.submit(delete, runtime, shop)
-        # Asking on this connection keeps PostgreSQL from ending the transaction as idle.
-        waiting = text("SELECT count(*) FROM pg_locks WHERE NOT granted")
-        eventually(lambda: transaction.connection.scalar(waiting))
+        eventually(someone_waits)
         writer.admit(submission)
         writer.store()
         return deleting
