@@ -115,6 +115,7 @@ def test_a_request_is_timed_without_its_wait(new_stack, redis):
     stack = new_stack(broker_url=redis.url)
     stack.start_api()  # With no worker, the whole wait passes.
     elapsed = stack.http.post("/v1/jobs?wait=1", content=EXAMPLE).elapsed.total_seconds()
+    assert elapsed >= 1
     found = metrics(stack)
     assert found["request_duration_seconds_count POST /v1/jobs"] == 1
     assert 0 < found["request_duration_seconds_sum POST /v1/jobs"] < elapsed - 0.1

@@ -9,6 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 import camelcards_migrations
 from camelcards.infra.database.database import Database
+from camelcards.infra.database.postgresql import _IDLE_LIMIT_SECONDS
 from camelcards.infra.settings import Settings
 from tests.support.faults import healthy_inputs
 from tests.support.processes import free_port
@@ -38,10 +39,16 @@ def test_jobs_are_scored_through_pgbouncer_in_transaction_mode(new_stack, postgr
         score_many_at_once(new_stack(pooler.new_database(), broker_url=redis.url).start_all())
 
 
-def test_behind_a_pooler_a_write_has_its_idle_limit_and_leaves_none_in_the_session(postgres):
+def test_behind_a_pooler_a_write_has_its_idle_limit_and_leaves_none_in_the_session(
+    postgres, monkeypatch
+):
+    # The import came before the fixture that lengthens the limit for all other tests.
+    monkeypatch.setattr(
+        "camelcards.infra.database.postgresql._IDLE_LIMIT_SECONDS", _IDLE_LIMIT_SECONDS
+    )
     with PgBouncer(postgres) as pooler, opened(pooler.new_database()) as database:
         with database.writing() as connection:
-            assert connection.exec_driver_sql(IDLE_LIMIT).scalar() != "0"
+            assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "4s"
         with database.reading() as connection:
             assert connection.exec_driver_sql(IDLE_LIMIT).scalar() == "0"
 
