@@ -3,6 +3,7 @@
 import pytest
 
 # For behaviour that lies in the browser alone, which a second kind of service would not change.
+NAME = "\"'><img src=x onerror=alert(1)>&" + "W" * 60
 on_one_service = pytest.mark.parametrize("stack", ["embedded"], indirect=True)
 with_and_without_scripts = pytest.mark.parametrize("scripts", [True, False])
 

@@ -7,10 +7,13 @@ If it also runs with and without scripts, it runs twice in all, not four times.
 
 import copy
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.pages.actions import NAME
 from tests.support.in_process import InProcessStack
 from tests.support.nginx import Nginx
 from tests.support.processes import free_port
@@ -58,6 +61,14 @@ def proxied(distributed):
 def stack(request):
     """A shared service without keys."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def slug(stack):
+    """A new race that players can join, with a title that looks like markup."""
+    slug, closes_at = str(uuid4()), datetime.now(UTC) + timedelta(hours=1)
+    stack.client.create_board(slug, kind="race", title=NAME, joining=True, closes_at=closes_at)
+    return slug
 
 
 @pytest.fixture(scope="session")
